@@ -1,0 +1,154 @@
+/* Two-dimensional float32 convolution, as deep learning defines it (the kernel is not flipped):
+ *
+ *   y[n, o, i, j] = bias[o] + sum over c, p, q of
+ *                   weights[o, c, p, q] * x[n, first + c, row(i, p), column(j, q)]
+ *
+ * where `first` is the first input channel of o's group, row(i, p) is
+ * i * stride + p * dilation - pad_before, likewise the column, and x is zero outside its edges.
+ *
+ *   x, dx              batch x in_channels x height.input x width.input
+ *   y, dy              batch x out_channels x output height x output width
+ *   weights, dweights  out_channels x (in_channels / groups) x height.kernel x width.kernel
+ *
+ * All tensors are dense and need only the alignment of a float. */
+#ifndef HEDDLE_CONV_H
+#define HEDDLE_CONV_H
+
+#include "heddle/plan.h"
+#include "heddle/run.h"
+
+HEDDLE_BEGIN_DECLARATIONS
+
+/* ---- Describe ---- */
+
+/* No size, stride, dilation or padding may pass the first limit, no tensor the second, and no
+ * kernel's height times width the third. */
+#define HEDDLE_CONV_MAX_SIZE INT64_C(2147483647)
+#define HEDDLE_CONV_MAX_ELEMENTS (INT64_C(1) << 44)
+#define HEDDLE_CONV_MAX_TAPS (INT64_C(1) << 20)
+
+#define HEDDLE_MAX_POST_OPS 8
+
+typedef enum heddle_conv_pass {
+    HEDDLE_CONV_FORWARD = 0,
+    /* The gradient of x. This is also transposed convolution, from dy to dx; its output padding is
+     * the choice among the input sizes that give the same output size. */
+    HEDDLE_CONV_BACKWARD_DATA = 1,
+    /* The gradients of the weights and the bias. It takes no post-ops. */
+    HEDDLE_CONV_BACKWARD_WEIGHTS = 2,
+} heddle_conv_pass;
+
+typedef struct heddle_conv_axis {
+    int64_t input, kernel;
+    int64_t stride, dilation;      /* 1 is dense */
+    int64_t pad_before, pad_after; /* a negative one crops */
+} heddle_conv_axis;
+
+/* Post-ops change each value v of the result, in order, after the bias. All let NaN through. */
+typedef enum heddle_post_op_kind {
+    HEDDLE_POST_RELU = 0,  /* v < 0 ? slope * v : v; a slope of 0 takes -Inf to 0 as well */
+    HEDDLE_POST_CLAMP = 1, /* v held between low and high */
+    HEDDLE_POST_SUM = 2,   /* v + scale * addend */
+} heddle_post_op_kind;
+
+typedef struct heddle_post_op {
+    heddle_post_op_kind kind;
+    float slope, low, high, scale; /* each kind reads only its own */
+} heddle_post_op;
+
+/* The shapes are always those of the forward pass. */
+typedef struct heddle_conv_problem {
+    size_t struct_size;
+    heddle_conv_pass pass;
+    heddle_layout layout;        /* of x, y, their gradients and the addend; NHWC is faster */
+    heddle_layout weight_layout; /* of the weights and their gradient */
+
+    /* True if runs will be given the result of heddle_conv_pack(), as suits inference. False if
+     * they will be given plain weights, whose packing is then part of each run and of its cost. */
+    bool packed_weights;
+
+    int64_t batch;                     /* may be 0 */
+    int64_t in_channels, out_channels; /* totals over the groups */
+    int64_t groups;
+    heddle_conv_axis height, width;
+
+    heddle_post_op post_ops[HEDDLE_MAX_POST_OPS];
+    int64_t post_op_count;
+} heddle_conv_problem;
+
+/* clang-format off */
+#define HEDDLE_CONV_PROBLEM_INIT                                                                   \
+    {sizeof(heddle_conv_problem), HEDDLE_CONV_FORWARD, HEDDLE_NCHW, HEDDLE_NCHW, false,            \
+     1, 0, 0, 1, {0, 1, 1, 1, 0, 0}, {0, 1, 1, 1, 0, 0}, {{HEDDLE_POST_RELU, 0, 0, 0, 0}}, 0}
+/* clang-format on */
+
+/* Checks a problem, and gives the height and width of its y. */
+HEDDLE_API heddle_status heddle_conv_output_size(const heddle_conv_problem *problem,
+                                                 int64_t *height, int64_t *width);
+
+/* ---- Plan ---- */
+
+/* A plan is immutable and holds no tensor: many threads may run it at once. It gives the same bits
+ * on every run, however many threads turn up. */
+typedef struct heddle_conv_plan heddle_conv_plan;
+
+/* Returns HEDDLE_UNSUPPORTED, with the reasons, if the options leave no algorithm. */
+HEDDLE_API heddle_status heddle_conv_plan_create(const heddle_conv_problem *problem,
+                                                 const heddle_plan_options *options,
+                                                 heddle_conv_plan **plan);
+HEDDLE_API void heddle_conv_plan_free(heddle_conv_plan *plan);
+
+HEDDLE_API const char *heddle_conv_plan_algorithm(const heddle_conv_plan *plan);
+HEDDLE_API size_t heddle_conv_plan_workspace_bytes(const heddle_conv_plan *plan);
+HEDDLE_API heddle_status heddle_conv_plan_explain(const heddle_conv_plan *plan,
+                                                  heddle_explanation **explanation);
+
+/* The full names of a pass's algorithms, by index; NULL past the last. */
+HEDDLE_API const char *heddle_conv_algorithm_name(heddle_conv_pass pass, size_t index);
+
+/* ---- Pack ---- */
+
+/* A copy of the weights in the form that a plan reads. It is immutable and outlives the plan. */
+typedef struct heddle_conv_packed heddle_conv_packed;
+
+HEDDLE_API heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weights,
+                                          const heddle_context *context,
+                                          heddle_conv_packed **packed);
+HEDDLE_API void heddle_conv_packed_free(heddle_conv_packed *packed);
+
+/* Whether `plan` can run on these weights. Plans for other batch or image sizes often can. */
+HEDDLE_API bool heddle_conv_packed_fits(const heddle_conv_packed *packed,
+                                        const heddle_conv_plan *plan);
+
+/* ---- Run ---- */
+
+/* A pass ignores the members that it has no use for:
+ *
+ *   pass              reads                                 writes
+ *   forward           x, weights or packed, bias, addend    y
+ *   backward data     dy, weights or packed, bias, addend   dx
+ *   backward weights  x, dy                                 dweights, dbias, or both
+ *
+ * What is written may overlap nothing else, except that the addend may be the result itself. */
+typedef struct heddle_conv_args {
+    size_t struct_size;
+    const float *x, *dy;
+    const float *weights;             /* if the problem's packed_weights is false */
+    const heddle_conv_packed *packed; /* if it is true */
+    const float *bias;                /* one value per channel of the result, or NULL */
+    const float *addend;              /* shaped like the result; only with a sum post-op */
+    float *y, *dx, *dweights, *dbias;
+    bool accumulate; /* add to dweights and dbias instead of overwriting them */
+} heddle_conv_args;
+
+/* clang-format off */
+#define HEDDLE_CONV_ARGS_INIT \
+    {sizeof(heddle_conv_args), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false}
+/* clang-format on */
+
+HEDDLE_API heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_args *args,
+                                         const heddle_context *context);
+
+HEDDLE_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,56 @@
+/* The description of a CPU. It is plain data: plans are made from it and from nothing else of the
+ * machine, so a changed or hand-written one plans for a machine that you do not have. */
+#ifndef HEDDLE_CPU_H
+#define HEDDLE_CPU_H
+
+#include "heddle/base.h"
+
+HEDDLE_BEGIN_DECLARATIONS
+
+typedef enum heddle_isa {
+    HEDDLE_ISA_PORTABLE = 0,
+    HEDDLE_ISA_AVX2 = 1,   /* with FMA */
+    HEDDLE_ISA_AVX512 = 2, /* F, BW, DQ and VL */
+} heddle_isa;
+
+/* One data cache. Where the cores differ, it is the one that gives each core the least. */
+typedef struct heddle_cache {
+    int64_t bytes; /* 0 if absent or unknown */
+    int32_t line_bytes;
+    int32_t cores; /* how many of the usable cores share it */
+} heddle_cache;
+
+typedef struct heddle_cpu {
+    size_t struct_size;
+    char name[64];
+    heddle_isa isa;           /* the widest usable one; the HEDDLE_ISA variable caps it */
+    int32_t cores;            /* physical cores within the process's affinity */
+    int32_t hardware_threads; /* logical CPUs within it */
+    int32_t threads;          /* how many are worth running: the cores, capped by the quota */
+    double quota;             /* the CPUs' worth of time that the cgroup allows; 0 if unlimited */
+    heddle_cache l1, l2, l3;
+} heddle_cpu;
+
+/* clang-format off */
+#define HEDDLE_CPU_INIT \
+    {sizeof(heddle_cpu), "", HEDDLE_ISA_PORTABLE, 1, 1, 1, 0, {0, 0, 0}, {0, 0, 0}, {0, 0, 0}}
+/* clang-format on */
+
+/* Describes this machine, as the process found it at Heddle's first use. Fails if HEDDLE_ISA is set
+ * to something other than a name of heddle_isa_name(). */
+HEDDLE_API heddle_status heddle_cpu_probe(heddle_cpu *cpu);
+
+/* "portable", "avx2" or "avx512"; NULL for a value that is no heddle_isa. */
+HEDDLE_API const char *heddle_isa_name(heddle_isa isa);
+
+/* Whether this process can run kernels of `isa`: they are built in, the CPU has the instructions,
+ * and HEDDLE_ISA allows them. */
+HEDDLE_API bool heddle_isa_available(heddle_isa isa);
+
+/* Measures the float32 multiply-add rate of `threads` threads (0: heddle_get_num_threads()) on the
+ * widest available instruction set, in GFLOP/s. Takes about a tenth of a second. */
+HEDDLE_API heddle_status heddle_cpu_measure_peak(int threads, double *gflops);
+
+HEDDLE_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,14 @@
+/* Heddle: deep-learning kernels that are planned for the machine. This header includes all others.
+ *
+ * Every operation has the same life cycle: describe a problem, plan it, run the plan as often as
+ * you like, free it. base.h gives the conventions that all calls share. */
+#ifndef HEDDLE_HEDDLE_H
+#define HEDDLE_HEDDLE_H
+
+#include "heddle/base.h"
+#include "heddle/conv.h"
+#include "heddle/cpu.h"
+#include "heddle/plan.h"
+#include "heddle/run.h"
+
+#endif

@@ -1,0 +1,90 @@
+/* What the plans of all operations share: their options, their cache, their explanations, and the
+ * arithmetic behind them. */
+#ifndef HEDDLE_PLAN_H
+#define HEDDLE_PLAN_H
+
+#include "heddle/cpu.h"
+
+HEDDLE_BEGIN_DECLARATIONS
+
+/* ---- Options ---- */
+
+/* Wherever options are asked for, NULL stands for HEDDLE_PLAN_OPTIONS_INIT. */
+typedef struct heddle_plan_options {
+    size_t struct_size;
+
+    /* NULL or "auto" takes the cheapest algorithm that is accurate enough. A full name, such as
+     * "winograd-f4-fused", forces that one. Its first words, such as "winograd" or "winograd-f4",
+     * choose within that family. */
+    const char *algorithm;
+
+    const heddle_cpu *cpu;      /* the machine to plan for; NULL for this one */
+    size_t max_workspace_bytes; /* plans that need more are passed over */
+    int64_t threads; /* at most so many; 0 for heddle_get_num_threads(), or for `cpu`'s threads */
+} heddle_plan_options;
+
+/* clang-format off */
+#define HEDDLE_PLAN_OPTIONS_INIT {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0}
+/* clang-format on */
+
+/* ---- The cache ---- */
+
+/* Heddle remembers recent plans, so asking for the same one again costs a look-up. This caps their
+ * memory (4 MiB at first) and drops the least recently used ones to fit. 0 turns the cache off.
+ * Plans that callers hold stay valid. */
+HEDDLE_API void heddle_set_plan_cache_limit(size_t bytes);
+
+/* The memory that the cache holds now. */
+HEDDLE_API size_t heddle_plan_cache_bytes(void);
+
+/* ---- Explanations ---- */
+
+/* Why a plan is as it is, as text and as data. Everything that it hands out lives until it is
+ * freed. The wording and the set of facts follow the algorithms, and may change with them. */
+typedef struct heddle_explanation heddle_explanation;
+
+typedef struct heddle_fact {
+    const char *section; /* such as "blocking", "working_sets" or "threads" */
+    const char *name;    /* such as "tiles_per_task"; a size's name ends in "_bytes" */
+    int64_t value;
+    const char *note; /* such as "fits L2 (1 MiB)"; may be empty */
+} heddle_fact;
+
+/* An algorithm that the planner considered, with its best candidate. */
+typedef struct heddle_rival {
+    const char *algorithm;
+    const char *declined; /* why it was not eligible; NULL if it was, and only then do costs hold */
+    bool chosen;
+    double cycles; /* the estimated run time, in core clock cycles */
+    size_t workspace_bytes;
+} heddle_rival;
+
+/* Several lines, for people. */
+HEDDLE_API const char *heddle_explanation_text(const heddle_explanation *explanation);
+
+/* Both return NULL for an index past the last. Facts of one section are adjacent. */
+HEDDLE_API const heddle_fact *heddle_explanation_fact(const heddle_explanation *explanation,
+                                                      size_t index);
+HEDDLE_API const heddle_rival *heddle_explanation_rival(const heddle_explanation *explanation,
+                                                        size_t index);
+
+HEDDLE_API void heddle_explanation_free(heddle_explanation *explanation);
+
+/* ---- Arithmetic, for kernels of your own ---- */
+
+typedef struct heddle_range {
+    int64_t first, count;
+} heddle_range;
+
+/* Part `index` of `items` cut into `parts` consecutive ranges whose sizes differ by one at most,
+ * the larger ones first. It is empty if there is no such part. */
+HEDDLE_API heddle_range heddle_split_evenly(int64_t items, int64_t parts, int64_t index);
+
+/* The bytes of cache `level` (1 to 3) that each of `threads` threads can count on. A level that is
+ * absent, or no larger than the one inside it, gives that one's share; an unknown L1 counts as
+ * 32 KiB. Returns 0 for an invalid argument. */
+HEDDLE_API int64_t heddle_cache_share(const heddle_cpu *cpu, int level, int threads);
+
+HEDDLE_END_DECLARATIONS
+
+#endif

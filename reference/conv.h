@@ -1,0 +1,30 @@
+/* Convolution as plain float64 loops, to check the library against.
+ *
+ * The problem must have passed heddle_conv_output_size(). Tensors have the problem's layouts. Plain
+ * weights are read whatever its packed_weights says, and nothing is written through `args`. */
+#ifndef REFERENCE_CONV_H
+#define REFERENCE_CONV_H
+
+#include "heddle/conv.h"
+
+/* The number of values in each tensor of a problem. */
+typedef struct {
+    int64_t x, y, weights;
+    int64_t result; /* y, dx or dweights, by the pass */
+    int64_t bias;   /* or dbias */
+} reference_conv_sizes;
+
+reference_conv_sizes reference_conv_measure(const heddle_conv_problem *problem);
+
+/* Computes the pass's y, dx or dweights into `result`. The gradient overwrites, whatever
+ * args->accumulate says. */
+void reference_conv(const heddle_conv_problem *problem, const heddle_conv_args *args,
+                    double *result);
+
+/* One value of the same, by its index in memory: for spot checks of large results. */
+double reference_conv_at(const heddle_conv_problem *problem, const heddle_conv_args *args,
+                         int64_t index);
+
+void reference_conv_dbias(const heddle_conv_problem *problem, const float *dy, double *dbias);
+
+#endif

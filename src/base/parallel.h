@@ -1,0 +1,17 @@
+/* The parallel-for that all operations run on. */
+#ifndef HD_BASE_PARALLEL_H
+#define HD_BASE_PARALLEL_H
+
+#include "heddle/run.h"
+
+/* No two tasks with the same `worker` run at once, so it can select private scratch memory. A
+ * task's result must not depend on it. */
+typedef void hd_task(const void *argument, int64_t index, int worker);
+
+/* Runs tasks 0 to count - 1 on up to `workers` threads of the context's pool. Each worker starts on
+ * a consecutive range of its own, so that it meets the same data in every run, and then helps the
+ * others with theirs. */
+void hd_parallel_for(const heddle_context *context, int workers, int64_t count, hd_task *task,
+                     const void *argument);
+
+#endif

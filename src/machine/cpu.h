@@ -1,0 +1,28 @@
+/* Finding out about the CPU. */
+#ifndef HD_MACHINE_CPU_H
+#define HD_MACHINE_CPU_H
+
+#include "heddle/cpu.h"
+
+#include <hwloc.h>
+
+enum {
+    HD_ISA_COUNT = HEDDLE_ISA_AVX512 + 1
+};
+
+/* The widest instruction set that is built in, present, and allowed by `cap`: the value of
+ * HEDDLE_ISA, or NULL. */
+heddle_status hd_widest_isa(const char *cap, heddle_isa *isa);
+
+/* The tightest CPU quota on this process's cgroups and their ancestors, in CPUs; 0 if there is
+ * none. `root` stands before /proc and /sys, and is "" outside the tests. */
+double hd_cgroup_quota(const char *root);
+
+/* Fills in all but the instruction set, for a process that may use the CPUs in `allowed`. */
+void hd_describe_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, double quota,
+                     heddle_cpu *cpu);
+
+/* Takes in a caller's description, or this machine's if `theirs` is NULL. */
+heddle_status hd_import_cpu(const heddle_cpu *theirs, heddle_cpu *cpu);
+
+#endif

@@ -1,0 +1,22 @@
+/* cmocka, and assertions on Heddle's statuses. */
+#ifndef TESTS_SUPPORT_TEST_H
+#define TESTS_SUPPORT_TEST_H
+
+#include "heddle/heddle.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+#define assert_ok(call) check_status((call), HEDDLE_OK, "", __FILE__, __LINE__)
+
+/* The call must return `status`, and its message must contain `words`. */
+#define assert_fails(call, status, words) check_status((call), status, words, __FILE__, __LINE__)
+
+void check_status(heddle_status actual, heddle_status expected, const char *words, const char *file,
+                  int line);
+
+#endif
