@@ -1,0 +1,8 @@
+/* The commands, one to a file. Each takes the arguments from its own name on, and returns the exit
+ * status. main.c lists them. */
+#ifndef CLI_COMMANDS_COMMANDS_H
+#define CLI_COMMANDS_COMMANDS_H
+
+int command_info(int argc, char **argv);
+
+#endif

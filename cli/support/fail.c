@@ -1,0 +1,34 @@
+#include "cli/support/fail.h"
+
+#include "cli/support/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Skips the exit handlers: a sanitizer's would report the abandoned work as leaks. */
+static _Noreturn void give_up(const char *message) {
+    fflush(stdout);
+    fprintf(stderr, "heddle: %s\n", message);
+    _Exit(EXIT_BAD_CALL);
+}
+
+void fail(const char *format, ...) {
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    give_up(text_printable(message));
+}
+
+void require(heddle_status status) {
+    if (status != HEDDLE_OK)
+        fail("%s", heddle_error_message());
+}
+
+void *allocated(void *memory) {
+    if (!memory)
+        give_up("out of memory");
+    return memory;
+}

@@ -1,0 +1,23 @@
+/* How the command ends when it cannot go on. */
+#ifndef CLI_SUPPORT_FAIL_H
+#define CLI_SUPPORT_FAIL_H
+
+#include "heddle/base.h"
+
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+
+enum {
+    EXIT_CHECK_FAILED = 1,
+    EXIT_BAD_CALL = 2,
+};
+
+/* Prints one line to stderr and exits with EXIT_BAD_CALL. The arguments may hold users' text. */
+PRINTF_LIKE(1) _Noreturn void fail(const char *format, ...);
+
+/* Fails with the library's message unless `status` is HEDDLE_OK. */
+void require(heddle_status status);
+
+/* Returns the result of an allocation, or fails if it is NULL. */
+__attribute__((returns_nonnull)) void *allocated(void *memory);
+
+#endif

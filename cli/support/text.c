@@ -1,0 +1,45 @@
+#include "cli/support/text.h"
+
+#include "cli/support/fail.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+char *text_printable(const char *text) {
+    char *copy = allocated(malloc(4 * strlen(text) + 1)), *end = copy;
+    while (*text) {
+        wchar_t character = 0;
+        const int length = mbtowc(&character, text, MB_CUR_MAX);
+        if (length > 0 && iswprint((wint_t)character)) {
+            end = mempcpy(end, text, (size_t)length);
+            text += length;
+        } else {
+            end += sprintf(end, "\\x%02x", (unsigned char)*text++);
+        }
+    }
+    *end = '\0';
+    return copy;
+}
+
+int text_width(const char *text) {
+    int width = 0;
+    wchar_t character = 0;
+    for (int length = 0; (length = mbtowc(&character, text, MB_CUR_MAX)) > 0; text += length)
+        width += wcwidth(character);
+    return width;
+}
+
+short_text text_of_bytes(int64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double amount = (double)bytes;
+    int unit = 0;
+    for (; amount >= 1024; unit++)
+        amount /= 1024;
+    short_text result;
+    snprintf(result.text, sizeof result.text, amount < 100 ? "%.3g %s" : "%.0f %s", amount,
+             units[unit]);
+    return result;
+}

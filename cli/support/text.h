@@ -1,0 +1,21 @@
+/* Text for people. All of it is UTF-8, whatever the locale. */
+#ifndef CLI_SUPPORT_TEXT_H
+#define CLI_SUPPORT_TEXT_H
+
+#include <stdint.h>
+
+/* A copy to free, in which control characters and invalid bytes are spelled \xNN. */
+char *text_printable(const char *text);
+
+/* The terminal columns that printable text takes. */
+int text_width(const char *text);
+
+/* Returned by value, so that `text_of_bytes(n).text` can be an argument of printf(). */
+typedef struct {
+    char text[32];
+} short_text;
+
+/* Such as "48 KiB" or "1.25 MiB". */
+short_text text_of_bytes(int64_t bytes);
+
+#endif

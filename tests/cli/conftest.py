@@ -1,0 +1,46 @@
+"""Runs the command that HEDDLE_COMMAND names, or else the one that `make` builds."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+class Command:
+    """Runs `heddle`. Keywords go to subprocess.run, but `env` adds to the environment."""
+
+    path = Path(os.environ.get("HEDDLE_COMMAND", ROOT / "build/release/heddle")).resolve()
+
+    def __call__(self, *arguments, status=0, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "encoding": "utf-8", **options}
+        done = subprocess.run(
+            [self.path, *map(str, arguments)],
+            stderr=subprocess.PIPE,
+            env={**os.environ, **(env or {})},
+            timeout=600,
+            **options,
+        )
+        assert done.returncode == status, done.stderr
+        assert "Sanitizer" not in str(done.stderr), done.stderr  # which exits with 1 too
+        return done
+
+    def json(self, *arguments, **options):
+        """The document that the call prints under --json."""
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def refusal(self, *arguments, **options):
+        """The message of a bad call, which must be one line and come with no other output."""
+        done = self(*arguments, status=2, **options)
+        assert not done.stdout
+        [message] = done.stderr.splitlines()
+        assert message.startswith("heddle: ")
+        return message
+
+
+@pytest.fixture(scope="session")
+def cli():
+    return Command()
