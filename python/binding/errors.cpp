@@ -1,0 +1,48 @@
+#include "binding.h"
+
+#include <stdexcept>
+
+namespace {
+
+struct Failure : std::runtime_error {
+    heddle_status status;
+    explicit Failure(heddle_status s) : std::runtime_error(heddle_error_message()), status(s) {}
+};
+
+PyObject *exception_type(heddle_status status, PyObject *unsupported) {
+    switch (status) {
+    case HEDDLE_INVALID:
+        return PyExc_ValueError;
+    case HEDDLE_UNSUPPORTED:
+        return unsupported;
+    case HEDDLE_OUT_OF_MEMORY:
+        return PyExc_MemoryError;
+    default:
+        return PyExc_OSError;
+    }
+}
+
+void translate(const std::exception_ptr &thrown, void *unsupported) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const Failure &failure) {
+        PyErr_Format(exception_type(failure.status, static_cast<PyObject *>(unsupported)), "%s",
+                     failure.what());
+    }
+}
+
+} // namespace
+
+void require(heddle_status status) {
+    if (status != HEDDLE_OK)
+        throw Failure(status);
+}
+
+void bind_errors(nb::module_ &module) {
+    PyObject *unsupported = PyErr_NewExceptionWithDoc(
+        "heddle.UnsupportedError",
+        "The request makes sense, but not with this algorithm, limit or machine.", PyExc_ValueError,
+        nullptr);
+    module.attr("UnsupportedError") = nb::handle(unsupported);
+    nb::register_exception_translator(translate, unsupported);
+}
