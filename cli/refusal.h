@@ -1,0 +1,15 @@
+/* How a parser says why it refuses its input. Parsers never exit, so any program can call them. */
+#ifndef CLI_REFUSAL_H
+#define CLI_REFUSAL_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+typedef struct {
+    char reason[512];
+} refusal;
+
+/* Formats the reason, and has the value false. */
+#define REFUSE(why, ...) (snprintf((why)->reason, sizeof(why)->reason, __VA_ARGS__), false)
+
+#endif
