@@ -40,7 +40,7 @@ foreach(library heddle heddle_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME heddle
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_include_directories(${library} PUBLIC ../include)
-  target_link_libraries(${library} PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc m)
+  target_link_libraries(${library} PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc m ${CMAKE_DL_LIBS})
 endforeach()
 
 if(NOT SKBUILD)

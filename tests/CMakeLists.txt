@@ -15,3 +15,5 @@ foreach(source ${programs})
   target_link_libraries(test_${name} PRIVATE heddle_test_support)
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
+
+add_subdirectory(gpu/cuda)

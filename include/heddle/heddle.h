@@ -8,6 +8,9 @@
 #include "heddle/base.h"
 #include "heddle/conv.h"
 #include "heddle/cpu.h"
+#include "heddle/gpu.h"
+#include "heddle/launch.h"
+#include "heddle/occupancy.h"
 #include "heddle/plan.h"
 #include "heddle/run.h"
 
