@@ -10,6 +10,7 @@ add_executable(heddle_cli ${sources})
 set_target_properties(heddle_cli PROPERTIES OUTPUT_NAME heddle)
 target_link_libraries(heddle_cli PRIVATE heddle_layers heddle_reference OpenMP::OpenMP_C
                       PkgConfig::jansson m)
+target_link_libraries(heddle_cli PRIVATE -l:libstdc++.so.6) # for its demangler
 
 if(SKBUILD)
   install(TARGETS heddle_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})

@@ -13,6 +13,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"info", command_info, "describe this machine as the planner sees it"},
+    {"occupancy", command_occupancy, "tell what limits a CUDA kernel, and what to change"},
 };
 
 enum {

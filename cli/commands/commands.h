@@ -4,5 +4,6 @@
 #define CLI_COMMANDS_COMMANDS_H
 
 int command_info(int argc, char **argv);
+int command_occupancy(int argc, char **argv);
 
 #endif

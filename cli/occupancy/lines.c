@@ -1,0 +1,70 @@
+#include "cli/occupancy/lines.h"
+
+#include "cli/support/fail.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+line_reader lines_open(const char *path) {
+    const bool standard = strcmp(path, "-") == 0;
+    FILE *stream = standard ? stdin : fopen(path, "rb");
+    if (!stream)
+        fail("cannot read %s: %s", path, strerror(errno));
+    return (line_reader){stream, standard ? "standard input" : path,
+                         .text = allocated(malloc(MAX_LINE_BYTES))};
+}
+
+/* All that matters in a log is ASCII, so skipping zero bytes reads UTF-16 as well. */
+static int next_byte(line_reader *lines) {
+    int byte = 0;
+    while (!byte)
+        byte = getc_unlocked(lines->stream);
+    return byte;
+}
+
+/* Skips the rest of an escape sequence, such as "[1;31m" or "(B", and returns the byte after it. */
+static int skip_escape(line_reader *lines) {
+    int byte = next_byte(lines);
+    const int last_parameter = byte == '[' ? '?' : '/';
+    if (byte == '[')
+        byte = next_byte(lines);
+    while (byte >= ' ' && byte <= last_parameter)
+        byte = next_byte(lines);
+    return byte >= ' ' ? next_byte(lines) : byte;
+}
+
+bool lines_next(line_reader *lines) {
+    int byte = next_byte(lines);
+    if (byte == '\n' && lines->after_return)
+        byte = next_byte(lines);
+    const bool any = byte != EOF;
+
+    size_t length = 0;
+    for (bool gap = false;; byte = next_byte(lines)) {
+        while (byte == '\033')
+            byte = skip_escape(lines);
+        if (byte == EOF || byte == '\n' || byte == '\r')
+            break;
+        if (byte == ' ' || byte == '\t') {
+            gap = length > 0;
+        } else if (length + 2 < MAX_LINE_BYTES) {
+            if (gap)
+                lines->text[length++] = ' ';
+            lines->text[length++] = (char)byte;
+            gap = false;
+        }
+    }
+    if (ferror_unlocked(lines->stream))
+        fail("cannot read %s: %s", lines->name, strerror(errno));
+    lines->text[length] = '\0';
+    lines->after_return = byte == '\r';
+    lines->number += any;
+    return any;
+}
+
+void lines_close(line_reader *lines) {
+    if (lines->stream != stdin)
+        fclose(lines->stream);
+    free(lines->text);
+}
