@@ -42,8 +42,8 @@ static heddle_status probe_topology(heddle_cpu *cpu) {
         add_openmp_places(allowed);
         hd_describe_cpu(topology, allowed, hd_cgroup_quota(""), cpu);
     } else {
-        status = HD_FAIL(HEDDLE_SYSTEM_ERROR, "hwloc cannot describe this machine: %s",
-                         strerror(errno));
+        status =
+            HD_FAIL(HEDDLE_SYSTEM_ERROR, "hwloc cannot describe this machine: %s", strerror(errno));
     }
     if (topology)
         hwloc_topology_destroy(topology);

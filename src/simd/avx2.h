@@ -4,8 +4,6 @@
 
 #include <immintrin.h>
 
-typedef __m256 vec;
-
 HD_INLINE vec vec_zero(void) {
     return _mm256_setzero_ps();
 }
@@ -28,7 +26,9 @@ HD_INLINE __m256i first_lanes(int64_t count) {
 }
 
 HD_INLINE vec vec_load_first(const float *from, int64_t count) {
-    return count == LANES ? vec_load(from) : _mm256_maskload_ps(from, first_lanes(count));
+    if (count == LANES)
+        return vec_load(from);
+    return _mm256_maskload_ps(from, first_lanes(count));
 }
 
 /* A masked store takes a dozen cycles on AMD's cores, so whole vectors avoid it. */

@@ -4,8 +4,6 @@
 
 #include <immintrin.h>
 
-typedef __m512 vec;
-
 HD_INLINE vec vec_zero(void) {
     return _mm512_setzero_ps();
 }

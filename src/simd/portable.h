@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t vec_mask __attribute__((vector_size(sizeof(vec))));
 typedef float vec_in_memory __attribute__((vector_size(sizeof(vec)), aligned(4), may_alias));
 

@@ -43,6 +43,8 @@
 #define REGISTERS HD_PORTABLE_REGISTERS
 #endif
 
+typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
+
 #if defined(HD_SIMD_AVX512) && !defined(HD_EMULATE_AVX512)
 #include "simd/avx512.h"
 #elif defined(HD_SIMD_AVX2)

@@ -1,0 +1,158 @@
+#include "conv/band.h"
+
+#include "base/memory.h"
+#include "conv/transpose.h"
+#include "plan/cost.h"
+
+#include <string.h>
+
+/* Few channels stay adjacent from pixel to pixel, as the few-channels form needs. */
+static int64_t staged_stride(int64_t channels) {
+    return channels < 2 * (int64_t)HD_LINE_FLOATS ? channels
+                                                  : hd_round_up(channels, HD_LINE_FLOATS);
+}
+
+int64_t hd_band_source_pixels(const hd_conv *conv, int64_t cells) {
+    const hd_axis *axis = &conv->rows;
+    const int64_t rows = hd_divide_up(cells, conv->columns.cells);
+    const int64_t crossings = hd_divide_up(rows - 1, axis->cells);
+    const int64_t skipped = hd_max(0, axis->source - axis->cells * axis->step);
+    const int64_t reach = hd_max(0, axis->reach_last - axis->reach_first + 1);
+    const int64_t read =
+        hd_plus(hd_times(rows - 1, axis->step), hd_plus(reach, hd_times(crossings, skipped)));
+    return hd_min(read, (crossings + 1) * axis->source) * conv->columns.source;
+}
+
+static int64_t band_destination_pixels(const hd_conv *conv, int64_t cells) {
+    const int64_t rows = cells / conv->columns.cells;
+    return rows * hd_phases_present(&conv->rows) * conv->columns.destination;
+}
+
+void hd_plan_bands(const hd_conv *conv, const hd_target *target, int64_t wanted, int64_t unit,
+                   hd_bands *bands, hd_conv_candidate *candidate) {
+    if (!conv->channels_last)
+        unit = conv->columns.cells;
+    const int64_t cells = hd_cells(conv), lanes = target->simd.lanes;
+    bands->cells = hd_min(cells, hd_round_up(hd_divide_up(cells, wanted), unit));
+    bands->count = hd_divide_up(cells, bands->cells);
+    bands->zeros_at = hd_reserve(&candidate->shared_bytes, bands->source_channels, sizeof(float));
+    if (conv->channels_last)
+        return;
+    const int64_t source =
+        hd_times(hd_band_source_pixels(conv, bands->cells), staged_stride(bands->source_channels));
+    const int64_t destination = band_destination_pixels(conv, bands->cells) *
+                                hd_round_up(bands->destination_channels, HD_LINE_FLOATS);
+    bands->source_at = hd_reserve(&candidate->worker_bytes, source + lanes, sizeof(float));
+    bands->destination_at = hd_reserve(&candidate->worker_bytes, destination, sizeof(float));
+}
+
+double hd_staging_cycles(const hd_conv *conv, const hd_target *target, const hd_bands *bands) {
+    if (conv->channels_last)
+        return 0;
+    const double floats =
+        (double)hd_band_source_pixels(conv, bands->cells) * (double)bands->source_channels +
+        (double)band_destination_pixels(conv, bands->cells) * (double)bands->destination_channels;
+    const double bytes = floats * sizeof(float);
+    const double band = floats * 6 / target->simd.lanes + /* per vector */
+                        2 * bytes * hd_private_byte_cycles(target, bytes);
+    return band * (double)bands->count * (double)bands->slices;
+}
+
+void hd_explain_bands(const hd_bands *bands, int workers, heddle_explanation *explanation) {
+    hd_explain_section(explanation, "threads");
+    hd_explain_value(explanation, "threads", workers);
+    hd_explain_noted(explanation, "tasks", bands->count * bands->slices,
+                     "%" PRId64 " bands of pixels x %" PRId64 " slices of channels", bands->count,
+                     bands->slices);
+    hd_explain_value(explanation, "pixels_per_task", bands->cells);
+    hd_explain_value(explanation, "channels_per_task", bands->destination_channels);
+}
+
+void hd_prepare_bands(const hd_conv_job *job, const hd_bands *bands) {
+    memset(hd_shared_scratch(job, bands->zeros_at), 0,
+           (size_t)bands->source_channels * sizeof(float));
+}
+
+/* The first source row that a row of cells reads, or the one after its last, numbered through the
+ * images. */
+static int64_t source_row(const hd_axis *axis, int64_t cell_row, int64_t reach) {
+    return cell_row / axis->cells * axis->source +
+           hd_clamp(cell_row % axis->cells * axis->step + reach, 0, axis->source);
+}
+
+static int64_t destination_row(const hd_axis *axis, int64_t cell_row) {
+    return cell_row / axis->cells * axis->destination + cell_row % axis->cells * axis->phases;
+}
+
+/* The part of `pixels` that lies in the image of pixel `at`, from there on. */
+static hd_transposition within_image(heddle_range pixels, int64_t at, int64_t plane,
+                                     int64_t all_channels, heddle_range channels, int64_t stride) {
+    return (hd_transposition){
+        .start = (at / plane * all_channels + channels.first) * plane + at % plane,
+        .plane = plane,
+        .pixels = hd_min(plane - at % plane, pixels.first + pixels.count - at),
+        .channels = channels.count,
+        .stride = stride,
+    };
+}
+
+static void stage_source(const hd_conv_job *job, heddle_range cell_rows, heddle_range channels,
+                         float *scratch, hd_pixels *source) {
+    const hd_conv *conv = job->conv;
+    const int64_t width = conv->columns.source, last = cell_rows.first + cell_rows.count - 1;
+    const int64_t first = source_row(&conv->rows, cell_rows.first, conv->rows.reach_first) * width;
+    const int64_t end = source_row(&conv->rows, last, conv->rows.reach_last + 1) * width;
+    source->data = scratch;
+    source->first = first;
+    source->stride = staged_stride(channels.count);
+    for (int64_t at = first; at < end;) {
+        const hd_transposition part =
+            within_image((heddle_range){first, end - first}, at, conv->rows.source * width,
+                         conv->groups * conv->source_channels, channels, source->stride);
+        HD_KERNELS_FOR(hd_transpose, job->isa)
+            ->gather(&part, job->source, scratch + (at - first) * source->stride);
+        at += part.pixels;
+    }
+}
+
+hd_band hd_open_band(const hd_conv_job *job, const hd_bands *bands, int64_t index, int worker,
+                     heddle_range sources, heddle_range destinations) {
+    const hd_conv *conv = job->conv;
+    const int64_t first = index * bands->cells;
+    hd_band band = {.cells = {first, hd_min(bands->cells, hd_cells(conv) - first)},
+                    .source = {.zeros = hd_shared_scratch(job, bands->zeros_at)},
+                    .channels = destinations};
+    if (conv->channels_last) {
+        band.source.data = job->source + sources.first;
+        band.source.stride = conv->groups * conv->source_channels;
+        band.sink = hd_sink_from_channel(job->sink, destinations.first);
+        band.stride = conv->groups * conv->destination_channels;
+        return band;
+    }
+    const heddle_range rows = {first / conv->columns.cells, band.cells.count / conv->columns.cells};
+    stage_source(job, rows, sources, hd_worker_scratch(job, worker, bands->source_at),
+                 &band.source);
+    const int64_t top = destination_row(&conv->rows, rows.first);
+    const int64_t bottom = destination_row(&conv->rows, rows.first + rows.count);
+    band.pixels =
+        (heddle_range){top * conv->columns.destination, (bottom - top) * conv->columns.destination};
+    band.sink = hd_staging_sink(&job->sink, hd_worker_scratch(job, worker, bands->destination_at),
+                                destinations.first);
+    band.stride = hd_round_up(destinations.count, HD_LINE_FLOATS);
+    return band;
+}
+
+void hd_close_band(const hd_conv_job *job, const hd_band *band) {
+    const hd_conv *conv = job->conv;
+    const hd_transpose_kernels *kernels = HD_KERNELS_FOR(hd_transpose, job->isa);
+    if (band->sink.stream)
+        kernels->fence();
+    for (int64_t done = 0; done < band->pixels.count;) {
+        const hd_transposition part =
+            within_image(band->pixels, band->pixels.first + done,
+                         conv->rows.destination * conv->columns.destination,
+                         conv->groups * conv->destination_channels, band->channels, band->stride);
+        kernels->scatter(&part, band->sink.data + done * band->stride, &job->sink);
+        done += part.pixels;
+    }
+}

@@ -1,0 +1,39 @@
+/* What each solver decides at planning time. Members named ..._at are offsets into its scratch. */
+#ifndef HD_CONV_BLOCKING_H
+#define HD_CONV_BLOCKING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The tasks of the direct solvers: a band of cells by a slice of the channels. See band.h. */
+typedef struct {
+    int64_t cells, count; /* per band, and how many bands */
+    int64_t slices;
+    int64_t source_channels, destination_channels; /* the most in a slice */
+    int64_t zeros_at, source_at, destination_at;
+} hd_bands;
+
+typedef struct {
+    hd_bands bands;
+    int64_t panels_per_slice;
+    int64_t cells_per_block; /* these meet all panels of the slice before the next ones do */
+    int64_t depth;           /* the most steps that are summed in registers */
+    int64_t table_at, places_at, partial_at, edges_at;
+} hd_direct_blocking;
+
+typedef struct {
+    hd_bands bands;
+    int64_t channels_per_block;
+    int64_t table_at;
+} hd_lanewise_blocking;
+
+typedef struct {
+    int64_t blocks, tiles; /* how many blocks of tiles, and the most in one */
+    int64_t slices; /* of a block: of its destination channels (fused), or its positions (staged) */
+    int64_t width;  /* destination channels that are multiplied in one go */
+    int64_t depth;  /* source channels that are summed in registers */
+    bool late_weights; /* transformed piece by piece as they are needed, not when packed */
+    int64_t zeros_at, tiles_at, inputs_at, products_at, weights_at, strip_at;
+} hd_winograd_blocking;
+
+#endif

@@ -1,0 +1,180 @@
+/* Planning direct convolution: which form applies, and what each way to block it costs. */
+#include "conv/direct.h"
+
+#include "base/memory.h"
+#include "conv/band.h"
+#include "plan/cost.h"
+
+enum {
+    FEW_CHANNELS = 2 * HD_LINE_FLOATS - 1,
+    TASKS_PER_THREAD = 12, /* enough that a slow core's share can move to the others */
+};
+
+static bool is_identity(const hd_axis *axis) {
+    return axis->kernel == 1 && axis->step == 1 && axis->phases == 1 && axis->pad == 0 &&
+           axis->source == axis->destination;
+}
+
+static const char *form_declines(const hd_conv *conv, int form) {
+    const bool pointwise = is_identity(&conv->rows) && is_identity(&conv->columns);
+    if (form == HD_DIRECT_1X1)
+        return pointwise ? NULL : "needs a 1x1 kernel with no stride or padding";
+    if (form != HD_DIRECT_FEW_CHANNELS)
+        return NULL;
+    if (conv->groups > 1 || conv->source_channels > FEW_CHANNELS)
+        return "needs one group that sums over fewer than 32 channels";
+    if (conv->columns.kernel == 1 || conv->columns.spacing > 1)
+        return "needs several adjacent taps in a row";
+    return NULL;
+}
+
+/* Of the largest phase. */
+static int64_t segments_of(const hd_conv *conv, int form) {
+    const int64_t rows = hd_divide_up(conv->rows.kernel, conv->rows.tap_classes);
+    const int64_t columns = hd_divide_up(conv->columns.kernel, conv->columns.tap_classes);
+    return form == HD_DIRECT_FEW_CHANNELS ? rows : rows * columns;
+}
+
+static int64_t slice_weight_bytes(const hd_conv *conv, const hd_target *target,
+                                  const hd_direct_blocking *blocking) {
+    const hd_panel panel = hd_panel_at(conv, target->simd, 0, 0);
+    return blocking->panels_per_slice * panel.width * conv->taps * conv->source_channels *
+           (int64_t)sizeof(float);
+}
+
+/* A short block shares few of its source pixels among its taps, a long one most. */
+static int64_t block_source_bytes(const hd_conv *conv, const hd_direct_blocking *blocking) {
+    const int64_t cells = blocking->cells_per_block;
+    const int64_t per_row = hd_min(conv->columns.step, conv->columns.kernel);
+    const int64_t pixels = hd_min(hd_band_source_pixels(conv, cells),
+                                  (cells * per_row + conv->columns.kernel) * conv->rows.kernel);
+    return hd_times(pixels, conv->source_channels * (int64_t)sizeof(float));
+}
+
+static double estimate(const hd_conv_search *search, const hd_direct_blocking *blocking) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    const hd_bands *bands = &blocking->bands;
+    const int form = search->solver->variant;
+    const double cells = (double)hd_cells(conv), slices = (double)bands->slices;
+    const double blocks =
+        (double)bands->count * (double)hd_divide_up(bands->cells, blocking->cells_per_block);
+    const double panels = (double)(conv->groups * hd_panels_per_group(conv, target->simd));
+    const double segments =
+        (double)segments_of(conv, form) * (double)(conv->rows.tap_classes > 1 ? 2 : 1);
+
+    const double products = blocks * (double)conv->groups *
+                            hd_product_cycles(target, cells / blocks, conv->destination_channels,
+                                              conv->taps * conv->source_channels, blocking->depth);
+    const double tables = slices * (cells * (form == HD_DIRECT_1X1 ? 1 : 2 * segments) +
+                                    blocks * (100 + 10 * segments));
+    const double calls = panels * (cells * segments + blocks * 80);
+
+    const double slice_weights = (double)slice_weight_bytes(conv, target, blocking);
+    const double block_source = (double)block_source_bytes(conv, blocking);
+    const double source = (double)hd_source_bytes(conv), weights = slice_weights * slices;
+    const double all = source + (double)hd_destination_bytes(conv) + weights;
+    const double far = hd_miss_rate(all / target->threads, target->l2);
+    const double tensors = all - weights + (conv->groups == 1 ? source * (slices - 1) : 0);
+    const double transfers =
+        far * tensors * hd_shared_byte_cycles(target, all) +
+        (far + (blocks - 1) * hd_miss_rate(slice_weights + block_source, target->l2)) * weights *
+            hd_shared_byte_cycles(target, weights) +
+        blocks * panels * block_source * hd_private_byte_cycles(target, 2 * block_source);
+    return hd_overlapped_cycles(products + tables + calls, transfers) +
+           hd_staging_cycles(conv, target, bands);
+}
+
+static void offer(const hd_conv_search *search, int workers, int64_t slices, int64_t block) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    const int64_t width = hd_panel_width(target->simd);
+    const int64_t per_group = hd_panels_per_group(conv, target->simd);
+    const int64_t channels = conv->groups * conv->destination_channels;
+    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_TAP}};
+    hd_direct_blocking *blocking = &candidate.direct;
+    hd_bands *bands = &blocking->bands;
+
+    blocking->panels_per_slice = hd_divide_up(conv->groups * per_group, slices);
+    const int64_t groups = hd_divide_up(blocking->panels_per_slice - 1, per_group) + 1;
+    bands->slices = slices;
+    bands->source_channels = hd_min(groups, conv->groups) * conv->source_channels;
+    bands->destination_channels = hd_min(blocking->panels_per_slice * width, channels);
+
+    /* Channels-first bands pass through scratch, so they stay at a few rows. */
+    const int64_t blocks = hd_divide_up(hd_cells(conv), block);
+    const int64_t rows = hd_divide_up(conv->batch * conv->rows.cells, conv->rows.kernel);
+    const int64_t most_bands = conv->channels_last
+                                   ? hd_divide_up((int64_t)workers * TASKS_PER_THREAD, slices)
+                                   : hd_max(rows, workers);
+    const int64_t balanced = hd_round_up(hd_min(blocks, most_bands) * slices, workers) / slices;
+    hd_plan_bands(conv, target, balanced, 1, bands, &candidate);
+    blocking->cells_per_block =
+        hd_min(bands->cells, hd_round_up(hd_even_block(bands->cells, block), HD_TILE_ROWS));
+    blocking->depth = hd_depth_in_l1(target, conv->destination_channels);
+
+    const int64_t cells = blocking->cells_per_block;
+    int64_t *bytes = &candidate.worker_bytes;
+    blocking->table_at =
+        hd_reserve(bytes, cells * segments_of(conv, search->solver->variant), sizeof(float *));
+    blocking->places_at = hd_reserve(bytes, cells, sizeof(int64_t));
+    blocking->partial_at = hd_reserve(bytes, cells * width, sizeof(float));
+    if (search->solver->variant == HD_DIRECT_FEW_CHANNELS)
+        blocking->edges_at =
+            hd_reserve(bytes, cells * conv->taps * conv->source_channels, sizeof(float));
+
+    candidate.stream = conv->channels_last && conv->destination_channels % HD_LINE_FLOATS == 0 &&
+                       width % HD_LINE_FLOATS == 0 &&
+                       hd_should_stream(target, (double)hd_destination_bytes(conv));
+    candidate.workers = (int)hd_min(workers, bands->count * slices);
+    candidate.cycles =
+        hd_parallel_cycles(estimate(search, blocking), bands->count * slices, candidate.workers);
+    hd_conv_offer(search, &candidate);
+}
+
+static const char *propose(const hd_conv_search *search) {
+    const hd_conv *conv = search->conv;
+    const char *declined = form_declines(conv, search->solver->variant);
+    if (declined)
+        return declined;
+
+    const double vectors = (double)hd_cells(conv) *
+                           (double)hd_packed_floats(conv, search->target->simd, (hd_packing){0}) /
+                           search->target->simd.lanes;
+    const int workers = hd_useful_threads(search->target, vectors / 2);
+    const int64_t panels = conv->groups * hd_panels_per_group(conv, search->target->simd);
+    const int64_t most_slices = hd_min(panels, 4 * (int64_t)hd_max(workers, 4));
+    for (int64_t block = HD_TILE_ROWS; block <= 64 * (int64_t)HD_TILE_ROWS; block *= 2) {
+        for (int64_t slices = 1; slices < 2 * most_slices; slices *= 2)
+            offer(search, workers, hd_min(slices, most_slices), block);
+        if (block >= hd_cells(conv))
+            break;
+    }
+    return NULL;
+}
+
+static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,
+                    heddle_explanation *explanation) {
+    const hd_direct_blocking *blocking = &plan->direct;
+    const int64_t depth = hd_min(blocking->depth, conv->taps * conv->source_channels);
+    hd_explain_section(explanation, "blocking");
+    hd_explain_tile(explanation, target, conv->destination_channels);
+    hd_explain_noted(explanation, "depth_per_block", depth, "of %" PRId64 " taps x channels",
+                     conv->taps * conv->source_channels);
+    hd_explain_value(explanation, "pixels_per_block", blocking->cells_per_block);
+    if (conv->rows.phases * conv->columns.phases > 1)
+        hd_explain_noted(explanation, "phases", conv->rows.phases * conv->columns.phases,
+                         "each with its own taps and pixels");
+
+    hd_explain_section(explanation, "working_sets");
+    hd_explain_working_set(
+        explanation, "weight_block_bytes",
+        depth * hd_panel_at(conv, target->simd, 0, 0).width * (int64_t)sizeof(float), false);
+    hd_explain_working_set(explanation, "source_block_bytes", block_source_bytes(conv, blocking),
+                           false);
+    hd_explain_working_set(explanation, "task_weights_bytes",
+                           slice_weight_bytes(conv, target, blocking), false);
+    hd_explain_bands(&blocking->bands, plan->workers, explanation);
+}
+
+const hd_conv_method hd_direct_method = {propose, hd_direct_run, explain};

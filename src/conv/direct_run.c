@@ -1,0 +1,199 @@
+/* Running direct convolution. A task goes through its band block by block and phase by phase: it
+ * fills the table of pointers once, and then multiplies by each panel of its slice. */
+#include "conv/direct.h"
+
+#include "base/parallel.h"
+#include "conv/band.h"
+
+#include <string.h>
+
+/* The pixels of one phase in one block of cells. */
+typedef struct {
+    const hd_conv_job *job;
+    const hd_band *band;
+    int64_t row_phase, column_phase;
+    hd_phase row, column;
+    int64_t segments, segment_length;
+
+    int64_t pixels;
+    const float **table;
+    int64_t *places;
+    float *edges; /* the next free copy of a segment that hangs over an edge */
+} block;
+
+/* Like hd_point_at_pixels(), for a whole row of taps at a time. One that is not all inside the
+ * source is copied and padded. */
+static void point_at_taps(block *b, const float **entries, int64_t count, int64_t start,
+                          int64_t x) {
+    const hd_pixels source = b->band->source;
+    const int64_t step = b->job->conv->columns.step, taps = b->column.taps;
+    const int64_t width = start < 0 ? 0 : b->job->conv->columns.source;
+    const int64_t starts = hd_max(0, width - taps + 1);
+    for (int64_t i = 0; i < count; i++, x += step) {
+        if (hd_inside(x, starts)) {
+            entries[i] = source.data + (start - source.first + x) * source.stride;
+            continue;
+        }
+        const int64_t left = hd_max(x, 0), right = hd_min(x + taps, width);
+        memset(b->edges, 0, (size_t)b->segment_length * sizeof(float));
+        if (left < right)
+            memcpy(b->edges + (left - x) * source.stride,
+                   source.data + (start - source.first + left) * source.stride,
+                   (size_t)((right - left) * source.stride) * sizeof(float));
+        entries[i] = b->edges;
+        b->edges += b->segment_length;
+    }
+}
+
+/* Adds `count` cells of one row, from the cell in column `j`. */
+static void add_row(block *b, int64_t image, int64_t i, int64_t j, int64_t count) {
+    const hd_conv *conv = b->job->conv;
+    const hd_axis *columns = &conv->columns;
+    const int64_t table_stride = b->job->plan->direct.cells_per_block;
+    const int64_t pixel =
+        hd_cell_pixel(conv, image, i, b->row_phase, b->column_phase) - b->band->pixels.first;
+    for (int64_t n = 0; n < count; n++)
+        b->places[b->pixels + n] = (pixel + (j + n) * columns->phases) * b->band->stride;
+
+    const float **entries = b->table + b->pixels;
+    const int64_t x = j * columns->step + b->column.origin;
+    for (int64_t p = 0; p < b->row.taps && b->column.taps; p++) {
+        const int64_t start = hd_row_start(conv, &b->row, image, i, p);
+        if (b->job->plan->solver->variant == HD_DIRECT_FEW_CHANNELS) {
+            point_at_taps(b, entries + p * table_stride, count, start, x);
+            continue;
+        }
+        for (int64_t q = 0; q < b->column.taps; q++)
+            hd_point_at_pixels(conv, &b->band->source, start, x + q * columns->spacing,
+                               columns->step, count,
+                               entries + (p * b->column.taps + q) * table_stride);
+    }
+    b->pixels += count;
+}
+
+static void fill_table(block *b, heddle_range cells) {
+    const hd_conv *conv = b->job->conv;
+    if (b->job->plan->solver->variant == HD_DIRECT_1X1) { /* each pixel reads its own twin */
+        const hd_pixels source = b->band->source;
+        for (; b->pixels < cells.count; b->pixels++) {
+            const int64_t pixel = cells.first + b->pixels;
+            b->table[b->pixels] = source.data + (pixel - source.first) * source.stride;
+            b->places[b->pixels] = (pixel - b->band->pixels.first) * b->band->stride;
+        }
+        return;
+    }
+    int64_t row = cells.first / conv->columns.cells, j = cells.first % conv->columns.cells;
+    for (int64_t left = cells.count; left > 0; left -= conv->columns.cells - j, row++, j = 0) {
+        const int64_t i = row % conv->rows.cells, count = hd_min(left, b->column.cells - j);
+        if (i < b->row.cells && count > 0)
+            add_row(b, row / conv->rows.cells, i, j, count);
+    }
+}
+
+/* A piece is several whole segments, or a part of one. */
+static void multiply_by_panel(const block *b, const hd_panel *panel, int64_t first_source,
+                              hd_direct_product *product) {
+    const hd_conv *conv = b->job->conv;
+    const hd_direct_kernels *kernels = HD_KERNELS_FOR(hd_direct, b->job->isa);
+    const int64_t most = b->job->plan->direct.depth, length = b->segment_length;
+    const int64_t depth = hd_even_block(length, most);
+    const int64_t together = hd_even_block(hd_max(b->segments, 1), hd_max(most / length, 1));
+    const int64_t slot = hd_phase_slot(conv, &b->row, &b->column);
+
+    product->channel =
+        panel->group * conv->destination_channels + panel->channel - b->band->channels.first;
+    product->channels = panel->channels;
+    product->panel =
+        b->job->weights + (panel->start * conv->taps + slot * panel->width) * conv->source_channels;
+    product->first = true;
+    int64_t segment = 0, at = 0;
+    do { /* a phase without taps still gets its bias and post-ops */
+        product->table = b->table + segment * product->table_stride;
+        product->segments = hd_min(together, b->segments - segment);
+        product->offset = panel->group * conv->source_channels - first_source + at;
+        product->depth = hd_min(depth, length - at);
+        at += product->depth;
+        if (at == length) {
+            at = 0;
+            segment += product->segments;
+        }
+        product->last = segment == b->segments;
+
+        const int64_t floats = product->segments * product->depth * panel->width;
+        product->prefetch[0] = (hd_prefetch){product->panel + floats, floats * sizeof(float)};
+        product->prefetch[1] = (hd_prefetch){product->panel, 0};
+        kernels->multiply(product);
+        product->panel += floats;
+        product->first = false;
+    } while (!product->last);
+}
+
+static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t first_source,
+                      int worker) {
+    const hd_conv_job *job = b->job;
+    const hd_direct_blocking *blocking = &job->plan->direct;
+    const int64_t taps_per_segment =
+        job->plan->solver->variant == HD_DIRECT_FEW_CHANNELS ? hd_max(b->column.taps, 1) : 1;
+    b->segments = b->row.taps * b->column.taps / taps_per_segment;
+    b->segment_length = taps_per_segment * job->conv->source_channels;
+    b->pixels = 0;
+    b->table = hd_worker_scratch(job, worker, blocking->table_at);
+    b->places = hd_worker_scratch(job, worker, blocking->places_at);
+    b->edges = hd_worker_scratch(job, worker, blocking->edges_at);
+    fill_table(b, cells);
+    if (!b->pixels)
+        return;
+
+    hd_direct_product product = {.pixels = b->pixels,
+                                 .table_stride = blocking->cells_per_block,
+                                 .partial = hd_worker_scratch(job, worker, blocking->partial_at),
+                                 .sink = &b->band->sink,
+                                 .places = b->places};
+    for (int64_t index = panels.first; index < panels.first + panels.count; index++) {
+        const hd_panel panel = hd_panel_by_index(job->conv, hd_simd_shape_of(job->isa), index);
+        multiply_by_panel(b, &panel, first_source, &product);
+    }
+}
+
+static void run_task(const void *argument, int64_t index, int worker) {
+    const hd_conv_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const hd_direct_blocking *blocking = &job->plan->direct;
+    const hd_simd_shape simd = hd_simd_shape_of(job->isa);
+
+    const heddle_range panels =
+        heddle_split_evenly(conv->groups * hd_panels_per_group(conv, simd), blocking->bands.slices,
+                            index / blocking->bands.count);
+    const hd_panel first = hd_panel_by_index(conv, simd, panels.first);
+    const hd_panel last = hd_panel_by_index(conv, simd, panels.first + panels.count - 1);
+    const int64_t more_groups = last.group - first.group;
+    const heddle_range sources = {first.group * conv->source_channels,
+                                  (more_groups + 1) * conv->source_channels};
+    const heddle_range destinations = {first.group * conv->destination_channels + first.channel,
+                                       more_groups * conv->destination_channels + last.channel +
+                                           last.channels - first.channel};
+    const hd_band band = hd_open_band(job, &blocking->bands, index % blocking->bands.count, worker,
+                                      sources, destinations);
+
+    block b = {.job = job, .band = &band};
+    const int64_t row_phases = hd_phases_present(&conv->rows);
+    const int64_t column_phases = hd_phases_present(&conv->columns);
+    for (int64_t done = 0; done < band.cells.count; done += blocking->cells_per_block) {
+        const heddle_range cells = {band.cells.first + done,
+                                    hd_min(blocking->cells_per_block, band.cells.count - done)};
+        for (b.row_phase = 0; b.row_phase < row_phases; b.row_phase++) {
+            b.row = hd_axis_phase(&conv->rows, b.row_phase);
+            for (b.column_phase = 0; b.column_phase < column_phases; b.column_phase++) {
+                b.column = hd_axis_phase(&conv->columns, b.column_phase);
+                run_phase(&b, cells, panels, sources.first, worker);
+            }
+        }
+    }
+    hd_close_band(job, &band);
+}
+
+void hd_direct_run(const hd_conv_job *job) {
+    const hd_bands *bands = &job->plan->direct.bands;
+    hd_prepare_bands(job, bands);
+    hd_parallel_for(job->context, job->plan->workers, bands->count * bands->slices, run_task, job);
+}

@@ -1,0 +1,29 @@
+#include "conv/product.h"
+
+#include "conv/kernels/tile.h"
+
+HD_INLINE void multiply_rows(const void *argument, int64_t first, int64_t end, int rows,
+                             int vectors, prefetcher ahead[2]) {
+    const hd_product *product = argument;
+    for (int64_t row = first; row < end; row += rows) {
+        const float *sources[HD_TILE_ROWS];
+        HD_UNROLL
+        for (int r = 0; r < rows; r++)
+            sources[r] = product->matrix + (row + r) * product->row_stride;
+        vec tile[TILE_SIZE];
+        clear_tile(tile, rows * vectors);
+        multiply_tile(tile, rows, vectors, sources, product->depth_stride, product->panel,
+                      product->depth, ahead);
+        float *sums = product->sums + row * product->sums_stride;
+        if (product->accumulate)
+            add_sums(tile, rows, vectors, sums, product->sums_stride);
+        store_sums(tile, rows, vectors, sums, product->sums_stride);
+    }
+}
+
+static void multiply(const hd_product *product) {
+    for_each_tile(multiply_rows, product, product->rows, product->width / LANES, product->depth,
+                  product->prefetch);
+}
+
+const hd_product_kernels HD_KERNEL(hd_product) = {multiply};

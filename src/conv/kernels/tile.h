@@ -1,0 +1,115 @@
+/* The register tile of conv/tile.h: the innermost loop of every matrix product. A tile is a flat
+ * array, row by row; `rows` and `vectors` must be constants. */
+#ifndef HD_CONV_KERNELS_TILE_H
+#define HD_CONV_KERNELS_TILE_H
+
+#include "conv/tile.h"
+#include "simd/simd.h"
+
+enum {
+    TILE_VECTORS = HD_TILE_VECTORS(REGISTERS),
+    TILE_SIZE = HD_TILE_ROWS * TILE_VECTORS,
+};
+
+/* A hd_prefetch, spread evenly over the steps of a product. */
+typedef struct {
+    uintptr_t at;
+    int64_t stride;
+} prefetcher;
+
+HD_INLINE prefetcher spread(hd_prefetch prefetch, int64_t steps) {
+    return (prefetcher){(uintptr_t)prefetch.start, hd_divide_up(prefetch.bytes, hd_max(steps, 1))};
+}
+
+HD_INLINE void advance(prefetcher *ahead) {
+    prefetch_to_l2((const void *)ahead->at); /* NOLINT(performance-no-int-to-ptr): may overshoot */
+    ahead->at += (uintptr_t)ahead->stride;
+}
+
+HD_INLINE void clear_tile(vec *tile, int size) {
+    HD_UNROLL
+    for (int i = 0; i < size; i++)
+        tile[i] = vec_zero();
+}
+
+/* tile[r] += the sum over k < depth of sources[r][k * stride] times row k of the panel. */
+HD_INLINE void multiply_tile(vec *tile, int rows, int vectors, const float *const *sources,
+                             int64_t stride, const float *panel, int64_t depth,
+                             prefetcher ahead[2]) {
+    for (int64_t at = 0; at != depth * stride; at += stride) {
+        vec weights[TILE_VECTORS];
+        HD_UNROLL
+        for (int v = 0; v < vectors; v++, panel += LANES)
+            weights[v] = vec_load(panel);
+        advance(&ahead[0]);
+        advance(&ahead[1]);
+        HD_UNROLL
+        for (int r = 0; r < rows; r++) {
+            const vec value = vec_splat(sources[r][at]);
+            HD_UNROLL
+            for (int v = 0; v < vectors; v++)
+                tile[r * vectors + v] = vec_fma(value, weights[v], tile[r * vectors + v]);
+        }
+    }
+}
+
+/* Each block of steps is summed from zero and then added to the earlier ones. The rounding error
+ * then grows with the root of the block's length, not of the whole depth. */
+HD_INLINE void add_sums(vec *tile, int rows, int vectors, const float *sums, int64_t stride) {
+    HD_UNROLL
+    for (int64_t r = 0; r < rows; r++) {
+        HD_UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            tile[r * vectors + v] += vec_load(sums + r * stride + v * LANES);
+    }
+}
+
+HD_INLINE void store_sums(const vec *tile, int rows, int vectors, float *sums, int64_t stride) {
+    HD_UNROLL
+    for (int64_t r = 0; r < rows; r++) {
+        HD_UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            vec_store(sums + r * stride + v * LANES, tile[r * vectors + v]);
+    }
+}
+
+/* Computes rows `first` to before `end`, which are a whole number of tiles of `rows`. */
+typedef void tile_function(const void *product, int64_t first, int64_t end, int rows, int vectors,
+                           prefetcher ahead[2]);
+
+HD_INLINE void with_constant_rows(tile_function *function, const void *product, int64_t first,
+                                  int64_t end, int64_t rows, int vectors, prefetcher ahead[2]) {
+    _Static_assert(HD_TILE_ROWS == 6, "one case per row count");
+    /* clang-format off */
+    switch (rows) {
+    case 6: function(product, first, end, 6, vectors, ahead); break;
+    case 5: function(product, first, end, 5, vectors, ahead); break;
+    case 4: function(product, first, end, 4, vectors, ahead); break;
+    case 3: function(product, first, end, 3, vectors, ahead); break;
+    case 2: function(product, first, end, 2, vectors, ahead); break;
+    default: function(product, first, end, 1, vectors, ahead); break;
+    }
+    /* clang-format on */
+}
+
+/* Covers `rows` rows with the fewest tiles, calling `function` with constant sizes. The tiles
+ * differ by one row at most, since a tile of one or two rows would wait on its own accumulators. */
+HD_INLINE void for_each_tile(tile_function *function, const void *product, int64_t rows,
+                             int64_t vectors, int64_t steps, const hd_prefetch prefetch[2]) {
+    const int64_t tiles = hd_divide_up(rows, HD_TILE_ROWS);
+    prefetcher ahead[2] = {spread(prefetch[0], tiles * steps), spread(prefetch[1], tiles * steps)};
+    int64_t height = hd_divide_up(rows, tiles);
+    int64_t end = (rows - (height - 1) * tiles) * height;
+    for (int64_t first = 0; first < rows; first = end, end = rows, height--) {
+        if (TILE_VECTORS >= 4 && vectors == 4)
+            with_constant_rows(function, product, first, end, height, 4, ahead);
+        else if (TILE_VECTORS >= 3 && vectors == 3)
+            with_constant_rows(function, product, first, end, height, 3, ahead);
+        else if (vectors == 2)
+            with_constant_rows(function, product, first, end, height, 2, ahead);
+        else
+            with_constant_rows(function, product, first, end, height, 1, ahead);
+    }
+}
+
+#endif

@@ -1,0 +1,235 @@
+/* The two-dimensional transforms: columns first, into a small array, and then rows. */
+#include "conv/winograd.h"
+
+#include "base/memory.h"
+#include "conv/kernels/store.h"
+#include "conv/kernels/transforms.h"
+
+/* The kernels take a cache line of channels at a time, so that each line is touched once. */
+enum {
+    LINE_VECTORS = HD_LINE_FLOATS / LANES,
+    REDO_DEPTH = 128,
+};
+
+HD_INLINE void transform_weights(int size, int row, const float *from, int64_t channels,
+                                 int64_t width, float *to, int64_t plane) {
+    vec factors[3]; /* this row of the transform: what it makes of a single 1 */
+    HD_UNROLL
+    for (int p = 0; p < 3; p++) {
+        vec unit[3] = {vec_zero(), vec_zero(), vec_zero()}, u[HD_MAX_POINTS];
+        unit[p] = vec_splat(1);
+        weight_transform(size, unit, u);
+        factors[p] = u[row];
+    }
+    for (int64_t channel = 0; channel < channels; channel++, from += 9 * width, to += width) {
+        for (int64_t at = 0; at < width; at += LANES) {
+            vec g[3], u[HD_MAX_POINTS];
+            HD_UNROLL
+            for (int64_t q = 0; q < 3; q++) {
+                const float *column = from + q * width + at;
+                g[q] = vec_fma(factors[0], vec_load(column),
+                               vec_fma(factors[1], vec_load(column + 3 * width),
+                                       factors[2] * vec_load(column + 6 * width)));
+            }
+            weight_transform(size, g, u);
+            HD_UNROLL
+            for (int j = 0; j < size + 2; j++)
+                vec_store(to + j * plane + at, u[j]);
+        }
+    }
+}
+
+HD_INLINE bool uses_point(hd_span span, int size, int point) {
+    return point == 0 ? span.first == 0 : point <= size || span.end == size;
+}
+
+HD_INLINE float *matrix_row(hd_matrices matrices, const hd_tile *tile, int size, int i, int j) {
+    return matrices.data + (i * (size + 2) + j) * matrices.plane +
+           tile->slots[hd_kind_of(i, size)][hd_kind_of(j, size)] * matrices.row;
+}
+
+HD_INLINE void transform_input_vectors(int size, int vectors, int64_t lanes, const hd_tile *tile,
+                                       const float *const *pixels, int64_t channel,
+                                       hd_matrices inputs) {
+    const int points = size + 2;
+    vec half[HD_MAX_POINTS][LINE_VECTORS][HD_MAX_POINTS];
+    for (int j = 0; j < points; j++) {
+        HD_UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            vec d[HD_MAX_POINTS], t[HD_MAX_POINTS];
+            HD_UNROLL
+            for (int i = 0; i < points; i++)
+                d[i] = vec_load_first(pixels[i * points + j] + channel + v * LANES, lanes);
+            input_transform(size, d, t);
+            HD_UNROLL
+            for (int i = 0; i < points; i++)
+                half[i][v][j] = t[i];
+        }
+    }
+    for (int i = tile->row.first; i < hd_end_point(tile->row, size); i++) {
+        float *to[HD_MAX_POINTS];
+        HD_UNROLL
+        for (int j = 0; j < points; j++)
+            to[j] = matrix_row(inputs, tile, size, i, j) + channel;
+        HD_UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            vec t[HD_MAX_POINTS];
+            input_transform(size, half[i][v], t);
+            HD_UNROLL
+            for (int j = 0; j < points; j++)
+                if (uses_point(tile->column, size, j))
+                    vec_store(to[j] + v * LANES, t[j]);
+        }
+    }
+}
+
+HD_INLINE void transform_input(int size, const hd_tile *shared_tile, const float *const *pixels,
+                               int64_t channels, hd_matrices inputs) {
+    const hd_tile tile = *shared_tile; /* which the stores cannot alias */
+    int64_t channel = 0;
+    for (; channel + HD_LINE_FLOATS <= channels; channel += HD_LINE_FLOATS)
+        transform_input_vectors(size, LINE_VECTORS, LANES, &tile, pixels, channel, inputs);
+    for (; channel < channels; channel += LANES)
+        transform_input_vectors(size, 1, hd_min(LANES, channels - channel), &tile, pixels, channel,
+                                inputs);
+}
+
+/* One vector of one output by direct convolution. */
+static vec convolve_directly(const hd_tile_block *block, int64_t image, int64_t y, int64_t x,
+                             int64_t channel) {
+    const hd_conv *conv = block->job->conv;
+    const int64_t height = conv->rows.source, width = conv->columns.source;
+    const int64_t sources = conv->source_channels, all_sources = conv->groups * sources;
+    const int64_t pixel_stride = conv->channels_last ? all_sources : 1;
+    const int64_t channel_stride = conv->channels_last ? 1 : height * width;
+    const float *group = block->job->source + image * all_sources * height * width +
+                         block->group * sources * channel_stride;
+    const float *taps[9];
+    for (int tap = 0; tap < 9; tap++) {
+        const int64_t row = y + conv->rows.reach_first + tap / 3;
+        const int64_t column = x + conv->columns.reach_first + tap % 3;
+        taps[tap] = hd_inside(row, height) && hd_inside(column, width)
+                        ? group + (row * width + column) * pixel_stride
+                        : NULL;
+    }
+    const hd_simd_shape simd = {LANES, REGISTERS};
+    const hd_panel panel =
+        hd_panel_at(conv, simd, block->group, hd_round_down(channel, hd_panel_width(simd)));
+    const float *weights =
+        block->job->weights + panel.start * sources * 9 + channel - panel.channel;
+    vec total = vec_zero();
+    for (int64_t first = 0; first < sources; first += REDO_DEPTH) {
+        vec rows[3] = {vec_zero(), vec_zero(), vec_zero()};
+        for (int64_t c = first; c < hd_min(first + REDO_DEPTH, sources); c++) {
+            HD_UNROLL
+            for (int tap = 0; tap < 9; tap++)
+                rows[tap % 3] =
+                    vec_fma(vec_splat(taps[tap] ? taps[tap][c * channel_stride] : 0),
+                            vec_load(weights + (c * 9 + tap) * panel.width), rows[tap % 3]);
+        }
+        total += rows[0] + rows[1] + rows[2];
+    }
+    return total;
+}
+
+/* The transforms spread a NaN or an infinity over the whole tile, and can overflow where direct
+ * convolution does not. Neither ever gives a finite result, so a row that has any other is redone.
+ */
+__attribute__((cold, noinline)) static void redo_row(const hd_tile_block *block,
+                                                     const hd_tile *tile, int i, int64_t channel,
+                                                     tile_shape shape, const hd_sink *sink) {
+    for (int64_t j = shape.first_row; j < shape.end_row; j++) {
+        for (int64_t v = 0; v < shape.vectors; v++) {
+            vec value = convolve_directly(block, tile->image, tile->row.origin + i,
+                                          tile->column.origin + j, channel + v * LANES);
+            store_tile(&value,
+                       (tile_shape){1, 1, 0, 1, shape.last_lanes, shape.places + j,
+                                    shape.offset + v * LANES},
+                       sink);
+        }
+    }
+}
+
+HD_INLINE void transform_output_vectors(int size, int vectors, int64_t lanes,
+                                        const hd_tile_block *block, const hd_tile *tile,
+                                        int64_t channel, int64_t offset, const hd_tile_sink *to) {
+    const int points = size + 2;
+    const int64_t column = channel - block->first_channel;
+    vec half[HD_MAX_TILE][LINE_VECTORS][HD_MAX_POINTS];
+    for (int j = 0; j < points; j++) {
+        const bool used = uses_point(tile->column, size, j);
+        HD_UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            vec m[HD_MAX_POINTS], y[HD_MAX_TILE];
+            HD_UNROLL
+            for (int i = 0; i < points; i++)
+                m[i] = used && uses_point(tile->row, size, i)
+                           ? vec_load(matrix_row(block->products, tile, size, i, j) + column +
+                                      v * LANES)
+                           : vec_zero();
+            output_transform(size, m, y);
+            HD_UNROLL
+            for (int i = 0; i < size; i++)
+                half[i][v][j] = y[i];
+        }
+    }
+    for (int i = tile->row.first; i < tile->row.end; i++) {
+        vec values[HD_MAX_TILE * LINE_VECTORS], probe = vec_zero();
+        int64_t places[HD_MAX_TILE];
+        HD_UNROLL
+        for (int v = 0; v < vectors; v++) {
+            vec y[HD_MAX_TILE];
+            output_transform(size, half[i][v], y);
+            HD_UNROLL
+            for (int j = 0; j < size; j++)
+                values[j * vectors + v] = y[j];
+            HD_UNROLL
+            for (int j = 0; j < size; j += 2)
+                probe += y[j] + y[j + 1];
+        }
+        HD_UNROLL
+        for (int j = 0; j < size; j++)
+            places[j] = to->place + i * to->row + j * to->column;
+        const tile_shape shape = {size,   vectors, tile->column.first, tile->column.end, lanes,
+                                  places, offset};
+        if (vec_any_nan(probe * 0.0F))
+            redo_row(block, tile, i, channel, shape, to->sink);
+        else
+            store_tile(values, shape, to->sink);
+    }
+}
+
+HD_INLINE void transform_output(int size, const hd_tile_block *block, const hd_tile *tile,
+                                heddle_range channels, const hd_tile_sink *to) {
+    int64_t done = 0;
+    for (; done + HD_LINE_FLOATS <= channels.count; done += HD_LINE_FLOATS)
+        transform_output_vectors(size, LINE_VECTORS, LANES, block, tile, channels.first + done,
+                                 done, to);
+    for (; done < channels.count; done += LANES)
+        transform_output_vectors(size, 1, hd_min(LANES, channels.count - done), block, tile,
+                                 channels.first + done, done, to);
+}
+
+#define DEFINE_KERNELS(size)                                                                       \
+    static void weights_##size(int row, const float *from, int64_t channels, int64_t width,        \
+                               float *to, int64_t plane) {                                         \
+        transform_weights(size, row, from, channels, width, to, plane);                            \
+    }                                                                                              \
+    static void input_##size(const hd_tile *tile, const float *const *pixels, int64_t channels,    \
+                             hd_matrices inputs) {                                                 \
+        transform_input(size, tile, pixels, channels, inputs);                                     \
+    }                                                                                              \
+    static void output_##size(const hd_tile_block *block, const hd_tile *tile,                     \
+                              heddle_range channels, const hd_tile_sink *to) {                     \
+        transform_output(size, block, tile, channels, to);                                         \
+    }
+
+DEFINE_KERNELS(2)
+DEFINE_KERNELS(4)
+DEFINE_KERNELS(6)
+
+const hd_winograd_kernel_table HD_KERNEL(hd_winograd) = {{
+    {weights_2, input_2, output_2},
+    {weights_4, input_4, output_4},
+    {weights_6, input_6, output_6},
+}};

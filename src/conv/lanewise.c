@@ -1,0 +1,191 @@
+#include "conv/lanewise.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "plan/cost.h"
+
+enum {
+    TASKS_PER_THREAD = 6
+};
+
+const char *hd_lanewise_declines(const hd_conv *conv, const hd_target *target, int form) {
+    const int64_t size = conv->source_channels;
+    if (form == HD_LANEWISE_DEPTHWISE)
+        return size == 1 && conv->destination_channels == 1
+                   ? NULL
+                   : "needs one input and one output channel per group";
+    if (size != conv->destination_channels || (size != 2 && size != 4 && size != 8))
+        return "needs 2, 4 or 8 channels per group, in and out alike";
+    return size <= target->simd.lanes ? NULL : "a group is wider than a vector";
+}
+
+int64_t hd_tap_table_entries(const hd_conv *conv) {
+    return conv->taps * (hd_min(HD_LANEWISE_RUN, conv->columns.cells) + HD_LANEWISE_MAX_TILE);
+}
+
+void hd_fill_tap_table(const hd_conv *conv, const hd_pixels *source, const hd_phase *row,
+                       const hd_phase *column, int64_t image, int64_t i, int64_t j,
+                       hd_tap_table *table) {
+    const hd_axis *columns = &conv->columns;
+    const int64_t cells = table->cells + HD_LANEWISE_MAX_TILE - 1;
+    const int64_t x = j * columns->step + column->origin;
+    /* Where the taps of neighbouring cells meet, one entry per source column serves them all. */
+    const bool sliding = columns->spacing == 1 && columns->step <= column->taps;
+    table->row_taps = row->taps;
+    table->column_taps = column->taps;
+    table->tap_stride = sliding ? 1 : cells;
+    table->cell_stride = sliding ? columns->step : 1;
+    table->row_stride = sliding ? (cells - 1) * columns->step + column->taps : cells * column->taps;
+    for (int64_t p = 0; p < row->taps; p++) {
+        const float **entries = table->entries + p * table->row_stride;
+        const int64_t start = hd_row_start(conv, row, image, i, p);
+        if (sliding)
+            hd_point_at_pixels(conv, source, start, x, 1, table->row_stride, entries);
+        for (int64_t q = 0; !sliding && q < column->taps; q++)
+            hd_point_at_pixels(conv, source, start, x + q * columns->spacing, columns->step, cells,
+                               entries + q * cells);
+    }
+}
+
+/* So many channels' weights stay in L1 while a run of pixels passes. */
+static int64_t channels_in_l1(const hd_conv *conv, const hd_target *target) {
+    const int64_t bytes = conv->taps * conv->source_channels * (int64_t)sizeof(float);
+    return hd_max(HD_LINE_FLOATS, hd_round_down(target->l1 / 2 / bytes, HD_LINE_FLOATS));
+}
+
+/* One phase of one row of cells. */
+static void run_row(const hd_conv_job *job, const hd_band *band, int64_t cell_row,
+                    int64_t row_phase, int64_t column_phase, int worker) {
+    const hd_conv *conv = job->conv;
+    const hd_axis *rows = &conv->rows, *columns = &conv->columns;
+    const hd_phase row = hd_axis_phase(rows, row_phase);
+    const hd_phase column = hd_axis_phase(columns, column_phase);
+    const int64_t image = cell_row / rows->cells, i = cell_row % rows->cells;
+    const int64_t size = conv->source_channels, block = job->plan->lanewise.channels_per_block;
+    const int64_t first_pixel = hd_cell_pixel(conv, image, i, row_phase, column_phase);
+    hd_lanewise_run run = {
+        .table = {.entries = hd_worker_scratch(job, worker, job->plan->lanewise.table_at)},
+        .group_size = size,
+        .weights = job->weights + band->channels.first * conv->taps * size +
+                   hd_phase_slot(conv, &row, &column) * size * hd_simd_shape_of(job->isa).lanes,
+        .weight_stride = conv->taps * size,
+        .sink = &band->sink,
+        .place_step = columns->phases * band->stride,
+        .next_row = hd_min(rows->step, rows->source) * columns->source * band->source.stride,
+    };
+    for (int64_t j = 0; i < row.cells && j < column.cells; j += HD_LANEWISE_RUN) {
+        run.table.cells = hd_min(HD_LANEWISE_RUN, column.cells - j);
+        run.place = (first_pixel - band->pixels.first) * band->stride + j * run.place_step;
+        hd_fill_tap_table(conv, &band->source, &row, &column, image, i, j, &run.table);
+        for (int64_t first = 0; first < band->channels.count; first += block) {
+            run.channels = (heddle_range){first, hd_min(block, band->channels.count - first)};
+            HD_KERNELS_FOR(hd_lanewise, job->isa)->convolve(&run);
+        }
+    }
+}
+
+static void run_task(const void *argument, int64_t index, int worker) {
+    const hd_conv_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const hd_bands *bands = &job->plan->lanewise.bands;
+    const int64_t first = index / bands->count * bands->source_channels;
+    const heddle_range channels = {
+        first, hd_min(bands->source_channels, conv->groups * conv->source_channels - first)};
+    const hd_band band = hd_open_band(job, bands, index % bands->count, worker, channels, channels);
+    const int64_t end = (band.cells.first + band.cells.count) / conv->columns.cells;
+    for (int64_t row = band.cells.first / conv->columns.cells; row < end; row++)
+        for (int64_t p = 0; p < hd_phases_present(&conv->rows); p++)
+            for (int64_t q = 0; q < hd_phases_present(&conv->columns); q++)
+                run_row(job, &band, row, p, q, worker);
+    hd_close_band(job, &band);
+}
+
+static void run(const hd_conv_job *job) {
+    const hd_bands *bands = &job->plan->lanewise.bands;
+    hd_prepare_bands(job, bands);
+    hd_parallel_for(job->context, job->plan->workers, bands->count * bands->slices, run_task, job);
+}
+
+static double arithmetic_cycles(const hd_conv *conv, const hd_target *target) {
+    const int64_t size = conv->source_channels;
+    const int64_t tile = hd_lanewise_tile(target->simd.registers, (int)size);
+    const double vectors = (double)hd_divide_up(conv->groups * size, target->simd.lanes);
+    const double cells =
+        (double)(conv->batch * conv->rows.cells) * (double)hd_round_up(conv->columns.cells, tile);
+    return cells * vectors * ((double)(conv->taps * size) * 0.6 + (double)size * 1.5 + 2);
+}
+
+static void offer(const hd_conv_search *search, int workers, int64_t slices) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    const int64_t channels = conv->groups * conv->source_channels;
+    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_LANE}};
+    hd_lanewise_blocking *blocking = &candidate.lanewise;
+    hd_bands *bands = &blocking->bands;
+
+    bands->source_channels =
+        hd_min(channels, hd_round_up(hd_divide_up(channels, slices), HD_LINE_FLOATS));
+    bands->destination_channels = bands->source_channels;
+    bands->slices = hd_divide_up(channels, bands->source_channels);
+    int64_t wanted = hd_divide_up(workers > 1 ? workers * TASKS_PER_THREAD : 1, bands->slices);
+    if (!conv->channels_last) { /* a band's scratch should stay in L2, but be some rows high */
+        const int64_t bytes = (hd_source_bytes(conv) + hd_destination_bytes(conv)) / bands->slices;
+        const int64_t rows = conv->batch * conv->rows.cells / (2 * conv->rows.kernel);
+        wanted = hd_max(wanted, hd_min(rows, hd_divide_up(2 * bytes, target->l2)));
+    }
+    hd_plan_bands(conv, target, wanted, conv->columns.cells, bands, &candidate);
+    blocking->channels_per_block = channels_in_l1(conv, target);
+    blocking->table_at =
+        hd_reserve(&candidate.worker_bytes, hd_tap_table_entries(conv), sizeof(float *));
+
+    /* In a channels-last tensor, a slice of each pixel is a slower read than all of it. */
+    const double tensors = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
+    const double scattered = conv->channels_last && bands->slices > 1 ? 1.5 : 1;
+    const double transfers = tensors * scattered * hd_shared_byte_cycles(target, tensors) *
+                             hd_miss_rate(tensors / workers, target->l2);
+    const double tables =
+        (double)bands->slices * (double)hd_cells(conv) * 2 * (double)conv->rows.kernel;
+    const double cycles =
+        hd_overlapped_cycles(arithmetic_cycles(conv, target) + tables, transfers) +
+        hd_staging_cycles(conv, target, bands);
+    candidate.stream = conv->channels_last && channels % HD_LINE_FLOATS == 0 &&
+                       target->simd.lanes == HD_LINE_FLOATS &&
+                       hd_should_stream(target, (double)hd_destination_bytes(conv));
+    candidate.workers = (int)hd_min(workers, bands->count * bands->slices);
+    candidate.cycles = hd_parallel_cycles(cycles, bands->count * bands->slices, candidate.workers);
+    hd_conv_offer(search, &candidate);
+}
+
+static const char *propose(const hd_conv_search *search) {
+    const hd_conv *conv = search->conv;
+    const char *declined = hd_lanewise_declines(conv, search->target, search->solver->variant);
+    if (declined)
+        return declined;
+    const int workers = hd_useful_threads(search->target, arithmetic_cycles(conv, search->target));
+    const int64_t lines = hd_divide_up(conv->groups * conv->source_channels, HD_LINE_FLOATS);
+    for (int64_t slices = 1; slices < 2 * lines; slices *= 2)
+        offer(search, workers, slices);
+    return NULL;
+}
+
+static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,
+                    heddle_explanation *explanation) {
+    const hd_lanewise_blocking *blocking = &plan->lanewise;
+    const int64_t size = conv->source_channels, bytes = sizeof(float);
+    const int64_t block = hd_min(blocking->channels_per_block, blocking->bands.source_channels);
+    const int tile = hd_lanewise_tile(target->simd.registers, (int)size);
+    hd_explain_section(explanation, "blocking");
+    hd_explain_noted(explanation, "register_tile", tile * size,
+                     "%d pixels x %" PRId64 " vectors of %d floats, in %d registers", tile, size,
+                     target->simd.lanes, target->simd.registers);
+    hd_explain_value(explanation, "channels_per_block", block);
+    hd_explain_section(explanation, "working_sets");
+    hd_explain_working_set(explanation, "weight_block_bytes", block * conv->taps * size * bytes,
+                           false);
+    hd_explain_working_set(explanation, "source_rows_bytes",
+                           hd_band_source_pixels(conv, 1) * blocking->bands.source_channels * bytes,
+                           false);
+    hd_explain_bands(&blocking->bands, plan->workers, explanation);
+}
+
+const hd_conv_method hd_lanewise_method = {propose, run, explain};

@@ -1,0 +1,110 @@
+#include "conv/pack.h"
+
+#include "base/parallel.h"
+#include "conv/winograd.h"
+#include "plan/cost.h"
+
+enum {
+    SOURCES_PER_TASK = 64
+};
+
+typedef struct {
+    const hd_conv *conv;
+    const hd_target *target;
+    hd_packing packing;
+    const float *plain;
+    float *packed;
+} pack_job;
+
+int64_t hd_packed_floats(const hd_conv *conv, hd_simd_shape simd, hd_packing packing) {
+    const int64_t channels =
+        packing.order == HD_PACK_BY_LANE
+            ? hd_round_up(conv->groups * conv->destination_channels, simd.lanes)
+            : conv->groups * hd_round_up(conv->destination_channels, simd.lanes);
+    const int64_t positions = packing.tile ? hd_winograd_positions(packing.tile) : 0;
+    return channels * conv->source_channels * (conv->taps + positions);
+}
+
+static int64_t pieces_per_panel(const hd_conv *conv) {
+    return hd_divide_up(conv->source_channels, SOURCES_PER_TASK);
+}
+
+static int64_t task_count(const hd_conv *conv, hd_simd_shape simd, hd_packing packing) {
+    if (packing.order == HD_PACK_BY_LANE)
+        return hd_divide_up(conv->groups * conv->source_channels, simd.lanes);
+    return conv->groups * hd_panels_per_group(conv, simd) * pieces_per_panel(conv);
+}
+
+static double serial_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing) {
+    const double floats = (double)hd_packed_floats(conv, target->simd, packing);
+    const double moved = floats * sizeof(float) + (double)hd_plain_weight_bytes(conv);
+    const double per_float = packing.order == HD_PACK_BY_LANE ? 2 : 3.0 / target->simd.lanes;
+    return floats * per_float + moved * hd_private_byte_cycles(target, moved / target->threads);
+}
+
+double hd_packing_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing) {
+    const double cycles = serial_cycles(conv, target, packing);
+    return hd_parallel_cycles(cycles, task_count(conv, target->simd, packing),
+                              hd_useful_threads(target, cycles));
+}
+
+static void pack_lanes(const void *argument, int64_t vector, int worker) {
+    (void)worker;
+    const pack_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const int64_t lanes = job->target->simd.lanes, size = conv->source_channels;
+    const int64_t valid = hd_min(lanes, conv->groups * size - vector * lanes);
+    int64_t first_taps[HD_AVX512_LANES]; /* of each lane, for one j */
+    for (int64_t j = 0; j < size; j++) {
+        for (int64_t lane = 0; lane < valid; lane++)
+            first_taps[lane] = (vector * lanes + lane) / size * conv->weights.group +
+                               (lane ^ j) % size * conv->weights.destination +
+                               lane % size * conv->weights.source;
+        for (int64_t tap = 0; tap < conv->taps; tap++) {
+            float *to =
+                job->packed + ((vector * conv->taps + hd_tap_slot(conv, tap)) * size + j) * lanes;
+            for (int64_t lane = 0; lane < lanes; lane++)
+                to[lane] =
+                    lane < valid ? job->plain[first_taps[lane] + tap * conv->weights.tap] : 0;
+        }
+    }
+}
+
+static void transform_piece(const pack_job *job, const hd_panel_piece *piece) {
+    const hd_conv *conv = job->conv;
+    const hd_winograd_kernels *kernels =
+        hd_winograd_kernels_for(job->target->cpu.isa, job->packing.tile);
+    const int64_t points = job->packing.tile + 2, width = piece->panel.width;
+    const int64_t start = piece->panel.start * conv->source_channels;
+    const int64_t plane = conv->source_channels * width;
+    const float *from = job->packed + (start + piece->sources.first * width) * conv->taps;
+    float *to = job->packed + hd_winograd_weights_at(conv, job->target->simd) +
+                start * points * points + piece->sources.first * width;
+    for (int row = 0; row < points; row++)
+        kernels->transform_weights(row, from, piece->sources.count, width,
+                                   to + row * points * plane, plane);
+}
+
+static void pack_piece(const void *argument, int64_t index, int worker) {
+    (void)worker;
+    const pack_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const int64_t first = index % pieces_per_panel(conv) * SOURCES_PER_TASK;
+    const hd_panel_piece piece = {
+        .conv = conv,
+        .panel = hd_panel_by_index(conv, job->target->simd, index / pieces_per_panel(conv)),
+        .sources = {first, hd_min(SOURCES_PER_TASK, conv->source_channels - first)},
+        .order = job->packing.order,
+    };
+    HD_KERNELS_FOR(hd_pack, job->target->cpu.isa)->pack(&piece, job->plain, job->packed);
+    if (job->packing.tile)
+        transform_piece(job, &piece);
+}
+
+void hd_pack_weights(const hd_conv *conv, const hd_target *target, hd_packing packing,
+                     const float *plain, float *packed, const heddle_context *context) {
+    const pack_job job = {conv, target, packing, plain, packed};
+    hd_parallel_for(context, hd_useful_threads(target, serial_cycles(conv, target, packing)),
+                    task_count(conv, target->simd, packing),
+                    packing.order == HD_PACK_BY_LANE ? pack_lanes : pack_piece, &job);
+}

@@ -1,0 +1,23 @@
+/* A convolution's plan. */
+#ifndef HD_CONV_PLAN_H
+#define HD_CONV_PLAN_H
+
+#include "conv/solver.h"
+#include "plan/cache.h"
+
+typedef struct {
+    heddle_conv_problem problem;
+    hd_target target;
+} hd_conv_request;
+
+struct heddle_conv_plan {
+    hd_cached cached;
+    hd_conv_request request; /* its key in the cache */
+    hd_conv conv;
+    hd_target target; /* the request's, with fewer threads if the workspace cap needed that */
+    hd_conv_candidate chosen;
+    size_t rival_count;
+    heddle_rival rivals[HD_CONV_MAX_SOLVERS];
+};
+
+#endif

@@ -1,0 +1,27 @@
+/* The plain matrix product of a strided matrix and a panel, into scratch memory. */
+#ifndef HD_CONV_PRODUCT_H
+#define HD_CONV_PRODUCT_H
+
+#include "conv/tile.h"
+
+/* sums[r * sums_stride + c] = the sum over k < depth of
+ *                             matrix[r * row_stride + k * depth_stride] * panel[k * width + c] */
+typedef struct {
+    const float *matrix;
+    int64_t rows, row_stride; /* at least one row */
+    int64_t depth, depth_stride;
+    const float *panel;
+    int64_t width; /* whole vectors, a tile's at most */
+    float *sums;
+    int64_t sums_stride;
+    bool accumulate;
+    hd_prefetch prefetch[2];
+} hd_product;
+
+typedef struct {
+    void (*multiply)(const hd_product *product);
+} hd_product_kernels;
+
+HD_DECLARE_KERNELS(hd_product_kernels, hd_product);
+
+#endif

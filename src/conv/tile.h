@@ -1,0 +1,44 @@
+/* The register tile of all matrix products, and how operands are cut for it.
+ *
+ * A tile holds HD_TILE_ROWS rows of a few vectors each. At every step it loads one row of a *panel*
+ * (weights, mostly: depth x a tile's width, contiguous), and multiplies it by one broadcast value
+ * per row. The last panel is as many whole vectors as its channels need, padded with zeros. */
+#ifndef HD_CONV_TILE_H
+#define HD_CONV_TILE_H
+
+#include "base/arithmetic.h"
+#include "plan/target.h"
+
+enum {
+    HD_TILE_ROWS = 6
+};
+
+/* Each vector of width takes a register per row and one for the panel; two are left to broadcast.
+ */
+#define HD_TILE_VECTORS(registers) (((registers)-2) / (HD_TILE_ROWS + 1))
+
+/* Memory that a kernel should fetch while it computes, because a later call will need it. */
+typedef struct {
+    const void *start;
+    int64_t bytes;
+} hd_prefetch;
+
+static inline int64_t hd_panel_width(hd_simd_shape simd) {
+    return (int64_t)simd.lanes * HD_TILE_VECTORS(simd.registers);
+}
+
+/* The size of the equal blocks, `most` at most, that cover `total` in the fewest. */
+static inline int64_t hd_even_block(int64_t total, int64_t most) {
+    return hd_divide_up(total, hd_divide_up(total, most));
+}
+
+/* The most steps whose piece of a panel stays in L1 while the rows pass by. */
+int64_t hd_depth_in_l1(const hd_target *target, int64_t channels);
+
+/* The cycles of a product of rows x depth by depth x channels, summed `block` steps at a time. */
+double hd_product_cycles(const hd_target *target, double rows, int64_t channels, int64_t depth,
+                         int64_t block);
+
+void hd_explain_tile(heddle_explanation *explanation, const hd_target *target, int64_t channels);
+
+#endif

@@ -1,0 +1,169 @@
+/* The fused schedule: one task takes a block of tiles through all stages in its own scratch memory.
+ * Where blocks are few, several tasks share one, each with a slice of the destination channels. */
+#include "conv/winograd.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "plan/cost.h"
+
+#include <string.h>
+
+/* The bound on a block, and so on the workspace. Past it, weights are no longer the limit. */
+enum {
+    MAX_TILES = 24 * HD_TILE_ROWS
+};
+
+/* Tasks take whole cache lines of the destination, as well as whole panels. */
+static int64_t slice_unit(hd_simd_shape simd) {
+    return hd_max(hd_panel_width(simd), HD_LINE_FLOATS);
+}
+
+static int64_t task_count(const hd_conv *conv, const hd_winograd_blocking *blocking) {
+    return blocking->blocks * blocking->slices * conv->groups;
+}
+
+static void run_task(const void *argument, int64_t index, int worker) {
+    const hd_conv_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const hd_winograd_blocking *blocking = &job->plan->winograd;
+    const int64_t slice = index / blocking->blocks;
+    hd_tile_block block = {
+        .job = job,
+        .size = job->plan->solver->variant,
+        .group = slice / blocking->slices,
+        .list = {.tiles = hd_worker_scratch(job, worker, blocking->tiles_at)},
+        .inputs = hd_matrices_for(blocking->tiles, conv->source_channels),
+        .products = hd_matrices_for(blocking->tiles, blocking->width),
+    };
+    block.inputs.data = hd_worker_scratch(job, worker, blocking->inputs_at);
+    block.products.data = hd_worker_scratch(job, worker, blocking->products_at);
+    hd_list_tiles(conv, block.size,
+                  heddle_split_evenly(hd_tile_count(conv, block.size), blocking->blocks,
+                                      index % blocking->blocks),
+                  &block.list);
+    const heddle_range tiles = {0, block.list.count};
+    hd_transform_inputs(&block, tiles, (heddle_range){0, conv->source_channels}, worker);
+
+    const int64_t unit = slice_unit(hd_simd_shape_of(job->isa));
+    const heddle_range units = heddle_split_evenly(hd_divide_up(conv->destination_channels, unit),
+                                                   blocking->slices, slice % blocking->slices);
+    const int64_t end = hd_min((units.first + units.count) * unit, conv->destination_channels);
+    for (int64_t first = units.first * unit; first < end; first += blocking->width) {
+        const heddle_range channels = {first, hd_min(blocking->width, end - first)};
+        block.first_channel = first;
+        hd_multiply_positions(&block, (heddle_range){0, block.size + 2}, channels, worker);
+        hd_transform_products(&block, tiles, channels, worker);
+    }
+}
+
+static void run(const hd_conv_job *job) {
+    const hd_winograd_blocking *blocking = &job->plan->winograd;
+    memset(hd_shared_scratch(job, blocking->zeros_at), 0,
+           (size_t)job->conv->source_channels * sizeof(float));
+    hd_parallel_for(job->context, job->plan->workers, task_count(job->conv, blocking), run_task,
+                    job);
+}
+
+/* The cost of one block of tiles of one group, over all its slices. `products` is its arithmetic.
+ */
+static double block_cycles(const hd_conv_search *search, const hd_winograd_blocking *blocking,
+                           double tiles, double products) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    const int size = search->solver->variant;
+    const double sources = (double)conv->source_channels, slices = (double)blocking->slices;
+    const double destinations = (double)conv->destination_channels;
+    const double passes = (double)hd_divide_up(conv->destination_channels, blocking->width);
+
+    const double column_bytes = tiles * (double)hd_winograd_positions(size) *
+                                hd_positions_multiplied(conv, size) * sizeof(float);
+    const double inputs = column_bytes * sources, held = column_bytes * (double)blocking->width;
+    const double weights = hd_block_weight_bytes(conv, target->simd, size, blocking->late_weights);
+    const double scratch_byte = hd_private_byte_cycles(target, inputs + held + weights / passes);
+    const double weight_byte = hd_miss_rate(inputs + held + weights / slices, target->l2) *
+                               hd_shared_byte_cycles(target, weights * (double)conv->groups +
+                                                                 (inputs + held) * target->threads);
+
+    const double all_tensors = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
+    const double tensors = all_tensors / (double)(blocking->blocks * conv->groups) *
+                           hd_shared_byte_cycles(target, all_tensors + weights);
+    const double transforms = tiles * (slices * sources * hd_input_transform_cycles(search) +
+                                       destinations * hd_output_transform_cycles(search));
+    return transforms + tensors + (slices * inputs + passes * held) * scratch_byte +
+           hd_overlapped_cycles(products, weights * weight_byte + passes * inputs * scratch_byte);
+}
+
+static void offer_widths(const hd_conv_search *search, int workers, hd_winograd_blocking blocking) {
+    const hd_conv *conv = search->conv;
+    const int64_t unit = slice_unit(search->target->simd);
+    const int64_t slice =
+        hd_divide_up(hd_divide_up(conv->destination_channels, unit), blocking.slices);
+    const double tiles =
+        (double)hd_tile_count(conv, search->solver->variant) / (double)blocking.blocks;
+    double products = 0;
+    for (int64_t units = 1; units < 2 * slice && units * unit <= 128; units *= 2) {
+        hd_conv_candidate candidate = {.winograd = blocking};
+        candidate.winograd.width = hd_even_block(slice, units) * unit;
+        hd_winograd_lay_out(search, candidate.winograd.width, &candidate.worker_bytes, &candidate);
+        if (units == 1)
+            products = hd_block_product_cycles(search, &candidate.winograd, tiles);
+        const int64_t tasks = task_count(conv, &blocking);
+        candidate.workers = (int)hd_min(workers, tasks);
+        candidate.cycles =
+            hd_parallel_cycles(block_cycles(search, &candidate.winograd, tiles, products) *
+                                   (double)(blocking.blocks * conv->groups),
+                               tasks, candidate.workers);
+        hd_conv_offer(search, &candidate);
+        if (blocking.late_weights)
+            break;
+    }
+}
+
+static void offer_blocks(const hd_conv_search *search, int workers, int64_t slices, int64_t most) {
+    const int64_t tiles = hd_tile_count(search->conv, search->solver->variant);
+    /* As many more blocks as give all workers the same number of tasks. */
+    const int64_t sharing = hd_divide_up(workers, slices * search->conv->groups);
+    hd_winograd_blocking blocking = {.slices = slices};
+    blocking.blocks = hd_min(tiles, hd_round_up(hd_divide_up(tiles, most), sharing));
+    blocking.tiles = hd_divide_up(tiles, blocking.blocks);
+    offer_widths(search, workers, blocking);
+    blocking.late_weights = true;
+    if (blocking.blocks <= 2 * sharing)
+        offer_widths(search, workers, blocking);
+}
+
+static const char *propose(const hd_conv_search *search) {
+    static const int64_t block_sizes[] = {6, 12, 18, 24, 36, 48, 72, 96, MAX_TILES};
+    const char *declined = hd_winograd_declines(search);
+    if (declined)
+        return declined;
+    const hd_conv *conv = search->conv;
+    const int64_t tiles = hd_tile_count(conv, search->solver->variant);
+    const int64_t units =
+        hd_divide_up(conv->destination_channels, slice_unit(search->target->simd));
+    const int workers = hd_useful_threads(search->target, (double)hd_destination_bytes(conv) *
+                                                              (double)conv->source_channels / 64);
+    for (size_t i = 0; i < HD_COUNT(block_sizes); i++) {
+        const int64_t blocks = hd_divide_up(tiles, block_sizes[i]) * conv->groups;
+        offer_blocks(search, workers, 1, block_sizes[i]);
+        const int64_t slices = hd_min(units, hd_divide_up(workers, blocks));
+        if (slices > 1)
+            offer_blocks(search, workers, slices, block_sizes[i]);
+        if (block_sizes[i] >= tiles)
+            break;
+    }
+    return NULL;
+}
+
+static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,
+                    heddle_explanation *explanation) {
+    const hd_winograd_blocking *blocking = &plan->winograd;
+    hd_winograd_explain(conv, target, plan, false, explanation);
+    hd_explain_section(explanation, "threads");
+    hd_explain_value(explanation, "threads", plan->workers);
+    hd_explain_noted(explanation, "tasks", task_count(conv, blocking),
+                     "%" PRId64 " blocks of tiles x %" PRId64 " slices of channels",
+                     blocking->blocks, blocking->slices * conv->groups);
+}
+
+const hd_conv_method hd_winograd_fused_method = {propose, run, explain};

@@ -1,0 +1,143 @@
+/* The middle stage of Winograd convolution: one matrix product per position. */
+#include "conv/winograd.h"
+
+#include "conv/product.h"
+
+/* The transformed weights of some source channels: panel by panel, `positions` matrices each. */
+typedef struct {
+    const float *data;
+    int64_t first_start; /* hd_panel.start of the panel at `data` */
+    int64_t first_position, positions;
+    heddle_range sources;
+} weight_view;
+
+static const float *weights_of(const weight_view *view, const hd_panel *panel, int64_t position) {
+    return view->data + ((panel->start - view->first_start) * view->positions +
+                         (position - view->first_position) * panel->width) *
+                            view->sources.count;
+}
+
+static int64_t rows_at(const hd_tile_block *block, int64_t position) {
+    const int points = block->size + 2;
+    return block->list.rows[hd_kind_of((int)position / points, block->size)]
+                           [hd_kind_of((int)position % points, block->size)];
+}
+
+/* The next position that any tile uses, or `end`. */
+static int64_t next_position(const hd_tile_block *block, int64_t position, int64_t end) {
+    do
+        position++;
+    while (position < end && !rows_at(block, position));
+    return position;
+}
+
+/* Cuts the next of `parts` equal parts off `rest`. */
+static hd_prefetch next_part(hd_prefetch *rest, int64_t parts) {
+    const hd_prefetch part = {rest->start, rest->bytes / hd_max(parts, 1)};
+    *rest = (hd_prefetch){(const char *)rest->start + part.bytes, rest->bytes - part.bytes};
+    return part;
+}
+
+/* Multiplies one position, and meanwhile fetches `later` and the weights that come next: in the
+ * end those of position `next`. */
+static void multiply_position(const hd_tile_block *block, const weight_view *view, int64_t position,
+                              int64_t next, heddle_range channels, hd_prefetch later) {
+    const hd_conv_job *job = block->job;
+    const hd_simd_shape simd = hd_simd_shape_of(job->isa);
+    const int64_t depth = job->plan->winograd.depth, end = channels.first + channels.count;
+    const int64_t sources = view->sources.count;
+    int64_t calls =
+        hd_divide_up(channels.count, hd_panel_width(simd)) * hd_divide_up(sources, depth);
+    hd_product product = {.rows = rows_at(block, position),
+                          .row_stride = block->inputs.row,
+                          .depth_stride = 1,
+                          .sums_stride = block->products.row};
+    for (int64_t channel = channels.first; channel < end; channel += hd_panel_width(simd)) {
+        const hd_panel panel = hd_panel_at(job->conv, simd, block->group, channel);
+        const bool last = channel + panel.channels >= end;
+        const hd_panel following = hd_panel_at(job->conv, simd, block->group,
+                                               last ? channels.first : channel + panel.channels);
+        product.width = panel.width;
+        product.sums = block->products.data + position * block->products.plane + channel -
+                       block->first_channel;
+        for (int64_t k = 0; k < sources; k += depth) {
+            const int64_t source = view->sources.first + k;
+            product.matrix = block->inputs.data + position * block->inputs.plane + source;
+            product.depth = hd_min(depth, sources - k);
+            product.panel = weights_of(view, &panel, position) + k * panel.width;
+            product.accumulate = source > 0;
+            product.prefetch[0] = (hd_prefetch){
+                k + depth < sources ? product.panel + depth * panel.width
+                                    : weights_of(view, &following, last ? next : position),
+                hd_min(depth, sources) * panel.width * (int64_t)sizeof(float)};
+            product.prefetch[1] = next_part(&later, calls--);
+            HD_KERNELS_FOR(hd_product, job->isa)->multiply(&product);
+        }
+    }
+}
+
+static void multiply_stored(const hd_tile_block *block, heddle_range rows, heddle_range channels) {
+    const hd_conv *conv = block->job->conv;
+    const int64_t points = block->size + 2, end = (rows.first + rows.count) * points;
+    const weight_view view = {.data =
+                                  block->job->weights +
+                                  hd_winograd_weights_at(conv, hd_simd_shape_of(block->job->isa)),
+                              .positions = points * points,
+                              .sources = {0, conv->source_channels}};
+    for (int64_t position = next_position(block, rows.first * points - 1, end); position < end;) {
+        const int64_t next = next_position(block, position, end);
+        const int64_t ahead = next < end ? next : position;
+        const hd_prefetch inputs = {block->inputs.data + ahead * block->inputs.plane,
+                                    rows_at(block, ahead) * block->inputs.row * sizeof(float)};
+        multiply_position(block, &view, position, ahead, channels, inputs);
+        position = next;
+    }
+}
+
+/* The plain weights of a panel from source channel `source` on. */
+static const float *plain_weights(const hd_conv_job *job, const hd_panel *panel, int64_t source) {
+    return job->weights +
+           (panel->start * job->conv->source_channels + source * panel->width) * job->conv->taps;
+}
+
+/* For one panel: transforms a row of positions of a block of source channels, and uses it at once.
+ */
+static void multiply_late(const hd_tile_block *block, heddle_range rows, const hd_panel *panel,
+                          float *scratch) {
+    const hd_conv_job *job = block->job;
+    const int64_t points = block->size + 2, depth = job->plan->winograd.depth;
+    const int64_t sources = job->conv->source_channels;
+    for (int64_t source = 0; source < sources; source += depth) {
+        const int64_t count = hd_min(depth, sources - source);
+        hd_prefetch later = {plain_weights(job, panel, source + count),
+                             count * panel->width * job->conv->taps * (int64_t)sizeof(float)};
+        for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+            const int64_t end = (row + 1) * points;
+            int64_t position = next_position(block, row * points - 1, end);
+            if (position < end)
+                hd_winograd_kernels_for(job->isa, block->size)
+                    ->transform_weights((int)row, plain_weights(job, panel, source), count,
+                                        panel->width, scratch, count * panel->width);
+            const weight_view view = {scratch, panel->start, row * points, points, {source, count}};
+            for (; position < end; position = next_position(block, position, end))
+                multiply_position(block, &view, position, position,
+                                  (heddle_range){panel->channel, panel->channels},
+                                  next_part(&later, (rows.first + rows.count) * points - position));
+        }
+    }
+}
+
+void hd_multiply_positions(const hd_tile_block *block, heddle_range rows, heddle_range channels,
+                           int worker) {
+    const hd_conv_job *job = block->job;
+    const hd_simd_shape simd = hd_simd_shape_of(job->isa);
+    if (!job->plan->winograd.late_weights) {
+        multiply_stored(block, rows, channels);
+        return;
+    }
+    for (int64_t done = 0; done < channels.count; done += hd_panel_width(simd)) {
+        const hd_panel panel = hd_panel_at(job->conv, simd, block->group, channels.first + done);
+        multiply_late(block, rows, &panel,
+                      hd_worker_scratch(job, worker, job->plan->winograd.weights_at));
+    }
+}

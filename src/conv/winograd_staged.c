@@ -1,0 +1,181 @@
+/* The staged schedule: all threads work on one block of tiles, a stage at a time. The products are
+ * split by rows of positions and by destination channels, so that even a single tile keeps many
+ * threads busy and each weight is read by one of them. */
+#include "conv/winograd.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "plan/cost.h"
+
+#include <string.h>
+
+enum {
+    MAX_TILES = 64 * HD_TILE_ROWS,
+    TRANSFORM_CHANNELS = 64, /* per task */
+    TRANSFORM_TASKS_PER_THREAD = 4,
+};
+
+typedef void stage_function(const hd_tile_block *block, heddle_range first_axis,
+                            heddle_range channels, int worker);
+
+/* A stage's tasks: `items` tiles or rows of positions in `parts` parts, by pieces of channels. */
+typedef struct {
+    stage_function *function;
+    int64_t items, parts;
+    int64_t channels, piece;
+    const hd_tile_block *block;
+} stage;
+
+static int64_t task_count(const stage *s) {
+    return s->parts * hd_divide_up(s->channels, s->piece);
+}
+
+static stage transform_stage(stage_function *function, int64_t tiles, int64_t channels,
+                             int workers) {
+    const int64_t parts = hd_divide_up((int64_t)workers * TRANSFORM_TASKS_PER_THREAD,
+                                       hd_divide_up(channels, TRANSFORM_CHANNELS));
+    return (stage){function, tiles, hd_min(tiles, parts), channels, TRANSFORM_CHANNELS, NULL};
+}
+
+static stage product_stage(const hd_conv *conv, int size, const hd_winograd_blocking *blocking) {
+    return (stage){hd_multiply_positions,      size + 2,        blocking->slices,
+                   conv->destination_channels, blocking->width, NULL};
+}
+
+static void run_task(const void *argument, int64_t index, int worker) {
+    const stage *s = argument;
+    const int64_t first = index / s->parts * s->piece;
+    s->function(s->block, heddle_split_evenly(s->items, s->parts, index % s->parts),
+                (heddle_range){first, hd_min(s->piece, s->channels - first)}, worker);
+}
+
+static void run_stages(const hd_tile_block *block) {
+    const hd_conv_job *job = block->job;
+    const int workers = job->plan->workers;
+    stage stages[] = {
+        transform_stage(hd_transform_inputs, block->list.count, job->conv->source_channels,
+                        workers),
+        product_stage(job->conv, block->size, &job->plan->winograd),
+        transform_stage(hd_transform_products, block->list.count, job->conv->destination_channels,
+                        workers),
+    };
+    for (size_t i = 0; i < HD_COUNT(stages); i++) {
+        stages[i].block = block;
+        hd_parallel_for(job->context, workers, task_count(&stages[i]), run_task, &stages[i]);
+    }
+}
+
+static void run(const hd_conv_job *job) {
+    const hd_conv *conv = job->conv;
+    const hd_winograd_blocking *blocking = &job->plan->winograd;
+    hd_tile_block block = {
+        .job = job,
+        .size = job->plan->solver->variant,
+        .list = {.tiles = hd_shared_scratch(job, blocking->tiles_at)},
+        .inputs = hd_matrices_for(blocking->tiles, conv->source_channels),
+        .products = hd_matrices_for(blocking->tiles, conv->destination_channels),
+    };
+    block.inputs.data = hd_shared_scratch(job, blocking->inputs_at);
+    block.products.data = hd_shared_scratch(job, blocking->products_at);
+    memset(hd_shared_scratch(job, blocking->zeros_at), 0,
+           (size_t)conv->source_channels * sizeof(float));
+    const int64_t tiles = hd_tile_count(conv, block.size);
+    for (int64_t index = 0; index < blocking->blocks; index++) {
+        hd_list_tiles(conv, block.size, heddle_split_evenly(tiles, blocking->blocks, index),
+                      &block.list);
+        for (block.group = 0; block.group < conv->groups; block.group++)
+            run_stages(&block);
+    }
+}
+
+static double stage_cycles(stage s, double cycles, int workers) {
+    return hd_parallel_cycles(cycles, task_count(&s), workers);
+}
+
+/* Between stages the matrices pass from one core to another, so never through L2 alone. */
+static double block_cycles(const hd_conv_search *search, const hd_winograd_blocking *blocking,
+                           int workers) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    const int size = search->solver->variant;
+    const int64_t sources = conv->source_channels, destinations = conv->destination_channels;
+    const double tiles = (double)hd_tile_count(conv, size) / (double)blocking->blocks;
+    const double shares = (double)(blocking->blocks * conv->groups);
+
+    const double column_bytes = tiles * (double)hd_winograd_positions(size) *
+                                hd_positions_multiplied(conv, size) * sizeof(float);
+    const double inputs = column_bytes * (double)sources,
+                 held = column_bytes * (double)destinations;
+    const double weights = hd_block_weight_bytes(conv, target->simd, size, blocking->late_weights);
+    const double byte =
+        hd_shared_byte_cycles(target, inputs + held + weights * (double)conv->groups);
+    const double passes = (double)hd_divide_up(destinations, blocking->width);
+    const double rereads = blocking->late_weights ? (double)blocking->slices : 1;
+    const double far = hd_miss_rate((inputs + held + weights) / workers, target->l2);
+
+    const double first = tiles * (double)sources * hd_input_transform_cycles(search) +
+                         ((double)hd_source_bytes(conv) / shares + inputs) * byte;
+    const double middle = hd_overlapped_cycles(hd_block_product_cycles(search, blocking, tiles),
+                                               (far * rereads * weights + passes * inputs) * byte) +
+                          held * byte;
+    const double last = tiles * (double)destinations * hd_output_transform_cycles(search) +
+                        ((double)hd_destination_bytes(conv) / shares + held) * byte;
+    return tiles * 40 +
+           stage_cycles(transform_stage(NULL, blocking->tiles, sources, workers), first, workers) +
+           stage_cycles(product_stage(conv, size, blocking), middle, workers) +
+           stage_cycles(transform_stage(NULL, blocking->tiles, destinations, workers), last,
+                        workers);
+}
+
+static void offer(const hd_conv_search *search, int workers, hd_winograd_blocking blocking) {
+    hd_conv_candidate candidate = {.workers = workers, .winograd = blocking};
+    hd_winograd_lay_out(search, search->conv->destination_channels, &candidate.shared_bytes,
+                        &candidate);
+    candidate.cycles = block_cycles(search, &candidate.winograd, workers) *
+                       (double)(blocking.blocks * search->conv->groups);
+    hd_conv_offer(search, &candidate);
+}
+
+static const char *propose(const hd_conv_search *search) {
+    const char *declined = hd_winograd_declines(search);
+    if (declined)
+        return declined;
+    const hd_conv *conv = search->conv;
+    const int size = search->solver->variant;
+    const int64_t tiles = hd_tile_count(conv, size), panel = hd_panel_width(search->target->simd);
+    const int64_t panels = hd_panels_per_group(conv, search->target->simd);
+    const int workers = hd_useful_threads(search->target, (double)hd_destination_bytes(conv) *
+                                                              (double)conv->source_channels / 192);
+    for (int64_t most = MAX_TILES / 16; most <= MAX_TILES; most *= 2) {
+        hd_winograd_blocking blocking = {.blocks = hd_divide_up(tiles, most), .slices = size + 2};
+        blocking.tiles = hd_divide_up(tiles, blocking.blocks);
+        for (int64_t together = 1; together < 2 * panels && together <= 16; together *= 4) {
+            blocking.width = hd_even_block(panels, together) * panel;
+            offer(search, workers, blocking);
+        }
+        /* Late weights are read again for each part of the positions, so parts are few. */
+        blocking.late_weights = true;
+        blocking.width = panel;
+        blocking.slices = hd_min(size + 2, hd_divide_up(workers, panels));
+        offer(search, workers, blocking);
+        if (most >= tiles)
+            break;
+    }
+    return NULL;
+}
+
+static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,
+                    heddle_explanation *explanation) {
+    const hd_winograd_blocking *blocking = &plan->winograd;
+    const stage products = product_stage(conv, plan->solver->variant, blocking);
+    hd_winograd_explain(conv, target, plan, true, explanation);
+    hd_explain_section(explanation, "threads");
+    hd_explain_value(explanation, "threads", plan->workers);
+    hd_explain_noted(explanation, "rounds", blocking->blocks * conv->groups,
+                     "of three parallel stages each");
+    hd_explain_noted(explanation, "tasks", task_count(&products),
+                     "%" PRId64 " parts of the positions x %" PRId64 " slices of channels",
+                     products.parts, task_count(&products) / products.parts);
+}
+
+const hd_conv_method hd_winograd_staged_method = {propose, run, explain};

@@ -1,0 +1,120 @@
+#include "plan/cache.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BUCKET_BITS = 10
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static hd_cached *buckets[1 << BUCKET_BITS];
+static hd_cached ring = {.newer = &ring, .older = &ring}; /* ring.older is the newest plan */
+static size_t held_bytes, limit_bytes = 4 << 20;
+
+static void lock(void) {
+    pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void) {
+    pthread_mutex_unlock(&mutex);
+}
+
+/* A child must not inherit the mutex from a thread that it does not have. */
+__attribute__((constructor)) static void prepare_for_forks(void) {
+    pthread_atfork(lock, unlock, unlock);
+}
+
+static uint64_t hash_of(const void *key, size_t bytes) {
+    const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t hash = 0;
+    for (size_t at = 0; at < bytes; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)key + at, sizeof word);
+        hash = (hash << 7 | hash >> 57) + word * golden_ratio;
+    }
+    return hash * golden_ratio;
+}
+
+/* The link that points to the plan with this key, or the NULL that ends its bucket. */
+static hd_cached **link_to(uint64_t hash, const void *key, size_t key_bytes) {
+    hd_cached **link = &buckets[hash >> (64 - BUCKET_BITS)];
+    while (*link && ((*link)->hash != hash || (*link)->key_bytes != key_bytes ||
+                     memcmp((*link)->key, key, key_bytes) != 0))
+        link = &(*link)->next_in_bucket;
+    return link;
+}
+
+static void leave_ring(hd_cached *plan) {
+    plan->newer->older = plan->older;
+    plan->older->newer = plan->newer;
+}
+
+static void enter_ring(hd_cached *plan) {
+    plan->newer = &ring;
+    plan->older = ring.older;
+    ring.older->newer = plan;
+    ring.older = plan;
+}
+
+static void evict_to_limit(void) {
+    for (hd_cached *oldest = ring.newer; held_bytes > limit_bytes;) {
+        hd_cached *next = oldest->newer;
+        leave_ring(oldest);
+        *link_to(oldest->hash, oldest->key, oldest->key_bytes) = oldest->next_in_bucket;
+        held_bytes -= oldest->bytes;
+        hd_cache_release(oldest);
+        oldest = next;
+    }
+}
+
+hd_cached *hd_cache_find(const void *key, size_t key_bytes) {
+    const uint64_t hash = hash_of(key, key_bytes);
+    lock();
+    hd_cached *plan = *link_to(hash, key, key_bytes);
+    if (plan) {
+        atomic_fetch_add(&plan->holders, 1);
+        leave_ring(plan);
+        enter_ring(plan);
+    }
+    unlock();
+    return plan;
+}
+
+void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes) {
+    *plan = (hd_cached){.holders = 1,
+                        .bytes = bytes,
+                        .key = key,
+                        .key_bytes = key_bytes,
+                        .hash = hash_of(key, key_bytes)};
+    lock();
+    hd_cached **link = link_to(plan->hash, key, key_bytes);
+    if (!*link) { /* or else another thread has just made the same plan */
+        *link = plan;
+        atomic_fetch_add(&plan->holders, 1);
+        enter_ring(plan);
+        held_bytes += bytes;
+        evict_to_limit();
+    }
+    unlock();
+}
+
+void hd_cache_release(hd_cached *plan) {
+    if (plan && atomic_fetch_sub(&plan->holders, 1) == 1)
+        free(plan);
+}
+
+void heddle_set_plan_cache_limit(size_t bytes) {
+    lock();
+    limit_bytes = bytes;
+    evict_to_limit();
+    unlock();
+}
+
+size_t heddle_plan_cache_bytes(void) {
+    lock();
+    const size_t bytes = held_bytes;
+    unlock();
+    return bytes;
+}

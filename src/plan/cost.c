@@ -1,0 +1,53 @@
+#include "plan/cost.h"
+
+#include "base/arithmetic.h"
+
+/* What one core sustains, in bytes per cycle, and what all cores together get from memory. */
+static const double l3_bandwidth = 12, memory_bandwidth = 4.5, total_memory_bandwidth = 40;
+
+/* Starting and joining a team of spinning threads: a fixed part, and a part per thread. */
+static const double team_cycles = 3000, member_cycles = 400;
+
+double hd_miss_rate(double working_set, int64_t capacity) {
+    const double rate = working_set / (double)capacity - 0.5;
+    return rate < 0 ? 0 : rate > 1 ? 1 : rate;
+}
+
+static double beyond_l2(const hd_target *target, double l3_miss_rate) {
+    const double share = total_memory_bandwidth / target->threads;
+    const double memory = share < memory_bandwidth ? share : memory_bandwidth;
+    return (1 - l3_miss_rate) / l3_bandwidth + l3_miss_rate / memory;
+}
+
+double hd_shared_byte_cycles(const hd_target *target, double working_set) {
+    return beyond_l2(target, hd_miss_rate(working_set, target->shared_l3));
+}
+
+double hd_private_byte_cycles(const hd_target *target, double working_set) {
+    return hd_miss_rate(working_set, target->l2) *
+           beyond_l2(target, hd_miss_rate(working_set, target->l3));
+}
+
+double hd_overlapped_cycles(double arithmetic, double transfers) {
+    const double exposed = 0.3; /* of the shorter one */
+    return arithmetic > transfers ? arithmetic + exposed * transfers
+                                  : transfers + exposed * arithmetic;
+}
+
+int hd_useful_threads(const hd_target *target, double cycles) {
+    const double worth = cycles / (2 * team_cycles);
+    return worth >= target->threads ? target->threads : worth < 1 ? 1 : (int)worth;
+}
+
+double hd_parallel_cycles(double cycles, int64_t tasks, int workers) {
+    if (workers == 1 || tasks <= 1)
+        return cycles;
+    /* Cores differ in speed from moment to moment, and only small tasks let the quick ones help. */
+    const double straggling = 0.05;
+    const double rounds = (double)hd_divide_up(tasks, workers) + straggling;
+    return cycles / (double)tasks * rounds + team_cycles + member_cycles * workers;
+}
+
+bool hd_should_stream(const hd_target *target, double bytes) {
+    return bytes > (double)target->l3 * target->threads / 3;
+}

@@ -1,0 +1,30 @@
+/* The terms of the CPU cost model. All costs are in clock cycles of one core. */
+#ifndef HD_PLAN_COST_H
+#define HD_PLAN_COST_H
+
+#include "plan/target.h"
+
+/* The share of a working set that is gone from a cache of `capacity` when it is next read. */
+double hd_miss_rate(double working_set, int64_t capacity);
+
+/* Cycles per byte to read again data from beyond L2, which lies in a working set of so many bytes
+ * that all threads share. */
+double hd_shared_byte_cycles(const hd_target *target, double working_set);
+
+/* The same for a thread's private working set: nothing as far as it fits L2. */
+double hd_private_byte_cycles(const hd_target *target, double working_set);
+
+/* Arithmetic, and transfers that are prefetched during it. */
+double hd_overlapped_cycles(double arithmetic, double transfers);
+
+/* How many threads so much work is worth waking. */
+int hd_useful_threads(const hd_target *target, double cycles);
+
+/* One parallel-for of `tasks` equal tasks that take `cycles` in all. */
+double hd_parallel_cycles(double cycles, int64_t tasks, int workers);
+
+/* Whether a result of so many bytes would leave the caches before anybody read it, and so is better
+ * written past them. */
+bool hd_should_stream(const hd_target *target, double bytes);
+
+#endif

@@ -1,0 +1,38 @@
+#include "plan/target.h"
+
+#include "base/status.h"
+#include "heddle/run.h"
+#include "machine/cpu.h"
+
+#include <string.h>
+
+heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_target *target) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    HD_TRY(hd_import_struct("options", &options, theirs));
+    HD_TRY(hd_check_range("threads", options.threads, 0, HEDDLE_MAX_THREADS));
+
+    memset(target, 0, sizeof *target);
+    HD_TRY(hd_import_cpu(options.cpu, &target->cpu));
+    target->simd = hd_simd_shape_of(target->cpu.isa);
+    target->max_workspace_bytes = options.max_workspace_bytes;
+    if (!options.threads)
+        options.threads = options.cpu ? target->cpu.threads : heddle_get_num_threads();
+    hd_target_set_threads(target, (int)options.threads);
+    if (options.algorithm && strcmp(options.algorithm, "auto") != 0)
+        strncpy(target->algorithm, options.algorithm, sizeof target->algorithm - 1);
+    return HEDDLE_OK;
+}
+
+void hd_target_set_threads(hd_target *target, int threads) {
+    target->threads = threads;
+    target->l1 = heddle_cache_share(&target->cpu, 1, threads);
+    target->l2 = heddle_cache_share(&target->cpu, 2, threads);
+    target->l3 = heddle_cache_share(&target->cpu, 3, threads);
+    target->shared_l3 = heddle_cache_share(&target->cpu, 3, 1);
+}
+
+bool hd_target_allows(const hd_target *target, const char *name) {
+    const size_t length = strlen(target->algorithm);
+    return length == 0 || (strncmp(name, target->algorithm, length) == 0 &&
+                           (name[length] == '\0' || name[length] == '-'));
+}

@@ -1,0 +1,26 @@
+/* What a plan is made for: the caller's options, checked, with every default filled in. */
+#ifndef HD_PLAN_TARGET_H
+#define HD_PLAN_TARGET_H
+
+#include "heddle/plan.h"
+#include "simd/shape.h"
+
+typedef struct {
+    heddle_cpu cpu;
+    hd_simd_shape simd;
+    int threads;
+    int64_t l1, l2, l3; /* each thread's share, in bytes */
+    int64_t shared_l3;  /* what data that all threads read can fill */
+    size_t max_workspace_bytes;
+    char algorithm[48]; /* empty for "auto" */
+} hd_target;
+
+/* Equal requests give equal bytes, padding included, so a target can be part of a cache key. */
+heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_target *target);
+
+void hd_target_set_threads(hd_target *target, int threads);
+
+/* Whether the target's algorithm is "auto", or `name`, or the first words of it. */
+bool hd_target_allows(const hd_target *target, const char *name);
+
+#endif

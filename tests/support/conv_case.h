@@ -1,0 +1,53 @@
+/* A convolution problem with its tensors, each between guard pages, and its float64 result. */
+#ifndef TESTS_SUPPORT_CONV_CASE_H
+#define TESTS_SUPPORT_CONV_CASE_H
+
+#include "reference/compare.h"
+#include "reference/conv.h"
+#include "support/test.h"
+
+typedef struct {
+    heddle_conv_problem problem;
+    reference_conv_sizes sizes;
+    uint64_t seed;
+    bool with_bias; /* or with its gradient */
+    bool in_place;  /* the addend is the result; for backward weights, the gradients accumulate */
+    float *x, *dy, *weights, *bias, *addend;
+    float *result, *dbias;
+    double *expected;
+} conv_case;
+
+/* Square, NHWC, batch 1, stride 1. */
+heddle_conv_problem square_problem(int64_t in_channels, int64_t out_channels, int64_t size,
+                                   int64_t kernel, int64_t padding);
+
+/* A number from `least` to `most`. */
+int64_t pick(uint64_t *state, int64_t least, int64_t most);
+
+/* Fills the inputs from `seed`, with small integers if `integers`: sums of those are exact. */
+conv_case case_create(const heddle_conv_problem *problem, uint64_t seed, bool integers);
+void case_free(conv_case *c);
+
+void fill(float *values, int64_t count, float value);
+
+/* The offset of a value in a tensor of the problem's layout. */
+int64_t offset_of(const heddle_conv_problem *problem, int64_t channels, int64_t height,
+                  int64_t width, int64_t channel, int64_t y, int64_t x);
+
+/* Computes `expected` from the inputs as they now are. */
+void case_expect(conv_case *c);
+
+/* Poisons the result and runs the plan, in a guarded workspace. `context` may give a pool. */
+void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *context);
+
+/* Fails, with a description of the case and the plan, unless the result is near `expected`. */
+void case_compare(const conv_case *c, const heddle_conv_plan *plan, double tolerance);
+
+/* This machine, but with `isa`. */
+heddle_cpu cpu_with(heddle_isa isa);
+
+/* Runs and compares every algorithm that accepts the case, on every instruction set. Winograd gets
+ * `winograd_tolerance`. Returns how many ran. */
+int case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance);
+
+#endif
