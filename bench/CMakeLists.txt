@@ -1,2 +1,22 @@
 add_executable(bench_occupancy occupancy.c)
 target_link_libraries(bench_occupancy PRIVATE heddle)
+
+add_executable(bench_conv conv.c contest.c)
+target_link_libraries(bench_conv PRIVATE heddle_layers heddle_reference OpenMP::OpenMP_C m
+                      ${CMAKE_DL_LIBS})
+set_target_properties(bench_conv PROPERTIES BUILD_RPATH "$ORIGIN")
+
+# One module per oneDNN version, for each whose prefix is given: -DONEDNN3=... -DONEDNN2=/usr
+foreach(major 2 3)
+  if(ONEDNN${major})
+    find_library(dnnl${major} libdnnl.so.${major} PATHS ${ONEDNN${major}}/lib NO_DEFAULT_PATH
+                 PATH_SUFFIXES ${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
+    add_library(peer_onednn${major} MODULE onednn.c)
+    target_include_directories(peer_onednn${major} PRIVATE ..)
+    target_include_directories(peer_onednn${major} SYSTEM PRIVATE ${ONEDNN${major}}/include)
+    target_link_libraries(peer_onednn${major} PRIVATE ${dnnl${major}} heddle)
+    set_target_properties(peer_onednn${major} PROPERTIES
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    add_dependencies(bench_conv peer_onednn${major})
+  endif()
+endforeach()

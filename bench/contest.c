@@ -1,0 +1,160 @@
+#include "bench/contest.h"
+
+#include "reference/compare.h"
+#include "reference/conv.h"
+
+#include <err.h>
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    FEWEST_ROUNDS = 5,
+    MOST_ROUNDS = 1001,
+    PLANNINGS = 11,
+    SAMPLES = 256,
+};
+
+static void check(heddle_status status) {
+    if (status != HEDDLE_OK)
+        errx(EXIT_FAILURE, "%s", heddle_error_message());
+}
+
+/* Aligned as the peers align their own tensors, and in the same kind of pages. */
+static float *random_tensor(int64_t count, uint64_t *state) {
+    void *values = NULL;
+    if (posix_memalign(&values, 64, (size_t)count * sizeof(float)) != 0)
+        errx(EXIT_FAILURE, "out of memory");
+    reference_fill(values, count, state);
+    return values;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, by_value);
+    return values[count / 2];
+}
+
+typedef struct {
+    int64_t indices[SAMPLES];
+    double expected[SAMPLES];
+} sample;
+
+static void take_sample(const heddle_conv_problem *problem, const heddle_conv_args *args,
+                        uint64_t *state, sample *s) {
+    for (int i = 0; i < SAMPLES; i++)
+        s->indices[i] =
+            (int64_t)(reference_random(state) % (uint64_t)reference_conv_measure(problem).result);
+#pragma omp parallel for
+    for (int i = 0; i < SAMPLES; i++)
+        s->expected[i] = reference_conv_at(problem, args, s->indices[i]);
+}
+
+/* Also poisons what it has read, for the next contender. */
+static double check_result(const char *contender, const sample *s, float *result, double limit) {
+    float actual[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++)
+        actual[i] = result[s->indices[i]];
+    for (int i = 0; i < SAMPLES; i++)
+        result[s->indices[i]] = NAN;
+    const double error = reference_error(actual, s->expected, SAMPLES);
+    if (!(error <= limit))
+        errx(EXIT_FAILURE, "%s is wrong: its relative error is %g", contender, error);
+    return error;
+}
+
+static heddle_conv_plan *plan_and_time(const contest_rules *rules,
+                                       const heddle_conv_problem *problem, double *seconds) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.algorithm = rules->algorithm;
+    heddle_set_plan_cache_limit(0);
+    heddle_conv_plan *plan = NULL;
+    double times[PLANNINGS];
+    for (int i = 0; i < PLANNINGS; i++) {
+        heddle_conv_plan_free(plan);
+        const double start = omp_get_wtime();
+        check(heddle_conv_plan_create(problem, &options, &plan));
+        times[i] = omp_get_wtime() - start;
+    }
+    *seconds = median(times, PLANNINGS);
+    return plan;
+}
+
+static void take_turns(const contest_rules *rules, const heddle_conv_plan *plan,
+                       const heddle_conv_args *args, peer_conv *const *convs,
+                       contest_result *result) {
+    static double times[PEERS + 1][MOST_ROUNDS];
+    const double end = omp_get_wtime() + rules->seconds;
+    int rounds = 0;
+    for (; rounds < MOST_ROUNDS && (rounds < FEWEST_ROUNDS || omp_get_wtime() < end); rounds++) {
+        for (int turn = 0; turn <= PEERS; turn++) {
+            const double start = omp_get_wtime();
+            if (turn == PEERS)
+                check(heddle_conv_run(plan, args, NULL));
+            else if (convs[turn])
+                rules->peers[turn]->run(convs[turn]);
+            times[turn][rounds] = omp_get_wtime() - start;
+        }
+    }
+    result->seconds = median(times[PEERS], rounds);
+    for (int i = 0; i < PEERS; i++)
+        result->peer_seconds[i] = convs[i] ? median(times[i], rounds) : 0;
+}
+
+contest_result run_contest(const contest_rules *rules, const heddle_conv_problem *problem) {
+    const reference_conv_sizes sizes = reference_conv_measure(problem);
+    uint64_t state = 1;
+    float *x = random_tensor(sizes.x, &state), *y = random_tensor(sizes.y, &state);
+    float *weights = random_tensor(sizes.weights, &state),
+          *bias = random_tensor(sizes.bias, &state);
+    float *const results[] = {y, x, weights};
+    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+    args.x = args.dx = x;
+    args.dy = args.y = y;
+    args.weights = args.dweights = weights;
+    args.bias = problem->pass == HEDDLE_CONV_FORWARD ? bias : NULL;
+    args.dbias = bias;
+    sample s;
+    take_sample(problem, &args, &state, &s);
+
+    contest_result result = {0};
+    heddle_conv_plan *plan = plan_and_time(rules, problem, &result.planning_seconds);
+    heddle_conv_packed *packed = NULL;
+    if (problem->packed_weights)
+        check(heddle_conv_pack(plan, weights, NULL, &packed));
+    args.packed = packed;
+    check(heddle_conv_run(plan, &args, NULL));
+    result.error = check_result("Heddle", &s, results[problem->pass],
+                                problem->pass == HEDDLE_CONV_FORWARD ? 1e-5 : 2e-5);
+    snprintf(result.algorithm, sizeof result.algorithm, "%s", heddle_conv_plan_algorithm(plan));
+
+    peer_conv *convs[PEERS];
+    for (int i = 0; i < PEERS; i++) {
+        const peer *library = rules->peers[i];
+        convs[i] = library->create(problem, &args, i == PEER_WINOGRAD);
+        if (!convs[i])
+            continue;
+        library->run(convs[i]);
+        library->read_result(convs[i], results[problem->pass]);
+        check_result(library->version(), &s, results[problem->pass], 1e-3);
+        if (i == PEER_DIRECT)
+            snprintf(result.peer_algorithm, sizeof result.peer_algorithm, "%s",
+                     library->implementation(convs[i]));
+    }
+    take_turns(rules, plan, &args, convs, &result);
+
+    for (int i = 0; i < PEERS; i++)
+        if (convs[i])
+            rules->peers[i]->destroy(convs[i]);
+    heddle_conv_packed_free(packed);
+    heddle_conv_plan_free(plan);
+    free(x);
+    free(y);
+    free(weights);
+    free(bias);
+    return result;
+}
