@@ -46,8 +46,11 @@ bool lines_next(line_reader *lines) {
             byte = skip_escape(lines);
         if (byte == EOF || byte == '\n' || byte == '\r')
             break;
-        if (byte == ' ' || byte == '\t') {
-            gap = length > 0;
+        /* Logs copied from web pages have no-break spaces. */
+        const bool no_break = byte == 0xA0 && length > 0 && lines->text[length - 1] == '\xC2';
+        length -= no_break;
+        if (byte == ' ' || byte == '\t' || no_break) {
+            gap = length > 0 && lines->text[length - 1] != ' ';
         } else if (length + 2 < MAX_LINE_BYTES) {
             if (gap)
                 lines->text[length++] = ' ';

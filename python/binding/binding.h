@@ -15,6 +15,7 @@ using namespace nb::literals;
 void require(heddle_status status);
 
 void bind_errors(nb::module_ &module);
+void bind_gpu(nb::module_ &module);
 void bind_run(nb::module_ &module);
 
 #endif
