@@ -13,6 +13,10 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"info", command_info, "describe this machine as the planner sees it"},
+    {"plan", command_plan, "explain how layers would run, and why"},
+    {"check", command_check, "compare layers with the float64 reference"},
+    {"bench", command_bench, "check layers, and time them"},
+    {"run", command_run, "run an operation on .npy files"},
     {"occupancy", command_occupancy, "tell what limits a CUDA kernel, and what to change"},
 };
 

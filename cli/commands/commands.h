@@ -4,6 +4,10 @@
 #define CLI_COMMANDS_COMMANDS_H
 
 int command_info(int argc, char **argv);
+int command_plan(int argc, char **argv);
+int command_check(int argc, char **argv);
+int command_bench(int argc, char **argv);
+int command_run(int argc, char **argv);
 int command_occupancy(int argc, char **argv);
 
 #endif

@@ -32,6 +32,16 @@ void table_add(table *t, const char *format, ...) {
     free(text);
 }
 
+void table_skip(table *t, int cells) {
+    for (int i = 0; i < cells; i++)
+        table_add(t, "%s", "");
+}
+
+void table_end_row(table *t) {
+    while (t->count % strlen(t->alignments))
+        table_skip(t, 1);
+}
+
 void table_print(table *t) {
     const size_t columns = strlen(t->alignments);
     int *widths = allocated(calloc(columns, sizeof *widths));

@@ -43,3 +43,14 @@ short_text text_of_bytes(int64_t bytes) {
              units[unit]);
     return result;
 }
+
+short_text text_of_seconds(double seconds) {
+    static const char *const units[] = {"s", "ms", "us"};
+    int unit = 0;
+    for (; seconds < 1 && unit < 2; unit++)
+        seconds *= 1000;
+    short_text result;
+    const int decimals = (seconds < 10) + (seconds < 100);
+    snprintf(result.text, sizeof result.text, "%.*f %s", decimals, seconds, units[unit]);
+    return result;
+}

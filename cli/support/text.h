@@ -18,4 +18,7 @@ typedef struct {
 /* Such as "48 KiB" or "1.25 MiB". */
 short_text text_of_bytes(int64_t bytes);
 
+/* Such as "48.2 us" or "1.25 ms". */
+short_text text_of_seconds(double seconds);
+
 #endif

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
@@ -16,10 +17,9 @@ class Command:
     path = Path(os.environ.get("HEDDLE_COMMAND", ROOT / "build/release/heddle")).resolve()
 
     def __call__(self, *arguments, status=0, env=None, **options):
-        options = {"stdout": subprocess.PIPE, "encoding": "utf-8", **options}
+        options = {"stdout": PIPE, "stderr": PIPE, "encoding": "utf-8", **options}
         done = subprocess.run(
             [self.path, *map(str, arguments)],
-            stderr=subprocess.PIPE,
             env={**os.environ, **(env or {})},
             timeout=600,
             **options,

@@ -1,0 +1,95 @@
+#include "cli/commands/commands.h"
+
+#include "cli/conv/report.h"
+#include "cli/support/text.h"
+
+static heddle_explanation *explain(const heddle_conv_plan *plan) {
+    heddle_explanation *explanation = NULL;
+    require(heddle_conv_plan_explain(plan, &explanation));
+    return explanation;
+}
+
+static json_t *fact_as_json(const heddle_fact *fact) {
+    return json_pack("{s:s, s:s, s:I, s:s}", "section", fact->section, "name", fact->name, "value",
+                     (json_int_t)fact->value, "note", fact->note);
+}
+
+static json_t *rival_as_json(const heddle_rival *rival) {
+    json_t *entry = json_pack("{s:s, s:b, s:s?}", "algorithm", rival->algorithm, "chosen",
+                              rival->chosen, "declined", rival->declined);
+    if (!rival->declined) {
+        json_object_set_new(entry, "cycles", number_as_json(rival->cycles));
+        json_object_set_new(entry, "workspace_bytes",
+                            json_integer((json_int_t)rival->workspace_bytes));
+    }
+    return entry;
+}
+
+static json_t *explanation_as_json(const heddle_conv_plan *plan) {
+    heddle_explanation *explanation = explain(plan);
+    json_t *facts = json_array(), *rivals = json_array();
+    for (size_t i = 0; heddle_explanation_fact(explanation, i); i++)
+        json_array_append_new(facts, fact_as_json(heddle_explanation_fact(explanation, i)));
+    for (size_t i = 0; heddle_explanation_rival(explanation, i); i++)
+        json_array_append_new(rivals, rival_as_json(heddle_explanation_rival(explanation, i)));
+    heddle_explanation_free(explanation);
+    return json_pack("{s:o, s:o}", "facts", facts, "rivals", rivals);
+}
+
+static void print_as_json(const workload *w) {
+    json_t *layers = json_array();
+    for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++) {
+        json_t *details = planned->plan ? explanation_as_json(planned->plan) : NULL;
+        json_array_append_new(layers, conv_layer_as_json(planned, details));
+    }
+    print_json(conv_report_as_json(w, layers));
+}
+
+static void print_explanations(const workload *w) {
+    const char *gap = "";
+    for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++) {
+        if (!planned->plan)
+            continue;
+        char *name = text_printable(planned->layer.name);
+        heddle_explanation *explanation = explain(planned->plan);
+        printf("%s%s%s%s", gap, name, *name ? "\n" : "", heddle_explanation_text(explanation));
+        heddle_explanation_free(explanation);
+        free(name);
+        gap = "\n";
+    }
+    conv_print_declined(w);
+}
+
+static void print_choices(const workload *w) {
+    table t = table_start(LAYER_ALIGNMENTS "r", (const char *[]){LAYER_HEADINGS, "workspace"});
+    for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++)
+        if (conv_start_row(&t, planned))
+            table_add(&t, "%s",
+                      text_of_bytes((int64_t)heddle_conv_plan_workspace_bytes(planned->plan)).text);
+    conv_print_title(w);
+    table_print(&t);
+    conv_print_declined(w);
+}
+
+int command_plan(int argc, char **argv) {
+    command_line line = {
+        .usage = "plan " CONV_USAGE,
+        .about = "Explains a layer's plan: the algorithm, its blocks against the caches, its\n"
+                 "threads, and what each rival would cost. Several layers give a table of the\n"
+                 "choices. Nothing is run.\n\n" CONV_LAYERS_HELP,
+        .examples = "  heddle plan --in-channels 64 --out-channels 64 --size 56 --kernel 3\n"
+                    "  heddle plan resnet50 --batch 16 --pass backward-data",
+    };
+    bool json = false, explain_all = false;
+    add_switch(&line, "json", "print JSON", &json);
+    add_switch(&line, "explain", "explain each of several layers", &explain_all);
+    workload w = workload_from_command_line(&line, argc, argv);
+    if (json)
+        print_as_json(&w);
+    else if (explain_all || w.count == 1)
+        print_explanations(&w);
+    else
+        print_choices(&w);
+    workload_free(&w);
+    return EXIT_SUCCESS;
+}

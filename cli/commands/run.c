@@ -1,0 +1,239 @@
+#include "cli/commands/commands.h"
+
+#include "cli/conv/settings.h"
+#include "cli/files/npy.h"
+#include "cli/support/json.h"
+#include "cli/support/memory.h"
+#include "cli/support/output.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    INPUT,
+    GRADIENT,
+    WEIGHTS,
+    BIAS,
+    ADDEND,
+    OUTPUT,
+    BIAS_OUTPUT,
+    FILE_COUNT
+};
+
+/* What each pass makes of a flag: 'r' requires it, 'o' takes it optionally, '-' refuses it. The
+ * files come first, in the order above. */
+static const struct {
+    const char *name, *by_pass, *help;
+} uses[] = {
+    {"input", "r-r", "x, for forward and backward-weights"},
+    {"gradient", "-rr", "dy, for both backward passes"},
+    {"weights", "rr-", "out_channels x (in_channels / groups) x height x width"},
+    {"bias", "oo-", "one value per channel of the result"},
+    {"addend", "oo-", "for a sum post-op; shaped like the result"},
+    {"output", "rro", "where the result goes: y, dx or the weights' gradient"},
+    {"bias-output", "--o", "where the bias's gradient goes"},
+    {"size", "-r-", NULL},
+    {"kernel", "--r", NULL},
+    {"accumulate", "--o", NULL},
+};
+
+typedef struct {
+    const char *flag, *path; /* the path is NULL if the flag is not given */
+    npy_array array;
+} tensor_file;
+
+static void check_flags(const command_line *line, heddle_conv_pass pass) {
+    for (size_t i = 0; i < sizeof uses / sizeof *uses; i++) {
+        const bool given = flag_given(line, uses[i].name);
+        if (uses[i].by_pass[pass] == (given ? '-' : 'r'))
+            fail("the %s pass %s --%s", conv_pass_name(pass), given ? "takes no" : "needs",
+                 uses[i].name);
+    }
+    if (!flag_given(line, "output") && !flag_given(line, "bias-output"))
+        fail("the %s pass needs --output, --bias-output or both", conv_pass_name(pass));
+}
+
+static void load(tensor_file *file) {
+    FILE *stream = fopen(file->path, "rb");
+    refusal why;
+    if (!stream || !npy_read(stream, &file->array, &why))
+        fail("cannot read --%s %s: %s", file->flag, file->path,
+             stream ? why.reason : strerror(errno));
+    fclose(stream);
+}
+
+/* ---- Shapes ---- */
+
+typedef struct {
+    int64_t batch, channels, height, width;
+} dimensions;
+
+static dimensions dimensions_of(const tensor_file *file, heddle_layout layout) {
+    const int64_t *size = file->array.shape.size;
+    if (file->array.shape.rank != 4)
+        fail("--%s %s has the shape %s, but must have 4 axes", file->flag, file->path,
+             npy_format_shape(&file->array.shape).text);
+    for (int axis = 0; axis < 4; axis++)
+        if (size[axis] > HEDDLE_CONV_MAX_SIZE)
+            fail("--%s %s has an axis past the limit of %" PRId64, file->flag, file->path,
+                 HEDDLE_CONV_MAX_SIZE);
+    if (layout == HEDDLE_NHWC)
+        return (dimensions){size[0], size[3], size[1], size[2]};
+    return (dimensions){size[0], size[1], size[2], size[3]};
+}
+
+static npy_shape shape_of(dimensions d, heddle_layout layout) {
+    if (layout == HEDDLE_NHWC)
+        return (npy_shape){4, {d.batch, d.height, d.width, d.channels}};
+    return (npy_shape){4, {d.batch, d.channels, d.height, d.width}};
+}
+
+/* Completes the settings from the files. Later files win: each is checked against the result. */
+static void take_sizes(const tensor_file *files, conv_settings *settings) {
+    if (files[GRADIENT].path) {
+        const dimensions dy = dimensions_of(&files[GRADIENT], settings->layout);
+        settings->batch = dy.batch;
+        settings->out_channels = dy.channels;
+    }
+    if (files[INPUT].path) {
+        const dimensions x = dimensions_of(&files[INPUT], settings->layout);
+        settings->batch = x.batch;
+        settings->in_channels = x.channels;
+        settings->size[0] = x.height;
+        settings->size[1] = x.width;
+    }
+    if (files[WEIGHTS].path) {
+        const dimensions weights = dimensions_of(&files[WEIGHTS], HEDDLE_NCHW);
+        settings->out_channels = weights.batch;
+        settings->in_channels = weights.channels * settings->groups;
+        settings->kernel[0] = weights.height;
+        settings->kernel[1] = weights.width;
+    }
+}
+
+/* The shape that each file must have. */
+static void expect_shapes(const heddle_conv_problem *p, npy_shape *shapes) {
+    dimensions y = {p->batch, p->out_channels, 0, 0};
+    require(heddle_conv_output_size(p, &y.height, &y.width));
+    shapes[INPUT] = shape_of(
+        (dimensions){p->batch, p->in_channels, p->height.input, p->width.input}, p->layout);
+    shapes[GRADIENT] = shape_of(y, p->layout);
+    shapes[WEIGHTS] = (npy_shape){
+        4, {p->out_channels, p->in_channels / p->groups, p->height.kernel, p->width.kernel}};
+    shapes[BIAS] = shapes[BIAS_OUTPUT] =
+        (npy_shape){1, {p->pass == HEDDLE_CONV_BACKWARD_DATA ? p->in_channels : p->out_channels}};
+    shapes[OUTPUT] = shapes[ADDEND] = shapes[(int[]){GRADIENT, INPUT, WEIGHTS}[p->pass]];
+}
+
+/* Checks a file that was read, and gives memory to one that was not. */
+static void fit(tensor_file *file, const npy_shape *shape, heddle_layout layout) {
+    const npy_shape *actual = &file->array.shape;
+    if (!file->array.values)
+        file->array = (npy_array){*shape, allocate_floats(npy_count(shape))};
+    else if (actual->rank != shape->rank ||
+             memcmp(actual->size, shape->size, sizeof shape->size) != 0)
+        fail("--%s %s has the shape %s, but the other files and flags, with --layout %s, call for "
+             "%s",
+             file->flag, file->path, npy_format_shape(actual).text, conv_layout_name(layout),
+             npy_format_shape(shape).text);
+}
+
+/* ---- Running ---- */
+
+static void convolve(const heddle_conv_plan *plan, const tensor_file *files, bool accumulate) {
+    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+    args.x = files[INPUT].array.values;
+    args.dy = files[GRADIENT].array.values;
+    args.weights = files[WEIGHTS].array.values;
+    args.bias = files[BIAS].array.values;
+    args.addend = files[ADDEND].array.values;
+    args.y = args.dx = args.dweights = files[OUTPUT].array.values;
+    args.dbias = files[BIAS_OUTPUT].array.values;
+    args.accumulate = accumulate;
+    require(heddle_conv_run(plan, &args, NULL));
+}
+
+static void save(const tensor_file *files) {
+    output_file outputs[FILE_COUNT - OUTPUT];
+    size_t count = 0;
+    for (const tensor_file *file = files + OUTPUT; file < files + FILE_COUNT; file++)
+        if (file->path)
+            outputs[count++] = (output_file){file->path, npy_write, &file->array};
+    output_write(outputs, count);
+}
+
+static json_t *output_as_json(const tensor_file *file) {
+    if (!file->path)
+        return json_null();
+    json_t *shape = json_array();
+    for (int axis = 0; axis < file->array.shape.rank; axis++)
+        json_array_append_new(shape, json_integer(file->array.shape.size[axis]));
+    return json_pack("{s:o, s:o}", "path", text_as_json(file->path), "shape", shape);
+}
+
+static void run_conv(conv_settings *settings, tensor_file *files, bool accumulate, bool json) {
+    for (int i = 0; i < FILE_COUNT; i++)
+        if (files[i].path && (i < OUTPUT || accumulate))
+            load(&files[i]);
+    take_sizes(files, settings);
+    const heddle_conv_problem given = conv_shapes(settings),
+                              problem = conv_problem(settings, &given);
+    if (post_ops_read_addend(&problem) != (files[ADDEND].path != NULL))
+        fail("--addend and a sum in --post-ops go together, but only one is given");
+    npy_shape shapes[FILE_COUNT];
+    expect_shapes(&problem, shapes);
+    for (int i = 0; i < FILE_COUNT; i++)
+        if (files[i].path)
+            fit(&files[i], &shapes[i], problem.layout);
+
+    const heddle_plan_options options = conv_plan_options(settings);
+    heddle_conv_plan *plan = NULL;
+    require(heddle_conv_plan_create(&problem, &options, &plan));
+    convolve(plan, files, accumulate);
+    save(files);
+    if (json)
+        print_json(json_pack(
+            "{s:s, s:s, s:s, s:o, s:o}", "operation", "conv", "pass", conv_pass_name(problem.pass),
+            "algorithm", heddle_conv_plan_algorithm(plan), "output", output_as_json(&files[OUTPUT]),
+            "bias_output", output_as_json(&files[BIAS_OUTPUT])));
+    heddle_conv_plan_free(plan);
+}
+
+int command_run(int argc, char **argv) {
+    command_line line = {
+        .usage = "run conv [options]",
+        .about = "Runs one pass of a convolution on float32 .npy files. Sizes come from the\n"
+                 "files, except that backward-data needs --size and backward-weights --kernel.",
+        .examples = "  heddle run conv --input x.npy --weights w.npy --padding 1 --output y.npy\n"
+                    "  heddle run conv --pass backward-weights --input x.npy --gradient dy.npy \\\n"
+                    "      --kernel 3 --padding 1 --output dw.npy --bias-output db.npy",
+    };
+    bool json = false, accumulate = false;
+    conv_settings settings = conv_default_settings(HEDDLE_NCHW);
+    tensor_file files[FILE_COUNT] = {0};
+    add_switch(&line, "json", "print the algorithm and the outputs' shapes as JSON", &json);
+    add_heading(&line, "Files");
+    for (int i = 0; i < FILE_COUNT; i++) {
+        files[i].flag = uses[i].name;
+        add_text(&line, uses[i].name, "FILE", uses[i].help, &files[i].path);
+    }
+    add_switch(&line, "accumulate", "add the weight and bias gradients to what their files hold",
+               &accumulate);
+    add_heading(&line, "The layer");
+    conv_add_geometry_flags(&line, &settings);
+    conv_add_plan_flags(&line, &settings,
+                        "the order of the files' axes, weights aside; default nchw");
+    const bool named = conv_take_name(&argc, &argv);
+    const operands rest = parse_command_line(&line, argc, argv);
+    if (!named)
+        fail("the operation must come first, as in: heddle run conv --input x.npy ...");
+    if (rest.count)
+        fail("'%s' needs a flag before it, such as --input or --weights", rest.words[0]);
+    check_flags(&line, settings.pass);
+
+    run_conv(&settings, files, accumulate, json);
+    for (int i = 0; i < FILE_COUNT; i++)
+        free(files[i].array.values);
+    return EXIT_SUCCESS;
+}

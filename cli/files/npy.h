@@ -1,0 +1,38 @@
+/* Float32 arrays in NumPy's .npy format, versions 1.0 to 3.0. */
+#ifndef CLI_FILES_NPY_H
+#define CLI_FILES_NPY_H
+
+#include "cli/refusal.h"
+
+#include <stdint.h>
+
+enum {
+    NPY_MAX_RANK = 8,
+    NPY_MAX_HEADER_BYTES = 65535,
+};
+
+typedef struct {
+    int rank;
+    int64_t size[NPY_MAX_RANK];
+} npy_shape;
+
+typedef struct {
+    npy_shape shape;
+    float *values; /* to free; in C order and this machine's byte order */
+} npy_array;
+
+bool npy_read(FILE *stream, npy_array *array, refusal *why);
+
+/* An output_writer for an npy_array. */
+void npy_write(FILE *stream, const void *array);
+
+int64_t npy_count(const npy_shape *shape);
+
+typedef struct {
+    char text[24 * NPY_MAX_RANK];
+} npy_shape_text;
+
+/* As Python prints it, such as "(1, 3, 224, 224)" or "(64,)". */
+npy_shape_text npy_format_shape(const npy_shape *shape);
+
+#endif

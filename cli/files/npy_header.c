@@ -1,0 +1,120 @@
+#include "cli/files/npy_header.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_ELEMENTS 0x1p44
+
+/* Each scanner skips blanks, and then moves `*text` past its token if that is next. */
+
+static bool scan_word(const char **text, const char *word) {
+    *text += strspn(*text, " \t\r\n");
+    const bool found = strncmp(*text, word, strlen(word)) == 0;
+    *text += found ? strlen(word) : 0;
+    return found;
+}
+
+static bool scan_string(const char **text, char *string, size_t capacity) {
+    if (!scan_word(text, "'") && !scan_word(text, "\""))
+        return false;
+    const char *end = strchr(*text, (*text)[-1]);
+    if (!end)
+        return false;
+    snprintf(string, capacity, "%.*s", (int)(end - *text), *text);
+    *text = end + 1;
+    return true;
+}
+
+static bool scan_size(const char **text, int64_t *size) {
+    scan_word(text, "");
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end = NULL;
+    *size = strtoll(*text, &end, 10);
+    *text = end + (*end == 'L'); /* Python 2 wrote long integers so */
+    return true;
+}
+
+/* ---- Values. Those that return false without a reason are malformed. ---- */
+
+static bool refuse_dtype(const char *code, refusal *why) {
+    static const char *const names[UCHAR_MAX + 1] = {
+        ['f'] = "float", ['i'] = "int",        ['u'] = "uint",       ['c'] = "complex",
+        ['b'] = "bool",  ['O'] = "object",     ['S'] = "bytes",      ['U'] = "str",
+        ['V'] = "void",  ['M'] = "datetime64", ['m'] = "timedelta64"};
+    const char *kind = code + strspn(code, "<>|="), *name = names[(unsigned char)*kind];
+    char bits[8] = "";
+    if (*kind && strchr("fiuc", *kind))
+        snprintf(bits, sizeof bits, "%d", 8 * (uint8_t)strtol(kind + 1, NULL, 10));
+    return REFUSE(why, "its dtype is %s%s ('%s'), but must be float32", name ? name : "unknown",
+                  bits, code);
+}
+
+static bool read_dtype(const char **text, npy_header *header, refusal *why) {
+    char code[32];
+    if (scan_word(text, "["))
+        return REFUSE(why, "its dtype is structured, but must be float32");
+    if (!scan_string(text, code, sizeof code))
+        return false;
+    header->big_endian = strcmp(code, ">f4") == 0;
+    return header->big_endian || strcmp(code, "<f4") == 0 || refuse_dtype(code, why);
+}
+
+static bool read_order(const char **text, npy_header *header, refusal *why) {
+    (void)why;
+    header->fortran_order = scan_word(text, "True");
+    return header->fortran_order || scan_word(text, "False");
+}
+
+static bool read_shape(const char **text, npy_header *header, refusal *why) {
+    npy_shape *shape = &header->shape;
+    double bound = 1;
+    if (!scan_word(text, "("))
+        return false;
+    for (int64_t size = 0; scan_size(text, &size);) {
+        if (shape->rank == NPY_MAX_RANK)
+            return REFUSE(why, "it has more axes than the limit of %d", NPY_MAX_RANK);
+        shape->size[shape->rank++] = size;
+        bound *= size ? (double)size : 1;
+        if (!scan_word(text, ","))
+            break;
+    }
+    if (bound > MAX_ELEMENTS)
+        return REFUSE(why, "its shape %s is past the limit of 2^44 elements",
+                      npy_format_shape(shape).text);
+    return scan_word(text, ")");
+}
+
+/* ---- The dictionary ---- */
+
+static const struct {
+    const char *key;
+    bool (*read)(const char **text, npy_header *header, refusal *why);
+} entries[] = {{"descr", read_dtype}, {"fortran_order", read_order}, {"shape", read_shape}};
+
+enum {
+    ENTRY_COUNT = sizeof entries / sizeof *entries
+};
+
+bool npy_parse_header(const char *text, npy_header *header, refusal *why) {
+    *header = (npy_header){0};
+    *why = (refusal){"its header is no dictionary of descr, fortran_order and shape"};
+    bool seen[ENTRY_COUNT] = {false};
+    if (!scan_word(&text, "{"))
+        return false;
+    for (int count = 0; count < ENTRY_COUNT; count++) {
+        char key[32];
+        if (!scan_string(&text, key, sizeof key) || !scan_word(&text, ":"))
+            return false;
+        int entry = 0;
+        while (entry < ENTRY_COUNT && strcmp(key, entries[entry].key) != 0)
+            entry++;
+        if (entry == ENTRY_COUNT || seen[entry] || !entries[entry].read(&text, header, why))
+            return false;
+        seen[entry] = true;
+        scan_word(&text, ",");
+    }
+    return scan_word(&text, "}");
+}

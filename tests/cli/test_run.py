@@ -1,0 +1,186 @@
+"""heddle run conv, and the .npy files that it reads and writes."""
+
+import io
+import resource
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import oracle
+from oracle import GRADIENT_TOLERANCE, assert_close, random
+
+X, WEIGHT, BIAS, DY = random(2, 4, 7, 9), random(6, 2, 3, 2), random(6), random(2, 6, 4, 10)
+LAYER = {"stride": (2, 1), "padding": 1, "groups": 2}
+RUN = "run conv --stride 2x1 --padding 1 --groups 2 "
+FORWARD = RUN + "--input x.npy --weights w.npy --output y.npy "
+BACKWARD_DATA = RUN + "--pass backward-data --gradient dy.npy --weights w.npy --output dx.npy "
+BACKWARD_WEIGHTS = RUN + "--pass backward-weights --input x.npy --gradient dy.npy --kernel 3x2 "
+Y = oracle.conv2d(X, WEIGHT, **LAYER)
+DX, DWEIGHT, DBIAS = oracle.gradients(X, WEIGHT, DY, **LAYER)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, array in {"x": X, "w": WEIGHT, "b": BIAS, "dy": DY}.items():
+        np.save(name, array)
+
+
+def saved(array, version=None):
+    stream = io.BytesIO()
+    np.lib.format.write_array(stream, array, version)
+    return stream.getvalue()
+
+
+def with_header(text):
+    return b"\x93NUMPY\x01\x00" + len(text).to_bytes(2, "little") + text.encode() + X.tobytes()
+
+
+def snapshot():
+    return {path: path.read_bytes() for path in Path().iterdir()}
+
+
+def assert_refused(cli, call, *causes, **options):
+    """The message has all the causes, and no file has changed."""
+    Path("y.npy").write_bytes(b"old")
+    before = snapshot()
+    message = cli.refusal(*shlex.split(call), **options)
+    assert all(cause in message for cause in causes), message
+    assert snapshot() == before
+
+
+def test_forward_with_bias_and_post_ops(cli):
+    call = FORWARD + "--bias b.npy --addend dy.npy --post-ops relu:0.25,sum:2,clamp:-1:1.5"
+    assert cli.json(*call.split())["output"] == {"path": "y.npy", "shape": [2, 6, 4, 10]}
+    y = Y + BIAS[:, None, None]
+    assert_close(np.load("y.npy"), np.clip(np.where(y < 0, y / 4, y) + 2 * DY, -1, 1.5))
+    assert Path("y.npy").read_bytes() == saved(np.load("y.npy"))
+
+
+def test_channels_last_files(cli):
+    np.save("x", X.transpose(0, 2, 3, 1))
+    cli(*FORWARD.split(), "--layout", "nhwc")
+    assert_close(np.load("y.npy"), Y.transpose(0, 2, 3, 1))
+
+
+def test_an_empty_batch(cli):
+    np.save("x", X[:0])
+    cli(*FORWARD.split())
+    assert np.load("y.npy").shape == (0, 6, 4, 10)
+
+
+def test_backward_data(cli):
+    cli(*BACKWARD_DATA.split(), "--size", "7x9")
+    assert_close(np.load("dx.npy"), DX, GRADIENT_TOLERANCE)
+
+
+def test_backward_weights_alone_together_and_accumulated(cli):
+    cli(*BACKWARD_WEIGHTS.split(), "--output", "dw.npy")
+    cli(*BACKWARD_WEIGHTS.split(), "--bias-output", "db.npy")
+    assert_close(np.load("dw.npy"), DWEIGHT, GRADIENT_TOLERANCE)
+    assert_close(np.load("db.npy"), DBIAS, GRADIENT_TOLERANCE)
+    cli(*BACKWARD_WEIGHTS.split(), "--output", "dw.npy", "--bias-output", "db.npy", "--accumulate")
+    assert_close(np.load("dw.npy"), 2 * DWEIGHT, GRADIENT_TOLERANCE)
+    assert_close(np.load("db.npy"), 2 * DBIAS, GRADIENT_TOLERANCE)
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+@pytest.mark.parametrize("dtype", ["<f4", ">f4"])
+@pytest.mark.parametrize("order", "CF")
+def test_every_form_that_numpy_writes(cli, version, dtype, order):
+    for name, array in ("x.npy", X), ("w.npy", WEIGHT):
+        Path(name).write_bytes(saved(array.astype(dtype, order), version))
+    cli(*FORWARD.split())
+    assert_close(np.load("y.npy"), Y)
+
+
+def test_a_header_from_another_writer(cli):
+    header = '{"shape":(2L,4L, 7L,9L,),"fortran_order" : False,"descr":"<f4"}\n'
+    Path("x.npy").write_bytes(with_header(header))
+    cli(*FORWARD.split())
+    assert_close(np.load("y.npy"), Y)
+
+
+def test_pipes(cli):
+    call = RUN + "--input /dev/stdin --weights w.npy --output /dev/stdout"
+    assert_close(np.load(io.BytesIO(cli(*call.split(), input=saved(X), encoding=None).stdout)), Y)
+    short = cli(*call.split(), input=saved(X)[:-1], encoding=None, status=2)
+    assert b"ends before" in short.stderr
+
+
+SHAPED = "{'descr': '<f4', 'fortran_order': False, 'shape': %s}"
+BAD_FILES = {
+    "float64 ('<f8')": saved(X.astype(np.float64)),
+    "float16 ('>f2')": saved(X.astype(">f2")),
+    "uint8 ('|u1')": saved(np.zeros(3, np.uint8)),
+    "bool ('|b1')": saved(X > 0),
+    "object ('|O')": saved(X.astype(object)),
+    "structured": saved(np.zeros(3, [("a", "f4")])),
+    "shape (4, 7, 9), but must have 4 axes": saved(X[0]),
+    "shape (), but": saved(np.array(1, np.float32)),
+    "limit of 8": saved(np.zeros([1] * 9, np.float32)),
+    "limit of 2^44": with_header(SHAPED % f"(0, {2**40}, {2**70})"),
+    "an axis past the limit": with_header(SHAPED % f"(0, {2**40}, 1, 1)"),
+    "ends after 504 values": with_header(SHAPED % "(1024, 1024, 1024, 1024)"),
+    "ends after 503 values": saved(X)[:-1],
+    "ends before its .npy header": b"",
+    "ends before its header": saved(X)[:40],
+    "no dictionary": with_header(SHAPED % "(-2, 4, 7, 9)"),
+    "descr, fortran_order and shape": with_header("{'descr': '<f4', 'descr': '<f4', 'shape': ()}"),
+    "version is 4.0": b"\x93NUMPY\x04\x00" + saved(X)[8:],
+    "limit of 65535 bytes": b"\x93NUMPY\x02\x00\xff\xff\xff\xff",
+    ".npz": b"PK\x03\x04" + bytes(100),
+    "does not begin as a .npy file": b"1.0, 2.0, 3.0\n",
+}
+
+
+@pytest.mark.parametrize("cause", BAD_FILES)
+def test_bad_files_name_their_cause(cli, cause):
+    Path("x.npy").write_bytes(BAD_FILES[cause])
+    assert_refused(cli, FORWARD, "--input x.npy", cause)
+
+
+@pytest.mark.parametrize(
+    ("call", "causes"),
+    [
+        ("run --input x.npy", ["heddle run conv"]),
+        ("run conv x.npy w.npy", ["'x.npy' needs a flag"]),
+        ("run conv --input x.npy --output y.npy", ["needs --weights"]),
+        (FORWARD + "--kernel 3", ["takes no --kernel"]),
+        (FORWARD + "--bias absent.npy", ["absent.npy", "No such file"]),
+        (FORWARD + "--bias x.npy", ["(2, 4, 7, 9)", "(6,)"]),
+        (FORWARD + "--groups 1", ["(2, 4, 7, 9)", "(2, 2, 7, 9)"]),
+        (FORWARD + "--addend dy.npy", ["--post-ops"]),
+        (FORWARD + "--post-ops sum", ["--addend"]),
+        (FORWARD + "--algorithm winograd", ["winograd"]),
+        (FORWARD + "--output absent/y.npy", ["cannot write absent/y.npy"]),
+        (FORWARD + "--output ''", ["cannot write"]),
+        (FORWARD + "--output /dev/full", ["No space left"]),
+        (BACKWARD_DATA, ["needs --size"]),
+        (BACKWARD_DATA + "--size 9", ["(2, 6, 4, 10)", "(2, 6, 5, 10)"]),
+        (BACKWARD_WEIGHTS, ["--output, --bias-output or both"]),
+        (BACKWARD_WEIGHTS + "--kernel 3 --output y.npy", ["(2, 6, 4, 10)", "(2, 6, 4, 9)"]),
+        (BACKWARD_WEIGHTS + "--output y.npy --bias-output absent/db.npy", ["absent/db.npy"]),
+        (BACKWARD_WEIGHTS + "--output y.npy --bias-output ./y.npy", ["another output"]),
+    ],
+)
+def test_bad_calls_change_no_file(cli, call, causes):
+    assert_refused(cli, call, *causes)
+
+
+def test_a_write_that_fails_midway_leaves_the_old_file(cli):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+
+    assert_refused(cli, FORWARD, "File too large", preexec_fn=limit_file_size)
+
+
+def test_the_output_may_be_an_input_behind_a_link(cli):
+    Path("x.npy").chmod(0o600)
+    Path("y.npy").symlink_to("x.npy")
+    cli(*FORWARD.split())
+    assert_close(np.load("x.npy"), Y)
+    assert Path("y.npy").is_symlink()
+    assert Path("x.npy").stat().st_mode & 0o777 == 0o600
