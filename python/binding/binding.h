@@ -7,6 +7,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <sstream>
+
 namespace nb = nanobind;
 using namespace nb::literals;
 
@@ -14,8 +16,26 @@ using namespace nb::literals;
 // MemoryError or OSError, with the library's message. It does not need the GIL.
 void require(heddle_status status);
 
+template <typename... Parts> std::string joined(const Parts &...parts) {
+    std::ostringstream text;
+    (text << ... << parts);
+    return text.str();
+}
+
+template <typename... Parts> [[noreturn]] void throw_type_error(const Parts &...parts) {
+    throw nb::type_error(joined(parts...).c_str());
+}
+
+template <typename... Parts> [[noreturn]] void throw_value_error(const Parts &...parts) {
+    throw nb::value_error(joined(parts...).c_str());
+}
+
+void bind_array(nb::module_ &module);
+void bind_conv(nb::module_ &module);
+void bind_conv_plan(nb::module_ &module);
 void bind_errors(nb::module_ &module);
 void bind_gpu(nb::module_ &module);
+void bind_plan(nb::module_ &module);
 void bind_run(nb::module_ &module);
 
 #endif

@@ -3,6 +3,10 @@
 NB_MODULE(_core, module) {
     module.attr("__version__") = heddle_version();
     bind_errors(module);
+    bind_array(module);
+    bind_plan(module);
+    bind_conv_plan(module);
+    bind_conv(module);
     bind_gpu(module);
     bind_run(module);
 }

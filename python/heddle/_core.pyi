@@ -1,5 +1,9 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias, TypeVar
+
+_Array = TypeVar("_Array")
+_Sizes: TypeAlias = Sequence[int]
+_Explanation: TypeAlias = tuple[str, list[Any], list[Any]]
 
 __version__: str
 
@@ -8,6 +12,70 @@ class UnsupportedError(ValueError): ...
 def set_num_threads(threads: int) -> None: ...
 def get_num_threads() -> int: ...
 def release_workspace() -> None: ...
+def set_plan_cache_limit(limit: int) -> None: ...
+def plan_cache_bytes() -> int: ...
+def copy_of(name: str, array: Any) -> Any: ...
+
+# Convolution
+
+CONV_MAX_SIZE: int
+
+class ConvSettings:
+    def __init__(
+        self,
+        stride: _Sizes,
+        padding: Sequence[_Sizes] | None,
+        dilation: _Sizes,
+        groups: int,
+        post_ops: Sequence[tuple[int, float, float, float, float]],
+        algorithm: str,
+        max_workspace: int | None,
+    ) -> None: ...
+
+class PackedConv:
+    def __init__(self, settings: ConvSettings, weight: Any, bias: Any, /) -> None: ...
+    def run(self, x: _Array, addend: Any, out: _Array | None, /) -> _Array: ...
+    def explain(self, x: Any, /) -> _Explanation: ...
+
+def conv_algorithms(pass_: int, /) -> list[str]: ...
+def conv_explain(
+    settings: ConvSettings, pass_: int, x: _Sizes, weight: _Sizes, channels_last: bool, /
+) -> _Explanation: ...
+def conv_forward(
+    settings: ConvSettings, x: _Array, weight: Any, bias: Any, addend: Any, out: _Array | None, /
+) -> _Array: ...
+def conv_backward_data(
+    settings: ConvSettings,
+    dy: _Array,
+    weight: Any,
+    input_sizes: _Sizes,
+    input_rank: int,
+    addend: Any,
+    out: _Array | None,
+    /,
+) -> _Array: ...
+def conv_transposed(
+    settings: ConvSettings,
+    x: _Array,
+    weight: Any,
+    bias: Any,
+    output_padding: _Sizes,
+    addend: Any,
+    out: _Array | None,
+    /,
+) -> _Array: ...
+def conv_backward_weights(
+    settings: ConvSettings,
+    x: _Array,
+    dy: Any,
+    weight_sizes: _Sizes,
+    accumulate: bool,
+    dweight: _Array | Literal[False] | None,
+    dbias: _Array | Literal[False] | None,
+    /,
+) -> tuple[_Array | None, _Array | None]: ...
+
+# GPU planning
 
 class KernelOnGpu:
     def __init__(self, gpu: object, kernel: dict[str, object], /) -> None: ...

@@ -1,0 +1,158 @@
+"""Arrays of each framework and of any strides, going in and coming out."""
+
+import sys
+
+import jax
+import numpy as np
+import pytest
+import torch
+
+import heddle
+import oracle
+from oracle import assert_close, channels_last, random
+
+X, WEIGHT = random(2, 5, 8, 9), random(7, 5, 3, 3)
+Y = oracle.conv2d(X, WEIGHT)
+FRAMEWORKS = {np.ndarray: np.asarray, torch.Tensor: torch.from_numpy, jax.Array: jax.numpy.asarray}
+
+
+def misaligned(array):
+    result = np.ndarray(array.shape, array.dtype, bytearray(array.nbytes + 1), offset=1)
+    result[...] = array
+    return result
+
+
+def read_only(array):
+    return np.broadcast_to(array, array.shape)
+
+
+PLACEMENTS = {
+    "contiguous": np.copy,
+    "channels last": channels_last,
+    "fortran": np.asfortranarray,
+    "every other": lambda array: np.repeat(array, 2, axis=1)[:, ::2],
+    "reversed": lambda array: array[:, :, ::-1].copy()[:, :, ::-1],
+    "misaligned": misaligned,
+}
+
+
+@pytest.fixture
+def conv():
+    return heddle.Conv2d(WEIGHT)
+
+
+@pytest.mark.parametrize("kind", FRAMEWORKS)
+def test_the_inputs_kind_comes_back_aligned(kind):
+    x = FRAMEWORKS[kind](X)
+    for convert in FRAMEWORKS.values():
+        weight = convert(WEIGHT)
+        for y in heddle.Conv2d(weight)(x), heddle.conv2d(x, weight):
+            assert isinstance(y, kind)
+            assert np.from_dlpack(y).ctypes.data % 64 == 0
+            assert_close(y, Y)
+    dx = heddle.conv2d_backward_data(y, WEIGHT, x.shape)
+    for gradient in dx, *heddle.conv2d_backward_weights(x, y, WEIGHT.shape):
+        assert isinstance(gradient, kind)
+
+
+@pytest.mark.parametrize("channels", [1, 5])
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
+def test_the_inputs_layout_comes_back(channels, memory_format):
+    x = torch.ones(2, channels, 8, 9).clone(memory_format=memory_format)
+    conv = heddle.Conv2d(WEIGHT[:, :channels])
+    for y in conv(x), torch.from_numpy(conv(x.numpy())), conv(x[:, :, 1:, 1:]):
+        assert y.is_contiguous(memory_format=memory_format)
+
+
+@pytest.mark.parametrize("placement", PLACEMENTS)
+def test_any_strides_work_for_any_argument(placement):
+    place, addend = PLACEMENTS[placement], random(*Y.shape)
+    assert_close(heddle.conv2d(place(X), place(WEIGHT)), Y)
+    conv = heddle.Conv2d(place(WEIGHT), post_ops=["sum"])
+    for x in X, channels_last(X):
+        out = place(addend)
+        assert conv(x, addend=out, out=out) is out
+        assert_close(out, Y + addend)
+
+
+def test_a_strided_out_leaves_its_gaps_alone(conv):
+    whole = np.full((2, 10, 6, 7), 7, np.float32)
+    conv(X, out=whole[:, 2:9])
+    assert_close(whole[:, 2:9], Y)
+    assert (whole[:, :2] == 7).all()
+    assert (whole[:, 9:] == 7).all()
+
+
+def test_inputs_may_be_read_only_broadcast_or_tracked(conv):
+    assert_close(conv(read_only(X)), Y)
+    assert_close(conv(np.broadcast_to(X[:1], X.shape)), Y[[0, 0]])
+    y = heddle.conv2d(torch.tensor(X, requires_grad=True), torch.nn.Parameter(torch.tensor(WEIGHT)))
+    assert not y.requires_grad
+    assert_close(y, Y)
+
+
+def test_a_lazily_negated_tensor_keeps_its_sign(conv):
+    x = torch.complex(torch.zeros(X.shape), torch.tensor(X)).conj().imag
+    assert_close(conv(x), -Y)
+
+
+def test_results_ignore_pytorchs_default_device(conv):
+    x = torch.from_numpy(X)
+    with torch.device("meta"):
+        y = conv(x)
+    assert_close(y, Y)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, torch.from_numpy])
+def test_dense_arrays_are_not_copied(convert):
+    """Only the library can see this overlap, and only if it is given the arrays' own memory."""
+    x = convert(channels_last(X))
+    with pytest.raises(ValueError, match="overlaps"):
+        heddle.conv2d(x, random(5, 5, 3, 3), padding=1, out=x)
+    assert (np.asarray(x) == X).all()
+
+
+@pytest.mark.parametrize(
+    ("x", "error", "message"),
+    [
+        (X.astype(np.float64), TypeError, "x has the dtype float64, but must be float32"),
+        (X.astype(">f4"), TypeError, "dtype >f4"),
+        (X.astype(object), TypeError, "dtype object"),
+        (torch.tensor(X).bfloat16(), TypeError, "dtype torch.bfloat16"),
+        (X.tolist(), TypeError, "x must be an array.* list"),
+        (None, TypeError, "x must be an array"),
+        (X[None], ValueError, "x has 5 axes"),
+        (torch.empty(X.shape, device="meta"), ValueError, "CPU's memory"),
+        (torch.tensor(X).to_sparse(), ValueError, "strided"),
+    ],
+)
+def test_unusable_inputs(conv, x, error, message):
+    with pytest.raises(error, match=message):
+        conv(x)
+
+
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [
+        (read_only(np.zeros(Y.shape, np.float32)), "out must be writable"),
+        (jax.numpy.zeros(Y.shape), "out must be writable"),
+        (torch.zeros(Y.shape, requires_grad=True), "out must be writable"),
+        (torch.zeros(1).expand(Y.shape), "out is broadcast"),
+        (np.zeros(X.shape, np.float32), r"out has the shape \(2, 5, 8, 9\).*\(2, 7, 6, 7\)"),
+    ],
+)
+def test_unusable_outputs(conv, out, message):
+    with pytest.raises(ValueError, match=message):
+        conv(X, out=out)
+    assert not out.any()
+
+
+@pytest.mark.parametrize("convert", [np.array, torch.tensor])
+def test_calls_keep_no_reference(conv, convert):
+    x, out = convert(X), convert(Y.astype(np.float32))
+    before = sys.getrefcount(x), sys.getrefcount(out)
+    conv(x)
+    conv(x, out=out)
+    with pytest.raises(ValueError, match="addend"):
+        conv(x, addend=out, out=out)
+    assert (sys.getrefcount(x), sys.getrefcount(out)) == before
