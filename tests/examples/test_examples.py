@@ -1,0 +1,50 @@
+"""Runs the programs in examples/, and the snippets of the README and the manual."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from programs import output_of, output_of_script
+
+ROOT = Path(__file__).parents[2]
+BUILD = ROOT / "build/release"
+
+
+def snippets(language, containing=""):
+    """Each is a program of its own, named by its page and line."""
+    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]):
+        text = page.read_text(encoding="utf-8")
+        for match in re.finditer(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+            line = text.count("\n", 0, match.start()) + 1
+            if containing in match[1]:
+                yield pytest.param(match[1], id=f"{page.name}:{line}")
+
+
+def test_convolve_in_c_and_python():
+    corner = f"{4 * 64 * 0.5} in the corner"
+    assert corner in output_of(BUILD / "example_convolve")
+    assert corner in output_of(sys.executable, ROOT / "examples/convolve.py")
+
+
+def test_classify_sees_a_cat_as_pytorch_does():
+    output = output_of(sys.executable, ROOT / "examples/classify.py", may_warn=True)
+    assert "cat" in output.splitlines()[0]
+    assert "The top five are PyTorch's" in output
+    assert float(re.search(r"by at most (\S+)\.\n", output)[1]) <= 1e-4
+    assert re.search(r"Heddle takes [\d.]+ ms, PyTorch [\d.]+ ms", output)
+
+
+@pytest.mark.parametrize("source", list(snippets("python")))
+def test_python_snippet(source, tmp_path):
+    output_of_script(source, folder=tmp_path, may_warn=True)
+
+
+@pytest.mark.parametrize("source", list(snippets("c", containing="main(")))
+def test_c_snippet(source, tmp_path):
+    (tmp_path / "snippet.c").write_text(source, encoding="utf-8")
+    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
+    libraries = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lheddle", "-lm"]
+    output_of("cc", *flags, "snippet.c", *libraries, "-o", "snippet", folder=tmp_path)
+    output_of(tmp_path / "snippet", folder=tmp_path)
