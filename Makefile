@@ -1,0 +1,89 @@
+# Every target installs what it lacks and says so, and writes only under build/.
+#
+#   make                 the libraries and the command, in build/release
+#   make run             checks and times the layers of NETWORK
+#   make test            the tests of the library, the command, Python and the examples
+#   make test-sanitized  those of the library and the command, under ASan and UBSan
+#   make lint            formatting, clang-tidy, ruff and mypy
+#   make format
+#   make bench           Heddle beside other libraries
+
+NETWORK ?= resnet18
+PYTHON ?= python3
+
+BUILD_PACKAGES := gcc g++ libc6-dev cmake ninja-build pkg-config libhwloc-dev libjansson-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev python3-dev python3-venv
+LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev git
+
+VENV := build/venv/bin
+C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp')
+
+# Where the CPU lacks AVX-512, the sanitized build runs those kernels' shapes on AVX2.
+EMULATE_AVX512 = $(shell grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo && echo ON)
+
+export PYTHONPYCACHEPREFIX := $(CURDIR)/build/cache/python
+export HYPOTHESIS_STORAGE_DIRECTORY := $(CURDIR)/build/cache/hypothesis
+
+# $(call configure,FOLDER,OPTIONS)
+configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2)
+CTEST := ctest --output-on-failure --no-tests=error --test-dir
+
+.PHONY: all run test test-sanitized lint format bench clean test-packages lint-packages
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	$(call configure,release)
+	cmake --build build/release --target heddle heddle_cli
+
+run: all
+	build/release/heddle bench $(NETWORK)
+
+test: test-packages build/venv/test.installed
+	$(call configure,release,-DHEDDLE_TESTS=ON)
+	cmake --build build/release
+	$(CTEST) build/release
+	$(VENV)/pip install --quiet . -Cbuild-dir=build/python \
+	    -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
+	$(VENV)/pytest
+
+test-sanitized: test-packages build/venv/test.installed
+	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON \
+	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DCMAKE_C_FLAGS_RELEASE='-O1 -g1')
+	cmake --build build/sanitized
+	$(CTEST) build/sanitized
+	HEDDLE_COMMAND=build/sanitized/heddle $(VENV)/pytest tests/cli
+
+lint: lint-packages build/venv/lint.installed
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/ruff format --check
+	$(VENV)/ruff check
+	$(VENV)/mypy
+	$(call configure,lint,-DHEDDLE_TESTS=ON -DHEDDLE_BENCH=ON -DHEDDLE_PYTHON=ON \
+	    -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
+	$(VENV)/python scripts/tidy.py build/lint
+
+format: lint-packages build/venv/lint.installed
+	@clang-format -i $(C_FILES)
+	$(VENV)/ruff check --fix-only
+	$(VENV)/ruff format
+
+bench:
+	bench/run
+
+clean:
+	rm -rf build
+
+test-packages:
+	@scripts/install-packages $(TEST_PACKAGES)
+
+lint-packages:
+	@scripts/install-packages $(LINT_PACKAGES)
+
+# One of the dependency groups of pyproject.toml.
+build/venv/%.installed: pyproject.toml
+	@echo "Installing the Python packages of the '$*' group into build/venv."
+	$(PYTHON) -m venv build/venv
+	$(VENV)/pip install --quiet 'pip>=25.1'
+	$(VENV)/pip install --no-compile --group $*
+	@touch $@
