@@ -31,13 +31,6 @@ size_t element_count(const Sizes &sizes) {
     return sizes[0] * sizes[1] * sizes[2] * sizes[3];
 }
 
-nb::tuple last_axes(const Sizes &numbers, size_t rank) {
-    auto tuple = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(rank)));
-    for (size_t i = 0; i < rank; i++)
-        PyTuple_SetItem(tuple.ptr(), i, nb::int_(numbers[4 - rank + i]).release().ptr());
-    return tuple;
-}
-
 // Memory with room to start on a cache line. It is taken as NumPy takes it, so that it is reused as
 // often: by plain malloc(), which aligned_alloc() would fragment, and in huge pages from 4 MiB up.
 float *allocate(size_t count) {
@@ -81,7 +74,10 @@ nb::object export_array(const char *name, nb::handle object, nb::handle exporter
 } // namespace
 
 std::string Shape::text() const {
-    return nb::repr(last_axes(sizes, rank)).c_str();
+    nb::list axes;
+    for (size_t axis = 4 - rank; axis < 4; axis++)
+        axes.append(sizes[axis]);
+    return nb::repr(nb::tuple(axes)).c_str();
 }
 
 // ---- Taking arrays in ----
@@ -108,15 +104,19 @@ Array::Array(const char *name, nb::handle object, bool writable)
     for (size_t i = 0, axis = 4 - view_.ndim(); axis < 4; i++, axis++) {
         shape_.sizes[axis] = static_cast<int64_t>(view_.shape(i));
         strides_[axis] = view_.stride(i);
-        if (writable && strides_[axis] == 0 && shape_.sizes[axis] > 1 && view_.size() > 0)
-            throw_value_error(name, " is broadcast, so its elements share memory");
     }
-    if (writable) {
-        const nb::object is_writable = framework_.attr("is_writable");
-        if (!writable_view.is_valid() || !(is_writable.is_none() || nb::bool_(is_writable(object))))
-            throw_value_error(name, " must be writable: not read-only, immutable, or tracked by "
-                                    "autograd");
-    }
+    if (writable)
+        require_writable(writable_view.is_valid());
+}
+
+void Array::require_writable(bool by_dlpack) const {
+    const nb::object is_writable = framework_.attr("is_writable");
+    if (!by_dlpack || !(is_writable.is_none() || nb::bool_(is_writable(object_))))
+        throw_value_error(name_, " must be writable: not read-only, immutable, or tracked by ",
+                          "autograd");
+    for (int axis = 0; axis < 4; axis++)
+        if (strides_[axis] == 0 && shape_.sizes[axis] > 1 && view_.size() > 0)
+            throw_value_error(name_, " is broadcast, so its elements share memory");
 }
 
 Array::Array(const Shape &shape, heddle_layout layout)
@@ -147,12 +147,8 @@ Array Array::output(const char *name, nb::handle out, const Shape &shape, heddle
         given.require_shape(shape, "the result has");
         return given;
     }
-    const nb::object empty = like.framework_.attr("empty");
-    if (!empty.is_none())
-        return input(name, empty(last_axes(shape.sizes, shape.rank),
-                                 last_axes(dense_strides(shape.sizes, layout), shape.rank)));
     Array fresh(shape, layout);
-    fresh.framework_ = like.framework_;
+    fresh.adopt_ = like.framework_.attr("adopt");
     return fresh;
 }
 
@@ -167,8 +163,7 @@ nb::object Array::copy_of(const char *name, nb::handle object) {
 nb::object Array::result() const {
     if (!*this)
         return nb::none();
-    const nb::object adopt = framework_.attr("adopt");
-    return adopt.is_none() ? object_ : adopt(object_);
+    return adopt_.is_none() ? object_ : adopt_(object_);
 }
 
 void Array::require_shape(const Shape &shape, const char *why) const {

@@ -69,13 +69,15 @@ class Array {
     Array(const char *name, nb::handle object, bool writable);
     Array(const Shape &shape, heddle_layout layout); // a new NumPy array
 
+    void require_writable(bool by_dlpack) const;
     bool is_dense(heddle_layout layout) const;
     void copy(bool to_buffer);
 
     const char *name_ = "";
     nb::object object_, framework_;
-    nb::ndarray<nb::ro> view_; // keeps the memory alive
-    char *data_ = nullptr;     // may be misaligned
+    nb::object adopt_ = nb::none(); // turns a new array into the caller's kind
+    nb::ndarray<nb::ro> view_;      // keeps the memory alive
+    char *data_ = nullptr;          // may be misaligned
     Shape shape_{};
     Sizes strides_{};
     Buffer buffer_{nullptr, std::free};

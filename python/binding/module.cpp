@@ -1,6 +1,7 @@
 #include "binding.h"
 
 NB_MODULE(_core, module) {
+    nb::set_leak_warnings(false); // at exit, other packages may still hold arrays and layers
     module.attr("__version__") = heddle_version();
     bind_errors(module);
     bind_array(module);

@@ -1,5 +1,6 @@
 """Checks the arguments that describe a convolution, and spells them out for the extension."""
 
+import functools
 import operator
 import sys
 from collections.abc import Sequence
@@ -82,7 +83,7 @@ def _post_op(op: Any) -> tuple[int, float, float, float, float]:
     )
 
 
-def settings(
+def _settings(
     stride: Pair,
     padding: Padding,
     dilation: Pair,
@@ -102,3 +103,15 @@ def settings(
         algorithm,
         None if max_workspace is None else integer("max_workspace", max_workspace, 0, sys.maxsize),
     )
+
+
+_recent_settings = functools.lru_cache(maxsize=256, typed=True)(_settings)
+
+
+def settings(*arguments: Any) -> ConvSettings:
+    """_settings(), remembered: checking takes longer than a small layer does."""
+    try:
+        return _recent_settings(*arguments)
+    except TypeError:  # a list cannot be a key
+        pass
+    return _settings(*arguments)
