@@ -234,7 +234,7 @@ def test_memory_does_not_grow_with_the_log(cli):
         [cli.path, "occupancy"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={"ASAN_OPTIONS": "quarantine_size_mb=0"},  # or freed memory would count
+        env={"ASAN_OPTIONS": "quarantine_size_mb=0:thread_local_quarantine_size_kb=0"},
     ) as process:
         peaks = []
         for _ in range(100):

@@ -56,20 +56,31 @@ static void compare(const heddle_kernel *kernel, const char *what, int ours, int
     }
 }
 
-static void compare_block_sizes(CUfunction function, heddle_kernel kernel, tally *t) {
-    int blocks = 0, grid = 0, threads = 0;
+static void set_carveout(CUfunction function, heddle_kernel *kernel, int carveout) {
+    kernel->carveout = carveout;
+    assert_driver(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                  carveout);
+}
+
+static void compare_block_counts(CUfunction function, heddle_kernel kernel, tally *t) {
+    int blocks = 0;
+    set_carveout(function, &kernel, draw(0, 2) ? draw(0, 100) : HEDDLE_NO_CARVEOUT);
     for (kernel.threads = 1; kernel.threads <= 1056; kernel.threads += draw(1, 31)) {
         assert_driver(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function,
                       kernel.threads, kernel.shared_bytes);
         compare(&kernel, "the block count", occupancy_of(&gpu, kernel).blocks_per_sm, blocks, t);
     }
+}
 
-    /* The driver's search ignores the carve-out that its own occupancy query obeys. */
+/* Without a carve-out: under one, the driver's search can promise more blocks than fit it. */
+static void compare_best_size(CUfunction function, heddle_kernel kernel, tally *t) {
+    int grid = 0, threads = 0;
     heddle_block_size best = HEDDLE_BLOCK_SIZE_INIT;
-    kernel.carveout = HEDDLE_NO_CARVEOUT;
+    set_carveout(function, &kernel, HEDDLE_NO_CARVEOUT);
     if (heddle_best_block_size(&gpu, &kernel, NULL, NULL, &best) == HEDDLE_OK) {
         assert_driver(cuOccupancyMaxPotentialBlockSize, &grid, &threads, function, NULL,
                       kernel.shared_bytes, 0);
+        kernel.threads = best.threads;
         compare(&kernel, "the best size", best.threads, threads, t);
         compare(&kernel, "its grid", best.blocks_per_sm * gpu.sm_count, grid, t);
     }
@@ -77,11 +88,9 @@ static void compare_block_sizes(CUfunction function, heddle_kernel kernel, tally
 
 static void compare_shared_sizes(CUfunction function, heddle_kernel kernel, tally *t) {
     for (int round = 0; round < 300; round++) {
-        kernel.carveout = round % 3 ? draw(0, 100) : HEDDLE_NO_CARVEOUT;
         kernel.shared_bytes = round % 5 ? draw_bytes(gpu.shared_bytes_per_sm) : 0;
-        assert_driver(cuFuncSetAttribute, function,
-                      CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, kernel.carveout);
-        compare_block_sizes(function, kernel, t);
+        compare_block_counts(function, kernel, t);
+        compare_best_size(function, kernel, t);
     }
 }
 
