@@ -36,8 +36,11 @@ size_t element_count(const Sizes &sizes) {
 float *allocate(size_t count) {
     const size_t bytes = count * sizeof(float) + line_bytes;
     auto *memory = static_cast<char *>(std::malloc(bytes));
-    if (!memory)
-        throw std::bad_alloc();
+    if (!memory) {
+        const nb::gil_scoped_acquire locked;
+        PyErr_Format(PyExc_MemoryError, "cannot allocate an array of %zu floats", count);
+        throw nb::python_error();
+    }
     if (bytes >= size_t{4} << 20)
         madvise(memory + (-reinterpret_cast<uintptr_t>(memory) % page_bytes), bytes - page_bytes,
                 MADV_HUGEPAGE);

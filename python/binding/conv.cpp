@@ -156,7 +156,9 @@ class PackedConv {
     PackedConv(ConvSettings settings, nb::handle weight, nb::handle bias)
         : settings_(std::move(settings)), weight_(weight_input(weight)),
           bias_(bias_input(bias, weight_.shape().sizes[0])), layout_(weight_.layout()),
-          weight_values_(weight_.read(layout_)), bias_values_(bias_.read(HEDDLE_NCHW)) {}
+          weight_values_(weight_.read(layout_)), bias_values_(bias_.read(HEDDLE_NCHW)) {
+        settings_.check(weight_.shape());
+    }
 
     nb::object run(nb::handle x_object, nb::handle addend, nb::handle out) {
         Array x = image_input("x", x_object);

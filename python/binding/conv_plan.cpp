@@ -45,6 +45,13 @@ void size_axis(heddle_conv_axis &axis, int64_t input, int64_t kernel, bool same_
     }
 }
 
+heddle_plan_options options_of(const ConvSettings &settings) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.algorithm = settings.algorithm.c_str();
+    options.max_workspace_bytes = settings.max_workspace;
+    return options;
+}
+
 Array checked(Array array, size_t least_rank, const char *axes) {
     const Shape &shape = array.shape();
     if (shape.rank < least_rank)
@@ -89,6 +96,19 @@ heddle_conv_problem ConvSettings::describe(heddle_conv_pass pass, const Shape &x
     return sized;
 }
 
+void ConvSettings::check(const Shape &weight) const {
+    heddle_conv_problem one_pixel = problem;
+    one_pixel.in_channels = weight.sizes[1] * problem.groups;
+    one_pixel.out_channels = weight.sizes[0];
+    one_pixel.height = one_pixel.width = {1, 1, 1, 1, 0, 0};
+    const heddle_plan_options options = options_of(*this);
+    heddle_conv_plan *plan = nullptr;
+    const heddle_status status = heddle_conv_plan_create(&one_pixel, &options, &plan);
+    heddle_conv_plan_free(plan);
+    if (status != HEDDLE_UNSUPPORTED)
+        require(status);
+}
+
 Array image_input(const char *name, nb::handle object) {
     return checked(Array::input(name, object), 3, "(N, C, H, W) or (C, H, W)");
 }
@@ -104,9 +124,7 @@ Shape output_shape(const heddle_conv_problem &problem, const Shape &x) {
 }
 
 ConvPlan make_plan(const ConvSettings &settings, const heddle_conv_problem &problem) {
-    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
-    options.algorithm = settings.algorithm.c_str();
-    options.max_workspace_bytes = settings.max_workspace;
+    const heddle_plan_options options = options_of(settings);
     heddle_conv_plan *plan = nullptr;
     require(heddle_conv_plan_create(&problem, &options, &plan));
     return {plan, heddle_conv_plan_free};

@@ -13,6 +13,9 @@ struct ConvSettings {
 
     // The problem for an x and weights of these shapes, in NCHW. Throws if they do not fit.
     heddle_conv_problem describe(heddle_conv_pass pass, const Shape &x, const Shape &weight) const;
+
+    // Throws for what no input could mend, such as an unknown algorithm or a wrong group count.
+    void check(const Shape &weight) const;
 };
 
 // Throws unless the array has the axes N, C, H and W, or C, H and W.

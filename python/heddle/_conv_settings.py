@@ -4,6 +4,7 @@ import functools
 import operator
 import sys
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, Literal
 
 from heddle._core import CONV_MAX_SIZE, ConvSettings
@@ -69,13 +70,13 @@ def _post_op(op: Any) -> tuple[int, float, float, float, float]:
     match op:
         case "relu" | ["relu"]:
             return _RELU, 0, 0, 0, 0
-        case ["relu", slope]:
+        case ["relu", Real() as slope]:
             return _RELU, float(slope), 0, 0, 0
-        case ["clamp", low, high]:
+        case ["clamp", Real() as low, Real() as high]:
             return _CLAMP, 0, float(low), float(high), 0
         case "sum" | ["sum"]:
             return _SUM, 0, 0, 0, 1
-        case ["sum", scale]:
+        case ["sum", Real() as scale]:
             return _SUM, 0, 0, 0, float(scale)
     raise ValueError(
         f"post_ops has {op!r}, but each must be 'relu', ('relu', slope), ('clamp', low, high), "

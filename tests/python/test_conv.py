@@ -190,6 +190,21 @@ def test_bad_arguments_leave_out_untouched(arguments, error, message):
     assert (out == DY).all()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"algorithm": "magic"}, "magic"),
+        ({"groups": 5}, "groups"),
+        ({"bias": BIAS[:5]}, "bias has the shape"),
+        ({"post_ops": [("clamp", 6, 0)]}, "from 6 to 0"),
+        ({"post_ops": [("relu", None)]}, "each must be"),
+    ],
+)
+def test_a_bad_layer_is_refused_before_its_first_call(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        heddle.Conv2d(WEIGHT, **arguments)
+
+
 def test_a_gradient_of_the_wrong_shape_shows_both():
     both = r"dy has the shape \(2, 24, 7, 9\).*\(2, 24, 9, 11\)"
     with pytest.raises(ValueError, match=both):
