@@ -44,6 +44,10 @@ HD_INLINE vec vec_fma(vec a, vec b, vec c) {
     return _mm512_fmadd_ps(a, b, c);
 }
 
+HD_INLINE void vec_accumulate(vec *sum, vec a, vec b) {
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(*sum) : "v"(a), "v"(b));
+}
+
 /* Given a NaN, these instructions return their second operand. */
 HD_INLINE vec vec_at_least(vec v, vec low) {
     return _mm512_max_ps(low, v);

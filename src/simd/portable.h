@@ -56,6 +56,10 @@ HD_INLINE vec vec_fma(vec a, vec b, vec c) {
     return a * b + c;
 }
 
+HD_INLINE void vec_accumulate(vec *sum, vec a, vec b) {
+    *sum += a * b;
+}
+
 HD_INLINE vec choose_lanes(vec_mask mask, vec if_set, vec if_clear) {
     return (vec)((mask & (vec_mask)if_set) | (~mask & (vec_mask)if_clear));
 }

@@ -12,6 +12,8 @@
  *   vec_stream(p, v)            stores past the caches, to an aligned address;
  *   vec_stream_fence()          ... and this must follow before another thread reads it
  *   vec_fma(a, b, c)            a * b + c; plain arithmetic is written with operators
+ *   vec_accumulate(&sum, a, b)  the same, held to the sum's own register: left to choose, GCC moves
+ *                               and spills the accumulators of an unrolled loop
  *   vec_at_least(v, low), vec_at_most(v, high)     both keep a NaN in v
  *   vec_if_negative(v, other)   `other` in the lanes where v < 0, else v
  *   vec_any_nan(v)

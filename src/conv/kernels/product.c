@@ -12,8 +12,7 @@ HD_INLINE void multiply_rows(const void *argument, int64_t first, int64_t end, i
             sources[r] = product->matrix + (row + r) * product->row_stride;
         vec tile[TILE_SIZE];
         clear_tile(tile, rows * vectors);
-        multiply_tile(tile, rows, vectors, sources, product->depth_stride, product->panel,
-                      product->depth, ahead);
+        multiply_tile(tile, rows, vectors, sources, 1, product->panel, product->depth, ahead);
         float *sums = product->sums + row * product->sums_stride;
         if (product->accumulate)
             add_sums(tile, rows, vectors, sums, product->sums_stride);

@@ -9,6 +9,8 @@
 enum {
     TILE_VECTORS = HD_TILE_VECTORS(REGISTERS),
     TILE_SIZE = HD_TILE_ROWS * TILE_VECTORS,
+    STEPS_PER_TURN = 8 / TILE_VECTORS,
+    PF0 = 2,
 };
 
 /* A hd_prefetch, spread evenly over the steps of a product. */
@@ -32,25 +34,40 @@ HD_INLINE void clear_tile(vec *tile, int size) {
         tile[i] = vec_zero();
 }
 
+HD_INLINE void multiply_step(vec *tile, int rows, int vectors, const float *const *sources,
+                             int64_t at, const float *panel) {
+    vec weights[TILE_VECTORS];
+    HD_UNROLL
+    for (int64_t v = 0; v < vectors; v++)
+        weights[v] = vec_load(panel + v * LANES);
+    HD_UNROLL
+    for (int r = 0; r < rows; r++) {
+        const vec value = vec_splat(sources[r][at]);
+        HD_UNROLL
+        for (int v = 0; v < vectors; v++)
+            vec_accumulate(&tile[r * vectors + v], value, weights[v]);
+    }
+}
+
 /* tile[r] += the sum over k < depth of sources[r][k * stride] times row k of the panel. */
 HD_INLINE void multiply_tile(vec *tile, int rows, int vectors, const float *const *sources,
                              int64_t stride, const float *panel, int64_t depth,
                              prefetcher ahead[2]) {
-    for (int64_t at = 0; at != depth * stride; at += stride) {
-        vec weights[TILE_VECTORS];
+    const int64_t width = (int64_t)vectors * LANES;
+    int64_t at = 0;
+    for (; at < (depth - STEPS_PER_TURN + 1) * stride; at += STEPS_PER_TURN * stride) {
         HD_UNROLL
-        for (int v = 0; v < vectors; v++, panel += LANES)
-            weights[v] = vec_load(panel);
-        advance(&ahead[0]);
-        advance(&ahead[1]);
-        HD_UNROLL
-        for (int r = 0; r < rows; r++) {
-            const vec value = vec_splat(sources[r][at]);
-            HD_UNROLL
-            for (int v = 0; v < vectors; v++)
-                tile[r * vectors + v] = vec_fma(value, weights[v], tile[r * vectors + v]);
+        for (int step = 0; step < STEPS_PER_TURN; step++, panel += width) {
+            if (step % (STEPS_PER_TURN / PF0) == 0)
+                advance(&ahead[0]);
+            if (step == 1)
+                advance(&ahead[1]);
+            multiply_step(tile, rows, vectors, sources, at + step * stride, panel);
         }
     }
+#pragma GCC unroll 1
+    for (; at < depth * stride; at += stride, panel += width)
+        multiply_step(tile, rows, vectors, sources, at, panel);
 }
 
 /* Each block of steps is summed from zero and then added to the earlier ones. The rounding error
@@ -97,7 +114,8 @@ HD_INLINE void with_constant_rows(tile_function *function, const void *product, 
 HD_INLINE void for_each_tile(tile_function *function, const void *product, int64_t rows,
                              int64_t vectors, int64_t steps, const hd_prefetch prefetch[2]) {
     const int64_t tiles = hd_divide_up(rows, HD_TILE_ROWS);
-    prefetcher ahead[2] = {spread(prefetch[0], tiles * steps), spread(prefetch[1], tiles * steps)};
+    prefetcher ahead[2] = {spread(prefetch[0], tiles * steps * PF0 / STEPS_PER_TURN),
+                           spread(prefetch[1], tiles * steps / STEPS_PER_TURN)};
     int64_t height = hd_divide_up(rows, tiles);
     int64_t end = (rows - (height - 1) * tiles) * height;
     for (int64_t first = 0; first < rows; first = end, end = rows, height--) {
