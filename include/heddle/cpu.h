@@ -17,7 +17,8 @@ typedef enum heddle_isa {
 typedef struct heddle_cache {
     int64_t bytes; /* 0 if absent or unknown */
     int32_t line_bytes;
-    int32_t cores; /* how many of the usable cores share it */
+    int32_t cores;          /* how many of the usable cores share it */
+    double bytes_per_cycle; /* what one core can draw from it, roughly; 0 if unknown */
 } heddle_cache;
 
 typedef struct heddle_cpu {
@@ -33,7 +34,8 @@ typedef struct heddle_cpu {
 
 /* clang-format off */
 #define HEDDLE_CPU_INIT \
-    {sizeof(heddle_cpu), "", HEDDLE_ISA_PORTABLE, 1, 1, 1, 0, {0, 0, 0}, {0, 0, 0}, {0, 0, 0}}
+    {sizeof(heddle_cpu), "", HEDDLE_ISA_PORTABLE, 1, 1, 1, 0, \
+     {0, 0, 0, 0}, {0, 0, 0, 0}, {0, 0, 0, 0}}
 /* clang-format on */
 
 /* Describes this machine, as the process found it at Heddle's first use. Fails if HEDDLE_ISA is set

@@ -68,6 +68,22 @@ void hd_explain_bands(const hd_bands *bands, int workers, heddle_explanation *ex
     hd_explain_value(explanation, "channels_per_task", bands->destination_channels);
 }
 
+heddle_range hd_point_at_pixels(const hd_conv *conv, const hd_pixels *source, int64_t start,
+                                int64_t x, int64_t step, int64_t taps, int64_t count,
+                                const float **entries) {
+    int64_t first = 0, end = count;
+    for (; first < end && (start < 0 || x + first * step < 0); first++)
+        entries[first] = source->zeros;
+    for (; first < end && x + (end - 1) * step + taps > conv->columns.source; end--)
+        entries[end - 1] = source->zeros;
+    const float *data = source->data;
+    const int64_t stride = hd_min(step, conv->columns.source) * source->stride;
+    int64_t at = first < end ? (start - source->first + x + first * step) * source->stride : 0;
+    for (int64_t i = first; i < end; i++, at += stride)
+        entries[i] = data + at;
+    return (heddle_range){first, end - first};
+}
+
 void hd_prepare_bands(const hd_conv_job *job, const hd_bands *bands) {
     memset(hd_shared_scratch(job, bands->zeros_at), 0,
            (size_t)bands->source_channels * sizeof(float));

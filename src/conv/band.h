@@ -24,15 +24,12 @@ typedef struct {
     heddle_range channels; /* of the destination, numbered through the groups */
 } hd_band;
 
-/* Points `count` entries at the columns x, x + step, ... of the row from hd_row_start(). */
-static inline void hd_point_at_pixels(const hd_conv *conv, const hd_pixels *source, int64_t start,
-                                      int64_t x, int64_t step, int64_t count,
-                                      const float **entries) {
-    const hd_pixels s = *source;
-    const int64_t width = start < 0 ? 0 : conv->columns.source;
-    for (int64_t i = 0; i < count; i++, x += step)
-        entries[i] = hd_inside(x, width) ? s.data + (start - s.first + x) * s.stride : s.zeros;
-}
+/* Points `count` entries at the columns x, x + step, ... of the row from hd_row_start(), wherever
+ * `taps` adjacent pixels from there on are inside the source; the others at the padding. Returns
+ * the former. */
+heddle_range hd_point_at_pixels(const hd_conv *conv, const hd_pixels *source, int64_t start,
+                                int64_t x, int64_t step, int64_t taps, int64_t count,
+                                const float **entries);
 
 /* Cuts the cells into about `wanted` bands of whole `unit`s, and reserves their scratch memory. The
  * slices must be set. */

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     hd_bands bands;
     int64_t channels_per_block;
+    bool prefetch;
     int64_t table_at;
 } hd_lanewise_blocking;
 

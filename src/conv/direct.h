@@ -33,7 +33,7 @@ typedef struct {
     const int64_t *places; /* of each pixel in the sink */
     int64_t channel, channels;
 
-    hd_prefetch prefetch[2];
+    hd_prefetch prefetch[HD_PREFETCHES];
 } hd_direct_product;
 
 typedef struct {

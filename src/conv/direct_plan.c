@@ -125,7 +125,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
 
     candidate.stream = conv->channels_last && conv->destination_channels % HD_LINE_FLOATS == 0 &&
                        width % HD_LINE_FLOATS == 0 &&
-                       hd_should_stream(target, (double)hd_destination_bytes(conv));
+                       hd_outgrows_caches(target, (double)hd_destination_bytes(conv));
     candidate.workers = (int)hd_min(workers, bands->count * slices);
     candidate.cycles =
         hd_parallel_cycles(estimate(search, blocking), bands->count * slices, candidate.workers);

@@ -19,30 +19,35 @@ typedef struct {
     const float **table;
     int64_t *places;
     float *edges; /* the next free copy of a segment that hangs over an edge */
+
+    hd_prefetch next_source; /* of the next block, to spread over this one's pieces */
+    int64_t pieces_left;
 } block;
 
-/* Like hd_point_at_pixels(), for a whole row of taps at a time. One that is not all inside the
- * source is copied and padded. */
+/* A copy of the row of taps from column `x` on, with its padding. */
+static const float *copy_edge(block *b, int64_t start, int64_t x) {
+    const hd_pixels *source = &b->band->source;
+    const int64_t left = hd_max(x, 0);
+    const int64_t right = hd_min(x + b->column.taps, b->job->conv->columns.source);
+    float *copy = b->edges;
+    b->edges += b->segment_length;
+    memset(copy, 0, (size_t)b->segment_length * sizeof(float));
+    if (start >= 0 && left < right)
+        memcpy(copy + (left - x) * source->stride,
+               source->data + (start - source->first + left) * source->stride,
+               (size_t)((right - left) * source->stride) * sizeof(float));
+    return copy;
+}
+
 static void point_at_taps(block *b, const float **entries, int64_t count, int64_t start,
                           int64_t x) {
-    const hd_pixels source = b->band->source;
-    const int64_t step = b->job->conv->columns.step, taps = b->column.taps;
-    const int64_t width = start < 0 ? 0 : b->job->conv->columns.source;
-    const int64_t starts = hd_max(0, width - taps + 1);
-    for (int64_t i = 0; i < count; i++, x += step) {
-        if (hd_inside(x, starts)) {
-            entries[i] = source.data + (start - source.first + x) * source.stride;
-            continue;
-        }
-        const int64_t left = hd_max(x, 0), right = hd_min(x + taps, width);
-        memset(b->edges, 0, (size_t)b->segment_length * sizeof(float));
-        if (left < right)
-            memcpy(b->edges + (left - x) * source.stride,
-                   source.data + (start - source.first + left) * source.stride,
-                   (size_t)((right - left) * source.stride) * sizeof(float));
-        entries[i] = b->edges;
-        b->edges += b->segment_length;
-    }
+    const int64_t step = b->job->conv->columns.step;
+    const heddle_range inside = hd_point_at_pixels(b->job->conv, &b->band->source, start, x, step,
+                                                   b->column.taps, count, entries);
+    for (int64_t i = 0; i < inside.first; i++)
+        entries[i] = copy_edge(b, start, x + i * step);
+    for (int64_t i = inside.first + inside.count; i < count; i++)
+        entries[i] = copy_edge(b, start, x + i * step);
 }
 
 /* Adds `count` cells of one row, from the cell in column `j`. */
@@ -65,7 +70,7 @@ static void add_row(block *b, int64_t image, int64_t i, int64_t j, int64_t count
         }
         for (int64_t q = 0; q < b->column.taps; q++)
             hd_point_at_pixels(conv, &b->band->source, start, x + q * columns->spacing,
-                               columns->step, count,
+                               columns->step, 1, count,
                                entries + (p * b->column.taps + q) * table_stride);
     }
     b->pixels += count;
@@ -91,7 +96,7 @@ static void fill_table(block *b, heddle_range cells) {
 }
 
 /* A piece is several whole segments, or a part of one. */
-static void multiply_by_panel(const block *b, const hd_panel *panel, int64_t first_source,
+static void multiply_by_panel(block *b, const hd_panel *panel, int64_t first_source,
                               hd_direct_product *product) {
     const hd_conv *conv = b->job->conv;
     const hd_direct_kernels *kernels = HD_KERNELS_FOR(hd_direct, b->job->isa);
@@ -120,8 +125,9 @@ static void multiply_by_panel(const block *b, const hd_panel *panel, int64_t fir
         product->last = segment == b->segments;
 
         const int64_t floats = product->segments * product->depth * panel->width;
-        product->prefetch[0] = (hd_prefetch){product->panel + floats, floats * sizeof(float)};
-        product->prefetch[1] = (hd_prefetch){product->panel, 0};
+        product->prefetch[HD_NEXT_PANEL] =
+            (hd_prefetch){product->panel + floats, floats * sizeof(float)};
+        product->prefetch[HD_NEXT_MATRIX] = hd_next_part(&b->next_source, b->pieces_left--);
         kernels->multiply(product);
         product->panel += floats;
         product->first = false;
@@ -155,6 +161,22 @@ static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t
     }
 }
 
+/* The source that a block of cells adds to what the one before it read: roughly its share of the
+ * whole, from the last row that its first cell reads. */
+static hd_prefetch source_of(const hd_conv_job *job, int64_t cell, int64_t cells) {
+    const hd_conv *conv = job->conv;
+    const int64_t bytes = hd_source_bytes(conv);
+    const double per_cell = (double)bytes / (double)hd_cells(conv);
+    const int64_t row = bytes / (conv->batch * conv->rows.source);
+    const int64_t lead = row * hd_clamp(conv->rows.reach_last, 0, conv->rows.source);
+    const int64_t first = hd_min((int64_t)(per_cell * (double)cell) + lead, bytes);
+    const bool all_read = conv->channels_last && conv->groups == 1 &&
+                          conv->rows.kernel >= conv->rows.step &&
+                          conv->columns.kernel >= conv->columns.step;
+    return (hd_prefetch){(const char *)job->source + first,
+                         all_read ? hd_min((int64_t)(per_cell * (double)cells), bytes - first) : 0};
+}
+
 static void run_task(const void *argument, int64_t index, int worker) {
     const hd_conv_job *job = argument;
     const hd_conv *conv = job->conv;
@@ -181,6 +203,9 @@ static void run_task(const void *argument, int64_t index, int worker) {
     for (int64_t done = 0; done < band.cells.count; done += blocking->cells_per_block) {
         const heddle_range cells = {band.cells.first + done,
                                     hd_min(blocking->cells_per_block, band.cells.count - done)};
+        b.next_source = source_of(job, cells.first + cells.count, cells.count);
+        b.pieces_left =
+            panels.count * hd_divide_up(conv->taps * conv->source_channels, blocking->depth);
         for (b.row_phase = 0; b.row_phase < row_phases; b.row_phase++) {
             b.row = hd_axis_phase(&conv->rows, b.row_phase);
             for (b.column_phase = 0; b.column_phase < column_phases; b.column_phase++) {

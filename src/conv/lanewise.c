@@ -40,10 +40,10 @@ void hd_fill_tap_table(const hd_conv *conv, const hd_pixels *source, const hd_ph
         const float **entries = table->entries + p * table->row_stride;
         const int64_t start = hd_row_start(conv, row, image, i, p);
         if (sliding)
-            hd_point_at_pixels(conv, source, start, x, 1, table->row_stride, entries);
+            hd_point_at_pixels(conv, source, start, x, 1, 1, table->row_stride, entries);
         for (int64_t q = 0; !sliding && q < column->taps; q++)
-            hd_point_at_pixels(conv, source, start, x + q * columns->spacing, columns->step, cells,
-                               entries + q * cells);
+            hd_point_at_pixels(conv, source, start, x + q * columns->spacing, columns->step, 1,
+                               cells, entries + q * cells);
     }
 }
 
@@ -71,14 +71,25 @@ static void run_row(const hd_conv_job *job, const hd_band *band, int64_t cell_ro
         .weight_stride = conv->taps * size,
         .sink = &band->sink,
         .place_step = columns->phases * band->stride,
-        .next_row = hd_min(rows->step, rows->source) * columns->source * band->source.stride,
+        .source_per_cell = hd_min(rows->step, rows->kernel) * hd_min(columns->step, 2),
     };
+    const int64_t below = hd_clamp(i * rows->step + rows->reach_last + 1, 0, rows->source);
+    const float *next_source =
+        band->source.data +
+        ((image * rows->source + below) * columns->source - band->source.first) *
+            band->source.stride;
+    const float *next_destination =
+        band->sink.data + (first_pixel + columns->destination - band->pixels.first) * band->stride;
     for (int64_t j = 0; i < row.cells && j < column.cells; j += HD_LANEWISE_RUN) {
         run.table.cells = hd_min(HD_LANEWISE_RUN, column.cells - j);
         run.place = (first_pixel - band->pixels.first) * band->stride + j * run.place_step;
         hd_fill_tap_table(conv, &band->source, &row, &column, image, i, j, &run.table);
         for (int64_t first = 0; first < band->channels.count; first += block) {
             run.channels = (heddle_range){first, hd_min(block, band->channels.count - first)};
+            const int64_t done = j * band->channels.count + first * run.table.cells;
+            run.next_source =
+                job->plan->lanewise.prefetch ? next_source + done * run.source_per_cell : NULL;
+            run.next_destination = next_destination + done;
             HD_KERNELS_FOR(hd_lanewise, job->isa)->convolve(&run);
         }
     }
@@ -108,7 +119,7 @@ static void run(const hd_conv_job *job) {
 
 static double arithmetic_cycles(const hd_conv *conv, const hd_target *target) {
     const int64_t size = conv->source_channels;
-    const int64_t tile = hd_lanewise_tile(target->simd.registers, (int)size);
+    const int64_t tile = HD_LANEWISE_TILE(target->simd.registers, (int)size);
     const double vectors = (double)hd_divide_up(conv->groups * size, target->simd.lanes);
     const double cells =
         (double)(conv->batch * conv->rows.cells) * (double)hd_round_up(conv->columns.cells, tile);
@@ -148,9 +159,12 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     const double cycles =
         hd_overlapped_cycles(arithmetic_cycles(conv, target) + tables, transfers) +
         hd_staging_cycles(conv, target, bands);
+    blocking->prefetch =
+        conv->channels_last && bands->slices == 1 && hd_outgrows_caches(target, tensors);
     candidate.stream = conv->channels_last && channels % HD_LINE_FLOATS == 0 &&
                        target->simd.lanes == HD_LINE_FLOATS &&
-                       hd_should_stream(target, (double)hd_destination_bytes(conv));
+
+                       hd_outgrows_caches(target, (double)hd_destination_bytes(conv));
     candidate.workers = (int)hd_min(workers, bands->count * bands->slices);
     candidate.cycles = hd_parallel_cycles(cycles, bands->count * bands->slices, candidate.workers);
     hd_conv_offer(search, &candidate);
@@ -173,7 +187,7 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     const hd_lanewise_blocking *blocking = &plan->lanewise;
     const int64_t size = conv->source_channels, bytes = sizeof(float);
     const int64_t block = hd_min(blocking->channels_per_block, blocking->bands.source_channels);
-    const int tile = hd_lanewise_tile(target->simd.registers, (int)size);
+    const int tile = HD_LANEWISE_TILE(target->simd.registers, (int)size);
     hd_explain_section(explanation, "blocking");
     hd_explain_noted(explanation, "register_tile", tile * size,
                      "%d pixels x %" PRId64 " vectors of %d floats, in %d registers", tile, size,

@@ -17,15 +17,15 @@ enum {
 extern const hd_conv_method hd_lanewise_method;
 
 enum {
-    HD_LANEWISE_MAX_GROUP = 8,
     HD_LANEWISE_MAX_TILE = 8, /* pixels in registers */
     HD_LANEWISE_RUN = 120,    /* pixels of one row that share a table: whole tiles of any size */
 };
 
 /* Pixels in a tile: each takes an accumulator per channel of a group. */
-static inline int hd_lanewise_tile(int registers, int group_size) {
-    return (int)hd_min(HD_LANEWISE_MAX_TILE, registers * 3 / 4 / group_size);
-}
+#define HD_LANEWISE_TILE(registers, group_size)                                                    \
+    ((group_size) == 1                      ? HD_LANEWISE_MAX_TILE                                 \
+     : (registers)*3 / 4 / (group_size) > 6 ? 6                                                    \
+                                            : (registers)*3 / 4 / (group_size))
 
 /* The source pixels under a run of cells: tap (p, q) of cell i reads from
  * entries[p * row_stride + q * tap_stride + i * cell_stride]. Entries go on to a whole tile. */
@@ -55,7 +55,11 @@ typedef struct {
     int64_t weight_stride; /* floats per channel */
     const hd_sink *sink;
     int64_t place, place_step; /* of the first cell in the sink, and to the next */
-    int64_t next_row;          /* floats from a source pixel to the one that the next row needs */
+
+    /* Where the next row's new data begins. It is fetched in order, as the kernel jumps about;
+     * or not at all, if the first is NULL. */
+    const float *next_source, *next_destination;
+    int64_t source_per_cell; /* pixels to fetch */
 } hd_lanewise_run;
 
 typedef struct {

@@ -15,7 +15,7 @@ typedef struct {
     float *sums;
     int64_t sums_stride;
     bool accumulate;
-    hd_prefetch prefetch[2];
+    hd_prefetch prefetch[HD_PREFETCHES];
 } hd_product;
 
 typedef struct {

@@ -23,6 +23,21 @@ typedef struct {
     int64_t bytes;
 } hd_prefetch;
 
+/* What a product fetches. The first two go line by line with its steps, the third tile by tile. */
+enum {
+    HD_NEXT_PANEL,
+    HD_NEXT_MATRIX,
+    HD_NEXT_TENSOR,
+    HD_PREFETCHES
+};
+
+/* Cuts the first of `parts` equal parts off `rest`. */
+static inline hd_prefetch hd_next_part(hd_prefetch *rest, int64_t parts) {
+    const hd_prefetch part = {rest->start, rest->bytes / hd_max(parts, 1)};
+    *rest = (hd_prefetch){(const char *)rest->start + part.bytes, rest->bytes - part.bytes};
+    return part;
+}
+
 static inline int64_t hd_panel_width(hd_simd_shape simd) {
     return (int64_t)simd.lanes * HD_TILE_VECTORS(simd.registers);
 }

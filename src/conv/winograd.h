@@ -96,6 +96,7 @@ typedef struct {
     hd_matrices inputs, products;
     int64_t
         first_channel; /* the destination channel, within the group, of the products' column 0 */
+    hd_prefetch ahead; /* of a tensor, to fetch during the products */
 } hd_tile_block;
 
 /* What a worker needs to transform channels-first tensors. */

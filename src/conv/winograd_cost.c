@@ -59,7 +59,7 @@ void hd_winograd_lay_out(const hd_conv_search *search, int64_t product_channels,
 
     candidate->packing = (hd_packing){HD_PACK_BY_CHANNEL, blocking->late_weights ? 0 : size};
     candidate->stream = conv->channels_last && conv->destination_channels % HD_LINE_FLOATS == 0 &&
-                        hd_should_stream(search->target, (double)hd_destination_bytes(conv));
+                        hd_outgrows_caches(search->target, (double)hd_destination_bytes(conv));
 }
 
 static double transform_cycles(const hd_conv_search *search, double per_position,

@@ -31,17 +31,11 @@ static int64_t next_position(const hd_tile_block *block, int64_t position, int64
     return position;
 }
 
-/* Cuts the next of `parts` equal parts off `rest`. */
-static hd_prefetch next_part(hd_prefetch *rest, int64_t parts) {
-    const hd_prefetch part = {rest->start, rest->bytes / hd_max(parts, 1)};
-    *rest = (hd_prefetch){(const char *)rest->start + part.bytes, rest->bytes - part.bytes};
-    return part;
-}
-
 /* Multiplies one position, and meanwhile fetches `later` and the weights that come next: in the
  * end those of position `next`. */
 static void multiply_position(const hd_tile_block *block, const weight_view *view, int64_t position,
-                              int64_t next, heddle_range channels, hd_prefetch later) {
+                              int64_t next, heddle_range channels, hd_prefetch later,
+                              hd_prefetch tensor) {
     const hd_conv_job *job = block->job;
     const hd_simd_shape simd = hd_simd_shape_of(job->isa);
     const int64_t depth = job->plan->winograd.depth, end = channels.first + channels.count;
@@ -66,11 +60,12 @@ static void multiply_position(const hd_tile_block *block, const weight_view *vie
             product.depth = hd_min(depth, sources - k);
             product.panel = weights_of(view, &panel, position) + k * panel.width;
             product.accumulate = source > 0;
-            product.prefetch[0] = (hd_prefetch){
+            product.prefetch[HD_NEXT_PANEL] = (hd_prefetch){
                 k + depth < sources ? product.panel + depth * panel.width
                                     : weights_of(view, &following, last ? next : position),
                 hd_min(depth, sources) * panel.width * (int64_t)sizeof(float)};
-            product.prefetch[1] = next_part(&later, calls--);
+            product.prefetch[HD_NEXT_TENSOR] = hd_next_part(&tensor, calls);
+            product.prefetch[HD_NEXT_MATRIX] = hd_next_part(&later, calls--);
             HD_KERNELS_FOR(hd_product, job->isa)->multiply(&product);
         }
     }
@@ -84,12 +79,14 @@ static void multiply_stored(const hd_tile_block *block, heddle_range rows, heddl
                                   hd_winograd_weights_at(conv, hd_simd_shape_of(block->job->isa)),
                               .positions = points * points,
                               .sources = {0, conv->source_channels}};
+    hd_prefetch tensor = block->ahead;
     for (int64_t position = next_position(block, rows.first * points - 1, end); position < end;) {
         const int64_t next = next_position(block, position, end);
         const int64_t ahead = next < end ? next : position;
         const hd_prefetch inputs = {block->inputs.data + ahead * block->inputs.plane,
                                     rows_at(block, ahead) * block->inputs.row * sizeof(float)};
-        multiply_position(block, &view, position, ahead, channels, inputs);
+        multiply_position(block, &view, position, ahead, channels, inputs,
+                          hd_next_part(&tensor, end - position));
         position = next;
     }
 }
@@ -120,9 +117,11 @@ static void multiply_late(const hd_tile_block *block, heddle_range rows, const h
                                         panel->width, scratch, count * panel->width);
             const weight_view view = {scratch, panel->start, row * points, points, {source, count}};
             for (; position < end; position = next_position(block, position, end))
-                multiply_position(block, &view, position, position,
-                                  (heddle_range){panel->channel, panel->channels},
-                                  next_part(&later, (rows.first + rows.count) * points - position));
+                multiply_position(
+                    block, &view, position, position,
+                    (heddle_range){panel->channel, panel->channels},
+                    hd_next_part(&later, (rows.first + rows.count) * points - position),
+                    (hd_prefetch){0});
         }
     }
 }

@@ -82,6 +82,8 @@ heddle_status hd_import_cpu(const heddle_cpu *theirs, heddle_cpu *cpu) {
     HD_TRY(hd_check_range("cpu.threads", cpu->threads, 1, HEDDLE_MAX_THREADS));
     HD_TRY(hd_check_range("cpu.l1.bytes", cpu->l1.bytes, 0, largest_cache));
     HD_TRY(hd_check_range("cpu.l2.bytes", cpu->l2.bytes, 0, largest_cache));
+    if (!(cpu->l3.bytes_per_cycle >= 0))
+        return HD_FAIL(HEDDLE_INVALID, "cpu.l3.bytes_per_cycle is %g", cpu->l3.bytes_per_cycle);
     return hd_check_range("cpu.l3.bytes", cpu->l3.bytes, 0, largest_cache);
 }
 

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* The objects of a type that lie in `within` and have an allowed CPU. */
 static int32_t count_usable(hwloc_topology_t topology, hwloc_obj_type_t type,
@@ -38,6 +39,14 @@ static heddle_cache tightest_cache(hwloc_topology_t topology, hwloc_obj_type_t t
     return tightest;
 }
 
+/* AMD builds each L3 into a complex of a few cores. Elsewhere it lies across a ring or a mesh, and
+ * gives one core little more than memory does. The figures are those of Zen 3 and Sapphire Rapids,
+ * while the core computes. */
+static double l3_bytes_per_cycle(hwloc_obj_t package) {
+    const char *vendor = package ? hwloc_obj_get_info_by_name(package, "CPUVendor") : NULL;
+    return vendor && strcmp(vendor, "AuthenticAMD") == 0 ? 12 : 4;
+}
+
 void hd_describe_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, double quota,
                      heddle_cpu *cpu) {
     hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
@@ -53,4 +62,5 @@ void hd_describe_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, do
     cpu->l1 = tightest_cache(topology, HWLOC_OBJ_L1CACHE, allowed);
     cpu->l2 = tightest_cache(topology, HWLOC_OBJ_L2CACHE, allowed);
     cpu->l3 = tightest_cache(topology, HWLOC_OBJ_L3CACHE, allowed);
+    cpu->l3.bytes_per_cycle = cpu->l3.bytes ? l3_bytes_per_cycle(package) : 0;
 }

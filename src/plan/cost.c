@@ -3,7 +3,7 @@
 #include "base/arithmetic.h"
 
 /* What one core sustains, in bytes per cycle, and what all cores together get from memory. */
-static const double l3_bandwidth = 12, memory_bandwidth = 4.5, total_memory_bandwidth = 40;
+static const double memory_bandwidth = 4.5, total_memory_bandwidth = 40;
 
 /* Starting and joining a team of spinning threads: a fixed part, and a part per thread. */
 static const double team_cycles = 3000, member_cycles = 400;
@@ -16,7 +16,8 @@ double hd_miss_rate(double working_set, int64_t capacity) {
 static double beyond_l2(const hd_target *target, double l3_miss_rate) {
     const double share = total_memory_bandwidth / target->threads;
     const double memory = share < memory_bandwidth ? share : memory_bandwidth;
-    return (1 - l3_miss_rate) / l3_bandwidth + l3_miss_rate / memory;
+    const double l3 = target->cpu.l3.bytes_per_cycle;
+    return (1 - l3_miss_rate) / (l3 > memory ? l3 : memory) + l3_miss_rate / memory;
 }
 
 double hd_shared_byte_cycles(const hd_target *target, double working_set) {
@@ -48,6 +49,8 @@ double hd_parallel_cycles(double cycles, int64_t tasks, int workers) {
     return cycles / (double)tasks * rounds + team_cycles + member_cycles * workers;
 }
 
-bool hd_should_stream(const hd_target *target, double bytes) {
-    return bytes > (double)target->l3 * target->threads / 3;
+bool hd_outgrows_caches(const hd_target *target, double bytes) {
+    const bool l3_pays = target->cpu.l3.bytes_per_cycle > 2 * memory_bandwidth;
+    const int64_t kept = l3_pays ? hd_max(target->l2, target->l3 / 3) : target->l2;
+    return bytes > (double)kept * target->threads;
 }

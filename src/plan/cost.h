@@ -23,8 +23,8 @@ int hd_useful_threads(const hd_target *target, double cycles);
 /* One parallel-for of `tasks` equal tasks that take `cycles` in all. */
 double hd_parallel_cycles(double cycles, int64_t tasks, int workers);
 
-/* Whether a result of so many bytes would leave the caches before anybody read it, and so is better
- * written past them. */
-bool hd_should_stream(const hd_target *target, double bytes);
+/* Whether so many bytes outgrow every cache that is much quicker than memory. Such a result is best
+ * written past the caches, and such a source fetched ahead. */
+bool hd_outgrows_caches(const hd_target *target, double bytes);
 
 #endif

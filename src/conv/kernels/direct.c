@@ -33,13 +33,40 @@ __attribute__((noinline)) static void finish(const hd_direct_product *product, c
         finish_as(product, sums, pixel, rows, 1);
 }
 
+/* Most results get at most a bias and a plain ReLU, which take no registers. */
+HD_INLINE bool is_simple(const hd_sink *sink) {
+    return sink->post_op_count == 0 || (sink->post_op_count == 1 && is_plain_relu(sink->post_ops));
+}
+
+HD_INLINE void finish_simply(vec *tile, tile_shape shape, const hd_sink *sink) {
+    if (sink->bias)
+        add_bias(tile, shape, sink->bias);
+    if (sink->post_op_count)
+        apply_plain_relu(tile, shape);
+    write_tile(tile, shape, sink);
+}
+
+HD_INLINE void prefetch_destination(tile_shape shape, const float *data) {
+    HD_UNROLL
+    for (int r = 0; r < shape.rows; r++) {
+        HD_UNROLL
+        for (int at = 0; at < shape.vectors * LANES; at += HD_LINE_FLOATS)
+            prefetch_to_l1(data + shape.places[r] + shape.offset + at);
+    }
+}
+
 HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end, int rows,
-                               int vectors, prefetcher ahead[2]) {
+                               int vectors, prefetcher *ahead) {
     const hd_direct_product *product = argument;
     const int64_t width = (int64_t)vectors * LANES;
+    const bool simple = product->last && product->channels == width && is_simple(product->sink);
     for (int64_t pixel = first; pixel < end; pixel += rows) {
+        const tile_shape shape = {
+            rows, vectors, 0, rows, LANES, product->places + pixel, product->channel};
+        if (product->last && !product->sink->stream)
+            prefetch_destination(shape, product->sink->data);
         vec tile[TILE_SIZE];
-        clear_tile(tile, rows * vectors);
+        begin_tile(tile, rows * vectors, ahead);
         for (int64_t segment = 0; segment < product->segments; segment++) {
             const float *sources[HD_TILE_ROWS];
             HD_UNROLL
@@ -54,6 +81,10 @@ HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end,
         float *sums = product->partial + (product->first && product->last ? 0 : pixel * width);
         if (!product->first)
             add_sums(tile, rows, vectors, sums, width);
+        if (simple) {
+            finish_simply(tile, shape, product->sink);
+            continue;
+        }
         store_sums(tile, rows, vectors, sums, width);
         if (product->last)
             finish(product, sums, pixel, rows, vectors);

@@ -26,7 +26,7 @@ HD_INLINE void slide(vec *sums, form f, const float *const *entries, const float
         HD_UNROLL
         for (int q = 0; q < f.taps; q++)
             if (x >= q && (x - q) % f.step == 0 && (x - q) / f.step < HD_LANEWISE_MAX_TILE)
-                sums[(x - q) / f.step] = vec_fma(pixel, taps[q], sums[(x - q) / f.step]);
+                vec_accumulate(&sums[(x - q) / f.step], pixel, taps[q]);
     }
 }
 
@@ -42,19 +42,24 @@ HD_INLINE void add_tap(vec *sums, form f, int pixels, const float *const *entrie
         const vec weight = vec_load(weights + j * LANES);
         HD_UNROLL
         for (int i = 0; i < pixels; i++)
-            sums[j * pixels + i] = vec_fma(values[i], weight, sums[j * pixels + i]);
+            vec_accumulate(&sums[j * pixels + i], values[i], weight);
     }
 }
 
-/* Each round folds the upper half of the accumulators onto the lower. */
-HD_INLINE void bring_home(vec *sums, form f, int pixels) {
+/* Accumulator j + half belongs `half` lanes away from where accumulator j does. */
+HD_INLINE void fold(vec *sums, int half, int pixels) {
     HD_UNROLL
-    for (int half = HD_LANEWISE_MAX_GROUP / 2; half >= 1; half /= 2) {
-        HD_UNROLL
-        for (int i = 0; i < half * pixels; i++)
-            if (half < f.group_size)
-                sums[i] += vec_swap(sums[half * pixels + i], half);
-    }
+    for (int i = 0; i < half * pixels; i++)
+        sums[i] += vec_swap(sums[half * pixels + i], half);
+}
+
+HD_INLINE void bring_home(vec *sums, form f, int pixels) {
+    if (f.group_size == 8)
+        fold(sums, 4, pixels);
+    if (f.group_size >= 4)
+        fold(sums, 2, pixels);
+    if (f.group_size >= 2)
+        fold(sums, 1, pixels);
 }
 
 HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int64_t cell,
@@ -62,7 +67,7 @@ HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int
     const hd_tap_table *table = &run->table;
     const float *weights = run->weights + channel * run->weight_stride;
     const int64_t tap_floats = (int64_t)f.group_size * LANES;
-    vec sums[HD_LANEWISE_MAX_GROUP * HD_LANEWISE_MAX_TILE];
+    vec sums[REGISTERS];
     HD_UNROLL
     for (int i = 0; i < f.group_size * pixels; i++)
         sums[i] = vec_zero();
@@ -76,24 +81,25 @@ HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int
         weights += table->column_taps * tap_floats;
     }
     bring_home(sums, f, pixels);
-    store_tile(sums, (tile_shape){pixels, 1, 0, table->cells - cell, lanes, places, channel},
-               run->sink);
+    if (cell + pixels <= table->cells)
+        store_tile(sums, (tile_shape){pixels, 1, 0, pixels, lanes, places, channel}, run->sink);
+    else
+        store_tile(sums, (tile_shape){pixels, 1, 0, table->cells - cell, lanes, places, channel},
+                   run->sink);
 }
 
-/* The source pixels that the next row of cells will be the first to read. */
-HD_INLINE void prefetch_below(const hd_lanewise_run *run, int pixels, int64_t cell,
-                              int64_t channel) {
-    const hd_tap_table *table = &run->table;
-    if (!table->row_taps || !table->column_taps || channel % HD_LINE_FLOATS)
-        return;
-    const float **entries = table->entries + (table->row_taps - 1) * table->row_stride;
-    for (int64_t x = cell * table->cell_stride; x < (cell + pixels) * table->cell_stride; x++)
-        prefetch_to_l2(entries[x] + run->next_row + channel);
+/* Fetches so many lines, in order. */
+HD_INLINE const float *prefetch_lines(const float *from, int64_t lines) {
+    for (int64_t line = 0; line < lines; line++, from += HD_LINE_FLOATS)
+        prefetch_to_l2(from);
+    return from;
 }
 
 HD_INLINE void convolve_as(const hd_lanewise_run *run, form f) {
-    const int pixels = hd_lanewise_tile(REGISTERS, f.group_size);
+    const int pixels = HD_LANEWISE_TILE(REGISTERS, f.group_size);
     const int64_t end = run->channels.first + run->channels.count;
+    const float *source = run->next_source, *destination = run->next_destination;
+    const int64_t lines = source ? hd_divide_up((int64_t)pixels * LANES, HD_LINE_FLOATS) : 0;
     for (int64_t cell = 0; cell < run->table.cells; cell += pixels) {
         int64_t places[HD_LANEWISE_MAX_TILE];
         HD_UNROLL
@@ -101,7 +107,10 @@ HD_INLINE void convolve_as(const hd_lanewise_run *run, form f) {
             places[i] = run->place + (cell + i) * run->place_step;
         int64_t channel = run->channels.first;
         for (; channel + LANES <= end; channel += LANES) {
-            prefetch_below(run, pixels, cell, channel);
+
+            source = prefetch_lines(source, lines * run->source_per_cell);
+            if (!run->sink->stream)
+                destination = prefetch_lines(destination, lines);
             convolve_tile(run, f, pixels, cell, places, channel, LANES);
         }
         if (channel < end)

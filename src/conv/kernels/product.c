@@ -3,7 +3,7 @@
 #include "conv/kernels/tile.h"
 
 HD_INLINE void multiply_rows(const void *argument, int64_t first, int64_t end, int rows,
-                             int vectors, prefetcher ahead[2]) {
+                             int vectors, prefetcher *ahead) {
     const hd_product *product = argument;
     for (int64_t row = first; row < end; row += rows) {
         const float *sources[HD_TILE_ROWS];
@@ -11,7 +11,7 @@ HD_INLINE void multiply_rows(const void *argument, int64_t first, int64_t end, i
         for (int r = 0; r < rows; r++)
             sources[r] = product->matrix + (row + r) * product->row_stride;
         vec tile[TILE_SIZE];
-        clear_tile(tile, rows * vectors);
+        begin_tile(tile, rows * vectors, ahead);
         multiply_tile(tile, rows, vectors, sources, 1, product->panel, product->depth, ahead);
         float *sums = product->sums + row * product->sums_stride;
         if (product->accumulate)

@@ -47,6 +47,16 @@ HD_INLINE void add_scaled(vec *tile, tile_shape shape, const float *addend, vec 
     }
 }
 
+HD_INLINE bool is_plain_relu(const heddle_post_op *op) {
+    return op->kind == HEDDLE_POST_RELU && op->slope == 0;
+}
+
+HD_INLINE void apply_plain_relu(vec *tile, tile_shape shape) {
+    HD_UNROLL
+    for (int i = 0; i < shape.rows * shape.vectors; i++)
+        tile[i] = vec_at_least(tile[i], vec_zero());
+}
+
 HD_INLINE void apply_post_op(vec *tile, tile_shape shape, const heddle_post_op *op,
                              const float *addend) {
     const int count = shape.rows * shape.vectors;
@@ -56,10 +66,8 @@ HD_INLINE void apply_post_op(vec *tile, tile_shape shape, const heddle_post_op *
         HD_UNROLL
         for (int i = 0; i < count; i++)
             tile[i] = vec_at_most(vec_at_least(tile[i], vec_splat(op->low)), vec_splat(op->high));
-    } else if (op->slope == 0) {
-        HD_UNROLL
-        for (int i = 0; i < count; i++)
-            tile[i] = vec_at_least(tile[i], vec_zero());
+    } else if (is_plain_relu(op)) {
+        apply_plain_relu(tile, shape);
     } else {
         HD_UNROLL
         for (int i = 0; i < count; i++)
@@ -67,7 +75,7 @@ HD_INLINE void apply_post_op(vec *tile, tile_shape shape, const heddle_post_op *
     }
 }
 
-HD_INLINE void write_tile(const vec *tile, tile_shape shape, float *data, bool stream) {
+HD_INLINE void write_rows(const vec *tile, tile_shape shape, float *data, bool stream) {
     HD_UNROLL
     for (int r = 0; r < shape.rows; r++) {
         if (!has_row(shape, r))
@@ -86,15 +94,19 @@ HD_INLINE void write_tile(const vec *tile, tile_shape shape, float *data, bool s
     }
 }
 
+HD_INLINE void write_tile(const vec *tile, tile_shape shape, const hd_sink *sink) {
+    if (sink->stream)
+        write_rows(tile, shape, sink->data, true);
+    else
+        write_rows(tile, shape, sink->data, false);
+}
+
 HD_INLINE void store_tile(vec *tile, tile_shape shape, const hd_sink *sink) {
     if (sink->bias)
         add_bias(tile, shape, sink->bias);
     for (int64_t i = 0; i < sink->post_op_count; i++)
         apply_post_op(tile, shape, &sink->post_ops[i], sink->addend);
-    if (sink->stream)
-        write_tile(tile, shape, sink->data, true);
-    else
-        write_tile(tile, shape, sink->data, false);
+    write_tile(tile, shape, sink);
 }
 
 #endif

@@ -3,14 +3,14 @@
 #ifndef HD_CONV_KERNELS_TILE_H
 #define HD_CONV_KERNELS_TILE_H
 
+#include "base/memory.h"
 #include "conv/tile.h"
 #include "simd/simd.h"
 
 enum {
     TILE_VECTORS = HD_TILE_VECTORS(REGISTERS),
     TILE_SIZE = HD_TILE_ROWS * TILE_VECTORS,
-    STEPS_PER_TURN = 8 / TILE_VECTORS,
-    PF0 = 2,
+    STEPS_PER_TURN = 8 / TILE_VECTORS, /* of the unrolled loop: 48 multiply-adds */
 };
 
 /* A hd_prefetch, spread evenly over the steps of a product. */
@@ -28,7 +28,11 @@ HD_INLINE void advance(prefetcher *ahead) {
     ahead->at += (uintptr_t)ahead->stride;
 }
 
-HD_INLINE void clear_tile(vec *tile, int size) {
+HD_INLINE void begin_tile(vec *tile, int size, prefetcher *ahead) {
+    prefetcher lines = {ahead[HD_NEXT_TENSOR].at, HD_LINE_BYTES};
+    ahead[HD_NEXT_TENSOR].at += (uintptr_t)ahead[HD_NEXT_TENSOR].stride;
+    while (lines.at < ahead[HD_NEXT_TENSOR].at)
+        advance(&lines);
     HD_UNROLL
     for (int i = 0; i < size; i++)
         tile[i] = vec_zero();
@@ -51,17 +55,16 @@ HD_INLINE void multiply_step(vec *tile, int rows, int vectors, const float *cons
 
 /* tile[r] += the sum over k < depth of sources[r][k * stride] times row k of the panel. */
 HD_INLINE void multiply_tile(vec *tile, int rows, int vectors, const float *const *sources,
-                             int64_t stride, const float *panel, int64_t depth,
-                             prefetcher ahead[2]) {
+                             int64_t stride, const float *panel, int64_t depth, prefetcher *ahead) {
     const int64_t width = (int64_t)vectors * LANES;
     int64_t at = 0;
     for (; at < (depth - STEPS_PER_TURN + 1) * stride; at += STEPS_PER_TURN * stride) {
         HD_UNROLL
         for (int step = 0; step < STEPS_PER_TURN; step++, panel += width) {
-            if (step % (STEPS_PER_TURN / PF0) == 0)
-                advance(&ahead[0]);
+            if (step % (STEPS_PER_TURN / 2) == 0)
+                advance(&ahead[HD_NEXT_PANEL]);
             if (step == 1)
-                advance(&ahead[1]);
+                advance(&ahead[HD_NEXT_MATRIX]);
             multiply_step(tile, rows, vectors, sources, at + step * stride, panel);
         }
     }
@@ -92,10 +95,10 @@ HD_INLINE void store_sums(const vec *tile, int rows, int vectors, float *sums, i
 
 /* Computes rows `first` to before `end`, which are a whole number of tiles of `rows`. */
 typedef void tile_function(const void *product, int64_t first, int64_t end, int rows, int vectors,
-                           prefetcher ahead[2]);
+                           prefetcher *ahead);
 
 HD_INLINE void with_constant_rows(tile_function *function, const void *product, int64_t first,
-                                  int64_t end, int64_t rows, int vectors, prefetcher ahead[2]) {
+                                  int64_t end, int64_t rows, int vectors, prefetcher *ahead) {
     _Static_assert(HD_TILE_ROWS == 6, "one case per row count");
     /* clang-format off */
     switch (rows) {
@@ -112,10 +115,12 @@ HD_INLINE void with_constant_rows(tile_function *function, const void *product, 
 /* Covers `rows` rows with the fewest tiles, calling `function` with constant sizes. The tiles
  * differ by one row at most, since a tile of one or two rows would wait on its own accumulators. */
 HD_INLINE void for_each_tile(tile_function *function, const void *product, int64_t rows,
-                             int64_t vectors, int64_t steps, const hd_prefetch prefetch[2]) {
+                             int64_t vectors, int64_t steps, const hd_prefetch *prefetch) {
     const int64_t tiles = hd_divide_up(rows, HD_TILE_ROWS);
-    prefetcher ahead[2] = {spread(prefetch[0], tiles * steps * PF0 / STEPS_PER_TURN),
-                           spread(prefetch[1], tiles * steps / STEPS_PER_TURN)};
+    const int64_t turns = tiles * steps / STEPS_PER_TURN;
+    prefetcher ahead[HD_PREFETCHES] = {spread(prefetch[HD_NEXT_PANEL], 2 * turns),
+                                       spread(prefetch[HD_NEXT_MATRIX], turns),
+                                       spread(prefetch[HD_NEXT_TENSOR], tiles)};
     int64_t height = hd_divide_up(rows, tiles);
     int64_t end = (rows - (height - 1) * tiles) * height;
     for (int64_t first = 0; first < rows; first = end, end = rows, height--) {
