@@ -127,7 +127,7 @@ HEDDLE_API bool heddle_conv_packed_fits(const heddle_conv_packed *packed,
  *   pass              reads                                 writes
  *   forward           x, weights or packed, bias, addend    y
  *   backward data     dy, weights or packed, bias, addend   dx
- *   backward weights  x, dy                                 dweights, dbias, or both
+ *   backward weights  x (for dweights), dy                  dweights, dbias, or both
  *
  * What is written may overlap nothing else, except that the addend may be the result itself. */
 typedef struct heddle_conv_args {

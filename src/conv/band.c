@@ -112,42 +112,81 @@ static hd_transposition within_image(heddle_range pixels, int64_t at, int64_t pl
     };
 }
 
-static void stage_source(const hd_conv_job *job, heddle_range cell_rows, heddle_range channels,
-                         float *scratch, hd_pixels *source) {
-    const hd_conv *conv = job->conv;
-    const int64_t width = conv->columns.source, last = cell_rows.first + cell_rows.count - 1;
-    const int64_t first = source_row(&conv->rows, cell_rows.first, conv->rows.reach_first) * width;
-    const int64_t end = source_row(&conv->rows, last, conv->rows.reach_last + 1) * width;
-    source->data = scratch;
-    source->first = first;
-    source->stride = staged_stride(channels.count);
-    for (int64_t at = first; at < end;) {
+static void gather(heddle_isa isa, const float *tensor, int64_t plane, int64_t all_channels,
+                   heddle_range pixels, heddle_range channels, float *scratch, int64_t stride) {
+    for (int64_t done = 0; done < pixels.count;) {
         const hd_transposition part =
-            within_image((heddle_range){first, end - first}, at, conv->rows.source * width,
-                         conv->groups * conv->source_channels, channels, source->stride);
-        HD_KERNELS_FOR(hd_transpose, job->isa)
-            ->gather(&part, job->source, scratch + (at - first) * source->stride);
-        at += part.pixels;
+            within_image(pixels, pixels.first + done, plane, all_channels, channels, stride);
+        HD_KERNELS_FOR(hd_transpose, isa)->gather(&part, tensor, scratch + done * stride);
+        done += part.pixels;
     }
+}
+
+heddle_range hd_band_cells(const hd_conv *conv, const hd_bands *bands, int64_t index) {
+    const int64_t first = index * bands->cells;
+    return (heddle_range){first, hd_min(bands->cells, hd_cells(conv) - first)};
+}
+
+/* It is their share of the whole, from the last row that the first of them reads. */
+hd_prefetch hd_source_after(const hd_conv_job *job, heddle_range cells) {
+    const hd_conv *conv = job->conv;
+    if (!conv->channels_last || conv->groups > 1 || conv->rows.kernel < conv->rows.step ||
+        conv->columns.kernel < conv->columns.step)
+        return (hd_prefetch){job->source, 0};
+    const int64_t bytes = hd_source_bytes(conv), row = bytes / (conv->batch * conv->rows.source);
+    const double per_cell = (double)bytes / (double)hd_cells(conv);
+    const int64_t lead = row * hd_clamp(conv->rows.reach_last, 0, conv->rows.source);
+    const int64_t first =
+        hd_min((int64_t)(per_cell * (double)(cells.first + cells.count)) + lead, bytes);
+    return (hd_prefetch){(const char *)job->source + first,
+                         hd_min((int64_t)(per_cell * (double)cells.count), bytes - first)};
+}
+
+hd_pixels hd_band_source(const hd_conv_job *job, const hd_bands *bands, heddle_range cells,
+                         heddle_range channels, int worker) {
+    const hd_conv *conv = job->conv;
+    const int64_t all_channels = conv->groups * conv->source_channels;
+    const float *zeros = hd_shared_scratch(job, bands->zeros_at);
+    if (conv->channels_last)
+        return (hd_pixels){job->source + channels.first, 0, all_channels, zeros};
+
+    const int64_t width = conv->columns.source, stride = staged_stride(channels.count);
+    const int64_t top = cells.first / conv->columns.cells;
+    const int64_t last = top + cells.count / conv->columns.cells - 1;
+    const int64_t first = source_row(&conv->rows, top, conv->rows.reach_first) * width;
+    const int64_t end = source_row(&conv->rows, last, conv->rows.reach_last + 1) * width;
+    float *scratch = hd_worker_scratch(job, worker, bands->source_at);
+    gather(job->isa, job->source, conv->rows.source * width, all_channels,
+           (heddle_range){first, end - first}, channels, scratch, stride);
+    return (hd_pixels){scratch, first, stride, zeros};
+}
+
+hd_pixels hd_band_dy(const hd_conv_job *job, const hd_bands *bands, heddle_range cells,
+                     heddle_range channels, int worker) {
+    const hd_conv *conv = job->conv;
+    const int64_t all_channels = conv->groups * conv->destination_channels;
+    if (conv->channels_last)
+        return (hd_pixels){job->dy + channels.first, 0, all_channels, NULL};
+
+    const int64_t stride = hd_round_up(channels.count, HD_LINE_FLOATS);
+    float *scratch = hd_worker_scratch(job, worker, bands->destination_at);
+    gather(job->isa, job->dy, conv->rows.destination * conv->columns.destination, all_channels,
+           cells, channels, scratch, stride);
+    return (hd_pixels){scratch, cells.first, stride, NULL};
 }
 
 hd_band hd_open_band(const hd_conv_job *job, const hd_bands *bands, int64_t index, int worker,
                      heddle_range sources, heddle_range destinations) {
     const hd_conv *conv = job->conv;
-    const int64_t first = index * bands->cells;
-    hd_band band = {.cells = {first, hd_min(bands->cells, hd_cells(conv) - first)},
-                    .source = {.zeros = hd_shared_scratch(job, bands->zeros_at)},
-                    .channels = destinations};
+    hd_band band = {.cells = hd_band_cells(conv, bands, index), .channels = destinations};
+    band.source = hd_band_source(job, bands, band.cells, sources, worker);
     if (conv->channels_last) {
-        band.source.data = job->source + sources.first;
-        band.source.stride = conv->groups * conv->source_channels;
         band.sink = hd_sink_from_channel(job->sink, destinations.first);
         band.stride = conv->groups * conv->destination_channels;
         return band;
     }
-    const heddle_range rows = {first / conv->columns.cells, band.cells.count / conv->columns.cells};
-    stage_source(job, rows, sources, hd_worker_scratch(job, worker, bands->source_at),
-                 &band.source);
+    const heddle_range rows = {band.cells.first / conv->columns.cells,
+                               band.cells.count / conv->columns.cells};
     const int64_t top = destination_row(&conv->rows, rows.first);
     const int64_t bottom = destination_row(&conv->rows, rows.first + rows.count);
     band.pixels =

@@ -15,6 +15,10 @@ typedef struct {
     const float *zeros; /* a pixel of padding */
 } hd_pixels;
 
+static inline const float *hd_pixel_at(const hd_pixels *pixels, int64_t pixel) {
+    return pixels->data + (pixel - pixels->first) * pixels->stride;
+}
+
 typedef struct {
     heddle_range cells;
     hd_pixels source;
@@ -46,6 +50,18 @@ void hd_explain_bands(const hd_bands *bands, int workers, heddle_explanation *ex
 
 /* Once per run, before any band is opened. */
 void hd_prepare_bands(const hd_conv_job *job, const hd_bands *bands);
+
+heddle_range hd_band_cells(const hd_conv *conv, const hd_bands *bands, int64_t index);
+
+/* Roughly the part of a channels-last source that as many cells again, after these, will be the
+ * first to read. */
+hd_prefetch hd_source_after(const hd_conv_job *job, heddle_range cells);
+
+/* What a band reads of the source, and for backward weights of dy. */
+hd_pixels hd_band_source(const hd_conv_job *job, const hd_bands *bands, heddle_range cells,
+                         heddle_range channels, int worker);
+hd_pixels hd_band_dy(const hd_conv_job *job, const hd_bands *bands, heddle_range cells,
+                     heddle_range channels, int worker);
 
 /* Channel 0 of the band's source and sink are the first of the given channels. */
 hd_band hd_open_band(const hd_conv_job *job, const hd_bands *bands, int64_t index, int worker,

@@ -34,7 +34,21 @@ typedef struct {
     int64_t width;  /* destination channels that are multiplied in one go */
     int64_t depth;  /* source channels that are summed in registers */
     bool late_weights; /* transformed piece by piece as they are needed, not when packed */
-    int64_t zeros_at, tiles_at, inputs_at, products_at, weights_at, strip_at;
+    int64_t zeros_at, tiles_at, inputs_at, products_at, scratch_at;
 } hd_winograd_blocking;
+
+/* Backward weights. See gradient.h. */
+typedef struct {
+    int64_t parts;                 /* of the pixels or tiles */
+    int64_t sources, destinations; /* the channels of a slice */
+    int64_t slice_floats;
+    bool private_sums; /* a task has the whole of its slice, in its worker's scratch */
+    int64_t sums_at, bias_at;
+
+    int64_t block; /* pixels or tiles that are summed in registers */
+    hd_bands bands;
+    int64_t blocks, tiles; /* Winograd: how many blocks of tiles are transformed, and their size */
+    int64_t matrix_at, panels_at, products_at, table_at, zeros_at, strip_at, flag_at;
+} hd_gradient_blocking;
 
 #endif

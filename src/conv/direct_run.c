@@ -33,8 +33,7 @@ static const float *copy_edge(block *b, int64_t start, int64_t x) {
     b->edges += b->segment_length;
     memset(copy, 0, (size_t)b->segment_length * sizeof(float));
     if (start >= 0 && left < right)
-        memcpy(copy + (left - x) * source->stride,
-               source->data + (start - source->first + left) * source->stride,
+        memcpy(copy + (left - x) * source->stride, hd_pixel_at(source, start + left),
                (size_t)((right - left) * source->stride) * sizeof(float));
     return copy;
 }
@@ -82,7 +81,7 @@ static void fill_table(block *b, heddle_range cells) {
         const hd_pixels source = b->band->source;
         for (; b->pixels < cells.count; b->pixels++) {
             const int64_t pixel = cells.first + b->pixels;
-            b->table[b->pixels] = source.data + (pixel - source.first) * source.stride;
+            b->table[b->pixels] = hd_pixel_at(&source, pixel);
             b->places[b->pixels] = (pixel - b->band->pixels.first) * b->band->stride;
         }
         return;
@@ -161,22 +160,6 @@ static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t
     }
 }
 
-/* The source that a block of cells adds to what the one before it read: roughly its share of the
- * whole, from the last row that its first cell reads. */
-static hd_prefetch source_of(const hd_conv_job *job, int64_t cell, int64_t cells) {
-    const hd_conv *conv = job->conv;
-    const int64_t bytes = hd_source_bytes(conv);
-    const double per_cell = (double)bytes / (double)hd_cells(conv);
-    const int64_t row = bytes / (conv->batch * conv->rows.source);
-    const int64_t lead = row * hd_clamp(conv->rows.reach_last, 0, conv->rows.source);
-    const int64_t first = hd_min((int64_t)(per_cell * (double)cell) + lead, bytes);
-    const bool all_read = conv->channels_last && conv->groups == 1 &&
-                          conv->rows.kernel >= conv->rows.step &&
-                          conv->columns.kernel >= conv->columns.step;
-    return (hd_prefetch){(const char *)job->source + first,
-                         all_read ? hd_min((int64_t)(per_cell * (double)cells), bytes - first) : 0};
-}
-
 static void run_task(const void *argument, int64_t index, int worker) {
     const hd_conv_job *job = argument;
     const hd_conv *conv = job->conv;
@@ -203,7 +186,7 @@ static void run_task(const void *argument, int64_t index, int worker) {
     for (int64_t done = 0; done < band.cells.count; done += blocking->cells_per_block) {
         const heddle_range cells = {band.cells.first + done,
                                     hd_min(blocking->cells_per_block, band.cells.count - done)};
-        b.next_source = source_of(job, cells.first + cells.count, cells.count);
+        b.next_source = hd_source_after(job, cells);
         b.pieces_left =
             panels.count * hd_divide_up(conv->taps * conv->source_channels, blocking->depth);
         for (b.row_phase = 0; b.row_phase < row_phases; b.row_phase++) {

@@ -8,7 +8,7 @@ enum {
     TASKS_PER_THREAD = 6
 };
 
-const char *hd_lanewise_declines(const hd_conv *conv, const hd_target *target, int form) {
+static const char *declines(const hd_conv *conv, const hd_target *target, int form) {
     const int64_t size = conv->source_channels;
     if (form == HD_LANEWISE_DEPTHWISE)
         return size == 1 && conv->destination_channels == 1
@@ -71,13 +71,9 @@ static void run_row(const hd_conv_job *job, const hd_band *band, int64_t cell_ro
         .weight_stride = conv->taps * size,
         .sink = &band->sink,
         .place_step = columns->phases * band->stride,
-        .source_per_cell = hd_min(rows->step, rows->kernel) * hd_min(columns->step, 2),
+        .source_per_cell = hd_new_pixels_per_cell(conv),
     };
-    const int64_t below = hd_clamp(i * rows->step + rows->reach_last + 1, 0, rows->source);
-    const float *next_source =
-        band->source.data +
-        ((image * rows->source + below) * columns->source - band->source.first) *
-            band->source.stride;
+    const float *next_source = hd_next_source_row(conv, &band->source, image, i);
     const float *next_destination =
         band->sink.data + (first_pixel + columns->destination - band->pixels.first) * band->stride;
     for (int64_t j = 0; i < row.cells && j < column.cells; j += HD_LANEWISE_RUN) {
@@ -126,53 +122,38 @@ static double arithmetic_cycles(const hd_conv *conv, const hd_target *target) {
     return cells * vectors * ((double)(conv->taps * size) * 0.6 + (double)size * 1.5 + 2);
 }
 
-static void offer(const hd_conv_search *search, int workers, int64_t slices) {
+double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t slices,
+                              hd_bands *bands, hd_conv_candidate *candidate) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
     const int64_t channels = conv->groups * conv->source_channels;
-    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_LANE}};
-    hd_lanewise_blocking *blocking = &candidate.lanewise;
-    hd_bands *bands = &blocking->bands;
-
+    const int64_t tensors = hd_source_bytes(conv) + hd_destination_bytes(conv);
     bands->source_channels =
         hd_min(channels, hd_round_up(hd_divide_up(channels, slices), HD_LINE_FLOATS));
     bands->destination_channels = bands->source_channels;
     bands->slices = hd_divide_up(channels, bands->source_channels);
     int64_t wanted = hd_divide_up(workers > 1 ? workers * TASKS_PER_THREAD : 1, bands->slices);
     if (!conv->channels_last) { /* a band's scratch should stay in L2, but be some rows high */
-        const int64_t bytes = (hd_source_bytes(conv) + hd_destination_bytes(conv)) / bands->slices;
         const int64_t rows = conv->batch * conv->rows.cells / (2 * conv->rows.kernel);
-        wanted = hd_max(wanted, hd_min(rows, hd_divide_up(2 * bytes, target->l2)));
+        wanted =
+            hd_max(wanted, hd_min(rows, hd_divide_up(2 * tensors / bands->slices, target->l2)));
     }
-    hd_plan_bands(conv, target, wanted, conv->columns.cells, bands, &candidate);
-    blocking->channels_per_block = channels_in_l1(conv, target);
-    blocking->table_at =
-        hd_reserve(&candidate.worker_bytes, hd_tap_table_entries(conv), sizeof(float *));
+    hd_plan_bands(conv, target, wanted, conv->columns.cells, bands, candidate);
 
     /* In a channels-last tensor, a slice of each pixel is a slower read than all of it. */
-    const double tensors = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
     const double scattered = conv->channels_last && bands->slices > 1 ? 1.5 : 1;
-    const double transfers = tensors * scattered * hd_shared_byte_cycles(target, tensors) *
-                             hd_miss_rate(tensors / workers, target->l2);
+    const double transfers = (double)tensors * scattered *
+                             hd_shared_byte_cycles(target, (double)tensors) *
+                             hd_miss_rate((double)tensors / workers, target->l2);
     const double tables =
         (double)bands->slices * (double)hd_cells(conv) * 2 * (double)conv->rows.kernel;
-    const double cycles =
-        hd_overlapped_cycles(arithmetic_cycles(conv, target) + tables, transfers) +
-        hd_staging_cycles(conv, target, bands);
-    blocking->prefetch =
-        conv->channels_last && bands->slices == 1 && hd_outgrows_caches(target, tensors);
-    candidate.stream = conv->channels_last && channels % HD_LINE_FLOATS == 0 &&
-                       target->simd.lanes == HD_LINE_FLOATS &&
-
-                       hd_outgrows_caches(target, (double)hd_destination_bytes(conv));
-    candidate.workers = (int)hd_min(workers, bands->count * bands->slices);
-    candidate.cycles = hd_parallel_cycles(cycles, bands->count * bands->slices, candidate.workers);
-    hd_conv_offer(search, &candidate);
+    return hd_overlapped_cycles(arithmetic_cycles(conv, target) + tables, transfers) +
+           hd_staging_cycles(conv, target, bands);
 }
 
-static const char *propose(const hd_conv_search *search) {
+const char *hd_propose_lanewise(const hd_conv_search *search, hd_lanewise_offer *offer) {
     const hd_conv *conv = search->conv;
-    const char *declined = hd_lanewise_declines(conv, search->target, search->solver->variant);
+    const char *declined = declines(conv, search->target, search->solver->variant);
     if (declined)
         return declined;
     const int workers = hd_useful_threads(search->target, arithmetic_cycles(conv, search->target));
@@ -180,6 +161,33 @@ static const char *propose(const hd_conv_search *search) {
     for (int64_t slices = 1; slices < 2 * lines; slices *= 2)
         offer(search, workers, slices);
     return NULL;
+}
+
+static void offer(const hd_conv_search *search, int workers, int64_t slices) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_LANE}};
+    hd_lanewise_blocking *blocking = &candidate.lanewise;
+    const double cycles =
+        hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
+    const double destination = (double)hd_destination_bytes(conv);
+    blocking->channels_per_block = channels_in_l1(conv, target);
+    blocking->table_at =
+        hd_reserve(&candidate.worker_bytes, hd_tap_table_entries(conv), sizeof(float *));
+    blocking->prefetch = conv->channels_last && blocking->bands.slices == 1 &&
+                         hd_outgrows_caches(target, (double)hd_source_bytes(conv) + destination);
+    /* A tile stores one vector per pixel, and streaming less than a line at a time is slow. */
+    candidate.stream = conv->channels_last && target->simd.lanes == HD_LINE_FLOATS &&
+                       conv->groups * conv->source_channels % HD_LINE_FLOATS == 0 &&
+                       hd_outgrows_caches(target, destination);
+    const int64_t tasks = blocking->bands.count * blocking->bands.slices;
+    candidate.workers = (int)hd_min(workers, tasks);
+    candidate.cycles = hd_parallel_cycles(cycles, tasks, candidate.workers);
+    hd_conv_offer(search, &candidate);
+}
+
+static const char *propose(const hd_conv_search *search) {
+    return hd_propose_lanewise(search, offer);
 }
 
 static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,

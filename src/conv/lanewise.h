@@ -35,8 +35,26 @@ typedef struct {
     int64_t row_stride, tap_stride, cell_stride;
 } hd_tap_table;
 
-/* Why a problem has no such groups; NULL if it does. */
-const char *hd_lanewise_declines(const hd_conv *conv, const hd_target *target, int form);
+/* Declines, or calls `offer` for each number of slices that is worth trying. */
+typedef void hd_lanewise_offer(const hd_conv_search *search, int workers, int64_t slices);
+const char *hd_propose_lanewise(const hd_conv_search *search, hd_lanewise_offer *offer);
+
+/* Cuts a pass into bands and about so many slices, and returns what all of them cost. */
+double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t slices,
+                              hd_bands *bands, hd_conv_candidate *candidate);
+
+/* The first source row that the cells below row `i` read and it does not; and how many such new
+ * pixels there are to a cell. */
+static inline const float *hd_next_source_row(const hd_conv *conv, const hd_pixels *source,
+                                              int64_t image, int64_t i) {
+    const hd_axis *rows = &conv->rows;
+    const int64_t below = hd_clamp(i * rows->step + rows->reach_last + 1, 0, rows->source);
+    return hd_pixel_at(source, (image * rows->source + below) * conv->columns.source);
+}
+
+static inline int64_t hd_new_pixels_per_cell(const hd_conv *conv) {
+    return hd_min(conv->rows.step, 2) * hd_min(conv->columns.step, 2);
+}
 
 int64_t hd_tap_table_entries(const hd_conv *conv);
 
@@ -62,8 +80,20 @@ typedef struct {
     int64_t source_per_cell; /* pixels to fetch */
 } hd_lanewise_run;
 
+/* Adds a run of cells to the weight gradient, which is in the order of packed weights. */
+typedef struct {
+    hd_tap_table table;
+    int64_t group_size, channels;
+    const float *dy; /* of the first cell */
+    int64_t dy_stride;
+    float *sums;
+    const float *next_source, *next_dy; /* as above */
+    int64_t source_per_cell;
+} hd_lanewise_gradient_run;
+
 typedef struct {
     void (*convolve)(const hd_lanewise_run *run);
+    void (*add_gradient)(const hd_lanewise_gradient_run *run);
 } hd_lanewise_kernels;
 
 HD_DECLARE_KERNELS(hd_lanewise_kernels, hd_lanewise);

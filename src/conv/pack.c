@@ -57,9 +57,7 @@ static void pack_lanes(const void *argument, int64_t vector, int worker) {
     int64_t first_taps[HD_AVX512_LANES]; /* of each lane, for one j */
     for (int64_t j = 0; j < size; j++) {
         for (int64_t lane = 0; lane < valid; lane++)
-            first_taps[lane] = (vector * lanes + lane) / size * conv->weights.group +
-                               (lane ^ j) % size * conv->weights.destination +
-                               lane % size * conv->weights.source;
+            first_taps[lane] = hd_lane_weight(conv, vector * lanes + lane, j);
         for (int64_t tap = 0; tap < conv->taps; tap++) {
             float *to =
                 job->packed + ((vector * conv->taps + hd_tap_slot(conv, tap)) * size + j) * lanes;
@@ -70,14 +68,13 @@ static void pack_lanes(const void *argument, int64_t vector, int worker) {
     }
 }
 
-static void transform_piece(const pack_job *job, const hd_panel_piece *piece) {
+static void transform_piece(const pack_job *job, const hd_panel_piece *piece, const float *from) {
     const hd_conv *conv = job->conv;
     const hd_winograd_kernels *kernels =
         hd_winograd_kernels_for(job->target->cpu.isa, job->packing.tile);
     const int64_t points = job->packing.tile + 2, width = piece->panel.width;
     const int64_t start = piece->panel.start * conv->source_channels;
     const int64_t plane = conv->source_channels * width;
-    const float *from = job->packed + (start + piece->sources.first * width) * conv->taps;
     float *to = job->packed + hd_winograd_weights_at(conv, job->target->simd) +
                 start * points * points + piece->sources.first * width;
     for (int row = 0; row < points; row++)
@@ -90,15 +87,19 @@ static void pack_piece(const void *argument, int64_t index, int worker) {
     const pack_job *job = argument;
     const hd_conv *conv = job->conv;
     const int64_t first = index % pieces_per_panel(conv) * SOURCES_PER_TASK;
+    const bool by_tap = job->packing.order == HD_PACK_BY_TAP;
     const hd_panel_piece piece = {
         .conv = conv,
         .panel = hd_panel_by_index(conv, job->target->simd, index / pieces_per_panel(conv)),
         .sources = {first, hd_min(SOURCES_PER_TASK, conv->source_channels - first)},
-        .order = job->packing.order,
+        .source_rows = by_tap ? 1 : conv->taps,
+        .slot_rows = by_tap ? conv->source_channels : 1,
     };
-    HD_KERNELS_FOR(hd_pack, job->target->cpu.isa)->pack(&piece, job->plain, job->packed);
+    float *packed = job->packed + piece.panel.start * conv->source_channels * conv->taps +
+                    first * piece.source_rows * piece.panel.width;
+    HD_KERNELS_FOR(hd_pack, job->target->cpu.isa)->pack(&piece, job->plain, packed);
     if (job->packing.tile)
-        transform_piece(job, &piece);
+        transform_piece(job, &piece, packed);
 }
 
 void hd_pack_weights(const hd_conv *conv, const hd_target *target, hd_packing packing,

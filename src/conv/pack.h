@@ -46,6 +46,14 @@ static inline hd_panel hd_panel_by_index(const hd_conv *conv, hd_simd_shape simd
     return hd_panel_at(conv, simd, index / per_group, index % per_group * hd_panel_width(simd));
 }
 
+/* For HD_PACK_BY_LANE: where the weight from `channel` to channel ^ j has its tap 0 in the caller's
+ * tensor. */
+static inline int64_t hd_lane_weight(const hd_conv *conv, int64_t channel, int64_t j) {
+    const int64_t size = conv->source_channels;
+    return channel / size * conv->weights.group + (channel ^ j) % size * conv->weights.destination +
+           channel % size * conv->weights.source;
+}
+
 int64_t hd_packed_floats(const hd_conv *conv, hd_simd_shape simd, hd_packing packing);
 double hd_packing_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing);
 void hd_pack_weights(const hd_conv *conv, const hd_target *target, hd_packing packing,
@@ -53,17 +61,21 @@ void hd_pack_weights(const hd_conv *conv, const hd_target *target, hd_packing pa
 
 /* ---- Kernels ---- */
 
-/* Some source channels of a panel. */
+/* Some source channels of a panel. The row for a channel and a slot is row number
+ * (channel - sources.first) * source_rows + slot * slot_rows of the piece. */
 typedef struct {
     const hd_conv *conv;
     hd_panel panel;
     heddle_range sources;
-    hd_weight_order order;
+    int64_t source_rows, slot_rows;
 } hd_panel_piece;
 
+/* `plain` is the caller's whole tensor, `packed` the piece's first row. */
 typedef struct {
-    /* Both pointers are those of the whole tensors. */
     void (*pack)(const hd_panel_piece *piece, const float *plain, float *packed);
+    /* The other way, for gradients: the sum of `parts` pieces that lie `part_floats` apart. */
+    void (*unpack)(const hd_panel_piece *piece, const float *packed, int64_t parts,
+                   int64_t part_floats, bool accumulate, float *plain);
 } hd_pack_kernels;
 
 HD_DECLARE_KERNELS(hd_pack_kernels, hd_pack);

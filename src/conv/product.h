@@ -5,11 +5,10 @@
 #include "conv/tile.h"
 
 /* sums[r * sums_stride + c] = the sum over k < depth of
- *                             matrix[r * row_stride + k * depth_stride] * panel[k * width + c] */
+ *                             matrix[r * stride + k] * panel[k * width + c] */
 typedef struct {
     const float *matrix;
-    int64_t rows, row_stride; /* at least one row */
-    int64_t depth, depth_stride;
+    int64_t rows, depth, stride; /* at least one row */
     const float *panel;
     int64_t width; /* whole vectors, a tile's at most */
     float *sums;
@@ -20,6 +19,7 @@ typedef struct {
 
 typedef struct {
     void (*multiply)(const hd_product *product);
+    void (*multiply_transposed)(const hd_product *product); /* by matrix[k * stride + r] */
 } hd_product_kernels;
 
 HD_DECLARE_KERNELS(hd_product_kernels, hd_product);

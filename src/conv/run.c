@@ -139,6 +139,35 @@ static heddle_status take_data_args(const heddle_conv_plan *plan, const heddle_c
     return hd_check_buffers(buffers, HD_COUNT(buffers));
 }
 
+static heddle_status take_gradient_args(const heddle_conv_plan *plan, const heddle_conv_args *args,
+                                        hd_conv_job *job) {
+    const hd_conv *conv = &plan->conv;
+    if (!args->dweights && !args->dbias)
+        return HD_FAIL(HEDDLE_INVALID, "dweights and dbias are both NULL");
+    const bool any = plan->request.problem.batch > 0;
+    job->source = args->x;
+    job->dy = args->dy;
+    job->dweights = args->dweights;
+    job->dbias = args->dbias;
+    job->accumulate = args->accumulate;
+    const hd_buffer buffers[] = {
+        input("x", args->x, any && args->dweights ? hd_source_bytes(conv) : 0),
+        input("dy", args->dy, any ? hd_destination_bytes(conv) : 0),
+        optional(output("dweights", args->dweights, hd_plain_weight_bytes(conv))),
+        optional(output("dbias", args->dbias, bias_bytes(conv))),
+        workspace_buffer(plan, job->context),
+    };
+    return hd_check_buffers(buffers, HD_COUNT(buffers));
+}
+
+/* An empty batch has no result but its gradients, which are zero. */
+static void run_empty(const hd_conv_job *job) {
+    if (job->dweights && !job->accumulate)
+        memset(job->dweights, 0, (size_t)hd_plain_weight_bytes(job->conv));
+    if (job->dbias && !job->accumulate)
+        memset(job->dbias, 0, (size_t)bias_bytes(job->conv));
+}
+
 static const float *packed_weights(const heddle_conv_plan *plan, const heddle_conv_args *args,
                                    const hd_conv_job *job) {
     if (plan->conv.packed_weights)
@@ -158,15 +187,19 @@ heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_ar
     HD_TRY(hd_import_struct("args", &tensors, args));
     HD_TRY(hd_import_struct("context", &resources, context));
 
-    hd_conv_job job = {&plan->conv, &plan->chosen, plan->target.cpu.isa, .context = &resources};
-    HD_TRY(take_data_args(plan, &tensors, &job));
-    if (plan->request.problem.batch == 0)
+    hd_conv_job job = {&plan->conv, &plan->chosen, &plan->target, plan->target.cpu.isa,
+                       .context = &resources};
+    const bool gradient = plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
+    HD_TRY((gradient ? take_gradient_args : take_data_args)(plan, &tensors, &job));
+    if (plan->request.problem.batch == 0) {
+        run_empty(&job);
         return HEDDLE_OK;
+    }
 
     hd_workspace workspace;
     HD_TRY(hd_workspace_take(&resources, (size_t)plan->chosen.workspace_bytes, &workspace));
     job.workspace = workspace.memory;
-    job.weights = packed_weights(plan, &tensors, &job);
+    job.weights = gradient ? NULL : packed_weights(plan, &tensors, &job);
     plan->chosen.solver->method->run(&job);
     hd_workspace_give_back(&workspace);
     return HEDDLE_OK;

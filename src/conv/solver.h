@@ -27,6 +27,7 @@ typedef struct {
         hd_direct_blocking direct;
         hd_lanewise_blocking lanewise;
         hd_winograd_blocking winograd;
+        hd_gradient_blocking gradient;
     };
 } hd_conv_candidate;
 
@@ -42,6 +43,7 @@ typedef struct hd_conv_search {
 typedef struct {
     const hd_conv *conv;
     const hd_conv_candidate *plan;
+    const hd_target *target;
     heddle_isa isa;
     const heddle_context *context;
     char *workspace;
@@ -49,6 +51,11 @@ typedef struct {
     const float *source;
     const float *weights; /* packed */
     hd_sink sink;
+
+    /* Backward weights. One of the results may be NULL, and the source with dweights. */
+    const float *dy;
+    float *dweights, *dbias;
+    bool accumulate;
 } hd_conv_job;
 
 typedef struct {

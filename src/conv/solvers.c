@@ -3,9 +3,9 @@
 
 #include "base/memory.h"
 #include "conv/direct.h"
+#include "conv/gradient.h"
 #include "conv/lanewise.h"
 #include "conv/winograd.h"
-#include "plan/cost.h"
 
 static const hd_conv_solver data_solvers[] = {
     {"direct-general", &hd_direct_method, HD_DIRECT_GENERAL},
@@ -20,11 +20,30 @@ static const hd_conv_solver data_solvers[] = {
     {"winograd-f6-fused", &hd_winograd_fused_method, 6},
     {"winograd-f6-staged", &hd_winograd_staged_method, 6},
 };
-_Static_assert(HD_COUNT(data_solvers) <= HD_CONV_MAX_SOLVERS, "a plan must hold all rivals");
+
+static const hd_conv_solver gradient_solvers[] = {
+    {"direct-general", &hd_direct_gradient_method, 0},
+    {"direct-grouped", &hd_lanewise_gradient_method, HD_LANEWISE_GROUPED},
+    {"direct-depthwise", &hd_lanewise_gradient_method, HD_LANEWISE_DEPTHWISE},
+    {"winograd-f4-fused", &hd_fused_gradient_method, 4},
+    {"winograd-f4-sliced", &hd_sliced_gradient_method, 4},
+    {"winograd-f4-staged", &hd_staged_gradient_method, 4},
+    {"winograd-f4-split", &hd_split_gradient_method, 4},
+    {"winograd-f6-fused", &hd_fused_gradient_method, 6},
+    {"winograd-f6-sliced", &hd_sliced_gradient_method, 6},
+    {"winograd-f6-staged", &hd_staged_gradient_method, 6},
+    {"winograd-f6-split", &hd_split_gradient_method, 6},
+};
+
+_Static_assert(HD_COUNT(data_solvers) <= HD_CONV_MAX_SOLVERS &&
+                   HD_COUNT(gradient_solvers) <= HD_CONV_MAX_SOLVERS,
+               "a plan must hold all rivals");
 
 const hd_conv_solver *hd_conv_solver_at(heddle_conv_pass pass, size_t index) {
     if (pass == HEDDLE_CONV_FORWARD || pass == HEDDLE_CONV_BACKWARD_DATA)
         return index < HD_COUNT(data_solvers) ? &data_solvers[index] : NULL;
+    if (pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
+        return index < HD_COUNT(gradient_solvers) ? &gradient_solvers[index] : NULL;
     return NULL;
 }
 

@@ -93,7 +93,9 @@ typedef struct {
     int size;
     int64_t group;
     hd_tile_list list;
+    const float *zeros; /* a pixel of them */
     hd_matrices inputs, products;
+    int64_t first_source; /* the source channel, within the group, of the inputs' column 0 */
     int64_t
         first_channel; /* the destination channel, within the group, of the products' column 0 */
     hd_prefetch ahead; /* of a tensor, to fetch during the products */
@@ -102,16 +104,40 @@ typedef struct {
 /* What a worker needs to transform channels-first tensors. */
 int64_t hd_strip_floats(const hd_conv *conv);
 
-/* `tiles` are indices into the block's list, and `channels` count within its group. */
-void hd_transform_inputs(const hd_tile_block *block, heddle_range tiles, heddle_range channels,
-                         int worker);
-void hd_multiply_positions(const hd_tile_block *block, heddle_range rows, heddle_range channels,
-                           int worker);
-void hd_transform_products(const hd_tile_block *block, heddle_range tiles, heddle_range channels,
-                           int worker);
+/* `tiles` are indices into the block's list, and `channels` count within its group. `scratch` is a
+ * worker's strip, or for the products its room for late weights. */
+typedef void hd_stage(const hd_tile_block *block, heddle_range tiles, heddle_range channels,
+                      float *scratch);
+
+hd_stage hd_transform_inputs, hd_transform_products;
+hd_stage hd_multiply_positions; /* takes rows of positions instead of tiles */
+
+/* For backward weights: the transposed output transform of dy, into the block's products. They are
+ * then panels, [panel][position][tile][panel's width], with one more position for each tile's sum;
+ * products.plane counts the rows of a position. */
+hd_stage hd_transform_dy;
+
+static inline hd_matrices hd_dy_panel(const hd_tile_block *block, const hd_panel *panel) {
+    const int64_t rows = block->products.plane, positions = hd_winograd_positions(block->size) + 1;
+    return (hd_matrices){block->products.data +
+                             (panel->channel - block->first_channel) * positions * rows,
+                         rows * panel->width, panel->width};
+}
+
+/* Roughly the part of the source, or of dy, that the block after block `number` will
+ * be the first to read. Nothing, unless that is one range. */
+hd_prefetch hd_tiles_after(const hd_tile_block *block, bool dy, int64_t number, int64_t blocks);
+
+/* How many tiles of a list use a position. */
+static inline int64_t hd_rows_at(const hd_tile_block *block, int64_t position) {
+    const int points = block->size + 2;
+    return block->list.rows[hd_kind_of((int)position / points, block->size)]
+                           [hd_kind_of((int)position % points, block->size)];
+}
 
 /* ---- What the schedules' planners share (winograd_cost.c) ---- */
 
+const char *hd_winograd_shape_declines(const hd_conv *conv);
 const char *hd_winograd_declines(const hd_conv_search *search);
 
 /* Sets what follows from the blocking's tiles, width and late_weights, and reserves scratch: the
@@ -154,6 +180,13 @@ typedef struct {
     /* The sink's channel 0 is the first of `channels`. */
     void (*transform_output)(const hd_tile_block *block, const hd_tile *tile, heddle_range channels,
                              const hd_tile_sink *to);
+
+    /* The transposes of the output and the weight transform, for backward weights. `pixels` is as
+     * above, with rows of the same length. The second adds to `to`, and tells if all was finite. */
+    void (*transform_dy)(const hd_tile_block *block, const hd_tile *tile,
+                         const float *const *pixels, heddle_range channels);
+    bool (*fold_weights)(int row, const float *from, int64_t plane, int64_t channels, int64_t width,
+                         float *to);
 } hd_winograd_kernels;
 
 typedef struct {

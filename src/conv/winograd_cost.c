@@ -17,14 +17,21 @@ static int64_t block_depth(const hd_conv_search *search) {
     return hd_even_block(conv->source_channels, hd_min(most, 256));
 }
 
-const char *hd_winograd_declines(const hd_conv_search *search) {
-    const hd_axis *axes[] = {&search->conv->rows, &search->conv->columns};
+const char *hd_winograd_shape_declines(const hd_conv *conv) {
+    const hd_axis *axes[] = {&conv->rows, &conv->columns};
     for (size_t i = 0; i < HD_COUNT(axes); i++) {
         if (axes[i]->kernel != 3)
             return "needs a 3x3 kernel";
         if (axes[i]->step != 1 || axes[i]->phases != 1 || axes[i]->dilation != 1)
             return "needs stride 1 and dilation 1";
     }
+    return NULL;
+}
+
+const char *hd_winograd_declines(const hd_conv_search *search) {
+    const char *declined = hd_winograd_shape_declines(search->conv);
+    if (declined)
+        return declined;
     const int64_t depth = block_depth(search);
     const double steps = (double)(depth + hd_divide_up(search->conv->source_channels, depth));
     if (!*search->target->algorithm &&
@@ -51,11 +58,10 @@ void hd_winograd_lay_out(const hd_conv_search *search, int64_t product_channels,
     blocking->products_at = hd_reserve(
         block_bytes, positions * hd_matrices_for(blocking->tiles, product_channels).plane,
         sizeof(float));
-    blocking->strip_at = hd_reserve(&candidate->worker_bytes, hd_strip_floats(conv), sizeof(float));
-    if (blocking->late_weights)
-        blocking->weights_at = hd_reserve(
-            &candidate->worker_bytes,
-            (size + 2) * blocking->depth * hd_panel_width(search->target->simd), sizeof(float));
+    const int64_t late_floats = (size + 2) * blocking->depth * hd_panel_width(search->target->simd);
+    blocking->scratch_at = hd_reserve(
+        &candidate->worker_bytes,
+        hd_max(hd_strip_floats(conv), blocking->late_weights ? late_floats : 0), sizeof(float));
 
     candidate->packing = (hd_packing){HD_PACK_BY_CHANNEL, blocking->late_weights ? 0 : size};
     candidate->stream = conv->channels_last && conv->destination_channels % HD_LINE_FLOATS == 0 &&

@@ -22,17 +22,6 @@ static int64_t task_count(const hd_conv *conv, const hd_winograd_blocking *block
     return blocking->blocks * blocking->slices * conv->groups;
 }
 
-/* Blocks go through the source at an even pace, each up to a row of tiles ahead of its share. */
-static hd_prefetch next_source(const hd_conv_job *job, int64_t block) {
-    const hd_conv *conv = job->conv;
-    const int64_t bytes = hd_source_bytes(conv), share = bytes / job->plan->winograd.blocks;
-    const int64_t lead = bytes / (conv->batch * conv->rows.source) * job->plan->solver->variant;
-    const int64_t first = hd_min((block + 1) * share + lead, bytes);
-    const bool in_order = conv->channels_last && conv->groups == 1;
-    return (hd_prefetch){(const char *)job->source + first,
-                         in_order ? hd_min(share, bytes - first) : 0};
-}
-
 static void run_task(const void *argument, int64_t index, int worker) {
     const hd_conv_job *job = argument;
     const hd_conv *conv = job->conv;
@@ -45,6 +34,7 @@ static void run_task(const void *argument, int64_t index, int worker) {
         .size = job->plan->solver->variant,
         .group = index % conv->groups,
         .list = {.tiles = hd_worker_scratch(job, worker, blocking->tiles_at)},
+        .zeros = hd_shared_scratch(job, blocking->zeros_at),
         .inputs = hd_matrices_for(blocking->tiles, conv->source_channels),
         .products = hd_matrices_for(blocking->tiles, blocking->width),
     };
@@ -53,20 +43,21 @@ static void run_task(const void *argument, int64_t index, int worker) {
     hd_list_tiles(conv, block.size,
                   heddle_split_evenly(hd_tile_count(conv, block.size), blocking->blocks, number),
                   &block.list);
+    float *scratch = hd_worker_scratch(job, worker, blocking->scratch_at);
     const heddle_range tiles = {0, block.list.count};
-    hd_transform_inputs(&block, tiles, (heddle_range){0, conv->source_channels}, worker);
+    hd_transform_inputs(&block, tiles, (heddle_range){0, conv->source_channels}, scratch);
 
     const int64_t unit = slice_unit(hd_simd_shape_of(job->isa));
     const heddle_range units = heddle_split_evenly(hd_divide_up(conv->destination_channels, unit),
                                                    blocking->slices, slice);
     const int64_t end = hd_min((units.first + units.count) * unit, conv->destination_channels);
-    hd_prefetch source = next_source(job, number);
+    hd_prefetch source = hd_tiles_after(&block, false, number, blocking->blocks);
     for (int64_t first = units.first * unit; first < end; first += blocking->width) {
         const heddle_range channels = {first, hd_min(blocking->width, end - first)};
         block.first_channel = first;
         block.ahead = hd_next_part(&source, hd_divide_up(end - first, blocking->width));
-        hd_multiply_positions(&block, (heddle_range){0, block.size + 2}, channels, worker);
-        hd_transform_products(&block, tiles, channels, worker);
+        hd_multiply_positions(&block, (heddle_range){0, block.size + 2}, channels, scratch);
+        hd_transform_products(&block, tiles, channels, scratch);
     }
 }
 

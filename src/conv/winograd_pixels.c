@@ -63,90 +63,150 @@ static int64_t rows_to_transpose(const window *w, int64_t i, int64_t height, int
     return rows;
 }
 
-static void transform_tile(const hd_tile_block *block, const hd_tile *tile, const float *data,
-                           const window *w, heddle_range channels) {
-    const hd_conv_job *job = block->job;
-    const float *zeros = hd_shared_scratch(job, job->plan->winograd.zeros_at);
-    const int64_t top = tile->row.origin + job->conv->rows.reach_first;
-    const int64_t left = tile->column.origin + job->conv->columns.reach_first;
-    const int points = block->size + 2;
-    const float *pixels[HD_MAX_POINTS * HD_MAX_POINTS];
-    for (int i = 0; i < points; i++) {
-        const bool inside = hd_inside(top + i - w->rows.first, w->rows.count);
-        const int64_t columns = inside ? w->columns.count : 0;
-        const int64_t place = inside ? place_in(w, top + i, left) : 0;
-        for (int j = 0; j < points; j++)
-            pixels[i * points + j] = hd_inside(left + j - w->columns.first, columns)
-                                         ? data + (place + j * w->pixel)
-                                         : zeros;
-    }
-    hd_matrices inputs = block->inputs;
-    inputs.data += channels.first;
-    hd_winograd_kernels_for(job->isa, block->size)
-        ->transform_input(tile, pixels, channels.count, inputs);
-}
-
-static void transform_input_strip(const hd_tile_block *block, const hd_tile *tiles, int64_t count,
-                                  heddle_range channels, float *strip) {
-    const hd_conv *conv = block->job->conv;
-    const int64_t top = tiles->row.origin + conv->rows.reach_first, points = block->size + 2;
-    const int64_t shift = conv->columns.reach_first;
-    const window w = {clipped(top, top + points, conv->rows.source),
-                      clipped(tiles->column.origin + shift,
-                              tiles[count - 1].column.origin + shift + points,
-                              conv->columns.source),
-                      0, STRIP_CHANNELS};
-    const int64_t plane =
-        (tiles->image * conv->groups + block->group) * conv->source_channels + channels.first;
-    for (int64_t i = 0; i < w.rows.count;) {
-        hd_transposition shape;
-        float *to = strip + i * w.columns.count * w.pixel;
-        i += rows_to_transpose(&w, i, conv->rows.source, conv->columns.source, plane,
-                               channels.count, &shape);
-        HD_KERNELS_FOR(hd_transpose, block->job->isa)->gather(&shape, block->job->source, to);
-    }
-    for (int64_t t = 0; t < count; t++)
-        transform_tile(block, &tiles[t], strip, &w, channels);
-}
-
-typedef void strip_function(const hd_tile_block *block, const hd_tile *tiles, int64_t count,
-                            heddle_range channels, float *strip);
-
-static void for_each_strip(strip_function *function, const hd_tile_block *block, heddle_range tiles,
-                           heddle_range channels, int worker) {
-    float *strip = hd_worker_scratch(block->job, worker, block->job->plan->winograd.strip_at);
-    const hd_tile *first = block->list.tiles + tiles.first, *end = first + tiles.count;
-    for (int64_t done = 0; done < channels.count; done += STRIP_CHANNELS) {
-        const heddle_range some = {channels.first + done,
-                                   hd_min(STRIP_CHANNELS, channels.count - done)};
-        for (const hd_tile *tile = first; tile < end;) {
-            const int64_t count = strip_length(tile, end, block->size);
-            function(block, tile, count, some, strip);
-            tile += count;
-        }
-    }
-}
-
 /* Channel `channel` of an image in a channels-last tensor. */
 static window whole_image(int64_t height, int64_t width, int64_t channels, int64_t image,
                           int64_t channel) {
     return (window){{0, height}, {0, width}, image * height * width * channels + channel, channels};
 }
 
-void hd_transform_inputs(const hd_tile_block *block, heddle_range tiles, heddle_range channels,
-                         int worker) {
+static heddle_range outputs_of(hd_span first, hd_span last) {
+    const int64_t start = first.origin + first.first;
+    return (heddle_range){start, last.origin + last.end - start};
+}
+
+/* A tensor that tiles are read from: the source, or dy. */
+typedef struct {
+    const hd_tile_block *block;
+    bool dy;
+    const float *data;
+    int64_t height, width, channels; /* the channels of a group */
+} reader;
+
+/* The positions along an axis that the tiles from `first` to `last` read. */
+static heddle_range positions_read(const reader *r, const hd_axis *axis, hd_span first,
+                                   hd_span last) {
+    if (r->dy)
+        return outputs_of(first, last);
+    return clipped(first.origin + axis->reach_first,
+                   last.origin + axis->reach_first + r->block->size + 2, axis->source);
+}
+
+static void read_tile(const reader *r, const hd_tile *tile, const float *data, const window *w,
+                      heddle_range channels) {
+    const hd_tile_block *block = r->block;
+    const hd_conv *conv = block->job->conv;
+    const heddle_range rows = positions_read(r, &conv->rows, tile->row, tile->row);
+    const heddle_range columns = positions_read(r, &conv->columns, tile->column, tile->column);
+    const int64_t top = tile->row.origin + (r->dy ? 0 : conv->rows.reach_first);
+    const int64_t left = tile->column.origin + (r->dy ? 0 : conv->columns.reach_first);
+    const int points = block->size + 2;
+    const float *pixels[HD_MAX_POINTS * HD_MAX_POINTS];
+    for (int i = 0; i < points; i++) {
+        const bool inside = hd_inside(top + i - rows.first, rows.count);
+        const int64_t count = inside ? columns.count : 0;
+        const int64_t place = inside ? place_in(w, top + i, left) : 0;
+        for (int j = 0; j < points; j++)
+            pixels[i * points + j] = hd_inside(left + j - columns.first, count)
+                                         ? data + (place + j * w->pixel)
+                                         : block->zeros;
+    }
+    const hd_winograd_kernels *kernels = hd_winograd_kernels_for(block->job->isa, block->size);
+    if (r->dy) {
+        kernels->transform_dy(block, tile, pixels, channels);
+        return;
+    }
+    hd_matrices inputs = block->inputs;
+    inputs.data += channels.first - block->first_source;
+    kernels->transform_input(tile, pixels, channels.count, inputs);
+}
+
+static void read_strip(const void *argument, const hd_tile *tiles, int64_t count,
+                       heddle_range channels, float *strip) {
+    const reader *r = argument;
+    const hd_conv *conv = r->block->job->conv;
+    const window w = {positions_read(r, &conv->rows, tiles->row, tiles->row),
+                      positions_read(r, &conv->columns, tiles->column, tiles[count - 1].column), 0,
+                      STRIP_CHANNELS};
+    const int64_t plane =
+        (tiles->image * conv->groups + r->block->group) * r->channels + channels.first;
+    for (int64_t i = 0; i < w.rows.count;) {
+        hd_transposition shape;
+        float *to = strip + i * w.columns.count * w.pixel;
+        i += rows_to_transpose(&w, i, r->height, r->width, plane, channels.count, &shape);
+        HD_KERNELS_FOR(hd_transpose, r->block->job->isa)->gather(&shape, r->data, to);
+    }
+    for (int64_t t = 0; t < count; t++)
+        read_tile(r, &tiles[t], strip, &w, channels);
+}
+
+typedef void strip_function(const void *argument, const hd_tile *tiles, int64_t count,
+                            heddle_range channels, float *strip);
+
+static void for_each_strip(strip_function *function, const void *argument,
+                           const hd_tile_block *block, heddle_range tiles, heddle_range channels,
+                           float *strip) {
+    const hd_tile *first = block->list.tiles + tiles.first, *end = first + tiles.count;
+    for (int64_t done = 0; done < channels.count; done += STRIP_CHANNELS) {
+        const heddle_range some = {channels.first + done,
+                                   hd_min(STRIP_CHANNELS, channels.count - done)};
+        for (const hd_tile *tile = first; tile < end;) {
+            const int64_t count = strip_length(tile, end, block->size);
+            function(argument, tile, count, some, strip);
+            tile += count;
+        }
+    }
+}
+
+static void read_tiles(const reader *r, heddle_range tiles, heddle_range channels, float *strip) {
+    const hd_tile_block *block = r->block;
     const hd_conv *conv = block->job->conv;
     if (!conv->channels_last) {
-        for_each_strip(transform_input_strip, block, tiles, channels, worker);
+        for_each_strip(read_strip, r, block, tiles, channels, strip);
         return;
     }
     for (int64_t t = tiles.first; t < tiles.first + tiles.count; t++) {
         const hd_tile *tile = &block->list.tiles[t];
-        const window w = whole_image(conv->rows.source, conv->columns.source,
-                                     conv->groups * conv->source_channels, tile->image,
-                                     block->group * conv->source_channels + channels.first);
-        transform_tile(block, tile, block->job->source, &w, channels);
+        const window w = whole_image(r->height, r->width, conv->groups * r->channels, tile->image,
+                                     block->group * r->channels + channels.first);
+        read_tile(r, tile, r->data, &w, channels);
     }
+}
+
+void hd_transform_inputs(const hd_tile_block *block, heddle_range tiles, heddle_range channels,
+                         float *scratch) {
+    const hd_conv *conv = block->job->conv;
+    const reader source = {block,
+                           false,
+                           block->job->source,
+                           conv->rows.source,
+                           conv->columns.source,
+                           conv->source_channels};
+    read_tiles(&source, tiles, channels, scratch);
+}
+
+void hd_transform_dy(const hd_tile_block *block, heddle_range tiles, heddle_range channels,
+                     float *scratch) {
+    const hd_conv *conv = block->job->conv;
+    const reader dy = {block,
+                       true,
+                       block->job->dy,
+                       conv->rows.destination,
+                       conv->columns.destination,
+                       conv->destination_channels};
+    read_tiles(&dy, tiles, channels, scratch);
+}
+
+/* Blocks go through a tensor at an even pace, each up to a row of tiles ahead of its share. */
+hd_prefetch hd_tiles_after(const hd_tile_block *block, bool dy, int64_t number, int64_t blocks) {
+    const hd_conv *conv = block->job->conv;
+    const float *tensor = dy ? block->job->dy : block->job->source;
+    const int64_t bytes = dy ? hd_destination_bytes(conv) : hd_source_bytes(conv);
+    const int64_t rows = conv->batch * (dy ? conv->rows.destination : conv->rows.source);
+    const int64_t first =
+        hd_min((number + 1) * (bytes / blocks) + bytes / rows * block->size, bytes);
+    const bool in_order = conv->channels_last && conv->groups == 1;
+    return (hd_prefetch){(const char *)tensor + first,
+                         in_order ? hd_min(bytes / blocks, bytes - first) : 0};
 }
 
 static void finish_tile(const hd_tile_block *block, const hd_tile *tile, const hd_sink *sink,
@@ -157,13 +217,9 @@ static void finish_tile(const hd_tile_block *block, const hd_tile *tile, const h
         ->transform_output(block, tile, channels, &to);
 }
 
-static heddle_range outputs_of(hd_span first, hd_span last) {
-    const int64_t start = first.origin + first.first;
-    return (heddle_range){start, last.origin + last.end - start};
-}
-
-static void transform_product_strip(const hd_tile_block *block, const hd_tile *tiles, int64_t count,
-                                    heddle_range channels, float *strip) {
+static void finish_strip(const void *argument, const hd_tile *tiles, int64_t count,
+                         heddle_range channels, float *strip) {
+    const hd_tile_block *block = argument;
     const hd_conv *conv = block->job->conv;
     const int64_t channel = block->group * conv->destination_channels + channels.first;
     const window w = {outputs_of(tiles->row, tiles->row),
@@ -183,10 +239,10 @@ static void transform_product_strip(const hd_tile_block *block, const hd_tile *t
 }
 
 void hd_transform_products(const hd_tile_block *block, heddle_range tiles, heddle_range channels,
-                           int worker) {
+                           float *scratch) {
     const hd_conv *conv = block->job->conv;
     if (!conv->channels_last) {
-        for_each_strip(transform_product_strip, block, tiles, channels, worker);
+        for_each_strip(finish_strip, block, block, tiles, channels, scratch);
         return;
     }
     const hd_sink sink = hd_sink_from_channel(

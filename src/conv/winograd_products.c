@@ -17,17 +17,11 @@ static const float *weights_of(const weight_view *view, const hd_panel *panel, i
                             view->sources.count;
 }
 
-static int64_t rows_at(const hd_tile_block *block, int64_t position) {
-    const int points = block->size + 2;
-    return block->list.rows[hd_kind_of((int)position / points, block->size)]
-                           [hd_kind_of((int)position % points, block->size)];
-}
-
 /* The next position that any tile uses, or `end`. */
 static int64_t next_position(const hd_tile_block *block, int64_t position, int64_t end) {
     do
         position++;
-    while (position < end && !rows_at(block, position));
+    while (position < end && !hd_rows_at(block, position));
     return position;
 }
 
@@ -42,9 +36,8 @@ static void multiply_position(const hd_tile_block *block, const weight_view *vie
     const int64_t sources = view->sources.count;
     int64_t calls =
         hd_divide_up(channels.count, hd_panel_width(simd)) * hd_divide_up(sources, depth);
-    hd_product product = {.rows = rows_at(block, position),
-                          .row_stride = block->inputs.row,
-                          .depth_stride = 1,
+    hd_product product = {.rows = hd_rows_at(block, position),
+                          .stride = block->inputs.row,
                           .sums_stride = block->products.row};
     for (int64_t channel = channels.first; channel < end; channel += hd_panel_width(simd)) {
         const hd_panel panel = hd_panel_at(job->conv, simd, block->group, channel);
@@ -84,7 +77,7 @@ static void multiply_stored(const hd_tile_block *block, heddle_range rows, heddl
         const int64_t next = next_position(block, position, end);
         const int64_t ahead = next < end ? next : position;
         const hd_prefetch inputs = {block->inputs.data + ahead * block->inputs.plane,
-                                    rows_at(block, ahead) * block->inputs.row * sizeof(float)};
+                                    hd_rows_at(block, ahead) * block->inputs.row * sizeof(float)};
         multiply_position(block, &view, position, ahead, channels, inputs,
                           hd_next_part(&tensor, end - position));
         position = next;
@@ -127,7 +120,7 @@ static void multiply_late(const hd_tile_block *block, heddle_range rows, const h
 }
 
 void hd_multiply_positions(const hd_tile_block *block, heddle_range rows, heddle_range channels,
-                           int worker) {
+                           float *scratch) {
     const hd_conv_job *job = block->job;
     const hd_simd_shape simd = hd_simd_shape_of(job->isa);
     if (!job->plan->winograd.late_weights) {
@@ -136,7 +129,6 @@ void hd_multiply_positions(const hd_tile_block *block, heddle_range rows, heddle
     }
     for (int64_t done = 0; done < channels.count; done += hd_panel_width(simd)) {
         const hd_panel panel = hd_panel_at(job->conv, simd, block->group, channels.first + done);
-        multiply_late(block, rows, &panel,
-                      hd_worker_scratch(job, worker, job->plan->winograd.weights_at));
+        multiply_late(block, rows, &panel, scratch);
     }
 }

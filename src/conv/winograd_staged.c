@@ -15,12 +15,9 @@ enum {
     TRANSFORM_TASKS_PER_THREAD = 4,
 };
 
-typedef void stage_function(const hd_tile_block *block, heddle_range first_axis,
-                            heddle_range channels, int worker);
-
 /* A stage's tasks: `items` tiles or rows of positions in `parts` parts, by pieces of channels. */
 typedef struct {
-    stage_function *function;
+    hd_stage *function;
     int64_t items, parts;
     int64_t channels, piece;
     const hd_tile_block *block;
@@ -30,8 +27,7 @@ static int64_t task_count(const stage *s) {
     return s->parts * hd_divide_up(s->channels, s->piece);
 }
 
-static stage transform_stage(stage_function *function, int64_t tiles, int64_t channels,
-                             int workers) {
+static stage transform_stage(hd_stage *function, int64_t tiles, int64_t channels, int workers) {
     const int64_t parts = hd_divide_up((int64_t)workers * TRANSFORM_TASKS_PER_THREAD,
                                        hd_divide_up(channels, TRANSFORM_CHANNELS));
     return (stage){function, tiles, hd_min(tiles, parts), channels, TRANSFORM_CHANNELS, NULL};
@@ -44,9 +40,11 @@ static stage product_stage(const hd_conv *conv, int size, const hd_winograd_bloc
 
 static void run_task(const void *argument, int64_t index, int worker) {
     const stage *s = argument;
+    const hd_conv_job *job = s->block->job;
     const int64_t first = index / s->parts * s->piece;
     s->function(s->block, heddle_split_evenly(s->items, s->parts, index % s->parts),
-                (heddle_range){first, hd_min(s->piece, s->channels - first)}, worker);
+                (heddle_range){first, hd_min(s->piece, s->channels - first)},
+                hd_worker_scratch(job, worker, job->plan->winograd.scratch_at));
 }
 
 static void run_stages(const hd_tile_block *block) {
@@ -72,6 +70,7 @@ static void run(const hd_conv_job *job) {
         .job = job,
         .size = job->plan->solver->variant,
         .list = {.tiles = hd_shared_scratch(job, blocking->tiles_at)},
+        .zeros = hd_shared_scratch(job, blocking->zeros_at),
         .inputs = hd_matrices_for(blocking->tiles, conv->source_channels),
         .products = hd_matrices_for(blocking->tiles, conv->destination_channels),
     };

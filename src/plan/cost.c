@@ -40,6 +40,15 @@ int hd_useful_threads(const hd_target *target, double cycles) {
     return worth >= target->threads ? target->threads : worth < 1 ? 1 : (int)worth;
 }
 
+int64_t hd_balancing_parts(int64_t tasks, int workers, int64_t most) {
+    if (workers == 1 || tasks >= 4 * (int64_t)workers)
+        return 1;
+    int64_t parts = hd_divide_up(2 * (int64_t)workers, tasks);
+    while (parts * tasks % workers && parts * tasks < 4 * (int64_t)workers)
+        parts++;
+    return hd_clamp(parts, 1, hd_max(most, 1));
+}
+
 double hd_parallel_cycles(double cycles, int64_t tasks, int workers) {
     if (workers == 1 || tasks <= 1)
         return cycles;

@@ -152,7 +152,7 @@ static void check_candidates(conv_case *c, const heddle_conv_plan *automatic, ui
 static void check_problem(shaper *shape, uint64_t seed) {
     uint64_t state = seed;
     heddle_conv_problem problem = HEDDLE_CONV_PROBLEM_INIT;
-    problem.pass = (heddle_conv_pass)(seed % 2);
+    problem.pass = (heddle_conv_pass)(seed % 3);
     problem.layout = (heddle_layout)pick(&state, 0, 1);
     problem.weight_layout = (heddle_layout)pick(&state, 0, 1);
     problem.packed_weights = pick(&state, 0, 1);

@@ -4,7 +4,8 @@
 #include "conv/kernels/store.h"
 
 enum {
-    MAX_SLIDING_TAPS = 7
+    MAX_SLIDING_TAPS = 7,
+    MAX_GRADIENT_TAPS = 9,
 };
 
 /* The constants of one form of the kernel. With `taps` set it is depthwise, and slides a row of so
@@ -142,4 +143,73 @@ static void convolve(const hd_lanewise_run *run) {
         convolve_as(run, (form){1, 0, 0});
 }
 
-const hd_lanewise_kernels HD_KERNEL(hd_lanewise) = {convolve};
+/* Adds `taps` taps from `first` on, of one vector of channels. Any past the last are dropped. */
+HD_INLINE void add_taps(const hd_lanewise_gradient_run *run, int size, int taps,
+                        const int64_t *entries, int64_t first, int64_t channel, int64_t lanes) {
+    const hd_tap_table *table = &run->table;
+    const int64_t all_taps = table->row_taps * table->column_taps;
+    vec sums[REGISTERS];
+    HD_UNROLL
+    for (int i = 0; i < taps * size; i++)
+        sums[i] = vec_zero();
+    for (int64_t cell = 0; cell < table->cells; cell++) {
+        vec pixels[MAX_GRADIENT_TAPS];
+        HD_UNROLL
+        for (int t = 0; t < taps; t++)
+            pixels[t] = vec_load_first(
+                table->entries[entries[t] + cell * table->cell_stride] + channel, lanes);
+        /* In the order of a Gray code, one swap leads from each j to the next. */
+        vec dy = vec_load_first(run->dy + cell * run->dy_stride + channel, lanes);
+        HD_UNROLL
+        for (int step = 0; step < size; step++) {
+            dy = step ? vec_swap(dy, step & -step) : dy;
+            HD_UNROLL
+            for (int t = 0; t < taps; t++)
+                vec_accumulate(&sums[t * size + (step ^ step >> 1)], pixels[t], dy);
+        }
+    }
+    float *to = run->sums + (channel * all_taps + first * LANES) * size;
+    HD_UNROLL
+    for (int64_t i = 0; i < (int64_t)taps * size; i++)
+        if (first + i / size < all_taps)
+            vec_store(to + i * LANES, vec_load(to + i * LANES) + sums[i]);
+}
+
+HD_INLINE void add_gradient_as(const hd_lanewise_gradient_run *run, int size) {
+    const hd_tap_table *table = &run->table;
+    const int taps = size == 1 ? MAX_GRADIENT_TAPS : size * 3 <= REGISTERS * 3 / 4 ? 3 : 1;
+    const int64_t all_taps = table->row_taps * table->column_taps;
+    const float *source = run->next_source, *dy = run->next_dy;
+    const int64_t share =
+        hd_divide_up(table->cells * LANES, HD_LINE_FLOATS * hd_divide_up(all_taps, taps));
+    const int64_t lines = source ? share : 0;
+    for (int64_t first = 0; first < all_taps; first += taps) {
+        int64_t entries[MAX_GRADIENT_TAPS];
+        for (int t = 0; t < taps; t++) {
+            const int64_t tap = hd_min(first + t, all_taps - 1);
+            entries[t] = tap / table->column_taps * table->row_stride +
+                         tap % table->column_taps * table->tap_stride;
+        }
+        int64_t channel = 0;
+        for (; channel + LANES <= run->channels; channel += LANES) {
+            source = prefetch_lines(source, lines * run->source_per_cell);
+            dy = prefetch_lines(dy, lines);
+            add_taps(run, size, taps, entries, first, channel, LANES);
+        }
+        if (channel < run->channels)
+            add_taps(run, size, taps, entries, first, channel, run->channels - channel);
+    }
+}
+
+static void add_gradient(const hd_lanewise_gradient_run *run) {
+    if (run->group_size == 8 && LANES >= 8)
+        add_gradient_as(run, 8);
+    else if (run->group_size == 4)
+        add_gradient_as(run, 4);
+    else if (run->group_size == 2)
+        add_gradient_as(run, 2);
+    else
+        add_gradient_as(run, 1);
+}
+
+const hd_lanewise_kernels HD_KERNEL(hd_lanewise) = {convolve, add_gradient};

@@ -15,8 +15,8 @@ typedef struct {
 HD_INLINE int64_t next_place(walk *w) {
     const hd_conv *conv = w->piece->conv;
     const int64_t slot = conv->rows.transposed ? hd_tap_slot(conv, w->tap) : w->tap;
-    const int64_t row = w->piece->order == HD_PACK_BY_TAP ? slot * conv->source_channels + w->source
-                                                          : w->source * conv->taps + slot;
+    const int64_t row =
+        (w->source - w->piece->sources.first) * w->piece->source_rows + slot * w->piece->slot_rows;
     if (conv->weights.tap != 1 || ++w->tap == conv->taps) {
         w->tap = conv->weights.tap == 1 ? 0 : w->tap;
         w->source++;
@@ -30,13 +30,32 @@ static int64_t plain_offset(const hd_panel_piece *piece, int64_t source, int64_t
            source * strides->source + tap * strides->tap;
 }
 
-static int64_t panel_offset(const hd_panel_piece *piece) {
-    return piece->panel.start * piece->conv->source_channels * piece->conv->taps;
+typedef struct {
+    const float *from;
+    float *to;
+    int64_t parts, part_floats; /* these three when unpacking */
+    bool accumulate;
+} transfer;
+
+typedef void run_function(walk w, int64_t length, const transfer *t);
+
+static void for_each_run(const hd_panel_piece *piece, run_function *function, const transfer *t) {
+    const hd_conv *conv = piece->conv;
+    const int64_t first = piece->sources.first, count = piece->sources.count;
+    if (conv->weights.tap != 1) {
+        for (int64_t tap = 0; tap < conv->taps; tap++)
+            function((walk){piece, first, tap}, count, t);
+    } else if (conv->weights.source == conv->taps) {
+        function((walk){piece, first, 0}, count * conv->taps, t);
+    } else {
+        for (int64_t source = first; source < first + count; source++)
+            function((walk){piece, source, 0}, conv->taps, t);
+    }
 }
 
-static void pack_run(walk w, int64_t length, const float *plain, float *panel) {
+static void pack_run(walk w, int64_t length, const transfer *t) {
     const int64_t stride = w.piece->conv->weights.destination, channels = w.piece->panel.channels;
-    const float *from = plain + plain_offset(w.piece, w.source, w.tap);
+    const float *from = t->from + plain_offset(w.piece, w.source, w.tap);
     for (int64_t at = 0; at < length; at += LANES) {
         const int64_t count = hd_min(LANES, length - at);
         int64_t places[LANES];
@@ -53,7 +72,7 @@ static void pack_run(walk w, int64_t length, const float *plain, float *panel) {
             HD_UNROLL
             for (int i = 0; i < LANES; i++)
                 if (i < count)
-                    vec_store(panel + places[i] + channel, rows[i]);
+                    vec_store(t->to + places[i] + channel, rows[i]);
         }
     }
 }
@@ -68,22 +87,49 @@ static void copy_row(walk w, const float *plain, float *panel) {
 }
 
 static void pack(const hd_panel_piece *piece, const float *plain, float *packed) {
-    const hd_conv *conv = piece->conv;
-    const int64_t first = piece->sources.first, count = piece->sources.count;
-    float *panel = packed + panel_offset(piece);
-    if (conv->weights.destination == 1) {
-        for (int64_t source = first; source < first + count; source++)
-            for (int64_t tap = 0; tap < conv->taps; tap++)
-                copy_row((walk){piece, source, tap}, plain, panel);
-    } else if (conv->weights.tap != 1) {
-        for (int64_t tap = 0; tap < conv->taps; tap++)
-            pack_run((walk){piece, first, tap}, count, plain, panel);
-    } else if (conv->weights.source == conv->taps) {
-        pack_run((walk){piece, first, 0}, count * conv->taps, plain, panel);
-    } else {
-        for (int64_t source = first; source < first + count; source++)
-            pack_run((walk){piece, source, 0}, conv->taps, plain, panel);
+    if (piece->conv->weights.destination != 1) {
+        for_each_run(piece, pack_run, &(transfer){.from = plain, .to = packed});
+        return;
+    }
+    for (int64_t i = 0; i < piece->sources.count; i++)
+        for (int64_t tap = 0; tap < piece->conv->taps; tap++)
+            copy_row((walk){piece, piece->sources.first + i, tap}, plain, packed);
+}
+
+static void unpack_run(walk w, int64_t length, const transfer *t) {
+    const int64_t stride = w.piece->conv->weights.destination, channels = w.piece->panel.channels;
+    float *to = t->to + plain_offset(w.piece, w.source, w.tap);
+    for (int64_t at = 0; at < length; at += LANES) {
+        const int64_t count = hd_min(LANES, length - at);
+        int64_t places[LANES] = {0};
+        for (int64_t i = 0; i < count; i++)
+            places[i] = next_place(&w);
+        for (int64_t channel = 0; channel < channels; channel += LANES) {
+            vec rows[LANES];
+            HD_UNROLL
+            for (int i = 0; i < LANES; i++)
+                rows[i] = vec_load(t->from + places[i] + channel);
+            for (int64_t part = 1; part < t->parts; part++) {
+                HD_UNROLL
+                for (int i = 0; i < LANES; i++)
+                    rows[i] += vec_load(t->from + part * t->part_floats + places[i] + channel);
+            }
+            vec_transpose(rows);
+            HD_UNROLL
+            for (int i = 0; i < LANES; i++) {
+                if (channel + i >= channels)
+                    continue;
+                float *row = to + (channel + i) * stride + at;
+                vec_store_first(row, t->accumulate ? rows[i] + vec_load_first(row, count) : rows[i],
+                                count);
+            }
+        }
     }
 }
 
-const hd_pack_kernels HD_KERNEL(hd_pack) = {pack};
+static void unpack(const hd_panel_piece *piece, const float *packed, int64_t parts,
+                   int64_t part_floats, bool accumulate, float *plain) {
+    for_each_run(piece, unpack_run, &(transfer){packed, plain, parts, part_floats, accumulate});
+}
+
+const hd_pack_kernels HD_KERNEL(hd_pack) = {pack, unpack};

@@ -113,4 +113,36 @@ HD_INLINE void weight_transform(int size, const vec g[3], vec *u) {
     u[size + 1] = g[2];
 }
 
+/* Backward weights runs the output and the weight transform in reverse: these are their transposes.
+ */
+HD_INLINE void dy_transform(int size, const vec *y, vec *products) {
+    products[0] = y[0];
+    HD_UNROLL
+    for (int pair = 0; pair < size / 2; pair++) {
+        vec even = y[0], odd = y[1];
+        HD_UNROLL
+        for (int j = 2; j < size; j += 2) {
+            even = add_multiple(even, point_power(size, pair, j), y[j]);
+            odd = add_multiple(odd, point_power(size, pair, j), y[j + 1]);
+        }
+        products[2 * pair + 1] = add_multiple(even, pair_point(size, pair), odd);
+        products[2 * pair + 2] = add_multiple(even, -pair_point(size, pair), odd);
+    }
+    products[size + 1] = y[size - 1];
+}
+
+HD_INLINE void weight_fold(int size, const vec *u, vec g[3]) {
+    g[0] = u[0] * (1 / coefficient(size, ALL_PAIRS, 0));
+    g[2] = u[size + 1];
+    HD_UNROLL
+    for (int pair = 0; pair < size / 2; pair++) {
+        const float scale = pair_scale(size, pair), odd_scale = scale * pair_point(size, pair);
+        const vec sum = u[2 * pair + 1] + u[2 * pair + 2];
+        const vec difference = u[2 * pair + 1] - u[2 * pair + 2];
+        g[0] = add_multiple(g[0], scale, sum);
+        g[1] = pair ? add_multiple(g[1], odd_scale, difference) : difference * odd_scale;
+        g[2] = add_multiple(g[2], scale * point_power(size, pair, 2), sum);
+    }
+}
+
 #endif

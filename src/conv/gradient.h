@@ -1,0 +1,75 @@
+/* Backward weights. The gradient is a sum over all pixels, so there are two ways to share the work:
+ * *slices* of the gradient, by source and destination channels, and *parts* of the pixels. A task
+ * sums one part for one slice. The parts are then added in order, so no atomics are needed and the
+ * result does not depend on which thread did what. */
+#ifndef HD_CONV_GRADIENT_H
+#define HD_CONV_GRADIENT_H
+
+#include "conv/band.h"
+
+extern const hd_conv_method hd_direct_gradient_method, hd_lanewise_gradient_method;
+extern const hd_conv_method hd_fused_gradient_method, hd_sliced_gradient_method;
+extern const hd_conv_method hd_staged_gradient_method, hd_split_gradient_method;
+
+/* One task's share. Its sums are [panel][row][panel's width], a row for each tap and source
+ * channel, in the order of the candidate's packing. */
+typedef struct {
+    int64_t part, group;
+    heddle_range sources, destinations; /* within the group */
+    float *sums;
+    double *bias; /* of its first destination; NULL unless this task is to sum the bias gradient */
+} hd_slice;
+
+int64_t hd_slice_count(const hd_conv *conv, const hd_gradient_blocking *blocking);
+
+/* Reserves the sums. The blocking's parts, channels and private_sums must be set. */
+void hd_plan_slices(const hd_conv *conv, const hd_target *target, hd_conv_candidate *candidate);
+
+/* What adding the parts and writing the result costs, on all workers together. */
+double hd_finishing_cycles(const hd_conv *conv, const hd_target *target,
+                           const hd_conv_candidate *candidate);
+
+void hd_explain_slices(const hd_conv *conv, const hd_conv_candidate *plan,
+                       heddle_explanation *explanation);
+
+/* Tasks are numbered through the slices, part by part. */
+hd_slice hd_slice_of_task(const hd_conv_job *job, int64_t task, int worker);
+
+static inline float *hd_slice_panel(const hd_conv *conv, const hd_slice *slice,
+                                    const hd_panel *panel) {
+    return slice->sums +
+           (panel->channel - slice->destinations.first) * conv->taps * slice->sources.count;
+}
+
+void hd_clear_slice(const hd_conv_job *job, const hd_slice *slice);
+
+/* Write the results: a task with private sums its own slice, and after all tasks, everything else.
+ */
+void hd_finish_slice(const hd_conv_job *job, const hd_slice *slice);
+void hd_finish_gradients(const hd_conv_job *job);
+
+/* The bias gradient alone, from sums at `bias_at` that are [part][channel]. */
+void hd_finish_bias(const hd_conv_job *job);
+
+/* A direct candidate for when Winograd meets values that are not finite. It is frugal with memory.
+ */
+hd_conv_candidate hd_direct_gradient_fallback(const hd_conv *conv, const hd_target *target,
+                                              int workers);
+
+/* ---- Kernels ---- */
+
+typedef struct {
+    /* Copies the pixels under every tap of some cells: [cell][tap][channel], `stride` floats from
+     * cell to cell. Each cell's row may be overrun by a vector. */
+    void (*gather_taps)(const hd_conv *conv, const hd_pixels *source, heddle_range cells,
+                        int64_t channels, float *to, int64_t stride);
+    /* Copies rows of `channels` values into panels of so many rows, one after the other. */
+    void (*copy_to_panels)(const float *from, int64_t stride, int64_t rows, int64_t channels,
+                           float *panels);
+    void (*add_rows)(const float *from, int64_t stride, int64_t rows, int64_t channels,
+                     double *sums);
+} hd_gradient_kernels;
+
+HD_DECLARE_KERNELS(hd_gradient_kernels, hd_gradient);
+
+#endif

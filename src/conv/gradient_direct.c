@@ -1,0 +1,201 @@
+/* The direct weight gradient. For each block of pixels, the source under all taps is copied into a
+ * matrix and dy into panels; their product, summed over the pixels, is added to the task's slice.
+ */
+#include "conv/gradient.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "conv/product.h"
+#include "plan/cost.h"
+
+/* Each step of a product reads another row, so rows are an odd number of lines apart. */
+static int64_t matrix_stride(const hd_conv *conv, int64_t sources) {
+    return ((hd_divide_up(conv->taps * sources, HD_LINE_FLOATS) + 1) | 1) * HD_LINE_FLOATS;
+}
+
+static void add_block(const hd_conv_job *job, const hd_slice *slice, const hd_pixels *source,
+                      const hd_pixels *dy, heddle_range cells, int worker) {
+    const hd_conv *conv = job->conv;
+    const hd_gradient_kernels *kernels = HD_KERNELS_FOR(hd_gradient, job->isa);
+    float *matrix = hd_worker_scratch(job, worker, job->plan->gradient.matrix_at);
+    float *panels = hd_worker_scratch(job, worker, job->plan->gradient.panels_at);
+    hd_product product = {.matrix = matrix,
+                          .rows = conv->taps * slice->sources.count,
+                          .depth = cells.count,
+                          .stride = matrix_stride(conv, slice->sources.count),
+                          .accumulate = true};
+    hd_prefetch next_source = {0}, next_dy = {0};
+    if (job->dweights)
+        kernels->gather_taps(conv, source, cells, slice->sources.count, matrix, product.stride);
+    if (job->dweights && slice->sources.count == source->stride)
+        next_source = hd_source_after(job, cells);
+    if (conv->channels_last && slice->destinations.count == dy->stride)
+        next_dy = (hd_prefetch){hd_pixel_at(dy, cells.first + cells.count),
+                                cells.count * dy->stride * (int64_t)sizeof(float)};
+    kernels->copy_to_panels(hd_pixel_at(dy, cells.first), dy->stride, cells.count,
+                            slice->destinations.count, panels);
+
+    const int64_t width = hd_panel_width(job->target->simd);
+    for (int64_t done = 0; done < slice->destinations.count; done += width) {
+        const hd_panel panel =
+            hd_panel_at(conv, job->target->simd, slice->group, slice->destinations.first + done);
+        const int64_t panels_left = hd_divide_up(slice->destinations.count - done, width);
+        product.panel = panels + done * cells.count;
+        product.width = product.sums_stride = panel.width;
+        product.sums = hd_slice_panel(conv, slice, &panel);
+        product.prefetch[HD_NEXT_PANEL] = hd_next_part(&next_dy, panels_left);
+        product.prefetch[HD_NEXT_MATRIX] = hd_next_part(&next_source, panels_left);
+        if (slice->bias)
+            kernels->add_rows(product.panel, panel.width, cells.count, panel.channels,
+                              slice->bias + done);
+        if (job->dweights)
+            HD_KERNELS_FOR(hd_product, job->isa)->multiply_transposed(&product);
+    }
+}
+
+static void run_task(const void *argument, int64_t task, int worker) {
+    const hd_conv_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const hd_gradient_blocking *blocking = &job->plan->gradient;
+    const hd_slice slice = hd_slice_of_task(job, task, worker);
+    if (!job->dweights && !slice.bias)
+        return;
+    const heddle_range sources = {slice.group * conv->source_channels + slice.sources.first,
+                                  slice.sources.count};
+    const heddle_range destinations = {slice.group * conv->destination_channels +
+                                           slice.destinations.first,
+                                       slice.destinations.count};
+    hd_clear_slice(job, &slice);
+    const heddle_range bands =
+        heddle_split_evenly(blocking->bands.count, blocking->parts, slice.part);
+    for (int64_t band = bands.first; band < bands.first + bands.count; band++) {
+        const heddle_range cells = hd_band_cells(conv, &blocking->bands, band);
+        const hd_pixels source = job->dweights
+                                     ? hd_band_source(job, &blocking->bands, cells, sources, worker)
+                                     : (hd_pixels){0};
+        const hd_pixels dy = hd_band_dy(job, &blocking->bands, cells, destinations, worker);
+        const int64_t block = hd_even_block(cells.count, blocking->block);
+        for (int64_t done = 0; done < cells.count; done += block)
+            add_block(job, &slice, &source, &dy,
+                      (heddle_range){cells.first + done, hd_min(block, cells.count - done)},
+                      worker);
+    }
+    hd_finish_slice(job, &slice);
+}
+
+static void run(const hd_conv_job *job) {
+    const hd_gradient_blocking *blocking = &job->plan->gradient;
+    hd_prepare_bands(job, &blocking->bands);
+    hd_parallel_for(job->context, job->plan->workers,
+                    blocking->parts * hd_slice_count(job->conv, blocking), run_task, job);
+    hd_finish_gradients(job);
+}
+
+static double estimate(const hd_conv *conv, const hd_target *target,
+                       const hd_conv_candidate *candidate) {
+    const hd_gradient_blocking *blocking = &candidate->gradient;
+    const double cells = (double)hd_cells(conv), slices = (double)hd_slice_count(conv, blocking);
+    const double sources = (double)conv->source_channels /
+                           (double)hd_divide_up(conv->source_channels, blocking->sources);
+    const double rows = (double)conv->taps * sources;
+    const int64_t destinations = hd_even_block(conv->destination_channels, blocking->destinations);
+    const double block = (double)blocking->block, blocks = cells / block;
+
+    const double products =
+        hd_product_cycles(target, rows, destinations, hd_cells(conv), blocking->block);
+    const double copied = rows + (double)destinations; /* floats per cell */
+    const double copies =
+        cells * (copied * 2 / target->simd.lanes + 4.0 * (double)conv->rows.kernel);
+    const double matrix = block * rows * sizeof(float);
+    const double sums = (double)blocking->slice_floats * sizeof(float);
+    const double panels = (double)hd_divide_up(destinations, hd_panel_width(target->simd));
+    const double scratch =
+        blocks * (matrix * (2 + panels) + 2 * sums) *
+        hd_private_byte_cycles(target, sums + block * copied * sizeof(float) * 2);
+    const double all = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
+    const double read = ((double)hd_source_pixels(conv) * sources + cells * (double)destinations) *
+                        sizeof(float) * hd_shared_byte_cycles(target, all);
+    const double cycles = slices * (hd_overlapped_cycles(products, scratch) + copies + read) +
+                          slices * hd_staging_cycles(conv, target, &blocking->bands);
+    return hd_parallel_cycles(cycles, blocking->parts * hd_slice_count(conv, blocking),
+                              candidate->workers) +
+           hd_finishing_cycles(conv, target, candidate);
+}
+
+/* With at most so many channels in a slice, and enough parts to keep the workers equally busy. */
+static hd_conv_candidate candidate_for(const hd_conv *conv, const hd_target *target, int workers,
+                                       int64_t sources, int64_t destinations, bool in_parts) {
+    const int64_t width = hd_panel_width(target->simd);
+    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_TAP}};
+    hd_gradient_blocking *blocking = &candidate.gradient;
+    blocking->sources = hd_min(hd_round_up(hd_even_block(conv->source_channels, sources), 16),
+                               conv->source_channels);
+    blocking->destinations =
+        hd_round_up(hd_even_block(conv->destination_channels, destinations), width);
+    blocking->block = hd_even_block(
+        hd_cells(conv), hd_min(hd_depth_in_l1(target, conv->destination_channels), 192));
+
+    hd_bands *bands = &blocking->bands;
+    bands->slices = 1;
+    bands->source_channels = blocking->sources;
+    bands->destination_channels = blocking->destinations;
+    const int64_t band = conv->channels_last
+                             ? blocking->block
+                             : hd_max(blocking->block, conv->rows.kernel * conv->columns.cells);
+    hd_plan_bands(conv, target, hd_divide_up(hd_cells(conv), band), 1, bands, &candidate);
+
+    const int64_t slices = hd_slice_count(conv, blocking);
+    blocking->parts = in_parts ? hd_balancing_parts(slices, workers, bands->count) : 1;
+    blocking->private_sums = blocking->parts == 1;
+    candidate.workers = (int)hd_min(workers, blocking->parts * slices);
+    hd_plan_slices(conv, target, &candidate);
+    blocking->matrix_at =
+        hd_reserve(&candidate.worker_bytes,
+                   blocking->block * matrix_stride(conv, blocking->sources), sizeof(float));
+    blocking->panels_at = hd_reserve(&candidate.worker_bytes,
+                                     blocking->block * blocking->destinations, sizeof(float));
+    return candidate;
+}
+
+static const char *propose(const hd_conv_search *search) {
+    const hd_conv *conv = search->conv;
+    const int workers = hd_useful_threads(
+        search->target, (double)hd_cells(conv) * (double)hd_plain_weight_bytes(conv) / 64);
+    for (int64_t sources = 16; sources <= 512; sources *= 2) {
+        for (int64_t destinations = 64; destinations <= 512; destinations *= 2) {
+            for (int in_parts = 0; in_parts <= (workers > 1); in_parts++) {
+                hd_conv_candidate candidate =
+                    candidate_for(conv, search->target, workers, sources, destinations, in_parts);
+                candidate.cycles = estimate(conv, search->target, &candidate);
+                hd_conv_offer(search, &candidate);
+            }
+            if (destinations >= conv->destination_channels)
+                break;
+        }
+        if (sources >= conv->source_channels)
+            break;
+    }
+    return NULL;
+}
+
+hd_conv_candidate hd_direct_gradient_fallback(const hd_conv *conv, const hd_target *target,
+                                              int workers) {
+    return candidate_for(conv, target, workers, 16, 64, false);
+}
+
+static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,
+                    heddle_explanation *explanation) {
+    const hd_gradient_blocking *blocking = &plan->gradient;
+    const int64_t step_bytes = blocking->block * (int64_t)sizeof(float);
+    hd_explain_section(explanation, "blocking");
+    hd_explain_tile(explanation, target, conv->destination_channels);
+    hd_explain_value(explanation, "pixels_per_block", blocking->block);
+    hd_explain_section(explanation, "working_sets");
+    hd_explain_working_set(explanation, "dy_block_bytes",
+                           step_bytes * hd_panel_at(conv, target->simd, 0, 0).width, false);
+    hd_explain_working_set(explanation, "source_block_bytes",
+                           step_bytes * conv->taps * blocking->sources, false);
+    hd_explain_slices(conv, plan, explanation);
+}
+
+const hd_conv_method hd_direct_gradient_method = {propose, run, explain};

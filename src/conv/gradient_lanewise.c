@@ -1,0 +1,158 @@
+/* The weight gradient of depthwise layers and narrow groups. It is small, so each part of the rows
+ * keeps a whole one, in the order of packed weights. A slice is a range of all groups' channels. */
+#include "conv/gradient.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "conv/lanewise.h"
+#include "plan/cost.h"
+
+#include <string.h>
+
+static int64_t all_channels(const hd_conv *conv) {
+    return conv->groups * conv->source_channels;
+}
+
+static float *sums_of(const hd_conv_job *job, int64_t part, int64_t channel) {
+    return (float *)hd_shared_scratch(job, job->plan->gradient.sums_at) +
+           part * job->plan->gradient.slice_floats +
+           channel * job->conv->taps * job->conv->source_channels;
+}
+
+static void add_row(const hd_conv_job *job, const hd_pixels *source, const hd_pixels *dy,
+                    int64_t cell_row, hd_lanewise_gradient_run *run, double *bias) {
+    const hd_conv *conv = job->conv;
+    const hd_phase row = hd_axis_phase(&conv->rows, 0), column = hd_axis_phase(&conv->columns, 0);
+    const int64_t image = cell_row / conv->rows.cells, i = cell_row % conv->rows.cells;
+    const bool prefetch = conv->channels_last && job->plan->gradient.bands.slices == 1;
+    for (int64_t j = 0; j < column.cells; j += HD_LANEWISE_RUN) {
+        run->table.cells = hd_min(HD_LANEWISE_RUN, column.cells - j);
+        run->dy = hd_pixel_at(dy, cell_row * column.cells + j);
+        run->dy_stride = dy->stride;
+        if (job->dweights) {
+            run->next_source = prefetch ? hd_next_source_row(conv, source, image, i) +
+                                              j * run->channels * run->source_per_cell
+                                        : NULL;
+            run->next_dy = run->dy + column.cells * dy->stride;
+            hd_fill_tap_table(conv, source, &row, &column, image, i, j, &run->table);
+            HD_KERNELS_FOR(hd_lanewise, job->isa)->add_gradient(run);
+        }
+        if (job->dbias)
+            HD_KERNELS_FOR(hd_gradient, job->isa)
+                ->add_rows(run->dy, dy->stride, run->table.cells, run->channels, bias);
+    }
+}
+
+static void run_task(const void *argument, int64_t task, int worker) {
+    const hd_conv_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const hd_gradient_blocking *blocking = &job->plan->gradient;
+    const hd_bands *bands = &blocking->bands;
+    const int64_t part = task / bands->slices,
+                  first = task % bands->slices * bands->source_channels;
+    const heddle_range channels = {first,
+                                   hd_min(bands->source_channels, all_channels(conv) - first)};
+    hd_lanewise_gradient_run run = {
+        .table = {.entries = hd_worker_scratch(job, worker, blocking->table_at)},
+        .group_size = conv->source_channels,
+        .channels = channels.count,
+        .sums = sums_of(job, part, first),
+        .source_per_cell = hd_new_pixels_per_cell(conv),
+    };
+    double *bias =
+        (double *)hd_shared_scratch(job, blocking->bias_at) + part * all_channels(conv) + first;
+    const float *end =
+        sums_of(job, part, first + hd_round_up(channels.count, job->target->simd.lanes));
+    memset(run.sums, 0, (size_t)(end - run.sums) * sizeof(float));
+    memset(bias, 0, (size_t)channels.count * sizeof(double));
+
+    const heddle_range mine = heddle_split_evenly(bands->count, blocking->parts, part);
+    for (int64_t band = mine.first; band < mine.first + mine.count; band++) {
+        const heddle_range cells = hd_band_cells(conv, bands, band);
+        const hd_pixels source =
+            job->dweights ? hd_band_source(job, bands, cells, channels, worker) : (hd_pixels){0};
+        const hd_pixels dy = hd_band_dy(job, bands, cells, channels, worker);
+        for (int64_t done = 0; done < cells.count; done += conv->columns.cells)
+            add_row(job, &source, &dy, (cells.first + done) / conv->columns.cells, &run, bias);
+    }
+}
+
+static void finish_vector(const void *argument, int64_t vector, int worker) {
+    (void)worker;
+    const hd_conv_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const int64_t lanes = job->target->simd.lanes, size = conv->source_channels;
+    const int64_t first = vector * lanes;
+    float *sums = sums_of(job, 0, first);
+    for (int64_t part = 1; part < job->plan->gradient.parts; part++) {
+        const float *more = sums_of(job, part, first);
+        for (int64_t i = 0; i < conv->taps * size * lanes; i++)
+            sums[i] += more[i];
+    }
+    for (int64_t lane = 0; lane < hd_min(lanes, all_channels(conv) - first); lane++) {
+        for (int64_t j = 0; j < size; j++) {
+            float *to = job->dweights + hd_lane_weight(conv, first + lane, j);
+            for (int64_t tap = 0; tap < conv->taps; tap++, to += conv->weights.tap)
+                *to = sums[(tap * size + j) * lanes + lane] + (job->accumulate ? *to : 0);
+        }
+    }
+}
+
+static void run(const hd_conv_job *job) {
+    const hd_gradient_blocking *blocking = &job->plan->gradient;
+    hd_prepare_bands(job, &blocking->bands);
+    hd_parallel_for(job->context, job->plan->workers, blocking->parts * blocking->bands.slices,
+                    run_task, job);
+    if (job->dweights)
+        hd_parallel_for(job->context, job->plan->workers,
+                        hd_divide_up(all_channels(job->conv), job->target->simd.lanes),
+                        finish_vector, job);
+    hd_finish_bias(job);
+}
+
+static void offer(const hd_conv_search *search, int workers, int64_t slices) {
+    const hd_conv *conv = search->conv;
+    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_LANE}};
+    hd_gradient_blocking *blocking = &candidate.gradient;
+    const double cycles =
+        hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
+    const int64_t tasks_per_part = blocking->bands.slices;
+    blocking->parts = hd_balancing_parts(tasks_per_part, workers, blocking->bands.count);
+    blocking->slice_floats = hd_packed_floats(conv, search->target->simd, candidate.packing);
+    blocking->sums_at = hd_reserve(
+        &candidate.shared_bytes, hd_times(blocking->parts, blocking->slice_floats), sizeof(float));
+    blocking->bias_at =
+        hd_reserve(&candidate.shared_bytes, blocking->parts * all_channels(conv), sizeof(double));
+    blocking->table_at =
+        hd_reserve(&candidate.worker_bytes, hd_tap_table_entries(conv), sizeof(float *));
+    candidate.workers = (int)hd_min(workers, blocking->parts * tasks_per_part);
+    candidate.cycles =
+        hd_parallel_cycles(cycles, blocking->parts * tasks_per_part, candidate.workers) +
+        hd_finishing_cycles(conv, search->target, &candidate);
+    hd_conv_offer(search, &candidate);
+}
+
+static const char *propose(const hd_conv_search *search) {
+    return hd_propose_lanewise(search, offer);
+}
+
+static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,
+                    heddle_explanation *explanation) {
+    const hd_gradient_blocking *blocking = &plan->gradient;
+    const int64_t channels = blocking->bands.source_channels, bytes = sizeof(float);
+    hd_explain_section(explanation, "blocking");
+    hd_explain_noted(explanation, "pixels_per_block", hd_min(HD_LANEWISE_RUN, conv->columns.cells),
+                     "for %d channels at a time", target->simd.lanes);
+    hd_explain_section(explanation, "working_sets");
+    hd_explain_working_set(explanation, "slice_bytes",
+                           channels * conv->taps * conv->source_channels * bytes, false);
+    hd_explain_working_set(explanation, "source_rows_bytes",
+                           hd_band_source_pixels(conv, 1) * channels * bytes, false);
+    hd_explain_section(explanation, "threads");
+    hd_explain_value(explanation, "threads", plan->workers);
+    hd_explain_noted(explanation, "slices", blocking->bands.slices, "of %" PRId64 " channels",
+                     channels);
+    hd_explain_value(explanation, "parts", blocking->parts);
+}
+
+const hd_conv_method hd_lanewise_gradient_method = {propose, run, explain};

@@ -1,0 +1,36 @@
+/* The Winograd weight gradient, F(3 x 3, m x m): the forward algorithm read backwards. For each
+ * position, the transformed inputs times the transformed dy, summed over the tiles, is the gradient
+ * of the transformed weights. The transposed weight transform *folds* that into the nine taps.
+ *
+ * There are two drivers, and each has two schedules:
+ *
+ *   fused    a task transforms its own blocks of tiles, and keeps all positions' sums
+ *   sliced     ... for one slice of the channels, so that those sums stay in cache
+ *   staged   all threads transform a block; then a task takes it through one slice, folding at once
+ *   split      ... or only a part of its tiles, when slices are too few for the threads */
+#ifndef HD_CONV_GRADIENT_WINOGRAD_H
+#define HD_CONV_GRADIENT_WINOGRAD_H
+
+#include "conv/gradient.h"
+#include "conv/winograd.h"
+
+enum {
+    HD_BLOCKS_PER_FOLD = 32 /* in the fused driver; this bounds the length of a float32 sum */
+};
+
+void hd_run_fused_gradient(const hd_conv_job *job);
+void hd_run_staged_gradient(const hd_conv_job *job);
+
+/* The inputs of one slice. A product reads them a row per step, so rows are an odd number of lines.
+ */
+static inline hd_matrices hd_gradient_inputs(const hd_gradient_blocking *blocking) {
+    const int64_t line = 16, row = (hd_divide_up(blocking->sources, line) | 1) * line;
+    return (hd_matrices){NULL, (blocking->tiles | 1) * row, row};
+}
+
+/* The floats of one position's sums for one panel. */
+static inline int64_t hd_position_floats(const hd_gradient_blocking *blocking, hd_simd_shape simd) {
+    return (blocking->sources | 1) * hd_panel_width(simd);
+}
+
+#endif
