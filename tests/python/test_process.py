@@ -44,6 +44,13 @@ def test_the_thread_count_applies_to_existing_layers():
     assert heddle.get_num_threads() == default
 
 
+def test_a_layer_works_after_the_workspace_is_released():
+    conv, x = heddle.Conv2d(WEIGHT), random(1, 32, 20, 20)
+    before = conv(x)
+    heddle.release_workspace()
+    assert (conv(x) == before).all()
+
+
 def test_many_threads_share_one_layer():
     conv = heddle.Conv2d(WEIGHT)
     images = [random(1, 32, size, size) for size in range(3, 40)] * 4
