@@ -9,8 +9,9 @@
 static json_t *cache_as_json(const heddle_cache *cache) {
     if (!cache->bytes)
         return json_null();
-    return json_pack("{s:I, s:i, s:i}", "bytes", (json_int_t)cache->bytes, "line_bytes",
-                     cache->line_bytes, "cores", cache->cores);
+    return json_pack("{s:I, s:i, s:i, s:f}", "bytes", (json_int_t)cache->bytes, "line_bytes",
+                     cache->line_bytes, "cores", cache->cores, "bytes_per_cycle",
+                     cache->bytes_per_cycle);
 }
 
 static json_t *cpu_as_json(const heddle_cpu *cpu) {
