@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* Few channels stay adjacent from pixel to pixel, as the few-channels form needs. */
+/* Few channels stay adjacent from pixel to pixel, as the few-inputs form needs. */
 static int64_t staged_stride(int64_t channels) {
     return channels < 2 * (int64_t)HD_LINE_FLOATS ? channels
                                                   : hd_round_up(channels, HD_LINE_FLOATS);

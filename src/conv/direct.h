@@ -1,6 +1,9 @@
 /* Direct convolution as a matrix product whose rows are pixels, read in place through a table of
  * pointers. Each pointer leads to a *segment* of adjacent values: the channels under one tap or, in
- * the few-channels form, under a whole row of taps. */
+ * the few-inputs form, under a whole row of taps.
+ *
+ * Vectors run along the destination channels, except in the few-outputs form: there they run along
+ * the source channels, and each result is the sum of a vector's lanes. */
 #ifndef HD_CONV_DIRECT_H
 #define HD_CONV_DIRECT_H
 
@@ -9,7 +12,8 @@
 enum {
     HD_DIRECT_GENERAL,
     HD_DIRECT_1X1,
-    HD_DIRECT_FEW_CHANNELS,
+    HD_DIRECT_FEW_INPUTS,
+    HD_DIRECT_FEW_OUTPUTS,
 };
 
 extern const hd_conv_method hd_direct_method;
@@ -26,6 +30,7 @@ typedef struct {
     int64_t segments;
     int64_t offset, depth; /* the part of each segment to use */
     const float *panel;
+    int64_t output_stride; /* in the panel of the few-outputs form */
 
     float *partial;   /* [pixel][panel's width]: the sums of earlier pieces */
     bool first, last; /* the last piece goes to the sink */
@@ -38,6 +43,9 @@ typedef struct {
 
 typedef struct {
     void (*multiply)(const hd_direct_product *product);
+    /* The few-outputs form, in one piece, for as many channels as a tile has vectors. The panel is
+     * that of HD_PACK_BY_OUTPUT. */
+    void (*multiply_few)(const hd_direct_product *product);
 } hd_direct_kernels;
 
 HD_DECLARE_KERNELS(hd_direct_kernels, hd_direct);

@@ -6,7 +6,8 @@
 #include "plan/cost.h"
 
 enum {
-    FEW_CHANNELS = 2 * HD_LINE_FLOATS - 1,
+    FEW_INPUTS = 2 * HD_LINE_FLOATS - 1,
+    FEW_OUTPUTS = 8,
     TASKS_PER_THREAD = 12, /* enough that a slow core's share can move to the others */
 };
 
@@ -19,9 +20,13 @@ static const char *form_declines(const hd_conv *conv, int form) {
     const bool pointwise = is_identity(&conv->rows) && is_identity(&conv->columns);
     if (form == HD_DIRECT_1X1)
         return pointwise ? NULL : "needs a 1x1 kernel with no stride or padding";
-    if (form != HD_DIRECT_FEW_CHANNELS)
+    if (form == HD_DIRECT_FEW_OUTPUTS)
+        return conv->destination_channels <= FEW_OUTPUTS
+                   ? NULL
+                   : "needs at most 8 results per pixel and group";
+    if (form != HD_DIRECT_FEW_INPUTS)
         return NULL;
-    if (conv->groups > 1 || conv->source_channels > FEW_CHANNELS)
+    if (conv->groups > 1 || conv->source_channels > FEW_INPUTS)
         return "needs one group that sums over fewer than 32 channels";
     if (conv->columns.kernel == 1 || conv->columns.spacing > 1)
         return "needs several adjacent taps in a row";
@@ -32,7 +37,7 @@ static const char *form_declines(const hd_conv *conv, int form) {
 static int64_t segments_of(const hd_conv *conv, int form) {
     const int64_t rows = hd_divide_up(conv->rows.kernel, conv->rows.tap_classes);
     const int64_t columns = hd_divide_up(conv->columns.kernel, conv->columns.tap_classes);
-    return form == HD_DIRECT_FEW_CHANNELS ? rows : rows * columns;
+    return form == HD_DIRECT_FEW_INPUTS ? rows : rows * columns;
 }
 
 static int64_t slice_weight_bytes(const hd_conv *conv, const hd_target *target,
@@ -51,6 +56,21 @@ static int64_t block_source_bytes(const hd_conv *conv, const hd_direct_blocking 
     return hd_times(pixels, conv->source_channels * (int64_t)sizeof(float));
 }
 
+/* The multiplications of one cell for one group, in a block of so many cells. */
+static double cell_cycles(const hd_conv_search *search, double cells, int64_t depth) {
+    const hd_conv *conv = search->conv;
+    const int64_t lanes = search->target->simd.lanes, outputs = conv->destination_channels;
+    if (search->solver->variant != HD_DIRECT_FEW_OUTPUTS)
+        return hd_product_cycles(search->target, cells, outputs, conv->taps * conv->source_channels,
+                                 depth) /
+               cells;
+    const int64_t steps = conv->taps * hd_divide_up(conv->source_channels, lanes);
+    const double results = (double)outputs * (double)hd_phases_present(&conv->rows) *
+                           (double)hd_phases_present(&conv->columns);
+    return hd_product_cycles(search->target, cells, outputs * lanes, steps, steps) / cells +
+           8 * results;
+}
+
 static double estimate(const hd_conv_search *search, const hd_direct_blocking *blocking) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
@@ -63,9 +83,8 @@ static double estimate(const hd_conv_search *search, const hd_direct_blocking *b
     const double segments =
         (double)segments_of(conv, form) * (double)(conv->rows.tap_classes > 1 ? 2 : 1);
 
-    const double products = blocks * (double)conv->groups *
-                            hd_product_cycles(target, cells / blocks, conv->destination_channels,
-                                              conv->taps * conv->source_channels, blocking->depth);
+    const double products =
+        cells * (double)conv->groups * cell_cycles(search, cells / blocks, blocking->depth);
     const double tables = slices * (cells * (form == HD_DIRECT_1X1 ? 1 : 2 * segments) +
                                     blocks * (100 + 10 * segments));
     const double calls = panels * (cells * segments + blocks * 80);
@@ -91,7 +110,9 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
     const int64_t width = hd_panel_width(target->simd);
     const int64_t per_group = hd_panels_per_group(conv, target->simd);
     const int64_t channels = conv->groups * conv->destination_channels;
-    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_TAP}};
+    const bool few_outputs = search->solver->variant == HD_DIRECT_FEW_OUTPUTS;
+    hd_conv_candidate candidate = {.packing.order =
+                                       few_outputs ? HD_PACK_BY_OUTPUT : HD_PACK_BY_TAP};
     hd_direct_blocking *blocking = &candidate.direct;
     hd_bands *bands = &blocking->bands;
 
@@ -111,7 +132,8 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
     hd_plan_bands(conv, target, balanced, 1, bands, &candidate);
     blocking->cells_per_block =
         hd_min(bands->cells, hd_round_up(hd_even_block(bands->cells, block), HD_TILE_ROWS));
-    blocking->depth = hd_depth_in_l1(target, conv->destination_channels);
+    blocking->depth = few_outputs ? conv->taps * conv->source_channels
+                                  : hd_depth_in_l1(target, conv->destination_channels);
 
     const int64_t cells = blocking->cells_per_block;
     int64_t *bytes = &candidate.worker_bytes;
@@ -119,7 +141,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
         hd_reserve(bytes, cells * segments_of(conv, search->solver->variant), sizeof(float *));
     blocking->places_at = hd_reserve(bytes, cells, sizeof(int64_t));
     blocking->partial_at = hd_reserve(bytes, cells * width, sizeof(float));
-    if (search->solver->variant == HD_DIRECT_FEW_CHANNELS)
+    if (search->solver->variant == HD_DIRECT_FEW_INPUTS)
         blocking->edges_at =
             hd_reserve(bytes, cells * conv->taps * conv->source_channels, sizeof(float));
 
@@ -158,7 +180,9 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     const hd_direct_blocking *blocking = &plan->direct;
     const int64_t depth = hd_min(blocking->depth, conv->taps * conv->source_channels);
     hd_explain_section(explanation, "blocking");
-    hd_explain_tile(explanation, target, conv->destination_channels);
+    hd_explain_tile(explanation, target,
+                    conv->destination_channels *
+                        (plan->solver->variant == HD_DIRECT_FEW_OUTPUTS ? target->simd.lanes : 1));
     hd_explain_noted(explanation, "depth_per_block", depth, "of %" PRId64 " taps x channels",
                      conv->taps * conv->source_channels);
     hd_explain_value(explanation, "pixels_per_block", blocking->cells_per_block);

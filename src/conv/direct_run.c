@@ -63,7 +63,7 @@ static void add_row(block *b, int64_t image, int64_t i, int64_t j, int64_t count
     const int64_t x = j * columns->step + b->column.origin;
     for (int64_t p = 0; p < b->row.taps && b->column.taps; p++) {
         const int64_t start = hd_row_start(conv, &b->row, image, i, p);
-        if (b->job->plan->solver->variant == HD_DIRECT_FEW_CHANNELS) {
+        if (b->job->plan->solver->variant == HD_DIRECT_FEW_INPUTS) {
             point_at_taps(b, entries + p * table_stride, count, start, x);
             continue;
         }
@@ -133,12 +133,33 @@ static void multiply_by_panel(block *b, const hd_panel *panel, int64_t first_sou
     } while (!product->last);
 }
 
+static void multiply_few_outputs(block *b, const hd_panel *panel, int64_t first_source,
+                                 hd_direct_product *product) {
+    const hd_conv *conv = b->job->conv;
+    const hd_simd_shape simd = b->job->target->simd;
+    const int64_t padded = hd_round_up(conv->source_channels, simd.lanes);
+    const int64_t first = panel->group * conv->destination_channels + panel->channel;
+    product->table = b->table;
+    product->segments = b->segments;
+    product->offset = panel->group * conv->source_channels - first_source;
+    product->depth = conv->source_channels;
+    product->output_stride = conv->taps * padded;
+    for (int64_t done = 0; done < panel->channels; done += product->channels) {
+        product->channel = first + done - b->band->channels.first;
+        product->channels = hd_min(HD_TILE_VECTORS(simd.registers), panel->channels - done);
+        product->panel = b->job->weights + (first + done) * product->output_stride +
+                         hd_phase_slot(conv, &b->row, &b->column) * padded;
+        product->prefetch[HD_NEXT_TENSOR] = hd_next_part(&b->next_source, 2);
+        HD_KERNELS_FOR(hd_direct, b->job->isa)->multiply_few(product);
+    }
+}
+
 static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t first_source,
                       int worker) {
     const hd_conv_job *job = b->job;
     const hd_direct_blocking *blocking = &job->plan->direct;
     const int64_t taps_per_segment =
-        job->plan->solver->variant == HD_DIRECT_FEW_CHANNELS ? hd_max(b->column.taps, 1) : 1;
+        job->plan->solver->variant == HD_DIRECT_FEW_INPUTS ? hd_max(b->column.taps, 1) : 1;
     b->segments = b->row.taps * b->column.taps / taps_per_segment;
     b->segment_length = taps_per_segment * job->conv->source_channels;
     b->pixels = 0;
@@ -156,7 +177,10 @@ static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t
                                  .places = b->places};
     for (int64_t index = panels.first; index < panels.first + panels.count; index++) {
         const hd_panel panel = hd_panel_by_index(job->conv, hd_simd_shape_of(job->isa), index);
-        multiply_by_panel(b, &panel, first_source, &product);
+        if (job->plan->solver->variant == HD_DIRECT_FEW_OUTPUTS)
+            multiply_few_outputs(b, &panel, first_source, &product);
+        else
+            multiply_by_panel(b, &panel, first_source, &product);
     }
 }
 

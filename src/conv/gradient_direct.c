@@ -126,7 +126,7 @@ static double estimate(const hd_conv *conv, const hd_target *target,
 static hd_conv_candidate candidate_for(const hd_conv *conv, const hd_target *target, int workers,
                                        int64_t sources, int64_t destinations, bool in_parts) {
     const int64_t width = hd_panel_width(target->simd);
-    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_TAP}};
+    hd_conv_candidate candidate = {.packing.order = HD_PACK_BY_TAP};
     hd_gradient_blocking *blocking = &candidate.gradient;
     blocking->sources = hd_min(hd_round_up(hd_even_block(conv->source_channels, sources), 16),
                                conv->source_channels);

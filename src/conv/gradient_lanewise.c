@@ -112,7 +112,7 @@ static void run(const hd_conv_job *job) {
 
 static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     const hd_conv *conv = search->conv;
-    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_LANE}};
+    hd_conv_candidate candidate = {.packing.order = HD_PACK_BY_LANE};
     hd_gradient_blocking *blocking = &candidate.gradient;
     const double cycles =
         hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);

@@ -141,7 +141,7 @@ static void offer_blocks(const hd_conv_search *search, schedule kind,
                          int64_t destinations) {
     const hd_conv *conv = search->conv;
     const int64_t unit = hd_max(hd_panel_width(search->target->simd), HD_LINE_FLOATS);
-    hd_conv_candidate candidate = {.workers = workers, .packing = {HD_PACK_BY_CHANNEL}};
+    hd_conv_candidate candidate = {.workers = workers, .packing.order = HD_PACK_BY_CHANNEL};
     candidate.gradient.sources =
         hd_min(conv->source_channels,
                hd_round_up(hd_even_block(conv->source_channels, sources), HD_LINE_FLOATS));

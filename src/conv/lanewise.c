@@ -166,7 +166,7 @@ const char *hd_propose_lanewise(const hd_conv_search *search, hd_lanewise_offer 
 static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
-    hd_conv_candidate candidate = {.packing = {HD_PACK_BY_LANE}};
+    hd_conv_candidate candidate = {.packing.order = HD_PACK_BY_LANE};
     hd_lanewise_blocking *blocking = &candidate.lanewise;
     const double cycles =
         hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
@@ -196,9 +196,10 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     const int64_t size = conv->source_channels, bytes = sizeof(float);
     const int64_t block = hd_min(blocking->channels_per_block, blocking->bands.source_channels);
     const int tile = HD_LANEWISE_TILE(target->simd.registers, (int)size);
+    const int64_t held = HD_LANEWISE_HELD(target->simd.registers, size);
     hd_explain_section(explanation, "blocking");
-    hd_explain_noted(explanation, "register_tile", tile * size,
-                     "%d pixels x %" PRId64 " vectors of %d floats, in %d registers", tile, size,
+    hd_explain_noted(explanation, "register_tile", tile * held,
+                     "%d pixels x %" PRId64 " vectors of %d floats, in %d registers", tile, held,
                      target->simd.lanes, target->simd.registers);
     hd_explain_value(explanation, "channels_per_block", block);
     hd_explain_section(explanation, "working_sets");

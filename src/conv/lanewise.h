@@ -21,11 +21,12 @@ enum {
     HD_LANEWISE_RUN = 120,    /* pixels of one row that share a table: whole tiles of any size */
 };
 
-/* Pixels in a tile: each takes an accumulator per channel of a group. */
+/* A tile holds three pixels or more. So of a group's accumulators it may hold only half at a time.
+ */
+#define HD_LANEWISE_HELD(registers, group_size)                                                    \
+    ((group_size) < (registers) / 4 ? (group_size) : (registers) / 4)
 #define HD_LANEWISE_TILE(registers, group_size)                                                    \
-    ((group_size) == 1                      ? HD_LANEWISE_MAX_TILE                                 \
-     : (registers)*3 / 4 / (group_size) > 6 ? 6                                                    \
-                                            : (registers)*3 / 4 / (group_size))
+    ((group_size) == 1 ? HD_LANEWISE_MAX_TILE : (group_size)*8 <= (registers) ? 6 : 3)
 
 /* The source pixels under a run of cells: tap (p, q) of cell i reads from
  * entries[p * row_stride + q * tap_stride + i * cell_stride]. Entries go on to a whole tile. */

@@ -17,6 +17,9 @@ typedef struct {
 } pack_job;
 
 int64_t hd_packed_floats(const hd_conv *conv, hd_simd_shape simd, hd_packing packing) {
+    if (packing.order == HD_PACK_BY_OUTPUT)
+        return conv->groups * conv->destination_channels * conv->taps *
+               hd_round_up(conv->source_channels, simd.lanes);
     const int64_t channels =
         packing.order == HD_PACK_BY_LANE
             ? hd_round_up(conv->groups * conv->destination_channels, simd.lanes)
@@ -30,6 +33,8 @@ static int64_t pieces_per_panel(const hd_conv *conv) {
 }
 
 static int64_t task_count(const hd_conv *conv, hd_simd_shape simd, hd_packing packing) {
+    if (packing.order == HD_PACK_BY_OUTPUT)
+        return conv->groups * conv->destination_channels;
     if (packing.order == HD_PACK_BY_LANE)
         return hd_divide_up(conv->groups * conv->source_channels, simd.lanes);
     return conv->groups * hd_panels_per_group(conv, simd) * pieces_per_panel(conv);
@@ -38,7 +43,8 @@ static int64_t task_count(const hd_conv *conv, hd_simd_shape simd, hd_packing pa
 static double serial_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing) {
     const double floats = (double)hd_packed_floats(conv, target->simd, packing);
     const double moved = floats * sizeof(float) + (double)hd_plain_weight_bytes(conv);
-    const double per_float = packing.order == HD_PACK_BY_LANE ? 2 : 3.0 / target->simd.lanes;
+    const bool scalar = packing.order == HD_PACK_BY_LANE || packing.order == HD_PACK_BY_OUTPUT;
+    const double per_float = scalar ? 2 : 3.0 / target->simd.lanes;
     return floats * per_float + moved * hd_private_byte_cycles(target, moved / target->threads);
 }
 
@@ -65,6 +71,20 @@ static void pack_lanes(const void *argument, int64_t vector, int worker) {
                 to[lane] =
                     lane < valid ? job->plain[first_taps[lane] + tap * conv->weights.tap] : 0;
         }
+    }
+}
+
+static void pack_output(const void *argument, int64_t channel, int worker) {
+    (void)worker;
+    const pack_job *job = argument;
+    const hd_conv *conv = job->conv;
+    const int64_t padded = hd_round_up(conv->source_channels, job->target->simd.lanes);
+    const float *from = job->plain + channel / conv->destination_channels * conv->weights.group +
+                        channel % conv->destination_channels * conv->weights.destination;
+    for (int64_t tap = 0; tap < conv->taps; tap++, from += conv->weights.tap) {
+        float *to = job->packed + (channel * conv->taps + hd_tap_slot(conv, tap)) * padded;
+        for (int64_t source = 0; source < padded; source++)
+            to[source] = source < conv->source_channels ? from[source * conv->weights.source] : 0;
     }
 }
 
@@ -104,8 +124,12 @@ static void pack_piece(const void *argument, int64_t index, int worker) {
 
 void hd_pack_weights(const hd_conv *conv, const hd_target *target, hd_packing packing,
                      const float *plain, float *packed, const heddle_context *context) {
-    const pack_job job = {conv, target, packing, plain, packed};
+    static hd_task *const tasks[] = {[HD_PACK_BY_TAP] = pack_piece,
+                                     [HD_PACK_BY_CHANNEL] = pack_piece,
+                                     [HD_PACK_BY_LANE] = pack_lanes,
+                                     [HD_PACK_BY_OUTPUT] = pack_output};
+    pack_job job = {conv, target, packing, plain, NULL};
+    job.packed = packed;
     hd_parallel_for(context, hd_useful_threads(target, serial_cycles(conv, target, packing)),
-                    task_count(conv, target->simd, packing),
-                    packing.order == HD_PACK_BY_LANE ? pack_lanes : pack_piece, &job);
+                    task_count(conv, target->simd, packing), tasks[packing.order], &job);
 }

@@ -12,6 +12,7 @@ typedef enum {
     /* [vector of channels][slot][j < group size][lanes]: lane l holds the weight from source
      * channel l to destination channel l ^ j */
     HD_PACK_BY_LANE,
+    HD_PACK_BY_OUTPUT, /* [destination channel][slot][source channel, padded to whole vectors] */
 } hd_weight_order;
 
 typedef struct {

@@ -10,7 +10,8 @@
 static const hd_conv_solver data_solvers[] = {
     {"direct-general", &hd_direct_method, HD_DIRECT_GENERAL},
     {"direct-1x1", &hd_direct_method, HD_DIRECT_1X1},
-    {"direct-few-channels", &hd_direct_method, HD_DIRECT_FEW_CHANNELS},
+    {"direct-few-inputs", &hd_direct_method, HD_DIRECT_FEW_INPUTS},
+    {"direct-few-outputs", &hd_direct_method, HD_DIRECT_FEW_OUTPUTS},
     {"direct-grouped", &hd_lanewise_method, HD_LANEWISE_GROUPED},
     {"direct-depthwise", &hd_lanewise_method, HD_LANEWISE_DEPTHWISE},
     {"winograd-f2-fused", &hd_winograd_fused_method, 2},

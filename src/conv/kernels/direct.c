@@ -55,6 +55,13 @@ HD_INLINE void prefetch_destination(tile_shape shape, const float *data) {
     }
 }
 
+HD_INLINE void load_sources(const float **sources, const hd_direct_product *product,
+                            int64_t segment, int64_t pixel, int rows) {
+    HD_UNROLL
+    for (int r = 0; r < rows; r++)
+        sources[r] = product->table[segment * product->table_stride + pixel + r] + product->offset;
+}
+
 HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end, int rows,
                                int vectors, prefetcher *ahead) {
     const hd_direct_product *product = argument;
@@ -69,10 +76,7 @@ HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end,
         begin_tile(tile, rows * vectors, ahead);
         for (int64_t segment = 0; segment < product->segments; segment++) {
             const float *sources[HD_TILE_ROWS];
-            HD_UNROLL
-            for (int r = 0; r < rows; r++)
-                sources[r] =
-                    product->table[segment * product->table_stride + pixel + r] + product->offset;
+            load_sources(sources, product, segment, pixel, rows);
             multiply_tile(tile, rows, vectors, sources, 1,
                           product->panel + segment * product->depth * width, product->depth, ahead);
         }
@@ -96,4 +100,58 @@ static void multiply(const hd_direct_product *product) {
                   product->segments * product->depth, product->prefetch);
 }
 
-const hd_direct_kernels HD_KERNEL(hd_direct) = {multiply};
+HD_INLINE void dot_step(vec *tile, int rows, int outputs, const float *const *sources, int64_t at,
+                        int64_t lanes, const float *panel, int64_t output_stride) {
+    vec weights[TILE_VECTORS];
+    HD_UNROLL
+    for (int o = 0; o < outputs; o++)
+        weights[o] = vec_load(panel + o * output_stride + at);
+    HD_UNROLL
+    for (int r = 0; r < rows; r++) {
+        const vec values = vec_load_first(sources[r] + at, lanes);
+        HD_UNROLL
+        for (int o = 0; o < outputs; o++)
+            vec_accumulate(&tile[r * outputs + o], values, weights[o]);
+    }
+}
+
+HD_INLINE float sum_of_lanes(vec v) {
+    if (LANES > 8)
+        v += vec_swap(v, 8);
+    if (LANES > 4)
+        v += vec_swap(v, 4);
+    v += vec_swap(v, 2);
+    return (v + vec_swap(v, 1))[0];
+}
+
+HD_INLINE void dot_pixels(const void *argument, int64_t first, int64_t end, int rows, int outputs,
+                          prefetcher *ahead) {
+    const hd_direct_product *product = argument;
+    const int64_t depth = product->depth, padded = hd_round_up(depth, LANES);
+    for (int64_t pixel = first; pixel < end; pixel += rows) {
+        vec tile[TILE_SIZE];
+        begin_tile(tile, rows * outputs, ahead);
+        for (int64_t segment = 0; segment < product->segments; segment++) {
+            const float *sources[HD_TILE_ROWS], *panel = product->panel + segment * padded;
+            load_sources(sources, product, segment, pixel, rows);
+            int64_t at = 0;
+            for (; at + LANES <= depth; at += LANES)
+                dot_step(tile, rows, outputs, sources, at, LANES, panel, product->output_stride);
+            if (at < depth)
+                dot_step(tile, rows, outputs, sources, at, depth - at, panel,
+                         product->output_stride);
+        }
+        HD_UNROLL
+        for (int i = 0; i < rows * outputs; i++)
+            product->partial[(pixel + i / outputs) * LANES + i % outputs] = sum_of_lanes(tile[i]);
+    }
+}
+
+static void multiply_few(const hd_direct_product *product) {
+    for_each_tile(dot_pixels, product, product->pixels, product->channels, 1, product->prefetch);
+    for (int64_t pixel = 0; pixel < product->pixels; pixel += HD_TILE_ROWS)
+        finish(product, product->partial + pixel * LANES, pixel,
+               (int)hd_min(HD_TILE_ROWS, product->pixels - pixel), 1);
+}
+
+const hd_direct_kernels HD_KERNEL(hd_direct) = {multiply, multiply_few};

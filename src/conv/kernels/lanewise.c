@@ -31,15 +31,15 @@ HD_INLINE void slide(vec *sums, form f, const float *const *entries, const float
     }
 }
 
-/* sums[j * pixels + i] is accumulator j of pixel i. */
-HD_INLINE void add_tap(vec *sums, form f, int pixels, const float *const *entries, int64_t stride,
+/* sums[j * pixels + i] is accumulator j of pixel i, of the `held` at hand. */
+HD_INLINE void add_tap(vec *sums, int held, int pixels, const float *const *entries, int64_t stride,
                        const float *weights, int64_t channel, int64_t lanes) {
     vec values[HD_LANEWISE_MAX_TILE];
     HD_UNROLL
     for (int i = 0; i < pixels; i++)
         values[i] = vec_load_first(entries[i * stride] + channel, lanes);
     HD_UNROLL
-    for (int64_t j = 0; j < f.group_size; j++) {
+    for (int64_t j = 0; j < held; j++) {
         const vec weight = vec_load(weights + j * LANES);
         HD_UNROLL
         for (int i = 0; i < pixels; i++)
@@ -54,34 +54,50 @@ HD_INLINE void fold(vec *sums, int half, int pixels) {
         sums[i] += vec_swap(sums[half * pixels + i], half);
 }
 
-HD_INLINE void bring_home(vec *sums, form f, int pixels) {
-    if (f.group_size == 8)
-        fold(sums, 4, pixels);
-    if (f.group_size >= 4)
-        fold(sums, 2, pixels);
-    if (f.group_size >= 2)
-        fold(sums, 1, pixels);
-}
-
-HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int64_t cell,
-                             const int64_t *places, int64_t channel, int64_t lanes) {
+/* Leaves in sums[i] the total of pixel i's accumulators from `first` on that fit the registers. */
+HD_INLINE void sum_taps(vec *sums, const hd_lanewise_run *run, form f, int pixels, int64_t first,
+                        int64_t cell, int64_t channel, int64_t lanes) {
     const hd_tap_table *table = &run->table;
-    const float *weights = run->weights + channel * run->weight_stride;
+    const int held = HD_LANEWISE_HELD(REGISTERS, f.group_size);
+    const float *weights = run->weights + channel * run->weight_stride + first * LANES;
     const int64_t tap_floats = (int64_t)f.group_size * LANES;
-    vec sums[REGISTERS];
     HD_UNROLL
-    for (int i = 0; i < f.group_size * pixels; i++)
+    for (int i = 0; i < held * pixels; i++)
         sums[i] = vec_zero();
     for (int64_t p = 0; p < table->row_taps; p++) {
         const float **entries = table->entries + p * table->row_stride + cell * table->cell_stride;
         if (f.taps)
             slide(sums, f, entries, weights, channel, lanes);
         for (int64_t q = 0; !f.taps && q < table->column_taps; q++)
-            add_tap(sums, f, pixels, entries + q * table->tap_stride, table->cell_stride,
+            add_tap(sums, held, pixels, entries + q * table->tap_stride, table->cell_stride,
                     weights + q * tap_floats, channel, lanes);
         weights += table->column_taps * tap_floats;
     }
-    bring_home(sums, f, pixels);
+    if (held == 8)
+        fold(sums, 4, pixels);
+    if (held >= 4)
+        fold(sums, 2, pixels);
+    if (held >= 2)
+        fold(sums, 1, pixels);
+}
+
+HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int64_t cell,
+                             const int64_t *places, int64_t channel, int64_t lanes) {
+    const hd_tap_table *table = &run->table;
+    const int held = HD_LANEWISE_HELD(REGISTERS, f.group_size);
+    vec sums[REGISTERS];
+    volatile vec upper[HD_LANEWISE_MAX_TILE]; /* in memory, as the next half needs every register */
+    if (held < f.group_size) {
+        sum_taps(sums, run, f, pixels, held, cell, channel, lanes);
+        HD_UNROLL
+        for (int i = 0; i < pixels; i++)
+            upper[i] = vec_swap(sums[i], held);
+    }
+    sum_taps(sums, run, f, pixels, 0, cell, channel, lanes);
+    HD_UNROLL
+    for (int i = 0; i < pixels; i++)
+        if (held < f.group_size)
+            sums[i] += upper[i];
     if (cell + pixels <= table->cells)
         store_tile(sums, (tile_shape){pixels, 1, 0, pixels, lanes, places, channel}, run->sink);
     else
@@ -143,16 +159,27 @@ static void convolve(const hd_lanewise_run *run) {
         convolve_as(run, (form){1, 0, 0});
 }
 
-/* Adds `taps` taps from `first` on, of one vector of channels. Any past the last are dropped. */
+/* Where the prefetches of a gradient run stand, and their steps per cell, in floats. */
+typedef struct {
+    const float *source, *dy;
+    int64_t source_step, dy_step;
+} cursor;
+
+/* Adds `taps` taps from `first` on, for one vector of channels and the accumulators from `first_j`
+ * on that fit the registers. Taps past the last are dropped. */
 HD_INLINE void add_taps(const hd_lanewise_gradient_run *run, int size, int taps,
-                        const int64_t *entries, int64_t first, int64_t channel, int64_t lanes) {
+                        const int64_t *entries, int64_t first, int first_j, int64_t channel,
+                        int64_t lanes, cursor *ahead) {
     const hd_tap_table *table = &run->table;
+    const int held = HD_LANEWISE_HELD(REGISTERS, size);
     const int64_t all_taps = table->row_taps * table->column_taps;
     vec sums[REGISTERS];
     HD_UNROLL
-    for (int i = 0; i < taps * size; i++)
+    for (int i = 0; i < taps * held; i++)
         sums[i] = vec_zero();
     for (int64_t cell = 0; cell < table->cells; cell++) {
+        prefetch_to_l2(ahead->source += ahead->source_step);
+        prefetch_to_l2(ahead->dy += ahead->dy_step);
         vec pixels[MAX_GRADIENT_TAPS];
         HD_UNROLL
         for (int t = 0; t < taps; t++)
@@ -160,29 +187,43 @@ HD_INLINE void add_taps(const hd_lanewise_gradient_run *run, int size, int taps,
                 table->entries[entries[t] + cell * table->cell_stride] + channel, lanes);
         /* In the order of a Gray code, one swap leads from each j to the next. */
         vec dy = vec_load_first(run->dy + cell * run->dy_stride + channel, lanes);
+        dy = first_j ? vec_swap(dy, first_j) : dy;
         HD_UNROLL
-        for (int step = 0; step < size; step++) {
+        for (int step = 0; step < held; step++) {
             dy = step ? vec_swap(dy, step & -step) : dy;
             HD_UNROLL
             for (int t = 0; t < taps; t++)
-                vec_accumulate(&sums[t * size + (step ^ step >> 1)], pixels[t], dy);
+                vec_accumulate(&sums[t * held + (step ^ step >> 1)], pixels[t], dy);
         }
     }
     float *to = run->sums + (channel * all_taps + first * LANES) * size;
     HD_UNROLL
-    for (int64_t i = 0; i < (int64_t)taps * size; i++)
-        if (first + i / size < all_taps)
-            vec_store(to + i * LANES, vec_load(to + i * LANES) + sums[i]);
+    for (int i = 0; i < taps * held; i++) {
+        float *sum = to + (int64_t)(i / held * size + first_j + i % held) * LANES;
+        if (first + i / held < all_taps)
+            vec_store(sum, vec_load(sum) + sums[i]);
+    }
+}
+
+HD_INLINE void add_vector(const hd_lanewise_gradient_run *run, int size, int taps,
+                          const int64_t *entries, int64_t first, int64_t channel, int64_t lanes,
+                          cursor *ahead) {
+    const int held = HD_LANEWISE_HELD(REGISTERS, size);
+    add_taps(run, size, taps, entries, first, 0, channel, lanes, ahead);
+    if (held < size)
+        add_taps(run, size, taps, entries, first, held, channel, lanes, ahead);
 }
 
 HD_INLINE void add_gradient_as(const hd_lanewise_gradient_run *run, int size) {
     const hd_tap_table *table = &run->table;
-    const int taps = size == 1 ? MAX_GRADIENT_TAPS : size * 3 <= REGISTERS * 3 / 4 ? 3 : 1;
+    const int taps = size == 1 ? MAX_GRADIENT_TAPS : 3;
     const int64_t all_taps = table->row_taps * table->column_taps;
-    const float *source = run->next_source, *dy = run->next_dy;
-    const int64_t share =
-        hd_divide_up(table->cells * LANES, HD_LINE_FLOATS * hd_divide_up(all_taps, taps));
-    const int64_t lines = source ? share : 0;
+    const int64_t passes = hd_divide_up(all_taps, taps) * size / HD_LANEWISE_HELD(REGISTERS, size);
+    cursor ahead = {run->dy, run->dy, 0, 0};
+    if (run->next_source)
+        ahead = (cursor){run->next_source, run->next_dy,
+                         hd_divide_up(LANES * run->source_per_cell, passes),
+                         hd_divide_up(LANES, passes)};
     for (int64_t first = 0; first < all_taps; first += taps) {
         int64_t entries[MAX_GRADIENT_TAPS];
         for (int t = 0; t < taps; t++) {
@@ -191,13 +232,10 @@ HD_INLINE void add_gradient_as(const hd_lanewise_gradient_run *run, int size) {
                          tap % table->column_taps * table->tap_stride;
         }
         int64_t channel = 0;
-        for (; channel + LANES <= run->channels; channel += LANES) {
-            source = prefetch_lines(source, lines * run->source_per_cell);
-            dy = prefetch_lines(dy, lines);
-            add_taps(run, size, taps, entries, first, channel, LANES);
-        }
+        for (; channel + LANES <= run->channels; channel += LANES)
+            add_vector(run, size, taps, entries, first, channel, LANES, &ahead);
         if (channel < run->channels)
-            add_taps(run, size, taps, entries, first, channel, run->channels - channel);
+            add_vector(run, size, taps, entries, first, channel, run->channels - channel, &ahead);
     }
 }
 
