@@ -130,16 +130,18 @@ heddle_range hd_band_cells(const hd_conv *conv, const hd_bands *bands, int64_t i
 /* It is their share of the whole, from the last row that the first of them reads. */
 hd_prefetch hd_source_after(const hd_conv_job *job, heddle_range cells) {
     const hd_conv *conv = job->conv;
-    if (!conv->channels_last || conv->groups > 1 || conv->rows.kernel < conv->rows.step ||
-        conv->columns.kernel < conv->columns.step)
-        return (hd_prefetch){job->source, 0};
-    const int64_t bytes = hd_source_bytes(conv), row = bytes / (conv->batch * conv->rows.source);
-    const double per_cell = (double)bytes / (double)hd_cells(conv);
-    const int64_t lead = row * hd_clamp(conv->rows.reach_last, 0, conv->rows.source);
+    if (!job->source || !conv->channels_last || conv->groups > 1 ||
+        conv->rows.kernel < conv->rows.step || conv->columns.kernel < conv->columns.step)
+        return hd_whole_range(job->source, 0);
+    const int64_t pixels = hd_source_pixels(conv);
+    const double per_cell = (double)pixels / (double)hd_cells(conv);
+    const int64_t lead =
+        conv->columns.source * hd_clamp(conv->rows.reach_last, 0, conv->rows.source);
     const int64_t first =
-        hd_min((int64_t)(per_cell * (double)(cells.first + cells.count)) + lead, bytes);
-    return (hd_prefetch){(const char *)job->source + first,
-                         hd_min((int64_t)(per_cell * (double)cells.count), bytes - first)};
+        hd_min((int64_t)(per_cell * (double)(cells.first + cells.count)) + lead, pixels);
+    const int64_t count = hd_min((int64_t)(per_cell * (double)cells.count), pixels - first);
+    return hd_whole_range(job->source + first * conv->source_channels,
+                          count * conv->source_channels * (int64_t)sizeof(float));
 }
 
 hd_pixels hd_band_source(const hd_conv_job *job, const hd_bands *bands, heddle_range cells,

@@ -125,7 +125,7 @@ static void multiply_by_panel(block *b, const hd_panel *panel, int64_t first_sou
 
         const int64_t floats = product->segments * product->depth * panel->width;
         product->prefetch[HD_NEXT_PANEL] =
-            (hd_prefetch){product->panel + floats, floats * sizeof(float)};
+            hd_whole_range(product->panel + floats, floats * sizeof(float));
         product->prefetch[HD_NEXT_MATRIX] = hd_next_part(&b->next_source, b->pieces_left--);
         kernels->multiply(product);
         product->panel += floats;

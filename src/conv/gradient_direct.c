@@ -24,14 +24,17 @@ static void add_block(const hd_conv_job *job, const hd_slice *slice, const hd_pi
                           .depth = cells.count,
                           .stride = matrix_stride(conv, slice->sources.count),
                           .accumulate = true};
-    hd_prefetch next_source = {0}, next_dy = {0};
     if (job->dweights)
         kernels->gather_taps(conv, source, cells, slice->sources.count, matrix, product.stride);
-    if (job->dweights && slice->sources.count == source->stride)
-        next_source = hd_source_after(job, cells);
-    if (conv->channels_last && slice->destinations.count == dy->stride)
-        next_dy = (hd_prefetch){hd_pixel_at(dy, cells.first + cells.count),
-                                cells.count * dy->stride * (int64_t)sizeof(float)};
+    hd_prefetch next[2] = {{0}, {0}};
+    if (conv->channels_last) {
+        next[0] =
+            hd_some_channels(hd_source_after(job, cells), slice->sources, conv->source_channels);
+        next[1] = hd_some_channels(
+            hd_whole_range(job->dy + (cells.first + cells.count) * dy->stride,
+                           cells.count * dy->stride * (int64_t)sizeof(float)),
+            (heddle_range){dy->data - job->dy, slice->destinations.count}, dy->stride);
+    }
     kernels->copy_to_panels(hd_pixel_at(dy, cells.first), dy->stride, cells.count,
                             slice->destinations.count, panels);
 
@@ -43,8 +46,14 @@ static void add_block(const hd_conv_job *job, const hd_slice *slice, const hd_pi
         product.panel = panels + done * cells.count;
         product.width = product.sums_stride = panel.width;
         product.sums = hd_slice_panel(conv, slice, &panel);
-        product.prefetch[HD_NEXT_PANEL] = hd_next_part(&next_dy, panels_left);
-        product.prefetch[HD_NEXT_MATRIX] = hd_next_part(&next_source, panels_left);
+        /* The two tensors take turns, unless both can go with the steps. */
+        if (next[0].used == next[0].pitch && next[1].used == next[1].pitch) {
+            product.prefetch[HD_NEXT_PANEL] = hd_next_part(&next[1], panels_left);
+            product.prefetch[HD_NEXT_MATRIX] = hd_next_part(&next[0], panels_left);
+        } else {
+            product.prefetch[HD_NEXT_TENSOR] =
+                hd_next_part(&next[1 - panels_left % 2], (panels_left + 1) / 2);
+        }
         if (slice->bias)
             kernels->add_rows(product.panel, panel.width, cells.count, panel.channels,
                               slice->bias + done);

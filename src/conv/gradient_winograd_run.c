@@ -60,8 +60,9 @@ static void multiply_tiles(const summation *s, int64_t position, heddle_range ti
     const int64_t width = hd_panel_width(job->target->simd),
                   channels = s->slice->destinations.count;
     const int64_t step_bytes = tiles.count * (int64_t)sizeof(float);
-    hd_prefetch next_inputs = {inputs.data + next_position * inputs.plane + next_tile * inputs.row,
-                               step_bytes * inputs.row};
+    hd_prefetch next_inputs =
+        hd_whole_range(inputs.data + next_position * inputs.plane + next_tile * inputs.row,
+                       step_bytes * inputs.row);
     hd_product product = {.matrix =
                               inputs.data + position * inputs.plane + tiles.first * inputs.row,
                           .rows = s->slice->sources.count,
@@ -76,9 +77,9 @@ static void multiply_tiles(const summation *s, int64_t position, heddle_range ti
         product.width = product.sums_stride = panel.width;
         product.sums = sums_of(s, &panel, position);
         product.prefetch[HD_NEXT_PANEL] =
-            (hd_prefetch){panels_left > 1 ? dy_at(s, &next, position, tiles.first)
-                                          : dy_at(s, &next, next_position, next_tile),
-                          step_bytes * next.width};
+            hd_whole_range(panels_left > 1 ? dy_at(s, &next, position, tiles.first)
+                                           : dy_at(s, &next, next_position, next_tile),
+                           step_bytes * next.width);
         product.prefetch[HD_NEXT_MATRIX] = hd_next_part(&next_inputs, panels_left);
         product.prefetch[HD_NEXT_TENSOR] = hd_next_part(&tensor, panels_left);
         HD_KERNELS_FOR(hd_product, job->isa)->multiply_transposed(&product);
@@ -179,7 +180,6 @@ static void finish(const hd_conv_job *job) {
 
 static void run_fused_task(const void *argument, int64_t task, int worker) {
     const hd_conv_job *job = argument;
-    const hd_conv *conv = job->conv;
     const hd_gradient_blocking *blocking = &job->plan->gradient;
     const hd_slice slice = hd_slice_of_task(job, task, worker);
     if (!job->dweights && !slice.bias)
@@ -205,10 +205,10 @@ static void run_fused_task(const void *argument, int64_t task, int worker) {
         if (!job->dweights)
             continue;
         hd_transform_inputs(&block, tiles, slice.sources, strip);
-        if (slice.sources.count == conv->source_channels)
-            s.tensors[0] = hd_tiles_after(&block, false, blocks.first + done, blocking->blocks);
-        if (slice.destinations.count == conv->destination_channels)
-            s.tensors[1] = hd_tiles_after(&block, true, blocks.first + done, blocking->blocks);
+        s.tensors[0] =
+            hd_tiles_after(&block, false, slice.sources, blocks.first + done, blocking->blocks);
+        s.tensors[1] =
+            hd_tiles_after(&block, true, slice.destinations, blocks.first + done, blocking->blocks);
         s.accumulate = done % HD_BLOCKS_PER_FOLD > 0;
         for (int row = 0; row < block.size + 2; row++) {
             multiply_row(&s, row);

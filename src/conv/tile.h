@@ -6,7 +6,7 @@
 #ifndef HD_CONV_TILE_H
 #define HD_CONV_TILE_H
 
-#include "base/arithmetic.h"
+#include "base/memory.h"
 #include "plan/target.h"
 
 enum {
@@ -21,9 +21,11 @@ enum {
 typedef struct {
     const void *start;
     int64_t bytes;
+    int64_t used, pitch; /* only the first `used` of every `pitch` bytes are wanted */
 } hd_prefetch;
 
-/* What a product fetches. The first two go line by line with its steps, the third tile by tile. */
+/* What a product fetches. The first two go line by line with its steps, and must be whole ranges.
+ * The third goes tile by tile. */
 enum {
     HD_NEXT_PANEL,
     HD_NEXT_MATRIX,
@@ -31,11 +33,28 @@ enum {
     HD_PREFETCHES
 };
 
+static inline hd_prefetch hd_whole_range(const void *start, int64_t bytes) {
+    return (hd_prefetch){start, bytes, HD_LINE_BYTES, HD_LINE_BYTES};
+}
+
 /* Cuts the first of `parts` equal parts off `rest`. */
 static inline hd_prefetch hd_next_part(hd_prefetch *rest, int64_t parts) {
-    const hd_prefetch part = {rest->start, rest->bytes / hd_max(parts, 1)};
-    *rest = (hd_prefetch){(const char *)rest->start + part.bytes, rest->bytes - part.bytes};
+    hd_prefetch part = *rest;
+    if (!rest->bytes)
+        return part;
+    part.bytes = rest->bytes / (hd_max(parts, 1) * rest->pitch) * rest->pitch;
+    rest->start = (const char *)rest->start + part.bytes;
+    rest->bytes -= part.bytes;
     return part;
+}
+
+/* Of a range of whole pixels of `all` channels, only some channels. */
+static inline hd_prefetch hd_some_channels(hd_prefetch pixels, heddle_range channels, int64_t all) {
+    const int64_t bytes = sizeof(float);
+    if (!pixels.bytes || channels.count == all)
+        return pixels;
+    return (hd_prefetch){(const float *)pixels.start + channels.first, pixels.bytes,
+                         channels.count * bytes, all * bytes};
 }
 
 static inline int64_t hd_panel_width(hd_simd_shape simd) {

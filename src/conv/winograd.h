@@ -125,8 +125,9 @@ static inline hd_matrices hd_dy_panel(const hd_tile_block *block, const hd_panel
 }
 
 /* Roughly the part of the source, or of dy, that the block after block `number` will
- * be the first to read. Nothing, unless that is one range. */
-hd_prefetch hd_tiles_after(const hd_tile_block *block, bool dy, int64_t number, int64_t blocks);
+ * be the first to read. Nothing for channels first. */
+hd_prefetch hd_tiles_after(const hd_tile_block *block, bool dy, heddle_range channels,
+                           int64_t number, int64_t blocks);
 
 /* How many tiles of a list use a position. */
 static inline int64_t hd_rows_at(const hd_tile_block *block, int64_t position) {

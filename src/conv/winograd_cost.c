@@ -58,7 +58,8 @@ void hd_winograd_lay_out(const hd_conv_search *search, int64_t product_channels,
     blocking->products_at = hd_reserve(
         block_bytes, positions * hd_matrices_for(blocking->tiles, product_channels).plane,
         sizeof(float));
-    const int64_t late_floats = (size + 2) * blocking->depth * hd_panel_width(search->target->simd);
+    const int64_t late_floats =
+        (size + 2) * (blocking->depth | 1) * hd_panel_width(search->target->simd);
     blocking->scratch_at = hd_reserve(
         &candidate->worker_bytes,
         hd_max(hd_strip_floats(conv), blocking->late_weights ? late_floats : 0), sizeof(float));

@@ -51,7 +51,8 @@ static void run_task(const void *argument, int64_t index, int worker) {
     const heddle_range units = heddle_split_evenly(hd_divide_up(conv->destination_channels, unit),
                                                    blocking->slices, slice);
     const int64_t end = hd_min((units.first + units.count) * unit, conv->destination_channels);
-    hd_prefetch source = hd_tiles_after(&block, false, number, blocking->blocks);
+    hd_prefetch source = hd_tiles_after(&block, false, (heddle_range){0, conv->source_channels},
+                                        number, blocking->blocks);
     for (int64_t first = units.first * unit; first < end; first += blocking->width) {
         const heddle_range channels = {first, hd_min(blocking->width, end - first)};
         block.first_channel = first;

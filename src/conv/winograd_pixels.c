@@ -197,16 +197,22 @@ void hd_transform_dy(const hd_tile_block *block, heddle_range tiles, heddle_rang
 }
 
 /* Blocks go through a tensor at an even pace, each up to a row of tiles ahead of its share. */
-hd_prefetch hd_tiles_after(const hd_tile_block *block, bool dy, int64_t number, int64_t blocks) {
+hd_prefetch hd_tiles_after(const hd_tile_block *block, bool dy, heddle_range channels,
+                           int64_t number, int64_t blocks) {
     const hd_conv *conv = block->job->conv;
-    const float *tensor = dy ? block->job->dy : block->job->source;
-    const int64_t bytes = dy ? hd_destination_bytes(conv) : hd_source_bytes(conv);
-    const int64_t rows = conv->batch * (dy ? conv->rows.destination : conv->rows.source);
-    const int64_t first =
-        hd_min((number + 1) * (bytes / blocks) + bytes / rows * block->size, bytes);
-    const bool in_order = conv->channels_last && conv->groups == 1;
-    return (hd_prefetch){(const char *)tensor + first,
-                         in_order ? hd_min(bytes / blocks, bytes - first) : 0};
+    const int64_t pixels = dy ? hd_destination_pixels(conv) : hd_source_pixels(conv);
+    const int64_t width = dy ? conv->columns.destination : conv->columns.source;
+    const int64_t per_group = dy ? conv->destination_channels : conv->source_channels;
+    const int64_t all = conv->groups * per_group;
+    const int64_t first = hd_min((int64_t)((double)(number + 1) / (double)blocks * (double)pixels) +
+                                     width * block->size,
+                                 pixels);
+    const int64_t count = conv->channels_last ? hd_min(pixels / blocks, pixels - first) : 0;
+    const hd_prefetch whole =
+        hd_whole_range((dy ? block->job->dy : block->job->source) + first * all,
+                       count * all * (int64_t)sizeof(float));
+    channels.first += block->group * per_group;
+    return hd_some_channels(whole, channels, all);
 }
 
 static void finish_tile(const hd_tile_block *block, const hd_tile *tile, const hd_sink *sink,

@@ -9,12 +9,13 @@ typedef struct {
     int64_t first_start; /* hd_panel.start of the panel at `data` */
     int64_t first_position, positions;
     heddle_range sources;
+    int64_t rows; /* from one matrix to the next */
 } weight_view;
 
 static const float *weights_of(const weight_view *view, const hd_panel *panel, int64_t position) {
     return view->data + ((panel->start - view->first_start) * view->positions +
                          (position - view->first_position) * panel->width) *
-                            view->sources.count;
+                            view->rows;
 }
 
 /* The next position that any tile uses, or `end`. */
@@ -53,10 +54,10 @@ static void multiply_position(const hd_tile_block *block, const weight_view *vie
             product.depth = hd_min(depth, sources - k);
             product.panel = weights_of(view, &panel, position) + k * panel.width;
             product.accumulate = source > 0;
-            product.prefetch[HD_NEXT_PANEL] = (hd_prefetch){
+            product.prefetch[HD_NEXT_PANEL] = hd_whole_range(
                 k + depth < sources ? product.panel + depth * panel.width
                                     : weights_of(view, &following, last ? next : position),
-                hd_min(depth, sources) * panel.width * (int64_t)sizeof(float)};
+                hd_min(depth, sources) * panel.width * (int64_t)sizeof(float));
             product.prefetch[HD_NEXT_TENSOR] = hd_next_part(&tensor, calls);
             product.prefetch[HD_NEXT_MATRIX] = hd_next_part(&later, calls--);
             HD_KERNELS_FOR(hd_product, job->isa)->multiply(&product);
@@ -71,13 +72,15 @@ static void multiply_stored(const hd_tile_block *block, heddle_range rows, heddl
                                   block->job->weights +
                                   hd_winograd_weights_at(conv, hd_simd_shape_of(block->job->isa)),
                               .positions = points * points,
-                              .sources = {0, conv->source_channels}};
+                              .sources = {0, conv->source_channels},
+                              .rows = conv->source_channels};
     hd_prefetch tensor = block->ahead;
     for (int64_t position = next_position(block, rows.first * points - 1, end); position < end;) {
         const int64_t next = next_position(block, position, end);
         const int64_t ahead = next < end ? next : position;
-        const hd_prefetch inputs = {block->inputs.data + ahead * block->inputs.plane,
-                                    hd_rows_at(block, ahead) * block->inputs.row * sizeof(float)};
+        const hd_prefetch inputs =
+            hd_whole_range(block->inputs.data + ahead * block->inputs.plane,
+                           hd_rows_at(block, ahead) * block->inputs.row * sizeof(float));
         multiply_position(block, &view, position, ahead, channels, inputs,
                           hd_next_part(&tensor, end - position));
         position = next;
@@ -99,16 +102,18 @@ static void multiply_late(const hd_tile_block *block, heddle_range rows, const h
     const int64_t sources = job->conv->source_channels;
     for (int64_t source = 0; source < sources; source += depth) {
         const int64_t count = hd_min(depth, sources - source);
-        hd_prefetch later = {plain_weights(job, panel, source + count),
-                             count * panel->width * job->conv->taps * (int64_t)sizeof(float)};
+        hd_prefetch later =
+            hd_whole_range(plain_weights(job, panel, source + count),
+                           count * panel->width * job->conv->taps * (int64_t)sizeof(float));
         for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
             const int64_t end = (row + 1) * points;
             int64_t position = next_position(block, row * points - 1, end);
             if (position < end)
                 hd_winograd_kernels_for(job->isa, block->size)
                     ->transform_weights((int)row, plain_weights(job, panel, source), count,
-                                        panel->width, scratch, count * panel->width);
-            const weight_view view = {scratch, panel->start, row * points, points, {source, count}};
+                                        panel->width, scratch, (count | 1) * panel->width);
+            const weight_view view = {scratch, panel->start,    row * points,
+                                      points,  {source, count}, count | 1};
             for (; position < end; position = next_position(block, position, end))
                 multiply_position(
                     block, &view, position, position,

@@ -48,8 +48,15 @@ static void for_each_run(const hd_panel_piece *piece, run_function *function, co
     } else if (conv->weights.source == conv->taps) {
         function((walk){piece, first, 0}, count * conv->taps, t);
     } else {
-        for (int64_t source = first; source < first + count; source++)
+        /* Backward data: one short stretch per source channel, too short for the hardware to
+         * foresee. */
+        const int64_t lead = 4, stretch = piece->panel.channels * conv->taps;
+        for (int64_t source = first; source < first + count; source++) {
+            for (int64_t at = 0; source + lead < first + count && at < stretch;
+                 at += HD_LINE_FLOATS)
+                prefetch_to_l1(t->from + plain_offset(piece, source + lead, 0) + at);
             function((walk){piece, source, 0}, conv->taps, t);
+        }
     }
 }
 
@@ -61,6 +68,11 @@ static void pack_run(walk w, int64_t length, const transfer *t) {
         int64_t places[LANES];
         for (int64_t i = 0; i < count; i++)
             places[i] = next_place(&w);
+        if (count == 1) { /* such as the ninth tap after eight */
+            for (int64_t channel = 0; channel < w.piece->panel.width; channel++)
+                t->to[places[0] + channel] = channel < channels ? from[channel * stride + at] : 0;
+            continue;
+        }
         for (int64_t channel = 0; channel < channels; channel += LANES) {
             vec rows[LANES];
             HD_UNROLL

@@ -13,26 +13,42 @@ enum {
     STEPS_PER_TURN = 8 / TILE_VECTORS, /* of the unrolled loop: 48 multiply-adds */
 };
 
-/* A hd_prefetch, spread evenly over the steps of a product. */
+/* A hd_prefetch, spread evenly over a product. Addresses are integers, as they may overshoot. */
 typedef struct {
     uintptr_t at;
     int64_t stride;
+    const hd_prefetch *whole;
 } prefetcher;
 
-HD_INLINE prefetcher spread(hd_prefetch prefetch, int64_t steps) {
-    return (prefetcher){(uintptr_t)prefetch.start, hd_divide_up(prefetch.bytes, hd_max(steps, 1))};
+/* With nothing to fetch it idles on a line that is cached: a null address would cost page walks. */
+HD_INLINE prefetcher spread(const hd_prefetch *prefetch, int64_t times) {
+    if (!prefetch->bytes)
+        return (prefetcher){(uintptr_t)prefetch, 0, prefetch};
+    return (prefetcher){(uintptr_t)prefetch->start, hd_divide_up(prefetch->bytes, hd_max(times, 1)),
+                        prefetch};
+}
+
+HD_INLINE void fetch(uintptr_t address) {
+    prefetch_to_l2((const void *)address); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 HD_INLINE void advance(prefetcher *ahead) {
-    prefetch_to_l2((const void *)ahead->at); /* NOLINT(performance-no-int-to-ptr): may overshoot */
+    fetch(ahead->at);
     ahead->at += (uintptr_t)ahead->stride;
 }
 
+HD_INLINE void advance_by_rows(prefetcher *ahead) {
+    const hd_prefetch *whole = ahead->whole;
+    const int64_t left = whole->bytes - (int64_t)(ahead->at - (uintptr_t)whole->start);
+    for (const uintptr_t end = ahead->at + (uintptr_t)hd_clamp(left, 0, ahead->stride);
+         ahead->at < end; ahead->at += (uintptr_t)whole->pitch)
+        for (int64_t offset = 0; offset < whole->used; offset += HD_LINE_BYTES)
+            fetch(ahead->at + (uintptr_t)offset);
+}
+
 HD_INLINE void begin_tile(vec *tile, int size, prefetcher *ahead) {
-    prefetcher lines = {ahead[HD_NEXT_TENSOR].at, HD_LINE_BYTES};
-    ahead[HD_NEXT_TENSOR].at += (uintptr_t)ahead[HD_NEXT_TENSOR].stride;
-    while (lines.at < ahead[HD_NEXT_TENSOR].at)
-        advance(&lines);
+    if (ahead[HD_NEXT_TENSOR].stride)
+        advance_by_rows(&ahead[HD_NEXT_TENSOR]);
     HD_UNROLL
     for (int i = 0; i < size; i++)
         tile[i] = vec_zero();
@@ -118,9 +134,9 @@ HD_INLINE void for_each_tile(tile_function *function, const void *product, int64
                              int64_t vectors, int64_t steps, const hd_prefetch *prefetch) {
     const int64_t tiles = hd_divide_up(rows, HD_TILE_ROWS);
     const int64_t turns = tiles * steps / STEPS_PER_TURN;
-    prefetcher ahead[HD_PREFETCHES] = {spread(prefetch[HD_NEXT_PANEL], 2 * turns),
-                                       spread(prefetch[HD_NEXT_MATRIX], turns),
-                                       spread(prefetch[HD_NEXT_TENSOR], tiles)};
+    prefetcher ahead[HD_PREFETCHES] = {spread(&prefetch[HD_NEXT_PANEL], 2 * turns),
+                                       spread(&prefetch[HD_NEXT_MATRIX], turns),
+                                       spread(&prefetch[HD_NEXT_TENSOR], tiles)};
     int64_t height = hd_divide_up(rows, tiles);
     int64_t end = (rows - (height - 1) * tiles) * height;
     for (int64_t first = 0; first < rows; first = end, end = rows, height--) {
