@@ -53,8 +53,8 @@ static void any_shape(heddle_conv_problem *p, uint64_t *state) {
 
 static void few_channels(heddle_conv_problem *p, uint64_t *state) {
     const int64_t few = pick(state, 1, 5), many = pick_channels(state, 70);
-    const bool transposed = p->pass == HEDDLE_CONV_BACKWARD_DATA && pick(state, 0, 1);
-    set_channels(p, 1, transposed ? many : few, transposed ? few : many);
+    const bool few_inputs = pick(state, 0, 1);
+    set_channels(p, 1, few_inputs ? few : many, few_inputs ? many : few);
     pick_kernel(p, state, 7, 20);
 }
 
@@ -106,35 +106,28 @@ static heddle_cpu pick_machine(heddle_isa isa, uint64_t *state) {
 }
 
 typedef struct {
-    uint64_t *state;
+    uint64_t state;
     int64_t seen;
     hd_conv_candidate kept[CANDIDATES_PER_SOLVER];
 } sample;
 
 static void keep_at_random(void *visitor, const hd_conv_candidate *candidate) {
     sample *s = visitor;
-    const int64_t slot = s->seen < CANDIDATES_PER_SOLVER ? s->seen : pick(s->state, 0, s->seen);
+    const int64_t slot = s->seen < CANDIDATES_PER_SOLVER ? s->seen : pick(&s->state, 0, s->seen);
     if (slot < CANDIDATES_PER_SOLVER)
         s->kept[slot] = *candidate;
     s->seen++;
     assert_true(candidate->cycles > 0 && candidate->cycles < 1e12);
 }
 
-/* Runs the jobs one by one and last first, so that they take each other's tasks. */
-static void backwards_pool(void *pool, int count, heddle_job *job, void *argument) {
-    (void)pool;
-    while (count--)
-        job(argument, count);
-}
-
 static void check_candidates(conv_case *c, const heddle_conv_plan *automatic, uint64_t *state) {
     heddle_context context = HEDDLE_CONTEXT_INIT;
-    context.pool_function = automatic->target.threads > 3 ? backwards_pool : NULL;
+    context.pool_function = automatic->target.threads > 3 ? last_job_first : NULL;
     heddle_conv_plan plan;
     memcpy(&plan, automatic, sizeof plan);
     hd_conv_search search = {&plan.conv, &plan.target, NULL, keep_at_random, NULL};
     for (size_t i = 0; (search.solver = hd_conv_solver_at(c->problem.pass, i)); i++) {
-        sample s = {.state = state};
+        sample s = {.state = reference_random(state)};
         search.visitor = &s;
         const char *declined = search.solver->method->propose(&search);
         assert_true((declined != NULL) == (s.seen == 0));
@@ -187,7 +180,7 @@ TEST(any_kernel_stride_dilation_and_padding) {
     check_problems(any_shape, 300);
 }
 
-TEST(few_input_channels) {
+TEST(few_inputs_or_outputs) {
     check_problems(few_channels, 150);
 }
 
@@ -209,7 +202,7 @@ int main(void) {
                       heddle_isa_available(isa) ? "tested" : "skipped, not on this machine");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_kernel_stride_dilation_and_padding),
-        cmocka_unit_test(few_input_channels),
+        cmocka_unit_test(few_inputs_or_outputs),
         cmocka_unit_test(one_by_one_kernels),
         cmocka_unit_test(depthwise_and_narrow_groups),
         cmocka_unit_test(three_by_three_kernels),

@@ -149,7 +149,16 @@ heddle_cpu cpu_with(heddle_isa isa) {
     return cpu;
 }
 
-int case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance) {
+heddle_conv_plan *plan_for(const heddle_conv_problem *problem, const char *algorithm, int threads) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.algorithm = algorithm;
+    options.threads = threads;
+    heddle_conv_plan *plan = NULL;
+    assert_ok(heddle_conv_plan_create(problem, &options, &plan));
+    return plan;
+}
+
+void case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance) {
     case_expect(c);
     int ran = 0;
     for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_available(isa); isa++) {
@@ -172,5 +181,4 @@ int case_check_all(conv_case *c, double direct_tolerance, double winograd_tolera
         }
     }
     assert_true(ran > 0);
-    return ran;
 }

@@ -46,8 +46,11 @@ void case_compare(const conv_case *c, const heddle_conv_plan *plan, double toler
 /* This machine, but with `isa`. */
 heddle_cpu cpu_with(heddle_isa isa);
 
+/* A plan for this machine. `algorithm` may be NULL, and `threads` 0. */
+heddle_conv_plan *plan_for(const heddle_conv_problem *problem, const char *algorithm, int threads);
+
 /* Runs and compares every algorithm that accepts the case, on every instruction set. Winograd gets
- * `winograd_tolerance`. Returns how many ran. */
-int case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance);
+ * `winograd_tolerance`. */
+void case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance);
 
 #endif

@@ -11,3 +11,9 @@ void check_status(heddle_status actual, heddle_status expected, const char *word
     _fail(file, line);
     __builtin_unreachable();
 }
+
+void last_job_first(void *pool, int count, heddle_job *job, void *argument) {
+    (void)pool;
+    while (count--)
+        job(argument, count);
+}

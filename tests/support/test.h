@@ -19,4 +19,7 @@
 void check_status(heddle_status actual, heddle_status expected, const char *words, const char *file,
                   int line);
 
+/* A pool that runs the jobs one by one and backwards, so that they take each other's tasks. */
+void last_job_first(void *pool, int count, heddle_job *job, void *argument);
+
 #endif

@@ -1,0 +1,122 @@
+/* Describing machines: synthetic ones, the control groups under roots/, and this one. */
+#include "machine/cpu.h"
+#include "support/test.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* 32 cores of two threads, in four complexes. */
+static const char chiplets[] =
+    "package:1 l3:4(size=32MiB) l2:8(size=1MiB) l1d:1(size=48KiB) core:1 pu:2";
+
+static heddle_cpu describe(const char *synthetic, const char *allowed_cpus, double quota) {
+    hwloc_topology_t topology = NULL;
+    hwloc_cpuset_t allowed = hwloc_bitmap_alloc();
+    assert_int_equal(hwloc_topology_init(&topology), 0);
+    assert_int_equal(hwloc_topology_set_synthetic(topology, synthetic), 0);
+    assert_int_equal(hwloc_topology_load(topology), 0);
+    assert_int_equal(hwloc_bitmap_list_sscanf(allowed, allowed_cpus), 0);
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    hd_describe_cpu(topology, allowed, quota, &cpu);
+    hwloc_bitmap_free(allowed);
+    hwloc_topology_destroy(topology);
+    return cpu;
+}
+
+TEST(caches_and_who_shares_them) {
+    const heddle_cpu cpu = describe(chiplets, "0-63", 0);
+    assert_int_equal(cpu.hardware_threads, 64);
+    assert_int_equal(cpu.cores, 32);
+    assert_int_equal(cpu.threads, 32);
+    assert_int_equal(cpu.l1.bytes, 48 << 10);
+    assert_int_equal(cpu.l2.cores, 1);
+    assert_int_equal(cpu.l3.cores, 8);
+    assert_int_equal(heddle_cache_share(&cpu, 3, 2), 16 << 20);
+    assert_int_equal(heddle_cache_share(&cpu, 3, 32), 4 << 20);
+    assert_int_equal(heddle_cache_share(&cpu, 2, 64), 512 << 10);
+}
+
+TEST(affinity_and_quota_limit_the_threads) {
+    assert_int_equal(describe(chiplets, "0-63", 2).threads, 2);
+    assert_int_equal(describe(chiplets, "0-63", 0.3).threads, 1);
+    assert_int_equal(describe(chiplets, "5", 0).threads, 1);
+    const heddle_cpu cpu = describe(chiplets, "0-3,16", 100);
+    assert_int_equal(cpu.threads, 3);
+    assert_int_equal(cpu.l3.cores, 2);
+}
+
+TEST(a_topology_without_caches_or_cores) {
+    const heddle_cpu cpu = describe("pu:3", "0-2", 0);
+    assert_int_equal(cpu.threads, 3);
+    assert_int_equal(cpu.l1.bytes, 0);
+    assert_int_equal(heddle_cache_share(&cpu, 3, 3), 32 << 10);
+}
+
+TEST(quotas_of_both_versions) {
+    assert_true(hd_cgroup_quota("machine/roots/v1") == 1.5);
+    assert_true(hd_cgroup_quota("machine/roots/v2") == 2);
+    assert_true(hd_cgroup_quota("machine/roots/unlimited") == 0);
+    assert_true(hd_cgroup_quota("machine/roots/absent") == 0);
+}
+
+TEST(the_cap_on_the_instruction_set) {
+    heddle_isa widest = HEDDLE_ISA_PORTABLE, capped = HEDDLE_ISA_AVX512;
+    assert_ok(hd_widest_isa(NULL, &widest));
+    assert_ok(hd_widest_isa("portable", &capped));
+    assert_int_equal(capped, HEDDLE_ISA_PORTABLE);
+    assert_ok(hd_widest_isa("AVX512", &capped));
+    assert_int_equal(capped, widest);
+    assert_fails(hd_widest_isa("sse9", &capped), HEDDLE_INVALID, "HEDDLE_ISA is \"sse9\"");
+}
+
+/* In a child, and first of the tests that probe: a process probes only once. */
+TEST(a_process_bound_to_one_cpu_gets_one_thread) {
+    const pid_t child = fork();
+    if (child == 0) {
+        cpu_set_t one;
+        CPU_ZERO(&one);
+        CPU_SET(sched_getcpu(), &one);
+        heddle_cpu cpu = HEDDLE_CPU_INIT;
+        const bool probed =
+            sched_setaffinity(0, sizeof one, &one) == 0 && heddle_cpu_probe(&cpu) == HEDDLE_OK;
+        _exit(probed && cpu.threads == 1 && heddle_get_num_threads() == 1 ? 0 : 1);
+    }
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+TEST(setting_the_threads) {
+    const int usual = heddle_get_num_threads();
+    assert_ok(heddle_set_num_threads(5));
+    assert_fails(heddle_set_num_threads(-1), HEDDLE_INVALID, "threads is -1");
+    assert_int_equal(heddle_get_num_threads(), 5);
+    assert_ok(heddle_set_num_threads(0));
+    assert_int_equal(heddle_get_num_threads(), usual);
+}
+
+TEST(an_older_callers_struct_is_filled_only_as_far_as_it_goes) {
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    cpu.struct_size = offsetof(heddle_cpu, l1);
+    cpu.l1.bytes = -7;
+    cpu.threads = 0;
+    assert_ok(heddle_cpu_probe(&cpu));
+    assert_true(cpu.threads > 0);
+    assert_int_equal(cpu.l1.bytes, -7);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(caches_and_who_shares_them),
+        cmocka_unit_test(affinity_and_quota_limit_the_threads),
+        cmocka_unit_test(a_topology_without_caches_or_cores),
+        cmocka_unit_test(quotas_of_both_versions),
+        cmocka_unit_test(the_cap_on_the_instruction_set),
+        cmocka_unit_test(a_process_bound_to_one_cpu_gets_one_thread),
+        cmocka_unit_test(setting_the_threads),
+        cmocka_unit_test(an_older_callers_struct_is_filled_only_as_far_as_it_goes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
