@@ -13,7 +13,7 @@ PYTHON ?= python3
 
 BUILD_PACKAGES := gcc g++ libc6-dev cmake ninja-build pkg-config libhwloc-dev libjansson-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev python3-dev python3-venv
-LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev git
+LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev libdnnl-dev git
 
 VENV := build/venv/bin
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp')
@@ -59,7 +59,7 @@ lint: lint-packages build/venv/lint.installed
 	$(VENV)/ruff format --check
 	$(VENV)/ruff check
 	$(VENV)/mypy
-	$(call configure,lint,-DHEDDLE_TESTS=ON -DHEDDLE_BENCH=ON -DHEDDLE_PYTHON=ON \
+	$(call configure,lint,-DHEDDLE_TESTS=ON -DHEDDLE_BENCH=ON -DHEDDLE_PYTHON=ON -DONEDNN2=/usr \
 	    -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
 	$(VENV)/python scripts/tidy.py build/lint
 

@@ -9,7 +9,7 @@ set_target_properties(bench_conv PROPERTIES BUILD_RPATH "$ORIGIN")
 # One module per oneDNN version, for each whose prefix is given: -DONEDNN3=... -DONEDNN2=/usr
 foreach(major 2 3)
   if(ONEDNN${major})
-    find_library(dnnl${major} libdnnl.so.${major} PATHS ${ONEDNN${major}}/lib NO_DEFAULT_PATH
+    find_library(dnnl${major} dnnl PATHS ${ONEDNN${major}}/lib NO_DEFAULT_PATH
                  PATH_SUFFIXES ${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
     add_library(peer_onednn${major} MODULE onednn.c)
     target_include_directories(peer_onednn${major} PRIVATE ..)

@@ -123,10 +123,13 @@ static double positive(const char *text) {
 }
 
 static settings read_settings(int argc, char **argv) {
-    static const struct option options[] = {
-        {"pass", required_argument, NULL, 'p'},    {"batch", required_argument, NULL, 'b'},
-        {"nchw", no_argument, NULL, 'n'},          {"algorithm", required_argument, NULL, 'a'},
-        {"seconds", required_argument, NULL, 's'}, {0}};
+    static const struct option options[] = {{"pass", required_argument, NULL, 'p'},
+                                            {"batch", required_argument, NULL, 'b'},
+                                            {"nchw", no_argument, NULL, 'n'},
+                                            {"algorithm", required_argument, NULL, 'a'},
+                                            {"seconds", required_argument, NULL, 's'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     settings s = {.rules.seconds = 1, .layout = HEDDLE_NHWC};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'p')
@@ -139,8 +142,10 @@ static settings read_settings(int argc, char **argv) {
             s.rules.algorithm = optarg;
         else if (option == 's')
             s.rules.seconds = positive(optarg);
-        else
-            errx(2, "\n%s", usage);
+        else {
+            fputs(usage, option == 'h' ? stdout : stderr);
+            exit(option == 'h' ? EXIT_SUCCESS : 2);
+        }
     }
     if (!s.batches[0]) {
         s.batches[0] = s.pass == HEDDLE_CONV_FORWARD ? 1 : 16;

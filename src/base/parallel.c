@@ -35,10 +35,13 @@ static void work(void *argument, int worker) {
 }
 
 /* GNU OpenMP ends the threads that a smaller team leaves out, and starts new ones for the next
- * larger team. So the team keeps the size that its other users ask for, and spare members idle. */
+ * larger team. So all teams have the same size, and spare members idle. */
+static int team_size(int workers) {
+    return (int)hd_max(workers, heddle_get_num_threads());
+}
+
 static void work_on_openmp(task_loop *loop, int workers) {
-    const int team = (int)hd_max(workers, hd_min(omp_get_max_threads(), 4 * (int64_t)workers));
-#pragma omp parallel num_threads(team)
+#pragma omp parallel num_threads(team_size(workers))
     if (omp_get_thread_num() < workers)
         work(loop, omp_get_thread_num());
 }

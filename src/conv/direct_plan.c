@@ -87,7 +87,7 @@ static double estimate(const hd_conv_search *search, const hd_direct_blocking *b
         cells * (double)conv->groups * cell_cycles(search, cells / blocks, blocking->depth);
     const double tables = slices * (cells * (form == HD_DIRECT_1X1 ? 1 : 2 * segments) +
                                     blocks * (100 + 10 * segments));
-    const double calls = panels * (cells * segments + blocks * 80);
+    const double calls = panels * (cells * segments * 1.5 + blocks * HD_CALL_CYCLES);
 
     const double slice_weights = (double)slice_weight_bytes(conv, target, blocking);
     const double block_source = (double)block_source_bytes(conv, blocking);

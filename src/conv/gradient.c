@@ -44,8 +44,9 @@ double hd_finishing_cycles(const hd_conv *conv, const hd_target *target,
     const hd_gradient_blocking *blocking = &candidate->gradient;
     const double bytes = (double)hd_plain_weight_bytes(conv), parts = (double)blocking->parts;
     const double shared = blocking->private_sums ? 0 : parts * bytes;
-    const double cycles = bytes / sizeof(float) / target->simd.lanes * (6 + 2 * parts) +
-                          (2 * bytes + 3 * shared) * hd_shared_byte_cycles(target, bytes + shared);
+    const double cycles =
+        bytes / sizeof(float) / target->simd.lanes * (6 + 2 * parts) +
+        (HD_WRITE * bytes + HD_WRITE * shared) * hd_shared_byte_cycles(target, bytes + shared);
     return blocking->private_sums
                ? cycles / candidate->workers
                : hd_parallel_cycles(cycles, candidate->workers, candidate->workers);

@@ -114,17 +114,17 @@ static double estimate(const hd_conv *conv, const hd_target *target,
         hd_product_cycles(target, rows, destinations, hd_cells(conv), blocking->block);
     const double copied = rows + (double)destinations; /* floats per cell */
     const double copies =
-        cells * (copied * 2 / target->simd.lanes + 4.0 * (double)conv->rows.kernel);
+        cells * (copied * 6.2 / target->simd.lanes + 4.0 * (double)conv->rows.kernel);
     const double matrix = block * rows * sizeof(float);
     const double sums = (double)blocking->slice_floats * sizeof(float);
     const double panels = (double)hd_divide_up(destinations, hd_panel_width(target->simd));
-    const double scratch =
-        blocks * (matrix * (2 + panels) + 2 * sums) *
-        hd_private_byte_cycles(target, sums + block * copied * sizeof(float) * 2);
+    /* Nothing prefetches the matrix or the sums, and the sums push the matrix out. */
+    const double scratch = blocks * (matrix * (HD_WRITE + panels / 2) + sums) *
+                           hd_private_byte_cycles(target, sums + block * copied * sizeof(float));
     const double all = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
     const double read = ((double)hd_source_pixels(conv) * sources + cells * (double)destinations) *
-                        sizeof(float) * hd_shared_byte_cycles(target, all);
-    const double cycles = slices * (hd_overlapped_cycles(products, scratch) + copies + read) +
+                        sizeof(float) * 0.66 * hd_shared_byte_cycles(target, all);
+    const double cycles = slices * (products + scratch + copies + read) +
                           slices * hd_staging_cycles(conv, target, &blocking->bands);
     return hd_parallel_cycles(cycles, blocking->parts * hd_slice_count(conv, blocking),
                               candidate->workers) +

@@ -4,11 +4,13 @@
 #include "base/memory.h"
 #include "plan/cost.h"
 
+#include <string.h>
+
 enum {
     MAX_FUSED_TILES = 96,
     MAX_STAGED_TILES = 512, /* with the slices' sizes, these bound the workspace */
-    MAX_SLICE = 256,
-    MAX_FUSED_CHANNELS = 512,
+    MAX_FUSED_SLICE = 128,
+    MAX_STAGED_SLICE = 256,
 };
 
 typedef struct {
@@ -75,22 +77,22 @@ static double estimate(const hd_conv_search *search, bool staged,
     const double products = positions * parts *
                             (hd_product_cycles(target, sources, destinations,
                                                (int64_t)(used / parts) + 1, blocking->block) +
-                             panels * 150);
-    const double fold = positions * parts * vectors * 2;
+                             panels * HD_CALL_CYCLES);
+    const double fold = positions * parts * vectors * 1.7;
     const double operands = positions * used * (sources + (double)destinations) * sizeof(float);
     const double sums = sources * (double)destinations * sizeof(float); /* of a position */
     const double transforms = tiles * (sources * hd_input_transform_cycles(search) +
                                        (double)destinations * hd_output_transform_cycles(search));
     const double all = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
-    const double read = tiles * size * size * (sources + (double)destinations) * sizeof(float) *
+    const double read = tiles * size * size * (sources + (double)destinations) * sizeof(float) * 2 *
                         hd_shared_byte_cycles(target, all);
     const double slices = (double)(across * down);
 
     if (!staged) {
         const double byte = hd_private_byte_cycles(target, operands + positions * sums);
         const double slice =
-            transforms + read + 2 * operands * byte + fold / HD_BLOCKS_PER_FOLD +
-            hd_overlapped_cycles(products, (operands + 2 * positions * sums) * byte);
+            transforms + read + HD_WRITE * operands * byte + fold / HD_BLOCKS_PER_FOLD +
+            hd_overlapped_cycles(products, (operands + (1 + HD_WRITE) * positions * sums) * byte);
         const int64_t tasks = blocking->parts * hd_slice_count(conv, blocking);
         return hd_parallel_cycles(blocks * slices * slice + (double)tasks * fold, tasks, workers);
     }
@@ -101,14 +103,15 @@ static double estimate(const hd_conv_search *search, bool staged,
     const double gradient = 9 * sums * slices * parts;
     const double byte = hd_shared_byte_cycles(target, share * operands + gradient);
     const double own =
-        3 * positions * parts * sums *
+        HD_WRITE * positions * parts * sums *
         hd_private_byte_cycles(target, (size + 11) * sums + operands / (size + 2) / parts);
     const double slice = hd_overlapped_cycles(products, operands * byte) + fold + own;
-    return blocks * (tiles * 40 +
-                     hd_parallel_cycles(share * (transforms + read + 2 * operands * byte), workers,
-                                        workers) +
-                     hd_parallel_cycles(slices * slice + 2 * gradient * byte,
-                                        blocking->parts * across * down, workers));
+    return blocks *
+           (tiles * 40 +
+            hd_parallel_cycles(share * (transforms + read + HD_HAND_OVER * operands * byte),
+                               workers, workers) +
+            hd_parallel_cycles(slices * slice + 2 * gradient * byte,
+                               blocking->parts * across * down, workers));
 }
 
 static void offer(const hd_conv_search *search, schedule kind, const hd_conv_candidate *fallback,
@@ -161,8 +164,9 @@ static const char *propose(const hd_conv_search *search, schedule kind) {
     const char *declined = hd_winograd_shape_declines(conv);
     if (declined)
         return declined;
-    if (!kind.in_slices && hd_max(inputs, outputs) > MAX_FUSED_CHANNELS)
-        return "needs at most 512 channels, as each thread keeps a whole gradient";
+    if (!kind.in_slices && hd_max(inputs, outputs) > MAX_FUSED_SLICE &&
+        strstr(search->target->algorithm, "fused") == NULL)
+        return "keeps all channels' sums in each thread, so takes over 128 only if named";
     const int workers = hd_useful_threads(search->target, (double)hd_destination_bytes(conv) *
                                                               (double)inputs / 128);
     const hd_conv_candidate fallback = hd_direct_gradient_fallback(conv, search->target, workers);
@@ -171,10 +175,10 @@ static const char *propose(const hd_conv_search *search, schedule kind) {
         return NULL;
     }
     /* A sliced schedule has at least two slices wherever the channels allow it. */
+    const int64_t largest = kind.staged ? MAX_STAGED_SLICE : MAX_FUSED_SLICE;
     const int64_t most_outputs = kind.staged ? outputs : hd_divide_up(outputs, 2);
-    for (int64_t sources = 64; sources <= MAX_SLICE && sources < hd_max(2 * inputs, 65);
-         sources *= 2)
-        for (int64_t size = hd_max(sources / 2, 64); size <= hd_min(2 * sources, MAX_SLICE);
+    for (int64_t sources = 64; sources <= largest && sources < hd_max(2 * inputs, 65); sources *= 2)
+        for (int64_t size = hd_max(sources / 2, 64); size <= hd_min(2 * sources, largest);
              size *= 2) {
             offer_blocks(search, kind, &fallback, workers, sources, hd_min(size, most_outputs));
             if (size >= most_outputs)

@@ -119,7 +119,7 @@ static double arithmetic_cycles(const hd_conv *conv, const hd_target *target) {
     const double vectors = (double)hd_divide_up(conv->groups * size, target->simd.lanes);
     const double cells =
         (double)(conv->batch * conv->rows.cells) * (double)hd_round_up(conv->columns.cells, tile);
-    return cells * vectors * ((double)(conv->taps * size) * 0.6 + (double)size * 1.5 + 2);
+    return cells * vectors * ((double)(conv->taps * size) * 0.56 + (double)size * 1.5 + 2);
 }
 
 double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t slices,
@@ -141,7 +141,7 @@ double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t
     hd_plan_bands(conv, target, wanted, conv->columns.cells, bands, candidate);
 
     /* In a channels-last tensor, a slice of each pixel is a slower read than all of it. */
-    const double scattered = conv->channels_last && bands->slices > 1 ? 1.5 : 1;
+    const double scattered = conv->channels_last && bands->slices > 1 ? 2.7 : 1;
     const double transfers = (double)tensors * scattered *
                              hd_shared_byte_cycles(target, (double)tensors) *
                              hd_miss_rate((double)tensors / workers, target->l2);

@@ -42,9 +42,9 @@ static int64_t task_count(const hd_conv *conv, hd_simd_shape simd, hd_packing pa
 
 static double serial_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing) {
     const double floats = (double)hd_packed_floats(conv, target->simd, packing);
-    const double moved = floats * sizeof(float) + (double)hd_plain_weight_bytes(conv);
+    const double moved = floats * sizeof(float) / 2 + (double)hd_plain_weight_bytes(conv);
     const bool scalar = packing.order == HD_PACK_BY_LANE || packing.order == HD_PACK_BY_OUTPUT;
-    const double per_float = scalar ? 2 : 3.0 / target->simd.lanes;
+    const double per_float = scalar ? 2 : 7.2 / target->simd.lanes;
     return floats * per_float + moved * hd_private_byte_cycles(target, moved / target->threads);
 }
 

@@ -12,14 +12,15 @@ int64_t hd_depth_in_l1(const hd_target *target, int64_t channels) {
 }
 
 /* A core starts two multiply-adds and two loads per cycle, and an accumulator is ready for its next
- * turn after four. Around its steps a tile is set up, and loaded or stored. */
+ * turn after four. The panel comes from L2 once. Around its steps a tile is set up, and loaded or
+ * stored. */
 static double panel_cycles(double rows, int64_t vectors, double depth, double blocks) {
     const double tiles = (double)(int64_t)((rows + HD_TILE_ROWS - 0.01) / HD_TILE_ROWS);
     const double width = (double)vectors;
     const double arithmetic = rows * width / 2, loads = (rows + tiles * (width + 1)) / 2;
     const double busiest = arithmetic > loads ? arithmetic : loads;
     const double step = busiest > 4 * tiles ? busiest : 4 * tiles;
-    return step * depth + (tiles * 20 + rows * width * 1.5) * blocks;
+    return (step + width * 0.31) * depth + (tiles * 22.0 + rows * width * 4.3) * blocks;
 }
 
 double hd_product_cycles(const hd_target *target, double rows, int64_t channels, int64_t depth,

@@ -14,7 +14,7 @@ static const double automatic_error_limit = 7.5e-6; /* leaves a margin to the pr
 static int64_t block_depth(const hd_conv_search *search) {
     const hd_conv *conv = search->conv;
     const int64_t most = hd_depth_in_l1(search->target, conv->destination_channels);
-    return hd_even_block(conv->source_channels, hd_min(most, 256));
+    return hd_even_block(conv->source_channels, hd_min(most, 128));
 }
 
 const char *hd_winograd_shape_declines(const hd_conv *conv) {
@@ -69,21 +69,22 @@ void hd_winograd_lay_out(const hd_conv_search *search, int64_t product_channels,
                         hd_outgrows_caches(search->target, (double)hd_destination_bytes(conv));
 }
 
+/* Each vector of each position takes a few cycles, and channels first a transposition too. */
 static double transform_cycles(const hd_conv_search *search, double per_position,
                                int64_t channels) {
     const int64_t lanes = search->target->simd.lanes;
     const double positions = (double)hd_winograd_positions(search->solver->variant);
     const double transposing = search->conv->channels_last ? 0 : 5;
     const double vectors = (double)hd_divide_up(channels, lanes);
-    return positions * (vectors * (per_position + transposing) + 2) / (double)channels;
+    return positions * (vectors * (per_position + transposing) + 1.6) / (double)channels;
 }
 
 double hd_input_transform_cycles(const hd_conv_search *search) {
-    return transform_cycles(search, 3.5, search->conv->source_channels);
+    return transform_cycles(search, 6.9, search->conv->source_channels);
 }
 
 double hd_output_transform_cycles(const hd_conv_search *search) {
-    return transform_cycles(search, 3, search->conv->destination_channels);
+    return transform_cycles(search, 3.7, search->conv->destination_channels);
 }
 
 double hd_block_product_cycles(const hd_conv_search *search, const hd_winograd_blocking *blocking,
@@ -100,7 +101,7 @@ double hd_block_product_cycles(const hd_conv_search *search, const hd_winograd_b
     return needed * (double)hd_winograd_positions(size) *
            (hd_product_cycles(target, rows, conv->destination_channels, conv->source_channels,
                               blocking->depth) +
-            calls * 100 + (blocking->late_weights ? vectors * 3 : 0));
+            calls * HD_CALL_CYCLES + (blocking->late_weights ? vectors * 6.0 : 0));
 }
 
 double hd_block_weight_bytes(const hd_conv *conv, hd_simd_shape simd, int size, bool late) {

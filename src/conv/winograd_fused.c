@@ -10,7 +10,7 @@
 
 /* The bound on a block, and so on the workspace. Past it, weights are no longer the limit. */
 enum {
-    MAX_TILES = 24 * HD_TILE_ROWS
+    MAX_TILES = 16 * HD_TILE_ROWS
 };
 
 /* Tasks take whole cache lines of the destination, as well as whole panels. */
@@ -85,17 +85,22 @@ static double block_cycles(const hd_conv_search *search, const hd_winograd_block
                                 hd_positions_multiplied(conv, size) * sizeof(float);
     const double inputs = column_bytes * sources, held = column_bytes * (double)blocking->width;
     const double weights = hd_block_weight_bytes(conv, target->simd, size, blocking->late_weights);
-    const double scratch_byte = hd_private_byte_cycles(target, inputs + held + weights / passes);
-    const double weight_byte = hd_miss_rate(inputs + held + weights / slices, target->l2) *
-                               hd_shared_byte_cycles(target, weights * (double)conv->groups +
-                                                                 (inputs + held) * target->threads);
+    /* Weights pass through L2 too, and push some of the matrices out. */
+    const double own = inputs + held;
+    const double scratch_byte = hd_private_byte_cycles(target, own + 0.1 * weights / passes);
+    const double weight_byte =
+        hd_miss_rate(own + weights / slices, target->l2) *
+        hd_shared_byte_cycles(target, weights * (double)conv->groups + own * target->threads);
 
     const double all_tensors = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
     const double tensors = all_tensors / (double)(blocking->blocks * conv->groups) *
                            hd_shared_byte_cycles(target, all_tensors + weights);
     const double transforms = tiles * (slices * sources * hd_input_transform_cycles(search) +
                                        destinations * hd_output_transform_cycles(search));
-    return transforms + tensors + (slices * inputs + passes * held) * scratch_byte +
+    /* The transforms wait for what is not prefetched: half of the tensors, and their matrices. */
+    const double waiting =
+        tensors / 2 + (HD_WRITE * slices * inputs + 1.5 * passes * held) * scratch_byte;
+    return transforms + waiting +
            hd_overlapped_cycles(products, weights * weight_byte + passes * inputs * scratch_byte);
 }
 
@@ -139,7 +144,7 @@ static void offer_blocks(const hd_conv_search *search, int workers, int64_t slic
 }
 
 static const char *propose(const hd_conv_search *search) {
-    static const int64_t block_sizes[] = {6, 12, 18, 24, 36, 48, 72, 96, MAX_TILES};
+    static const int64_t block_sizes[] = {6, 12, 18, 24, 36, 48, 72, MAX_TILES};
     const char *declined = hd_winograd_declines(search);
     if (declined)
         return declined;

@@ -40,11 +40,10 @@ static heddle_cache tightest_cache(hwloc_topology_t topology, hwloc_obj_type_t t
 }
 
 /* AMD builds each L3 into a complex of a few cores. Elsewhere it lies across a ring or a mesh, and
- * gives one core little more than memory does. The figures are those of Zen 3 and Sapphire Rapids,
- * while the core computes. */
+ * gives one core not much more than memory does. The figures were fitted with the cost model. */
 static double l3_bytes_per_cycle(hwloc_obj_t package) {
     const char *vendor = package ? hwloc_obj_get_info_by_name(package, "CPUVendor") : NULL;
-    return vendor && strcmp(vendor, "AuthenticAMD") == 0 ? 12 : 4;
+    return vendor && strcmp(vendor, "AuthenticAMD") == 0 ? 16 : 8.5;
 }
 
 void hd_describe_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, double quota,

@@ -2,31 +2,34 @@
 
 #include "base/arithmetic.h"
 
-/* What one core sustains, in bytes per cycle, and what all cores together get from memory. */
-static const double memory_bandwidth = 4.5, total_memory_bandwidth = 40;
+/* What one core draws from memory, and all cores together, in bytes per cycle. */
+static const double memory_bandwidth = 5, total_memory_bandwidth = 80;
 
 /* Starting and joining a team of spinning threads: a fixed part, and a part per thread. */
-static const double team_cycles = 3000, member_cycles = 400;
+static const double team_cycles = 3000, member_cycles = 550;
 
+/* A working set starts to miss well before it fills a cache, and is gone only well after. */
 double hd_miss_rate(double working_set, int64_t capacity) {
-    const double rate = working_set / (double)capacity - 0.5;
+    const double starts = 0.25, ends = 1.75;
+    const double rate = (working_set / (double)capacity - starts) / (ends - starts);
     return rate < 0 ? 0 : rate > 1 ? 1 : rate;
 }
 
-static double beyond_l2(const hd_target *target, double l3_miss_rate) {
+static double beyond_l2(const hd_target *target, double working_set, int64_t l3_capacity) {
+    const double crowding = 3; /* other layers and other programs keep their data in L3 too */
+    const double missing = hd_miss_rate(crowding * working_set, l3_capacity);
     const double share = total_memory_bandwidth / target->threads;
     const double memory = share < memory_bandwidth ? share : memory_bandwidth;
     const double l3 = target->cpu.l3.bytes_per_cycle;
-    return (1 - l3_miss_rate) / (l3 > memory ? l3 : memory) + l3_miss_rate / memory;
+    return (1 - missing) / (l3 > memory ? l3 : memory) + missing / memory;
 }
 
 double hd_shared_byte_cycles(const hd_target *target, double working_set) {
-    return beyond_l2(target, hd_miss_rate(working_set, target->shared_l3));
+    return beyond_l2(target, working_set, target->shared_l3);
 }
 
 double hd_private_byte_cycles(const hd_target *target, double working_set) {
-    return hd_miss_rate(working_set, target->l2) *
-           beyond_l2(target, hd_miss_rate(working_set, target->l3));
+    return hd_miss_rate(working_set, target->l2) * beyond_l2(target, working_set, target->l3);
 }
 
 double hd_overlapped_cycles(double arithmetic, double transfers) {
@@ -53,7 +56,7 @@ double hd_parallel_cycles(double cycles, int64_t tasks, int workers) {
     if (workers == 1 || tasks <= 1)
         return cycles;
     /* Cores differ in speed from moment to moment, and only small tasks let the quick ones help. */
-    const double straggling = 0.05;
+    const double straggling = 0.07;
     const double rounds = (double)hd_divide_up(tasks, workers) + straggling;
     return cycles / (double)tasks * rounds + team_cycles + member_cycles * workers;
 }

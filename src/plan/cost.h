@@ -1,8 +1,19 @@
-/* The terms of the CPU cost model. All costs are in clock cycles of one core. */
+/* The terms of the CPU cost model. All costs are in clock cycles of one core.
+ *
+ * The factors here and in the solvers' estimates were fitted together, to the times of some 12,000
+ * candidates on two Zen 3 cores, and on 2 and 16 cores of Sapphire and Emerald Rapids. */
 #ifndef HD_PLAN_COST_H
 #define HD_PLAN_COST_H
 
 #include "plan/target.h"
+
+enum {
+    HD_CALL_CYCLES = 130, /* setting up one call of a product kernel */
+
+    /* What a byte that goes beyond L2 costs, in reads. */
+    HD_WRITE = 2,     /* its line is read first */
+    HD_HAND_OVER = 4, /* ... and taken from the core that read it last */
+};
 
 /* The share of a working set that is gone from a cache of `capacity` when it is next read. */
 double hd_miss_rate(double working_set, int64_t capacity);

@@ -46,15 +46,6 @@ HD_INLINE void finish_simply(vec *tile, tile_shape shape, const hd_sink *sink) {
     write_tile(tile, shape, sink);
 }
 
-HD_INLINE void prefetch_destination(tile_shape shape, const float *data) {
-    HD_UNROLL
-    for (int r = 0; r < shape.rows; r++) {
-        HD_UNROLL
-        for (int at = 0; at < shape.vectors * LANES; at += HD_LINE_FLOATS)
-            prefetch_to_l1(data + shape.places[r] + shape.offset + at);
-    }
-}
-
 HD_INLINE void load_sources(const float **sources, const hd_direct_product *product,
                             int64_t segment, int64_t pixel, int rows) {
     HD_UNROLL
@@ -70,8 +61,11 @@ HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end,
     for (int64_t pixel = first; pixel < end; pixel += rows) {
         const tile_shape shape = {
             rows, vectors, 0, rows, LANES, product->places + pixel, product->channel};
-        if (product->last && !product->sink->stream)
-            prefetch_destination(shape, product->sink->data);
+        if (product->last && !product->sink->stream) {
+            HD_UNROLL
+            for (int r = 0; r < rows; r++)
+                prefetch_row(product->sink->data + shape.places[r] + shape.offset, vectors);
+        }
         vec tile[TILE_SIZE];
         begin_tile(tile, rows * vectors, ahead);
         for (int64_t segment = 0; segment < product->segments; segment++) {

@@ -54,6 +54,13 @@ HD_INLINE void begin_tile(vec *tile, int size, prefetcher *ahead) {
         tile[i] = vec_zero();
 }
 
+/* A row that the tile will be stored to. */
+HD_INLINE void prefetch_row(const float *row, int vectors) {
+    HD_UNROLL
+    for (int at = 0; at < vectors * LANES; at += HD_LINE_FLOATS)
+        prefetch_to_l1(row + at);
+}
+
 HD_INLINE void multiply_step(vec *tile, int rows, int vectors, const float *const *sources,
                              int64_t at, const float *panel) {
     vec weights[TILE_VECTORS];

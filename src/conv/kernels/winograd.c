@@ -8,6 +8,7 @@
 /* The kernels take a cache line of channels at a time, so that each line is touched once. */
 enum {
     LINE_VECTORS = HD_LINE_FLOATS / LANES,
+    LEAD = HD_LINE_FLOATS, /* there are more matrices than the hardware follows streams */
     REDO_DEPTH = 128,
 };
 
@@ -85,6 +86,9 @@ HD_INLINE void transform_rows(transform *function, int size, int vectors, const 
                               half_transformed half, hd_matrices matrices) {
     for (int i = tile->row.first; i < hd_end_point(tile->row, size); i++) {
         HD_UNROLL
+        for (int j = 0; j < size + 2; j++)
+            prefetch_to_l1(matrix_row(matrices, tile, size, i, j) + LEAD);
+        HD_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             vec t[HD_MAX_POINTS];
             function(size, half[i][v], t);
@@ -102,6 +106,9 @@ HD_INLINE void transform_input_vectors(int size, int vectors, int64_t lanes, con
     const int points = size + 2;
     half_transformed half;
     for (int j = 0; j < points; j++) {
+        HD_UNROLL
+        for (int i = 0; i < points; i++)
+            prefetch_to_l1(pixels[i * points + j] + channel + LEAD);
         HD_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             vec d[HD_MAX_POINTS], t[HD_MAX_POINTS];
@@ -244,6 +251,9 @@ HD_INLINE void transform_output_vectors(int size, int vectors, int64_t lanes,
     vec half[HD_MAX_TILE][LINE_VECTORS][HD_MAX_POINTS];
     for (int j = 0; j < points; j++) {
         const bool used = uses_point(tile->column, size, j);
+        HD_UNROLL
+        for (int i = 0; i < points; i++)
+            prefetch_to_l1(matrix_row(block->products, tile, size, i, j) + column + LEAD);
         HD_UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             vec m[HD_MAX_POINTS], y[HD_MAX_TILE];
