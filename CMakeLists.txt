@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version}")
 project(heddle VERSION ${version} LANGUAGES C)
 
 option(HEDDLE_CLI "Build the heddle command" ON)
+option(HEDDLE_CUDA "Build the CUDA kernels, if there is a toolkit" ON)
 option(HEDDLE_PYTHON "Build the Python extension" OFF)
 option(HEDDLE_TESTS "Build the tests and examples" OFF)
 option(HEDDLE_BENCH "Build the benchmarks against other libraries" OFF)

@@ -14,6 +14,12 @@ foreach(source ${programs})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(test_${name} PRIVATE heddle_test_support)
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  # The programs of devices/ run again on a GPU.
+  if(source MATCHES "^devices/")
+    target_link_libraries(test_${name} PRIVATE heddle_trials)
+    add_test(NAME ${name}_cuda COMMAND test_${name} cuda)
+    set_tests_properties(${name}_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: ")
+  endif()
 endforeach()
 
 add_subdirectory(gpu/cuda)

@@ -9,7 +9,7 @@ HEDDLE_BEGIN_DECLARATIONS
 
 typedef enum heddle_isa {
     HEDDLE_ISA_PORTABLE = 0,
-    HEDDLE_ISA_AVX2 = 1,   /* with FMA */
+    HEDDLE_ISA_AVX2 = 1,   /* with FMA and F16C */
     HEDDLE_ISA_AVX512 = 2, /* F, BW, DQ and VL */
 } heddle_isa;
 

@@ -6,12 +6,16 @@
 #define HEDDLE_HEDDLE_H
 
 #include "heddle/base.h"
+#include "heddle/bitpack.h"
 #include "heddle/conv.h"
 #include "heddle/cpu.h"
+#include "heddle/cuda.h"
+#include "heddle/dtype.h"
 #include "heddle/gpu.h"
 #include "heddle/launch.h"
 #include "heddle/occupancy.h"
 #include "heddle/plan.h"
+#include "heddle/rows.h"
 #include "heddle/run.h"
 
 #endif

@@ -4,6 +4,7 @@
 #define HEDDLE_PLAN_H
 
 #include "heddle/cpu.h"
+#include "heddle/gpu.h"
 
 HEDDLE_BEGIN_DECLARATIONS
 
@@ -21,10 +22,12 @@ typedef struct heddle_plan_options {
     const heddle_cpu *cpu;      /* the machine to plan for; NULL for this one */
     size_t max_workspace_bytes; /* plans that need more are passed over */
     int64_t threads; /* at most so many; 0 for heddle_get_num_threads(), or for `cpu`'s threads */
+
+    const heddle_gpu *gpu; /* unless NULL, the plan is for this GPU: see cuda.h */
 } heddle_plan_options;
 
 /* clang-format off */
-#define HEDDLE_PLAN_OPTIONS_INIT {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0}
+#define HEDDLE_PLAN_OPTIONS_INIT {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, NULL}
 /* clang-format on */
 
 /* ---- The cache ---- */

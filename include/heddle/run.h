@@ -32,10 +32,15 @@ typedef struct heddle_context {
     /* NULL runs on OpenMP's threads. */
     heddle_pool_function *pool_function;
     void *pool;
+
+    /* For a GPU's plan: the CUstream or cudaStream_t to launch on; NULL for the default stream. The
+     * workspace is then in the GPU's memory, and without one Heddle takes it from the stream's
+     * pool. */
+    void *stream;
 } heddle_context;
 
 /* clang-format off */
-#define HEDDLE_CONTEXT_INIT {sizeof(heddle_context), NULL, 0, NULL, NULL}
+#define HEDDLE_CONTEXT_INIT {sizeof(heddle_context), NULL, 0, NULL, NULL, NULL}
 /* clang-format on */
 
 /* Frees the buffer that Heddle keeps for the calling thread. The thread's end does so too. */

@@ -1,6 +1,7 @@
 #include "cuda/driver.h"
 
 #include "base/status.h"
+#include "cuda/images.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -19,7 +20,9 @@ heddle_status hd_cuda_check(const hd_cuda_driver *driver, const char *function,
     const char *text = NULL;
     driver->cuGetErrorString(result, &text);
     const bool absent = result == HD_CUDA_NO_DEVICE || result == HD_CUDA_STUB_LIBRARY;
-    return HD_FAIL(absent ? HEDDLE_UNSUPPORTED : HEDDLE_SYSTEM_ERROR,
+    return HD_FAIL(absent                            ? HEDDLE_UNSUPPORTED
+                   : result == HD_CUDA_OUT_OF_MEMORY ? HEDDLE_OUT_OF_MEMORY
+                                                     : HEDDLE_SYSTEM_ERROR,
                    "the CUDA driver's %s failed with error %d: %s", function, result,
                    text ? text : "no description");
 }
@@ -29,8 +32,32 @@ static heddle_status open_driver(hd_cuda_driver *driver) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
 #define BIND(function) (driver->function = dlsym(library, #function))
     if (!library || !BIND(cuInit) || !BIND(cuGetErrorString) || !BIND(cuDeviceGetCount) ||
-        !BIND(cuDeviceGet) || !BIND(cuDeviceGetName) || !BIND(cuDeviceGetAttribute))
+        !BIND(cuDeviceGet) || !BIND(cuDeviceGetName) || !BIND(cuDeviceGetAttribute) ||
+        !BIND(cuDriverGetVersion))
         return HD_FAIL(HEDDLE_UNSUPPORTED, "there is no usable CUDA driver: %s", dlerror());
+    BIND(cuPointerGetAttributes);
+    BIND(cuCtxGetCurrent);
+    BIND(cuCtxGetDevice);
+    BIND(cuDevicePrimaryCtxRetain);
+    BIND(cuCtxPushCurrent_v2);
+    BIND(cuCtxPopCurrent_v2);
+    BIND(cuLibraryLoadData);
+    BIND(cuLibraryGetKernel);
+    BIND(cuKernelGetFunction);
+    BIND(cuFuncSetAttribute);
+    BIND(cuOccupancyMaxActiveClusters);
+    BIND(cuLaunchKernelEx);
+    BIND(cuMemAlloc_v2);
+    BIND(cuMemFree_v2);
+    BIND(cuMemAllocAsync);
+    BIND(cuMemFreeAsync);
+    BIND(cuMemcpy);
+    BIND(cuMemsetD8Async);
+    BIND(cuStreamSynchronize);
+    BIND(cuEventCreate);
+    BIND(cuEventRecord);
+    BIND(cuEventElapsedTime);
+    BIND(cuEventDestroy_v2);
 #undef BIND
     HD_CUDA_TRY(driver, cuInit, 0);
     return HEDDLE_OK;
@@ -46,4 +73,19 @@ heddle_status hd_cuda_load(const hd_cuda_driver **driver) {
     pthread_once(&once, load);
     *driver = &loaded.driver;
     return loaded.status == HEDDLE_OK ? HEDDLE_OK : HD_FAIL(loaded.status, "%s", loaded.message);
+}
+
+heddle_status hd_cuda_check_runnable(const hd_cuda_driver *driver) {
+    if (!hd_cuda_toolkit_major)
+        return HD_FAIL(HEDDLE_UNSUPPORTED,
+                       "this build of Heddle has no CUDA kernels: build it with nvcc on the PATH");
+    int version = 0;
+    HD_CUDA_TRY(driver, cuDriverGetVersion, &version);
+    if (version / 1000 < hd_cuda_toolkit_major)
+        return HD_FAIL(
+            HEDDLE_UNSUPPORTED,
+            "the driver is for CUDA %d.%d, but Heddle's kernels were built with CUDA %d: "
+            "update the driver, or build Heddle with an older toolkit (12.4 at least)",
+            version / 1000, version % 1000 / 10, hd_cuda_toolkit_major);
+    return HEDDLE_OK;
 }

@@ -10,9 +10,25 @@ typedef int hd_cuda_result;
 enum {
     HD_CUDA_SUCCESS = 0,
     HD_CUDA_INVALID_VALUE = 1,
+    HD_CUDA_OUT_OF_MEMORY = 2,
     HD_CUDA_STUB_LIBRARY = 34,
     HD_CUDA_NO_DEVICE = 100,
 };
+
+/* CUlaunchAttribute, with the one value that Heddle sets. */
+typedef struct {
+    int id, padding;
+    unsigned cluster[3];
+    char other_values[52];
+} hd_cuda_launch_attribute;
+
+/* CUlaunchConfig. */
+typedef struct {
+    unsigned grid[3], block[3], shared_bytes;
+    void *stream;
+    hd_cuda_launch_attribute *attributes;
+    unsigned attribute_count;
+} hd_cuda_launch_config;
 
 typedef struct {
     hd_cuda_result (*cuInit)(unsigned flags);
@@ -21,6 +37,40 @@ typedef struct {
     hd_cuda_result (*cuDeviceGet)(int *device, int ordinal);
     hd_cuda_result (*cuDeviceGetName)(char *name, int bytes, int device);
     hd_cuda_result (*cuDeviceGetAttribute)(int *value, int attribute, int device);
+    hd_cuda_result (*cuDriverGetVersion)(int *version);
+
+    /* The rest is there from CUDA 12.0, and hd_cuda_check_runnable() asks for no less. */
+    hd_cuda_result (*cuPointerGetAttributes)(unsigned count, const int *attributes, void **values,
+                                             const void *pointer);
+    hd_cuda_result (*cuCtxGetCurrent)(void **context);
+    hd_cuda_result (*cuCtxGetDevice)(int *device);
+    hd_cuda_result (*cuDevicePrimaryCtxRetain)(void **context, int device);
+    hd_cuda_result (*cuCtxPushCurrent_v2)(void *context);
+    hd_cuda_result (*cuCtxPopCurrent_v2)(void **context);
+
+    hd_cuda_result (*cuLibraryLoadData)(void **library, const void *image, void *jit_options,
+                                        void **jit_values, unsigned jit_count, void *options,
+                                        void **values, unsigned count);
+    hd_cuda_result (*cuLibraryGetKernel)(void **kernel, void *library, const char *name);
+    hd_cuda_result (*cuKernelGetFunction)(void **function, void *kernel);
+    hd_cuda_result (*cuFuncSetAttribute)(void *function, int attribute, int value);
+    hd_cuda_result (*cuOccupancyMaxActiveClusters)(int *clusters, void *function,
+                                                   const hd_cuda_launch_config *config);
+    hd_cuda_result (*cuLaunchKernelEx)(const hd_cuda_launch_config *config, void *function,
+                                       void **parameters, void **extra);
+
+    hd_cuda_result (*cuMemAlloc_v2)(void **memory, size_t bytes);
+    hd_cuda_result (*cuMemFree_v2)(void *memory);
+    hd_cuda_result (*cuMemAllocAsync)(void **memory, size_t bytes, void *stream);
+    hd_cuda_result (*cuMemFreeAsync)(void *memory, void *stream);
+    hd_cuda_result (*cuMemcpy)(void *to, const void *from, size_t bytes);
+    hd_cuda_result (*cuMemsetD8Async)(void *memory, unsigned char byte, size_t bytes, void *stream);
+
+    hd_cuda_result (*cuStreamSynchronize)(void *stream);
+    hd_cuda_result (*cuEventCreate)(void **event, unsigned flags);
+    hd_cuda_result (*cuEventRecord)(void *event, void *stream);
+    hd_cuda_result (*cuEventElapsedTime)(float *milliseconds, void *start, void *end);
+    hd_cuda_result (*cuEventDestroy_v2)(void *event);
 } hd_cuda_driver;
 
 /* Gives the initialised driver, or HEDDLE_UNSUPPORTED if there is none or it has no GPU. */
@@ -30,9 +80,14 @@ heddle_status hd_cuda_load(const hd_cuda_driver **driver);
 heddle_status hd_cuda_check(const hd_cuda_driver *driver, const char *function,
                             hd_cuda_result result);
 
-/* Calls one of the driver's functions, and returns from the calling function if that fails. */
-#define HD_CUDA_TRY(driver, function, ...)                                                         \
-    HD_TRY(hd_cuda_check(driver, #function, (driver)->function(__VA_ARGS__)))
+/* Both call one of the driver's functions. The first has its status as the value, and the second
+ * returns from the calling function if it fails. */
+#define HD_CUDA_CALL(driver, function, ...)                                                        \
+    hd_cuda_check(driver, #function, (driver)->function(__VA_ARGS__))
+#define HD_CUDA_TRY(...) HD_TRY(HD_CUDA_CALL(__VA_ARGS__))
+
+/* Fails unless this build has kernels, and the driver is new enough for them. */
+heddle_status hd_cuda_check_runnable(const hd_cuda_driver *driver);
 
 /* heddle_gpu_probe() on a given driver. */
 heddle_status hd_cuda_describe(const hd_cuda_driver *driver, int ordinal, heddle_gpu *gpu);

@@ -22,6 +22,11 @@ hd_cached *hd_cache_find(const void *key, size_t key_bytes);
 /* Makes the caller the first holder of a plan from malloc(), and remembers it if there is room. */
 void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes);
 
+/* Both steps in one: finds the plan, or else has `make` complete a zeroed one of `bytes`, in which
+ * the key already stands at `key_offset`. */
+heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offset, size_t bytes,
+                              heddle_status (*make)(hd_cached *plan), hd_cached **plan);
+
 void hd_cache_release(hd_cached *plan);
 
 #endif

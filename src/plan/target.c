@@ -9,6 +9,9 @@
 heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_target *target) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     HD_TRY(hd_import_struct("options", &options, theirs));
+    if (options.gpu)
+        return HD_FAIL(HEDDLE_UNSUPPORTED,
+                       "options.gpu is set, but this operation is for CPUs only");
     HD_TRY(hd_check_range("threads", options.threads, 0, HEDDLE_MAX_THREADS));
 
     memset(target, 0, sizeof *target);

@@ -116,7 +116,11 @@ static hd_cuda_result get_error(hd_cuda_result result, const char **text) {
 }
 
 TEST(the_driver_wins_over_the_table) {
-    const hd_cuda_driver driver = {NULL, get_error, get_count, get_device, get_name, get_attribute};
+    const hd_cuda_driver driver = {.cuGetErrorString = get_error,
+                                   .cuDeviceGetCount = get_count,
+                                   .cuDeviceGet = get_device,
+                                   .cuDeviceGetName = get_name,
+                                   .cuDeviceGetAttribute = get_attribute};
     heddle_gpu gpu = HEDDLE_GPU_INIT;
     assert_fails(hd_cuda_describe(&driver, 1, &gpu), HEDDLE_INVALID, "device is 1");
     assert_fails(hd_cuda_describe(&driver, 0, &gpu), HEDDLE_SYSTEM_ERROR, "invalid argument");

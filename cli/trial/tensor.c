@@ -1,0 +1,69 @@
+#include "cli/trial/tensor.h"
+
+#include "cli/support/fail.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LINE_BYTES = 64
+};
+
+size_t tensor_bytes(const tensor *t) {
+    return (size_t)t->count * heddle_dtype_bytes(t->dtype);
+}
+
+static size_t allocated_bytes(const tensor *t) {
+    return t->front_bytes + tensor_bytes(t) + t->back_bytes;
+}
+
+tensor tensor_create(int device, heddle_dtype dtype, int64_t count, int offset, bool is_output) {
+    tensor t = {device, dtype, count,
+                .front_bytes = LINE_BYTES + (size_t)offset * heddle_dtype_bytes(dtype),
+                .back_bytes = is_output ? LINE_BYTES : 0};
+    void *memory = NULL;
+    if (posix_memalign(&memory, LINE_BYTES, allocated_bytes(&t)) != 0)
+        fail("cannot allocate %zu bytes for a tensor", tensor_bytes(&t));
+    t.host = (char *)memset(memory, 0xFF, allocated_bytes(&t)) + t.front_bytes;
+    if (device != DEVICE_CPU)
+        require(heddle_cuda_allocate(device, allocated_bytes(&t), &memory));
+    t.data = (char *)memory + t.front_bytes;
+    return t;
+}
+
+void tensor_free(tensor *t) {
+    if (t->data && t->device != DEVICE_CPU)
+        require(heddle_cuda_free(t->device, t->data - t->front_bytes));
+    if (t->data)
+        free(t->host - t->front_bytes);
+    t->data = NULL;
+}
+
+void tensor_upload(const tensor *t) {
+    if (t->data && t->device != DEVICE_CPU)
+        require(heddle_cuda_copy(t->device, t->data - t->front_bytes, t->host - t->front_bytes,
+                                 allocated_bytes(t)));
+}
+
+static bool is_intact(const char *guard, size_t bytes) {
+    return !bytes || (*guard == (char)0xFF && memcmp(guard, guard + 1, bytes - 1) == 0);
+}
+
+bool tensor_download(const tensor *t) {
+    if (!t->data)
+        return true;
+    if (t->device != DEVICE_CPU)
+        require(heddle_cuda_copy(t->device, t->host - t->front_bytes, t->data - t->front_bytes,
+                                 allocated_bytes(t)));
+    return is_intact(t->host - t->front_bytes, t->front_bytes) &&
+           is_intact(t->host + tensor_bytes(t), t->back_bytes);
+}
+
+heddle_plan_options options_for(int device, heddle_plan_options options, heddle_gpu *gpu) {
+    if (device != DEVICE_CPU) {
+        *gpu = (heddle_gpu)HEDDLE_GPU_INIT;
+        require(heddle_gpu_probe(device, gpu));
+        options.gpu = gpu;
+    }
+    return options;
+}

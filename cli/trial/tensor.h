@@ -1,0 +1,35 @@
+/* A tensor on the CPU or a GPU, with its values in the host's memory too. */
+#ifndef CLI_TRIAL_TENSOR_H
+#define CLI_TRIAL_TENSOR_H
+
+#include "heddle/heddle.h"
+
+/* A device is a CUDA device's number, or this. */
+enum {
+    DEVICE_CPU = -1
+};
+
+typedef struct {
+    int device;
+    heddle_dtype dtype;
+    int64_t count;
+    char *data;                     /* on the device; NULL in a tensor that is absent */
+    char *host;                     /* the same on a CPU */
+    size_t front_bytes, back_bytes; /* of guards, around the values */
+} tensor;
+
+/* All its bytes are 0xFF, which makes a float NaN. It starts `offset` elements past a cache line.
+ * An output has a guard behind it; an input ends with its allocation, where sanitizers watch. */
+tensor tensor_create(int device, heddle_dtype dtype, int64_t count, int offset, bool is_output);
+void tensor_free(tensor *t);
+
+size_t tensor_bytes(const tensor *t);
+
+/* From the host to the device, and back. The second returns whether the guards are intact. */
+void tensor_upload(const tensor *t);
+bool tensor_download(const tensor *t);
+
+/* `options`, for that device. `gpu` is where its description goes. */
+heddle_plan_options options_for(int device, heddle_plan_options options, heddle_gpu *gpu);
+
+#endif

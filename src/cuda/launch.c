@@ -1,0 +1,78 @@
+/* Finding a kernel in the embedded images, and launching it. */
+#include "base/status.h"
+#include "cuda/images.h"
+#include "cuda/session.h"
+
+#include <pthread.h>
+#include <string.h>
+
+enum {
+    /* From CUfunction_attribute and CUlaunchAttributeID. */
+    MAX_DYNAMIC_SHARED_BYTES = 8,
+    ALLOW_LARGE_CLUSTERS = 14,
+    CLUSTER_DIMENSION = 4,
+};
+
+static heddle_status load_module(const hd_cuda_driver *driver, const char *module, void **library) {
+    static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+    hd_cuda_image *image = hd_cuda_images;
+    while (image->module && strcmp(image->module, module) != 0)
+        image++;
+    heddle_status status = HEDDLE_OK;
+    if (!image->library) {
+        pthread_mutex_lock(&loading);
+        if (!image->library) {
+            status = HD_CUDA_CALL(driver, cuLibraryLoadData, library, image->fat_binary, NULL, NULL,
+                                  0, NULL, NULL, 0);
+            image->library = status == HEDDLE_OK ? *library : NULL;
+        }
+        pthread_mutex_unlock(&loading);
+    }
+    *library = image->library;
+    return status;
+}
+
+/* Limits are only ever raised, and to one value, so threads that share a kernel cannot disagree. */
+static heddle_status find_function(const hd_cuda_driver *driver, const hd_launch *launch,
+                                   void **function) {
+    void *library = NULL, *kernel = NULL;
+    HD_TRY(load_module(driver, launch->module, &library));
+    HD_CUDA_TRY(driver, cuLibraryGetKernel, &kernel, library, launch->kernel);
+    HD_CUDA_TRY(driver, cuKernelGetFunction, function, kernel);
+    if (launch->opt_in_bytes)
+        HD_CUDA_TRY(driver, cuFuncSetAttribute, *function, MAX_DYNAMIC_SHARED_BYTES,
+                    launch->opt_in_bytes);
+    if (launch->cluster_blocks > HD_PORTABLE_CLUSTER_BLOCKS)
+        HD_CUDA_TRY(driver, cuFuncSetAttribute, *function, ALLOW_LARGE_CLUSTERS, 1);
+    return HEDDLE_OK;
+}
+
+static hd_cuda_launch_config configure(const hd_cuda_session *session, const hd_launch *launch,
+                                       hd_cuda_launch_attribute *cluster) {
+    *cluster = (hd_cuda_launch_attribute){.id = CLUSTER_DIMENSION,
+                                          .cluster = {(unsigned)launch->cluster_blocks, 1, 1}};
+    return (hd_cuda_launch_config){.grid = {(unsigned)launch->blocks, 1, 1},
+                                   .block = {(unsigned)launch->threads, 1, 1},
+                                   .shared_bytes = (unsigned)launch->shared_bytes,
+                                   .stream = session->stream,
+                                   .attributes = cluster,
+                                   .attribute_count = launch->cluster_blocks > 1};
+}
+
+heddle_status hd_cuda_launch(const hd_cuda_session *session, const hd_launch *launch,
+                             void *parameters) {
+    void *function = NULL;
+    hd_cuda_launch_attribute cluster;
+    const hd_cuda_launch_config config = configure(session, launch, &cluster);
+    HD_TRY(find_function(session->driver, launch, &function));
+    return HD_CUDA_CALL(session->driver, cuLaunchKernelEx, &config, function, &parameters, NULL);
+}
+
+heddle_status hd_cuda_resident_clusters(const hd_cuda_session *session, const hd_launch *launch,
+                                        int *clusters) {
+    void *function = NULL;
+    hd_cuda_launch_attribute cluster;
+    const hd_cuda_launch_config config = configure(session, launch, &cluster);
+    HD_TRY(find_function(session->driver, launch, &function));
+    return HD_CUDA_CALL(session->driver, cuOccupancyMaxActiveClusters, clusters, function, &config);
+}

@@ -1,0 +1,42 @@
+/* Work on one device: finding which it is, entering its context, and launching there. */
+#ifndef HD_CUDA_SESSION_H
+#define HD_CUDA_SESSION_H
+
+#include "base/memory.h"
+#include "cuda/driver.h"
+#include "plan/device.h"
+
+typedef struct {
+    const hd_cuda_driver *driver;
+    int device;
+    void *stream;
+    char *workspace; /* on a cache line */
+
+    bool pushed_context;
+    void *pooled; /* the workspace, if it came from the stream's pool */
+} hd_cuda_session;
+
+/* The device whose memory holds all the buffers. At least one must have bytes. */
+heddle_status hd_cuda_locate(const hd_cuda_driver *driver, const hd_buffer *buffers, size_t count,
+                             int *device);
+
+/* Both begin a session, which hd_cuda_end() must end even if they fail. The second is for a run of
+ * a plan that was made for `gpu`, and finds the device from the buffers. */
+heddle_status hd_cuda_begin(int device, hd_cuda_session *session);
+heddle_status hd_cuda_begin_run(const heddle_gpu *gpu, const hd_buffer *buffers, size_t count,
+                                const heddle_context *context, size_t workspace_bytes,
+                                hd_cuda_session *session);
+
+/* Returns `status`, the outcome of the session's work. */
+heddle_status hd_cuda_end(hd_cuda_session *session, heddle_status status);
+
+/* Launches a kernel that takes one struct. */
+heddle_status hd_cuda_launch(const hd_cuda_session *session, const hd_launch *launch,
+                             void *parameters);
+
+/* How many of a launch's clusters the device holds at once. Only the driver knows, as it depends on
+ * which SMs each chip has lost from which group. */
+heddle_status hd_cuda_resident_clusters(const hd_cuda_session *session, const hd_launch *launch,
+                                        int *clusters);
+
+#endif

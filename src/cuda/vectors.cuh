@@ -1,0 +1,141 @@
+// Sixteen bytes at a time: loading and storing them at any address, and their values as floats.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cstdint>
+
+#define HD_DEVICE __device__ __forceinline__
+
+// By the names of heddle_dtype_name(), from which the host makes up the names of kernels.
+using float32 = float;
+using float16 = __half;
+using bfloat16 = __nv_bfloat16;
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xFFFFFFFF;
+
+using Vector = uint4;
+template <class T> constexpr int vector_length = sizeof(Vector) / sizeof(T);
+
+template <int N> struct Floats { float at[N]; };
+
+// ---- Memory ----
+
+HD_DEVICE int misalignment(const void *address) {
+    return reinterpret_cast<uintptr_t>(address) % sizeof(Vector);
+}
+
+// Both hide where a value came from. In a loop, the compiler would otherwise keep all that it can
+// work out from it beforehand, in registers that the data needs.
+HD_DEVICE int afresh(int value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+template <class T> HD_DEVICE T *afresh(T *address) {
+    asm volatile("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
+    return address;
+}
+
+// For data that is read once, and would only push other data out of L1.
+HD_DEVICE Vector load_once(const void *from) {
+    Vector v;
+    asm volatile("ld.global.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "l"(from));
+    return v;
+}
+
+HD_DEVICE void prefetch_to_l2(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// Cuts a misaligned vector out of the two aligned ones around it, or reads it byte by byte if those
+// would leave the tensor.
+inline __device__ __noinline__ Vector load_misaligned(const void *from, const void *tensor,
+                                                      const void *tensor_end) {
+    const int shift = misalignment(from);
+    const auto *around = reinterpret_cast<const Vector *>(static_cast<const char *>(from) - shift);
+    if (around < tensor || around + 2 > tensor_end) {
+        Vector v;
+        memcpy(&v, from, sizeof v);
+        return v;
+    }
+    const Vector low = around[0], high = around[1];
+    uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+    for (int i = 0; i < 6; i++)
+        words[i] = shift & 8 ? words[i + 2] : words[i];
+#pragma unroll
+    for (int i = 0; i < 5; i++)
+        words[i] = shift & 4 ? words[i + 1] : words[i];
+    const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], shift * 8); };
+    return {word(0), word(1), word(2), word(3)};
+}
+
+// To any even address.
+inline __device__ __noinline__ void store_misaligned(void *to, Vector v) {
+    memcpy(__builtin_assume_aligned(to, 2), &v, sizeof v);
+}
+
+// ---- Values ----
+
+HD_DEVICE float2 widen_pair(uint32_t bits, float16) {
+    return __half22float2(reinterpret_cast<const __half2 &>(bits));
+}
+
+HD_DEVICE float2 widen_pair(uint32_t bits, bfloat16) {
+    return {__uint_as_float(bits << 16), __uint_as_float(bits & 0xFFFF0000)};
+}
+
+HD_DEVICE uint32_t narrow_pair(float first, float second, float16) {
+    const __half2 pair = __floats2half2_rn(first, second);
+    return reinterpret_cast<const uint32_t &>(pair);
+}
+
+HD_DEVICE uint32_t narrow_pair(float first, float second, bfloat16) {
+    const __nv_bfloat162 pair = __floats2bfloat162_rn(first, second);
+    return reinterpret_cast<const uint32_t &>(pair);
+}
+
+template <class T> HD_DEVICE Floats<vector_length<T>> widen(Vector v) {
+    if constexpr (sizeof(T) == 4) {
+        return {__uint_as_float(v.x), __uint_as_float(v.y), __uint_as_float(v.z),
+                __uint_as_float(v.w)};
+    } else {
+        const float2 a = widen_pair(v.x, T()), b = widen_pair(v.y, T());
+        const float2 c = widen_pair(v.z, T()), d = widen_pair(v.w, T());
+        return {a.x, a.y, b.x, b.y, c.x, c.y, d.x, d.y};
+    }
+}
+
+template <class T> HD_DEVICE Vector narrow(const Floats<vector_length<T>> &values) {
+    const float *at = values.at;
+    if constexpr (sizeof(T) == 4)
+        return {__float_as_uint(at[0]), __float_as_uint(at[1]), __float_as_uint(at[2]),
+                __float_as_uint(at[3])};
+    else
+        return {narrow_pair(at[0], at[1], T()), narrow_pair(at[2], at[3], T()),
+                narrow_pair(at[4], at[5], T()), narrow_pair(at[6], at[7], T())};
+}
+
+// Calls `function` on each value of one list, or on the matching values of several.
+template <class Function, int N, class... Rest>
+HD_DEVICE void for_values(Function function, const Floats<N> &first, const Rest &...rest) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        function(first.at[i], rest.at[i]...);
+}
+
+// The same, keeping the results.
+template <class Function, int N, class... Rest>
+HD_DEVICE Floats<N> map_values(Function function, const Floats<N> &first, const Rest &...rest) {
+    Floats<N> results;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        results.at[i] = function(first.at[i], rest.at[i]...);
+    return results;
+}

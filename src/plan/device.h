@@ -1,0 +1,56 @@
+/* Planning for operations that run on a CPU or a GPU: the target, and the GPU's launches. */
+#ifndef HD_PLAN_DEVICE_H
+#define HD_PLAN_DEVICE_H
+
+#include "heddle/occupancy.h"
+#include "plan/explain.h"
+
+enum {
+    HD_VECTOR_BYTES = 16,           /* a thread's widest load */
+    HD_PORTABLE_CLUSTER_BLOCKS = 8, /* any chip with clusters allows so many */
+};
+
+/* Like a hd_target, it can be part of a cache key. */
+typedef struct {
+    hd_target target; /* for a GPU, only the algorithm and the workspace cap are set */
+    heddle_gpu gpu;
+    bool on_gpu;
+    bool guessed_sm_count; /* the GPU is a bare capability */
+} hd_device;
+
+heddle_status hd_device_from_options(const heddle_plan_options *theirs, hd_device *device);
+
+/* Fails for a GPU that is older than the kernels. */
+heddle_status hd_check_capability(const heddle_gpu *gpu);
+
+/* Fails for a CPU's plan whose instruction set this process cannot run. */
+heddle_status hd_check_device_runnable(const hd_device *device);
+
+/* The most blocks in a cluster; 1 where there are no clusters. */
+int hd_max_cluster_blocks(const heddle_gpu *gpu);
+
+typedef struct {
+    const char *module; /* the source's path below src/ */
+    char kernel[48];
+    int registers, static_shared_bytes; /* the most that the compiler may give it */
+    int64_t blocks;
+    int threads, shared_bytes;
+    int cluster_blocks; /* 0 or 1 without clusters */
+    int opt_in_bytes;   /* the limit on shared_bytes to ask for; 0 if the default will do */
+} hd_launch;
+
+heddle_occupancy hd_launch_occupancy(const heddle_gpu *gpu, const hd_launch *launch);
+
+/* Sets opt_in_bytes, and returns the blocks that the whole GPU holds at once: 0 if it cannot
+ * launch. */
+int64_t hd_launch_fit(const heddle_gpu *gpu, hd_launch *launch);
+
+/* The cost of a launch that moves so many bytes, in an SM's clock cycles. */
+double hd_launch_cycles(const heddle_gpu *gpu, const hd_launch *launch, double bytes);
+
+/* The headline about the machine, and a section on a launch. */
+void hd_explain_device(heddle_explanation *explanation, const hd_device *device);
+void hd_explain_launch(heddle_explanation *explanation, const heddle_gpu *gpu,
+                       const hd_launch *launch);
+
+#endif

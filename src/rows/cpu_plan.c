@@ -1,0 +1,176 @@
+/* The CPU's solvers: tasks of whole rows, of rows' segments, or of rows that are not contiguous. */
+#include "base/parallel.h"
+#include "plan/cost.h"
+#include "rows/problem.h"
+#include "rows/solver.h"
+#include "rows/strided.h"
+#include "rows/tile.h"
+
+enum {
+    TILE_FLOATS = 1024,      /* short rows are taken so many elements at a time */
+    SEGMENT_FLOATS = 8192,   /* at most */
+    LONGEST_ROW = 1 << 18,   /* that one float's sums serve, and a private copy is kept of */
+    TASK_FLOATS = 1 << 15,   /* tasks are about this large, if there is enough for all threads */
+    PARTIAL_FLOATS = 1 << 19 /* the groups' column sums hold no more, unless each thread needs it */
+};
+
+static double cycles_of(const heddle_rows_problem *problem, const hd_target *target, int reads) {
+    const double vectors =
+        (double)(problem->outer * problem->width * problem->inner) / target->simd.lanes;
+    const double cycles_per_vector = hd_is_norm(problem) && !hd_is_backward(problem) ? 4 : 8;
+    const double cycles_per_row = problem->inner == 1 ? 20 : 0;
+    const double bytes = (double)hd_rows_traffic(problem, 1);
+    return hd_overlapped_cycles(vectors * cycles_per_vector * (1 + reads) / 2 +
+                                    cycles_per_row * (double)problem->outer,
+                                (double)hd_rows_traffic(problem, reads) *
+                                    hd_private_byte_cycles(target, bytes / target->threads));
+}
+
+static void count_groups(const heddle_rows_problem *problem, hd_rows_tasks *t) {
+    const int64_t for_threads = hd_divide_up(t->workers, t->segments);
+    int64_t groups = problem->outer * t->segment_width / TASK_FLOATS;
+    if (hd_sums_columns(problem))
+        groups = hd_min(groups / 4, PARTIAL_FLOATS / (2 * problem->width));
+    t->groups = hd_min(problem->outer, hd_round_up(hd_max(groups, 1), for_threads));
+}
+
+/* Completes a candidate whose workers and segments are set. */
+static void complete(const heddle_rows_problem *problem, const hd_target *target, double cycles,
+                     hd_rows_candidate *c) {
+    hd_rows_tasks *t = &c->tasks;
+    count_groups(problem, t);
+    t->workers = (int)hd_min(t->workers, t->groups * t->segments);
+    t->tile_rows =
+        t->segments > 1 ? 1 : hd_clamp(TILE_FLOATS / problem->width, 1, HD_MAX_TILE_ROWS);
+    t->stream = problem->dtype == HEDDLE_FLOAT32 &&
+                hd_outgrows_caches(target, (double)hd_rows_tensor_bytes(problem));
+
+    /* Float32 needs a tile only for a softmax's exponentials, or for x + residual. */
+    const int tiles = problem->dtype == HEDDLE_FLOAT32 ? !hd_is_backward(problem)
+                      : hd_is_backward(problem)        ? 2 + hd_is_norm(problem)
+                                                       : 1;
+    hd_reserve(&t->tile_bytes, t->tile_rows * t->segment_width, sizeof(float));
+    t->worker_bytes = tiles * t->tile_bytes;
+    t->tiles_at = hd_reserve(&c->scratch_bytes, t->workers, t->worker_bytes);
+    const int64_t two_rows =
+        2 * hd_round_up(problem->width, HD_LINE_FLOATS) * (int64_t)sizeof(float);
+    if (hd_is_norm(problem) && !problem->float32_parameters)
+        t->parameters_at = hd_reserve(&c->scratch_bytes, 1, two_rows);
+    if (hd_sums_columns(problem))
+        c->partial_sums_at = hd_reserve(&c->scratch_bytes, t->groups, two_rows);
+    if (t->segments > 1)
+        c->summaries_at =
+            hd_reserve(&c->scratch_bytes, problem->outer * t->segments, sizeof(hd_summary));
+    const int passes = t->segments > 1 ? 2 : 1;
+    c->cycles = passes * hd_parallel_cycles(cycles / passes, t->groups * t->segments, t->workers);
+}
+
+static const char *propose_whole(const heddle_rows_problem *problem, const hd_device *device,
+                                 hd_rows_candidate *c) {
+    if (problem->inner > 1)
+        return "rows are not contiguous";
+    if (problem->width > LONGEST_ROW)
+        return "a row would not stay in the cache between its passes";
+    const double cycles = cycles_of(problem, &device->target, 1);
+    c->tasks = (hd_rows_tasks){.workers = hd_useful_threads(&device->target, cycles),
+                               .segments = 1,
+                               .segment_width = problem->width};
+    complete(problem, &device->target, cycles, c);
+    return NULL;
+}
+
+static const char *propose_split(const heddle_rows_problem *problem, const hd_device *device,
+                                 hd_rows_candidate *c) {
+    if (problem->inner > 1)
+        return "rows are not contiguous";
+    if (problem->width <= HD_LINE_FLOATS)
+        return "a row is too short to share";
+    const double cycles = cycles_of(problem, &device->target, 2);
+    hd_rows_tasks *t = &c->tasks;
+    t->workers = hd_useful_threads(&device->target, cycles / 2);
+    const int64_t segments = hd_round_up(hd_divide_up(problem->width, SEGMENT_FLOATS),
+                                         hd_max(hd_divide_up(t->workers, problem->outer), 2));
+    t->segment_width = hd_round_up(hd_divide_up(problem->width, segments), HD_LINE_FLOATS);
+    t->segments = hd_divide_up(problem->width, t->segment_width);
+    complete(problem, &device->target, cycles, c);
+    return NULL;
+}
+
+static void explain_threads(const hd_rows_tasks *t, heddle_explanation *explanation) {
+    hd_explain_section(explanation, "threads");
+    hd_explain_value(explanation, "workers", t->workers);
+    hd_explain_value(explanation, "tasks", t->groups * t->segments);
+}
+
+static void explain_contiguous(const heddle_rows_problem *problem, const hd_device *device,
+                               const hd_rows_candidate *plan, heddle_explanation *explanation) {
+    const hd_rows_tasks *t = &plan->tasks;
+    hd_explain_section(explanation, "rows");
+    hd_explain_value(explanation, "load_bytes",
+                     device->target.simd.lanes * hd_element_bytes(problem));
+    hd_explain_value(explanation, "rows_per_tile", t->tile_rows);
+    hd_explain_value(explanation, "segments_per_row", t->segments);
+    hd_explain_working_set(explanation, "tile_bytes", t->tile_bytes, false);
+    hd_explain_value(explanation, "streaming_stores", t->stream);
+    explain_threads(t, explanation);
+}
+
+const hd_rows_solver hd_rows_cpu_whole = {"whole", propose_whole, hd_rows_run_tasks,
+                                          explain_contiguous};
+const hd_rows_solver hd_rows_cpu_split = {"split", propose_split, hd_rows_run_tasks,
+                                          explain_contiguous};
+
+/* ---- Rows that are not contiguous ---- */
+
+/* Here a segment is a run of neighbouring rows, and a group takes it at some of the outer indices.
+ */
+static const char *propose_strided(const heddle_rows_problem *problem, const hd_device *device,
+                                   hd_rows_candidate *c) {
+    if (problem->inner == 1)
+        return "rows are contiguous";
+    const double cycles = cycles_of(problem, &device->target, 3);
+    hd_rows_tasks *t = &c->tasks;
+    t->workers = hd_useful_threads(&device->target, cycles);
+    const int64_t cached = device->target.l2 / 2 / (problem->width * hd_element_bytes(problem));
+    const int64_t shared = problem->outer * problem->inner / t->workers;
+    t->segment_width = hd_clamp(hd_round_down(hd_min(cached, shared), HD_LINE_FLOATS),
+                                HD_LINE_FLOATS, HD_STRIDED_ROWS);
+    t->segments = hd_divide_up(problem->inner, t->segment_width);
+    t->groups = hd_min(problem->outer, hd_divide_up(8 * (int64_t)t->workers, t->segments));
+    c->cycles = hd_parallel_cycles(cycles, t->groups * t->segments, t->workers);
+    return NULL;
+}
+
+static void strided_task(const void *argument, int64_t index, int worker) {
+    (void)worker;
+    const hd_rows_job *job = argument;
+    const heddle_rows_problem *p = job->problem;
+    const hd_rows_tasks *t = &job->plan->tasks;
+    const heddle_range outer = heddle_split_evenly(p->outer, t->groups, index / t->segments);
+    const int64_t first = index % t->segments * t->segment_width;
+    for (int64_t i = outer.first; i < outer.first + outer.count; i++)
+        HD_KERNELS_FOR(hd_strided, job->device->target.cpu.isa)
+            ->run(p, &job->tensors, i * p->width * p->inner + first,
+                  hd_min(t->segment_width, p->inner - first));
+}
+
+static heddle_status run_strided(const hd_rows_job *job) {
+    const hd_rows_tasks *t = &job->plan->tasks;
+    hd_parallel_for(job->context, t->workers, t->groups * t->segments, strided_task, job);
+    return HEDDLE_OK;
+}
+
+static void explain_strided(const heddle_rows_problem *problem, const hd_device *device,
+                            const hd_rows_candidate *plan, heddle_explanation *explanation) {
+    const int64_t rows = hd_min(plan->tasks.segment_width, problem->inner);
+    hd_explain_section(explanation, "rows");
+    hd_explain_noted(explanation, "load_bytes",
+                     device->target.simd.lanes * hd_element_bytes(problem), "across rows");
+    hd_explain_value(explanation, "rows_per_tile", rows);
+    hd_explain_working_set(explanation, "tile_bytes",
+                           rows * problem->width * hd_element_bytes(problem), false);
+    explain_threads(&plan->tasks, explanation);
+}
+
+const hd_rows_solver hd_rows_cpu_strided = {"strided", propose_strided, run_strided,
+                                            explain_strided};

@@ -1,0 +1,51 @@
+// The forward pass of layer norm and RMS norm.
+#include "rows/cuda/norm.cuh"
+
+template <class Share>
+HD_DEVICE void add_residual(const hd_rows_parameters &p, const Share &share, int64_t start,
+                            Held<Share> &x) {
+    constexpr int AT_ONCE = 4; // more would not fit beside x
+#pragma unroll
+    for (int first = 0; first < Share::VECTORS; first += AT_ONCE) {
+        const Share part = share.slice(first, AT_ONCE);
+        Held<Share> residual;
+        residual.load(p, part, p.tensors.residual, start);
+        part.for_pieces([&](auto piece) {
+            x.set(piece,
+                  map_values([](float a, float b) { return a + b; }, x[piece], residual[piece]));
+        });
+    }
+    if (p.tensors.sum && p.exchange != HD_ROWS_PUBLISH)
+        x.store(share, p.tensors.sum, start);
+}
+
+template <class T, hd_rows_form FORM> HD_DEVICE void norm_forward(const hd_rows_parameters &p) {
+    Team<T, Moments, true, false, FORM> team(p);
+    using Share = typename decltype(team)::Share;
+    const Share columns = team.own_share();
+    const Parameter<Share, 0> weight(p, columns);
+    const Parameter<Share, 1> bias(p, columns);
+
+    team.for_rows(columns, [&](const Share &share, int64_t start, auto fetch_next) {
+        Held<Share> x;
+        x.load(p, share, p.tensors.source, start);
+        fetch_next(p.tensors.source);
+        if (p.tensors.residual) {
+            fetch_next(p.tensors.residual);
+            add_residual(p, share, start, x);
+        }
+
+        Moments row = {float(share.elements()), is_centered(p) ? x.sample(share) : 0};
+        share.for_pieces([&](auto piece) { for_values([&](float x) { row.add(x); }, x[piece]); });
+        if (!team.combine(row))
+            return;
+
+        const Normalizer normalize(p, row);
+        share.write(p, start, [&](auto piece) {
+            return map_values([&](float x, float w, float b) { return normalize(x) * w + b; },
+                              x[piece], weight[piece], bias[piece]);
+        });
+    });
+}
+
+HD_TEAM_KERNELS(norm_forward, true, false, Moments)

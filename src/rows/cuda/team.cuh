@@ -1,0 +1,188 @@
+// The threads that share a row: which rows they take, and how they combine their summaries.
+//
+// A Summary is a few floats. Summary::none() stands for no values at all, and combine(p, lanes)
+// turns those of neighbouring lanes into their common one.
+#pragma once
+
+#include "cuda/cluster.cuh"
+#include "rows/cuda/share.cuh"
+
+// Each `count` neighbours in a warp belong together, a power of two.
+struct Lanes {
+    int count;
+    bool alike; // all such sets hold the same values
+
+    // These leave their result in all the lanes of a set.
+    template <class... Values> HD_DEVICE void sum(Values &...values) const {
+#pragma unroll
+        for (int distance = 1; distance < WARP; distance *= 2) {
+            if (distance >= count)
+                break;
+            ((values += __shfl_xor_sync(ALL_LANES, values, distance)), ...);
+        }
+    }
+
+    HD_DEVICE float first(float value) const {
+        return __shfl_sync(ALL_LANES, value, 0, count);
+    }
+
+    // Of values that are not NaN. One instruction does it for a whole warp, on integers that have
+    // the floats' order.
+    HD_DEVICE float largest(float value) const {
+        const auto reorder = [](int bits) { return bits ^ (bits >> 31 & 0x7FFFFFFF); };
+        if (alike)
+            return __int_as_float(
+                reorder(__reduce_max_sync(ALL_LANES, reorder(__float_as_int(value)))));
+#pragma unroll
+        for (int distance = 1; distance < WARP; distance *= 2) {
+            if (distance >= count)
+                break;
+            value = fmaxf(value, __shfl_xor_sync(ALL_LANES, value, distance));
+        }
+        return value;
+    }
+};
+
+// Gives a whole warp the combination of up to 32 summaries in memory.
+template <class Summary>
+HD_DEVICE Summary combine_list(const hd_rows_parameters &p, const Summary *list, int count,
+                               int64_t stride = 1) {
+    const int lanes = 1 << (32 - __clz(count - 1)), index = threadIdx.x & (lanes - 1);
+    Summary summary = index < count ? list[index * stride] : Summary::none();
+    summary.combine(p, {lanes, true});
+    return summary;
+}
+
+// A step between publishing and collecting, for rows of more than 32 blocks: each warp combines 32
+// summaries into the place of the first.
+template <class Summary> HD_DEVICE void merge_summaries(const hd_rows_parameters &p) {
+    const int64_t stride = p.summary_stride, span = stride * WARP;
+    const int64_t warps_per_row = (p.team_blocks + span - 1) / span;
+    const int64_t warp = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / WARP;
+    const int64_t row = warp / warps_per_row, first = warp % warps_per_row * span;
+    if (row >= p.problem.outer)
+        return;
+    Summary *list = static_cast<Summary *>(p.summaries) + row * p.team_blocks + first;
+    const int count = min((p.team_blocks - first + stride - 1) / stride, int64_t{WARP});
+    const Summary merged = combine_list(p, list, count, stride);
+    if (threadIdx.x % WARP == 0)
+        *list = merged;
+}
+
+template <class T, class Summary, bool NORM, bool BACKWARD, hd_rows_form FORM> struct Team {
+    static constexpr hd_rows_budget BUDGET = hd_rows_budget_of(NORM, BACKWARD, FORM, sizeof(T));
+    static constexpr bool WITHIN_WARP = !(FORM & HD_ROWS_WIDE);
+    using Share = ::Share<T, BUDGET.vectors, FORM>;
+
+    struct Board {
+        Summary of_warps[2][WARP]; // rounds take turns, so each needs only one barrier
+        ClusterExchange<Summary> of_blocks;
+    };
+    static_assert(sizeof(Board) <= HD_ROWS_STATIC_SHARED_BYTES);
+    static_assert(sizeof(Summary) <= HD_ROWS_SUMMARY_BYTES);
+
+    const hd_rows_parameters &p;
+    unsigned group = blockIdx.x, rank = 0; // of this block
+    int teams = 1, index = 0;              // in this block
+    int lane = threadIdx.x;                // in this block's part of the team
+    unsigned round = 0;
+    int64_t first_row; // of the block, in this round
+
+    HD_DEVICE explicit Team(const hd_rows_parameters &parameters) : p(parameters) {
+        if (WITHIN_WARP || p.team_threads <= WARP) {
+            const int shift = 31 - __clz(p.team_threads);
+            teams = blockDim.x >> shift;
+            index = threadIdx.x >> shift;
+            lane &= p.team_threads - 1;
+        }
+        if (exchange() != HD_ROWS_ALONE) {
+            group = blockIdx.x / p.team_blocks;
+            rank = blockIdx.x % p.team_blocks;
+        }
+        first_row = int64_t{group} * teams;
+        if (exchange() == HD_ROWS_CLUSTER && first_row < p.problem.outer)
+            board().of_blocks.open();
+    }
+
+    HD_DEVICE hd_rows_exchange exchange() const {
+        return WITHIN_WARP ? HD_ROWS_ALONE : p.exchange;
+    }
+
+    HD_DEVICE Share own_share() const {
+        return Share(
+            p, static_cast<const T *>(p.tensors.result) + (first_row + index) * p.problem.width,
+            rank, lane);
+    }
+
+    // Calls work(share, start, fetch_next) for each of the team's rows. All teams of a block make
+    // as many calls, since their lanes shuffle together; past the last row the share is empty.
+    // fetch_next(tensor) starts that tensor's next row on its way.
+    template <class Work> HD_DEVICE void for_rows(const Share &share, Work work) {
+        const int64_t rows = p.problem.outer, stride = p.groups * teams;
+        const int64_t step = stride * p.problem.width;
+        int64_t start = (first_row + index) * p.problem.width + share.column;
+        for (; first_row < rows; first_row += stride, round++) {
+            const int64_t left = rows - first_row;
+            asm volatile("" : "+l"(start)); // as afresh()
+            work(share.only_if(index < left), start, [&](const void *tensor) {
+                if (index < left - stride)
+                    share.only_if(true).prefetch(tensor, start + step);
+            });
+            start += step;
+        }
+    }
+
+    // Turns the thread's summary into the row's. Returns false if this launch only publishes it.
+    HD_DEVICE bool combine(Summary &summary) {
+        summary.combine(p, {WITHIN_WARP ? p.team_threads : WARP, !WITHIN_WARP});
+        if (WITHIN_WARP || p.team_threads <= WARP)
+            return true;
+        Summary *of_warps = board().of_warps[round % 2];
+        if (threadIdx.x % WARP == 0)
+            of_warps[threadIdx.x / WARP] = summary;
+        __syncthreads();
+        summary = combine_list(p, of_warps, blockDim.x / WARP);
+        if (p.exchange == HD_ROWS_ALONE)
+            return true;
+        if (p.exchange == HD_ROWS_CLUSTER) {
+            const Summary *of_blocks = board().of_blocks.trade(summary, round, rank, p.team_blocks);
+            summary = combine_list(p, of_blocks, p.team_blocks);
+            return true;
+        }
+        Summary *published = static_cast<Summary *>(p.summaries) + first_row * p.team_blocks;
+        if (p.exchange == HD_ROWS_PUBLISH) {
+            if (threadIdx.x == 0)
+                published[rank] = summary;
+            return false;
+        }
+        const int count = (p.team_blocks - 1) / static_cast<int>(p.summary_stride) + 1;
+        summary = combine_list(p, published, count, p.summary_stride);
+        return true;
+    }
+
+  private:
+    static HD_DEVICE Board &board() {
+        __shared__ Board shared;
+        return shared;
+    }
+};
+
+// Defines the kernels <name>_<dtype>_<form> from the template <name><T, FORM>, and <name>_merge.
+#define HD_TEAM_KERNEL(name, norm, backward, T, form, FORM)                                        \
+    extern "C" __global__ void __maxnreg__(                                                        \
+        hd_rows_budget_of(norm, backward, FORM, sizeof(T)).registers)                              \
+        name##_##T##_##form(const __grid_constant__ hd_rows_parameters p) {                        \
+        name<T, FORM>(p);                                                                          \
+    }
+#define HD_TEAM_KERNELS_OF_TYPE(...)                                                               \
+    HD_TEAM_KERNEL(__VA_ARGS__, narrow, 0)                                                         \
+    HD_TEAM_KERNEL(__VA_ARGS__, wide, HD_ROWS_WIDE)                                                \
+    HD_TEAM_KERNEL(__VA_ARGS__, narrow_ragged, HD_ROWS_RAGGED)                                     \
+    HD_TEAM_KERNEL(__VA_ARGS__, wide_ragged, HD_ROWS_WIDE | HD_ROWS_RAGGED)
+#define HD_TEAM_KERNELS(name, norm, backward, Summary)                                             \
+    HD_TEAM_KERNELS_OF_TYPE(name, norm, backward, float32)                                         \
+    HD_TEAM_KERNELS_OF_TYPE(name, norm, backward, float16)                                         \
+    HD_TEAM_KERNELS_OF_TYPE(name, norm, backward, bfloat16)                                        \
+    extern "C" __global__ void name##_merge(const __grid_constant__ hd_rows_parameters p) {        \
+        merge_summaries<Summary>(p);                                                               \
+    }

@@ -1,0 +1,68 @@
+#include "rows/problem.h"
+
+#include "base/arithmetic.h"
+#include "base/status.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *heddle_rows_operation_name(heddle_rows_operation operation) {
+    static const char *const names[] = {"softmax", "log_softmax", "layer_norm", "rms_norm"};
+    return (size_t)operation < HD_COUNT(names) ? names[operation] : NULL;
+}
+
+static heddle_status check_sizes(const heddle_rows_problem *p) {
+    const int64_t most = HEDDLE_ROWS_MAX_ELEMENTS;
+    HD_TRY(hd_check_range("outer", p->outer, 0, most));
+    HD_TRY(hd_check_range("width", p->width, 0, most));
+    HD_TRY(hd_check_range("inner", p->inner, 0, most));
+    if (hd_times(hd_times(p->outer, p->width), p->inner) > most)
+        return HD_FAIL(HEDDLE_UNSUPPORTED,
+                       "the tensor is %" PRId64 " x %" PRId64 " x %" PRId64
+                       ", but may have at most %" PRId64 " elements",
+                       p->outer, p->width, p->inner, most);
+    if (hd_is_norm(p) && p->inner != 1)
+        return HD_FAIL(HEDDLE_UNSUPPORTED, "inner is %" PRId64 ", but %s needs 1", p->inner,
+                       heddle_rows_operation_name(p->operation));
+    return HEDDLE_OK;
+}
+
+static heddle_status check(const heddle_rows_problem *p) {
+    HD_TRY(hd_check_range("operation", p->operation, HEDDLE_SOFTMAX, HEDDLE_RMS_NORM));
+    HD_TRY(hd_check_range("pass", p->pass, HEDDLE_ROWS_FORWARD, HEDDLE_ROWS_BACKWARD));
+    HD_TRY(hd_check_range("dtype", p->dtype, HEDDLE_FLOAT32, HEDDLE_UINT64));
+    if (p->dtype > HEDDLE_BFLOAT16)
+        return HD_FAIL(HEDDLE_UNSUPPORTED, "dtype is %s, but must be float32, float16 or bfloat16",
+                       heddle_dtype_name(p->dtype));
+    if (hd_is_norm(p) && (!isfinite(p->eps) || p->eps < 0))
+        return HD_FAIL(HEDDLE_INVALID, "eps is %g, but must be finite and not negative", p->eps);
+    if (!hd_is_norm(p) && !isfinite(p->scale))
+        return HD_FAIL(HEDDLE_INVALID, "scale is %g, but must be finite", p->scale);
+    if (p->zero_masked_rows && p->operation != HEDDLE_SOFTMAX)
+        return HD_FAIL(HEDDLE_INVALID, "zero_masked_rows is for softmax, not %s",
+                       heddle_rows_operation_name(p->operation));
+    return check_sizes(p);
+}
+
+heddle_status hd_rows_import_problem(const heddle_rows_problem *theirs,
+                                     heddle_rows_problem *problem) {
+    if (!theirs)
+        return HD_FAIL(HEDDLE_INVALID, "problem is NULL");
+    heddle_rows_problem p = HEDDLE_ROWS_PROBLEM_INIT;
+    HD_TRY(hd_import_struct("problem", &p, theirs));
+    HD_TRY(check(&p));
+
+    memset(problem, 0, sizeof *problem);
+    problem->struct_size = sizeof *problem;
+    problem->operation = p.operation;
+    problem->pass = p.pass;
+    problem->dtype = p.dtype;
+    problem->float32_parameters = p.float32_parameters || p.dtype == HEDDLE_FLOAT32;
+    problem->zero_masked_rows = p.zero_masked_rows;
+    problem->outer = p.outer;
+    problem->width = p.width;
+    problem->inner = p.inner;
+    problem->scale = hd_is_norm(&p) ? 1 : p.scale;
+    problem->eps = hd_is_norm(&p) ? p.eps : 0;
+    return HEDDLE_OK;
+}

@@ -1,0 +1,42 @@
+/* Checking a row operation's problem, and what follows from it alone. */
+#ifndef HD_ROWS_PROBLEM_H
+#define HD_ROWS_PROBLEM_H
+
+#include "heddle/rows.h"
+
+/* Problems that mean the same give equal bytes, so that one can be part of a cache key. */
+heddle_status hd_rows_import_problem(const heddle_rows_problem *theirs,
+                                     heddle_rows_problem *problem);
+
+static inline bool hd_is_norm(const heddle_rows_problem *problem) {
+    return problem->operation == HEDDLE_LAYER_NORM || problem->operation == HEDDLE_RMS_NORM;
+}
+
+static inline bool hd_is_backward(const heddle_rows_problem *problem) {
+    return problem->pass == HEDDLE_ROWS_BACKWARD;
+}
+
+static inline bool hd_sums_columns(const heddle_rows_problem *problem) {
+    return hd_is_norm(problem) && hd_is_backward(problem);
+}
+
+static inline heddle_dtype hd_parameter_dtype(const heddle_rows_problem *problem) {
+    return problem->float32_parameters ? HEDDLE_FLOAT32 : problem->dtype;
+}
+
+static inline int64_t hd_element_bytes(const heddle_rows_problem *problem) {
+    return problem->dtype == HEDDLE_FLOAT32 ? 4 : 2;
+}
+
+static inline int64_t hd_rows_tensor_bytes(const heddle_rows_problem *problem) {
+    if (!problem->outer || !problem->width || !problem->inner)
+        return 0;
+    return problem->outer * problem->width * problem->inner * hd_element_bytes(problem);
+}
+
+/* What a run moves if it reads its inputs `reads` times, and has no optional ones. */
+static inline int64_t hd_rows_traffic(const heddle_rows_problem *problem, int reads) {
+    return hd_rows_tensor_bytes(problem) * (reads * (hd_is_backward(problem) ? 2 : 1) + 1);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* The programs of this folder put one set of cases to either device:
+ *
+ *   test_devices_rows [cuda [brief]]
+ *
+ * `brief` thins the cases out, for compute-sanitizer. */
+#ifndef TESTS_DEVICES_DEVICE_H
+#define TESTS_DEVICES_DEVICE_H
+
+#include "base/arithmetic.h"
+#include "cli/trial/tensor.h"
+#include "reference/compare.h"
+#include "support/test.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int device = DEVICE_CPU;
+static bool brief;
+static heddle_gpu gpu = HEDDLE_GPU_INIT;
+static uint64_t random_state = 1;
+
+/* Ends the program if it was asked for a GPU that is not there. */
+static inline void choose_device(int argc, char **argv) {
+    brief = argc > 2 && strcmp(argv[2], "brief") == 0;
+    if (argc < 2 || strcmp(argv[1], "cuda") != 0)
+        return;
+    device = 0;
+    if (heddle_cuda_check_device(device) || heddle_gpu_probe(device, &gpu)) {
+        printf("skipped: %s\n", heddle_error_message());
+        exit(EXIT_SUCCESS);
+    }
+}
+
+static inline int64_t pick(int64_t count) {
+    return (int64_t)(reference_random(&random_state) % (uint64_t)count);
+}
+
+/* One of the machines that the device can stand in for: any instruction set that the CPU has, with
+ * any thread count and with caches that may be tiny; or a GPU with few SMs, or without clusters.
+ * Each lasts until the next call. */
+static inline heddle_plan_options pick_options(void) {
+    static heddle_cpu cpu = HEDDLE_CPU_INIT;
+    static heddle_gpu lesser;
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    if (device == DEVICE_CPU) {
+        assert_ok(heddle_cpu_probe(&cpu));
+        cpu.isa = (heddle_isa)pick(cpu.isa + 1);
+        if (pick(2))
+            cpu.l1.bytes = cpu.l2.bytes = cpu.l3.bytes = 1024;
+        options.cpu = &cpu;
+        options.threads = 1 + pick(4);
+    } else {
+        lesser = gpu;
+        lesser.sm_count = pick(2) ? gpu.sm_count : 1;
+        lesser.major = pick(4) ? gpu.major : 8;
+        options.gpu = &lesser;
+    }
+    return options;
+}
+
+#endif
