@@ -8,7 +8,6 @@
 enum {
     FEW_INPUTS = 2 * HD_LINE_FLOATS - 1,
     FEW_OUTPUTS = 8,
-    TASKS_PER_THREAD = 12, /* enough that a slow core's share can move to the others */
 };
 
 static bool is_identity(const hd_axis *axis) {
@@ -104,6 +103,11 @@ static double estimate(const hd_conv_search *search, const hd_direct_blocking *b
            hd_staging_cycles(conv, target, bands);
 }
 
+static double least_cycles(const hd_conv *conv, const hd_target *target) {
+    const int64_t weights = hd_packed_floats(conv, target->simd, (hd_packing){HD_PACK_BY_TAP, 0});
+    return (double)hd_cells(conv) * (double)weights / target->simd.lanes / 2;
+}
+
 static void offer(const hd_conv_search *search, int workers, int64_t slices, int64_t block) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
@@ -126,7 +130,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
     const int64_t blocks = hd_divide_up(hd_cells(conv), block);
     const int64_t rows = hd_divide_up(conv->batch * conv->rows.cells, conv->rows.kernel);
     const int64_t most_bands = conv->channels_last
-                                   ? hd_divide_up((int64_t)workers * TASKS_PER_THREAD, slices)
+                                   ? hd_divide_up(hd_useful_tasks(least_cycles(conv, target), workers), slices)
                                    : hd_max(rows, workers);
     const int64_t balanced = hd_round_up(hd_min(blocks, most_bands) * slices, workers) / slices;
     hd_plan_bands(conv, target, balanced, 1, bands, &candidate);
@@ -160,10 +164,7 @@ static const char *propose(const hd_conv_search *search) {
     if (declined)
         return declined;
 
-    const double vectors = (double)hd_cells(conv) *
-                           (double)hd_packed_floats(conv, search->target->simd, (hd_packing){0}) /
-                           search->target->simd.lanes;
-    const int workers = hd_useful_threads(search->target, vectors / 2);
+    const int workers = hd_useful_threads(search->target, least_cycles(conv, search->target));
     const int64_t panels = conv->groups * hd_panels_per_group(conv, search->target->simd);
     const int64_t most_slices = hd_min(panels, 4 * (int64_t)hd_max(workers, 4));
     for (int64_t block = HD_TILE_ROWS; block <= 64 * (int64_t)HD_TILE_ROWS; block *= 2) {

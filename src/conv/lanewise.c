@@ -4,10 +4,6 @@
 #include "base/parallel.h"
 #include "plan/cost.h"
 
-enum {
-    TASKS_PER_THREAD = 6
-};
-
 static const char *declines(const hd_conv *conv, const hd_target *target, int form) {
     const int64_t size = conv->source_channels;
     if (form == HD_LANEWISE_DEPTHWISE)
@@ -132,7 +128,7 @@ double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t
         hd_min(channels, hd_round_up(hd_divide_up(channels, slices), HD_LINE_FLOATS));
     bands->destination_channels = bands->source_channels;
     bands->slices = hd_divide_up(channels, bands->source_channels);
-    int64_t wanted = hd_divide_up(workers > 1 ? workers * TASKS_PER_THREAD : 1, bands->slices);
+    int64_t wanted = hd_divide_up(hd_useful_tasks(arithmetic_cycles(conv, target), workers), bands->slices);
     if (!conv->channels_last) { /* a band's scratch should stay in L2, but be some rows high */
         const int64_t rows = conv->batch * conv->rows.cells / (2 * conv->rows.kernel);
         wanted =

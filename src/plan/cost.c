@@ -43,6 +43,14 @@ int hd_useful_threads(const hd_target *target, double cycles) {
     return worth >= target->threads ? target->threads : worth < 1 ? 1 : (int)worth;
 }
 
+int64_t hd_useful_tasks(double cycles, int workers) {
+    const double shortest = 150e3, most_per_worker = 12;
+    const double per_worker = cycles / workers / shortest;
+    if (workers == 1 || per_worker < 1)
+        return workers;
+    return workers * (int64_t)(per_worker < most_per_worker ? per_worker : most_per_worker);
+}
+
 int64_t hd_balancing_parts(int64_t tasks, int workers, int64_t most) {
     if (workers == 1 || tasks >= 4 * (int64_t)workers)
         return 1;

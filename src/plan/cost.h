@@ -31,6 +31,10 @@ double hd_overlapped_cycles(double arithmetic, double transfers);
 /* How many threads so much work is worth waking. */
 int hd_useful_threads(const hd_target *target, double cycles);
 
+/* Into how many tasks to cut so much work. More than one per worker lets a quick core relieve a slow
+ * one, but short tasks lose more than that by moving their data from core to core. */
+int64_t hd_useful_tasks(double cycles, int workers);
+
 /* Into how many parts, `most` at most, to cut each of `tasks` tasks so that all workers get the
  * same number, and more than one: then a quick core can relieve a slow one. */
 int64_t hd_balancing_parts(int64_t tasks, int workers, int64_t most);

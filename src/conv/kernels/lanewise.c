@@ -71,7 +71,7 @@ HD_INLINE void sum_taps(vec *sums, const hd_lanewise_run *run, form f, int pixel
         for (int64_t q = 0; !f.taps && q < table->column_taps; q++)
             add_tap(sums, held, pixels, entries + q * table->tap_stride, table->cell_stride,
                     weights + q * tap_floats, channel, lanes);
-        weights += table->column_taps * tap_floats;
+        weights += (f.taps ? f.taps : table->column_taps) * tap_floats;
     }
     if (held == 8)
         fold(sums, 4, pixels);
