@@ -38,7 +38,8 @@ typedef struct {
     const int64_t *places; /* of each pixel in the sink */
     int64_t channel, channels;
 
-    hd_prefetch prefetch[HD_PREFETCHES];
+    hd_prefetch prefetch[HD_PREFETCHES]; /* but no next matrix */
+    bool fetch_destination;
 } hd_direct_product;
 
 typedef struct {

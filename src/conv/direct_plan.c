@@ -129,9 +129,10 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
     /* Channels-first bands pass through scratch, so they stay at a few rows. */
     const int64_t blocks = hd_divide_up(hd_cells(conv), block);
     const int64_t rows = hd_divide_up(conv->batch * conv->rows.cells, conv->rows.kernel);
-    const int64_t most_bands = conv->channels_last
-                                   ? hd_divide_up(hd_useful_tasks(least_cycles(conv, target), workers), slices)
-                                   : hd_max(rows, workers);
+    const int64_t most_bands =
+        conv->channels_last
+            ? hd_divide_up(hd_useful_tasks(least_cycles(conv, target), workers), slices)
+            : hd_max(rows, workers);
     const int64_t balanced = hd_round_up(hd_min(blocks, most_bands) * slices, workers) / slices;
     hd_plan_bands(conv, target, balanced, 1, bands, &candidate);
     blocking->cells_per_block =
@@ -149,9 +150,12 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
         blocking->edges_at =
             hd_reserve(bytes, cells * conv->taps * conv->source_channels, sizeof(float));
 
-    candidate.stream = conv->channels_last && conv->destination_channels % HD_LINE_FLOATS == 0 &&
-                       width % HD_LINE_FLOATS == 0 &&
-                       hd_outgrows_caches(target, (double)hd_destination_bytes(conv));
+    blocking->far_source = hd_source_bytes(conv) > target->l2 / 2;
+    blocking->far_destination =
+        conv->channels_last && hd_outgrows_caches(target, (double)hd_destination_bytes(conv));
+    candidate.stream = blocking->far_destination &&
+                       conv->destination_channels % HD_LINE_FLOATS == 0 &&
+                       width % HD_LINE_FLOATS == 0;
     candidate.workers = (int)hd_min(workers, bands->count * slices);
     candidate.cycles =
         hd_parallel_cycles(estimate(search, blocking), bands->count * slices, candidate.workers);

@@ -126,7 +126,7 @@ static void multiply_by_panel(block *b, const hd_panel *panel, int64_t first_sou
         const int64_t floats = product->segments * product->depth * panel->width;
         product->prefetch[HD_NEXT_PANEL] =
             hd_whole_range(product->panel + floats, floats * sizeof(float));
-        product->prefetch[HD_NEXT_MATRIX] = hd_next_part(&b->next_source, b->pieces_left--);
+        product->prefetch[HD_NEXT_TENSOR] = hd_next_part(&b->next_source, b->pieces_left--);
         kernels->multiply(product);
         product->panel += floats;
         product->first = false;
@@ -174,7 +174,9 @@ static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t
                                  .table_stride = blocking->cells_per_block,
                                  .partial = hd_worker_scratch(job, worker, blocking->partial_at),
                                  .sink = &b->band->sink,
-                                 .places = b->places};
+                                 .places = b->places,
+                                 .fetch_destination =
+                                     blocking->far_destination && !b->band->sink.stream};
     for (int64_t index = panels.first; index < panels.first + panels.count; index++) {
         const hd_panel panel = hd_panel_by_index(job->conv, hd_simd_shape_of(job->isa), index);
         if (job->plan->solver->variant == HD_DIRECT_FEW_OUTPUTS)
@@ -210,7 +212,8 @@ static void run_task(const void *argument, int64_t index, int worker) {
     for (int64_t done = 0; done < band.cells.count; done += blocking->cells_per_block) {
         const heddle_range cells = {band.cells.first + done,
                                     hd_min(blocking->cells_per_block, band.cells.count - done)};
-        b.next_source = hd_source_after(job, cells);
+        if (blocking->far_source)
+            b.next_source = hd_source_after(job, cells);
         b.pieces_left =
             panels.count * hd_divide_up(conv->taps * conv->source_channels, blocking->depth);
         for (b.row_phase = 0; b.row_phase < row_phases; b.row_phase++) {

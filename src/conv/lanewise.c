@@ -128,7 +128,8 @@ double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t
         hd_min(channels, hd_round_up(hd_divide_up(channels, slices), HD_LINE_FLOATS));
     bands->destination_channels = bands->source_channels;
     bands->slices = hd_divide_up(channels, bands->source_channels);
-    int64_t wanted = hd_divide_up(hd_useful_tasks(arithmetic_cycles(conv, target), workers), bands->slices);
+    int64_t wanted =
+        hd_divide_up(hd_useful_tasks(arithmetic_cycles(conv, target), workers), bands->slices);
     if (!conv->channels_last) { /* a band's scratch should stay in L2, but be some rows high */
         const int64_t rows = conv->batch * conv->rows.cells / (2 * conv->rows.kernel);
         wanted =

@@ -1,6 +1,6 @@
 /* The terms of the CPU cost model. All costs are in clock cycles of one core.
  *
- * The factors here and in the solvers' estimates were fitted together, to the times of some 12,000
+ * The factors here and in the solvers' estimates were fitted together, to the times of some 10,000
  * candidates on two Zen 3 cores, and on 2 and 16 cores of Sapphire and Emerald Rapids. */
 #ifndef HD_PLAN_COST_H
 #define HD_PLAN_COST_H
@@ -31,8 +31,8 @@ double hd_overlapped_cycles(double arithmetic, double transfers);
 /* How many threads so much work is worth waking. */
 int hd_useful_threads(const hd_target *target, double cycles);
 
-/* Into how many tasks to cut so much work. More than one per worker lets a quick core relieve a slow
- * one, but short tasks lose more than that by moving their data from core to core. */
+/* Into how many tasks to cut so much work. More than one per worker lets a quick core relieve a
+ * slow one, but short tasks lose more than that by moving their data from core to core. */
 int64_t hd_useful_tasks(double cycles, int workers);
 
 /* Into how many parts, `most` at most, to cut each of `tasks` tasks so that all workers get the

@@ -55,16 +55,18 @@ HD_INLINE void load_sources(const float **sources, const hd_direct_product *prod
 
 HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end, int rows,
                                int vectors, prefetcher *ahead) {
-    const hd_direct_product *product = argument;
+    /* Copies, which the compiler need not read again after every store. */
+    const hd_direct_product copy = *(const hd_direct_product *)argument, *product = &copy;
+    const hd_sink sink = *product->sink;
     const int64_t width = (int64_t)vectors * LANES;
-    const bool simple = product->last && product->channels == width && is_simple(product->sink);
+    const bool simple = product->last && product->channels == width && is_simple(&sink);
     for (int64_t pixel = first; pixel < end; pixel += rows) {
         const tile_shape shape = {
             rows, vectors, 0, rows, LANES, product->places + pixel, product->channel};
-        if (product->last && !product->sink->stream) {
+        if (product->last && product->fetch_destination) {
             HD_UNROLL
             for (int r = 0; r < rows; r++)
-                prefetch_row(product->sink->data + shape.places[r] + shape.offset, vectors);
+                prefetch_row(sink.data + shape.places[r] + shape.offset, vectors);
         }
         vec tile[TILE_SIZE];
         begin_tile(tile, rows * vectors, ahead);
@@ -72,7 +74,8 @@ HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end,
             const float *sources[HD_TILE_ROWS];
             load_sources(sources, product, segment, pixel, rows);
             multiply_tile(tile, rows, vectors, sources, 1,
-                          product->panel + segment * product->depth * width, product->depth, ahead);
+                          product->panel + segment * product->depth * width, product->depth, ahead,
+                          FETCH_LIGHTLY);
         }
         /* A product of one piece keeps no sums, so all its tiles can pass through the same lines.
          */
@@ -80,18 +83,18 @@ HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end,
         if (!product->first)
             add_sums(tile, rows, vectors, sums, width);
         if (simple) {
-            finish_simply(tile, shape, product->sink);
+            finish_simply(tile, shape, &sink);
             continue;
         }
         store_sums(tile, rows, vectors, sums, width);
         if (product->last)
-            finish(product, sums, pixel, rows, vectors);
+            finish(argument, sums, pixel, rows, vectors);
     }
 }
 
 static void multiply(const hd_direct_product *product) {
     for_each_tile(multiply_pixels, product, product->pixels, hd_divide_up(product->channels, LANES),
-                  product->segments * product->depth, product->prefetch);
+                  product->segments * product->depth, product->prefetch, FETCH_LIGHTLY);
 }
 
 HD_INLINE void dot_step(vec *tile, int rows, int outputs, const float *const *sources, int64_t at,
@@ -142,7 +145,8 @@ HD_INLINE void dot_pixels(const void *argument, int64_t first, int64_t end, int 
 }
 
 static void multiply_few(const hd_direct_product *product) {
-    for_each_tile(dot_pixels, product, product->pixels, product->channels, 1, product->prefetch);
+    for_each_tile(dot_pixels, product, product->pixels, product->channels, 1, product->prefetch,
+                  FETCH_LIGHTLY);
     for (int64_t pixel = 0; pixel < product->pixels; pixel += HD_TILE_ROWS)
         finish(product, product->partial + pixel * LANES, pixel,
                (int)hd_min(HD_TILE_ROWS, product->pixels - pixel), 1);

@@ -12,7 +12,7 @@ HD_INLINE void multiply_rows(const hd_product *product, int64_t row_stride, int6
         vec tile[TILE_SIZE];
         begin_tile(tile, rows * vectors, ahead);
         multiply_tile(tile, rows, vectors, sources, depth_stride, product->panel, product->depth,
-                      ahead);
+                      ahead, FETCH_EAGERLY);
         float *sums = product->sums + row * product->sums_stride;
         if (product->accumulate)
             add_sums(tile, rows, vectors, sums, product->sums_stride);
@@ -34,12 +34,12 @@ HD_INLINE void transposed_rows(const void *argument, int64_t first, int64_t end,
 
 static void multiply(const hd_product *product) {
     for_each_tile(plain_rows, product, product->rows, product->width / LANES, product->depth,
-                  product->prefetch);
+                  product->prefetch, FETCH_EAGERLY);
 }
 
 static void multiply_transposed(const hd_product *product) {
     for_each_tile(transposed_rows, product, product->rows, product->width / LANES, product->depth,
-                  product->prefetch);
+                  product->prefetch, FETCH_EAGERLY);
 }
 
 const hd_product_kernels HD_KERNEL(hd_product) = {multiply, multiply_transposed};

@@ -13,6 +13,12 @@ enum {
     STEPS_PER_TURN = 8 / TILE_VECTORS, /* of the unrolled loop: 48 multiply-adds */
 };
 
+/* Prefetches per turn of the loop. Each costs a percent or so where the data is cached already. */
+typedef enum {
+    FETCH_LIGHTLY = 1, /* one of the next panel */
+    FETCH_EAGERLY = 2, /* two of those, and one of the next matrix */
+} fetching;
+
 /* A hd_prefetch, spread evenly over a product. Addresses are integers, as they may overshoot. */
 typedef struct {
     uintptr_t at;
@@ -78,15 +84,16 @@ HD_INLINE void multiply_step(vec *tile, int rows, int vectors, const float *cons
 
 /* tile[r] += the sum over k < depth of sources[r][k * stride] times row k of the panel. */
 HD_INLINE void multiply_tile(vec *tile, int rows, int vectors, const float *const *sources,
-                             int64_t stride, const float *panel, int64_t depth, prefetcher *ahead) {
+                             int64_t stride, const float *panel, int64_t depth, prefetcher *ahead,
+                             fetching rate) {
     const int64_t width = (int64_t)vectors * LANES;
     int64_t at = 0;
     for (; at < (depth - STEPS_PER_TURN + 1) * stride; at += STEPS_PER_TURN * stride) {
         HD_UNROLL
         for (int step = 0; step < STEPS_PER_TURN; step++, panel += width) {
-            if (step % (STEPS_PER_TURN / 2) == 0)
+            if (step % (STEPS_PER_TURN / rate) == 0)
                 advance(&ahead[HD_NEXT_PANEL]);
-            if (step == 1)
+            if (step == 1 && rate == FETCH_EAGERLY)
                 advance(&ahead[HD_NEXT_MATRIX]);
             multiply_step(tile, rows, vectors, sources, at + step * stride, panel);
         }
@@ -138,10 +145,11 @@ HD_INLINE void with_constant_rows(tile_function *function, const void *product, 
 /* Covers `rows` rows with the fewest tiles, calling `function` with constant sizes. The tiles
  * differ by one row at most, since a tile of one or two rows would wait on its own accumulators. */
 HD_INLINE void for_each_tile(tile_function *function, const void *product, int64_t rows,
-                             int64_t vectors, int64_t steps, const hd_prefetch *prefetch) {
+                             int64_t vectors, int64_t steps, const hd_prefetch *prefetch,
+                             fetching rate) {
     const int64_t tiles = hd_divide_up(rows, HD_TILE_ROWS);
     const int64_t turns = tiles * steps / STEPS_PER_TURN;
-    prefetcher ahead[HD_PREFETCHES] = {spread(&prefetch[HD_NEXT_PANEL], 2 * turns),
+    prefetcher ahead[HD_PREFETCHES] = {spread(&prefetch[HD_NEXT_PANEL], rate * turns),
                                        spread(&prefetch[HD_NEXT_MATRIX], turns),
                                        spread(&prefetch[HD_NEXT_TENSOR], tiles)};
     int64_t height = hd_divide_up(rows, tiles);
