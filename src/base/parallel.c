@@ -35,15 +35,22 @@ static void work(void *argument, int worker) {
 }
 
 /* GNU OpenMP ends the threads that a smaller team leaves out, and starts new ones for the next
- * larger team. So all teams have the same size, and spare members idle. */
-static int team_size(int workers) {
-    return (int)hd_max(workers, heddle_get_num_threads());
+ * larger team. So teams keep one size, and spare members idle. */
+static int team_size(const int *threads, int jobs) {
+    return (int)hd_max(jobs, threads ? *threads : heddle_get_num_threads());
 }
 
-static void work_on_openmp(task_loop *loop, int workers) {
-#pragma omp parallel num_threads(team_size(workers))
-    if (omp_get_thread_num() < workers)
-        work(loop, omp_get_thread_num());
+static void openmp_pool(void *threads, int count, heddle_job *job, void *argument) {
+#pragma omp parallel num_threads(team_size(threads, count))
+    for (int index = omp_get_thread_num(); index < count; index += omp_get_num_threads())
+        job(argument, index);
+}
+
+void hd_default_pool(heddle_context *context, const int *threads) {
+    if (context->pool_function)
+        return;
+    context->pool_function = openmp_pool;
+    context->pool = (void *)threads;
 }
 
 void hd_parallel_for(const heddle_context *context, int workers, int64_t count, hd_task *task,
@@ -65,7 +72,7 @@ void hd_parallel_for(const heddle_context *context, int workers, int64_t count, 
     if (context->pool_function)
         context->pool_function(context->pool, workers, work, &loop);
     else
-        work_on_openmp(&loop, workers);
+        openmp_pool(NULL, workers, work, &loop);
 }
 
 /* A forked child would wait for ever on its parent's OpenMP threads. With them ended beforehand,

@@ -14,4 +14,8 @@ typedef void hd_task(const void *argument, int64_t index, int worker);
 void hd_parallel_for(const heddle_context *context, int workers, int64_t count, hd_task *task,
                      const void *argument);
 
+/* If the context has no pool, gives it OpenMP with teams of `*threads`: a plan's own limit. Without
+ * this call, teams have heddle_get_num_threads() members. */
+void hd_default_pool(heddle_context *context, const int *threads);
+
 #endif

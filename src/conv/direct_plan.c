@@ -8,6 +8,7 @@
 enum {
     FEW_INPUTS = 2 * HD_LINE_FLOATS - 1,
     FEW_OUTPUTS = 8,
+    MAX_TABLE = 1 << 16, /* pointers: a huge kernel gets short blocks */
 };
 
 static bool is_identity(const hd_axis *axis) {
@@ -94,6 +95,8 @@ static double estimate(const hd_conv_search *search, const hd_direct_blocking *b
     const double all = source + (double)hd_destination_bytes(conv) + weights;
     const double far = hd_miss_rate(all / target->threads, target->l2);
     const double tensors = all - weights + (conv->groups == 1 ? source * (slices - 1) : 0);
+    /* The tensors once, and the source again per slice; the weights once, and again per block if
+     * they leave L2; a block's source again per panel if that does. */
     const double transfers =
         far * tensors * hd_shared_byte_cycles(target, all) +
         (far + (blocks - 1) * hd_miss_rate(slice_weights + block_source, target->l2)) * weights *
@@ -108,33 +111,42 @@ static double least_cycles(const hd_conv *conv, const hd_target *target) {
     return (double)hd_cells(conv) * (double)weights / target->simd.lanes / 2;
 }
 
+/* A slice that does not begin with a group may reach into one more. */
+static void cut_into_slices(const hd_conv *conv, hd_simd_shape simd, int64_t slices,
+                            hd_direct_blocking *blocking) {
+    const int64_t per_group = hd_panels_per_group(conv, simd);
+    blocking->panels_per_slice = hd_divide_up(conv->groups * per_group, slices);
+    const int64_t groups = hd_divide_up(blocking->panels_per_slice - 1, per_group) + 1;
+    blocking->bands.slices = slices;
+    blocking->bands.source_channels = hd_min(groups, conv->groups) * conv->source_channels;
+    blocking->bands.destination_channels = hd_min(blocking->panels_per_slice * hd_panel_width(simd),
+                                                  conv->groups * conv->destination_channels);
+}
+
+/* Each band has a block at least, and all workers get as many tasks. Channels-first bands pass
+ * through scratch, so they stay at a few rows. */
+static int64_t band_count(const hd_conv_search *search, int workers, int64_t slices,
+                          int64_t block) {
+    const hd_conv *conv = search->conv;
+    const int64_t tasks = hd_useful_tasks(least_cycles(conv, search->target), workers);
+    const int64_t rows = hd_divide_up(conv->batch * conv->rows.cells, conv->rows.kernel);
+    const int64_t most = conv->channels_last ? hd_divide_up(tasks, slices) : hd_max(rows, workers);
+    return hd_round_up(hd_min(hd_divide_up(hd_cells(conv), block), most) * slices, workers) /
+           slices;
+}
+
 static void offer(const hd_conv_search *search, int workers, int64_t slices, int64_t block) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
     const int64_t width = hd_panel_width(target->simd);
-    const int64_t per_group = hd_panels_per_group(conv, target->simd);
-    const int64_t channels = conv->groups * conv->destination_channels;
     const bool few_outputs = search->solver->variant == HD_DIRECT_FEW_OUTPUTS;
-    hd_conv_candidate candidate = {.packing.order =
-                                       few_outputs ? HD_PACK_BY_OUTPUT : HD_PACK_BY_TAP};
+    hd_conv_candidate candidate = {
+        .packing = {few_outputs ? HD_PACK_BY_OUTPUT : HD_PACK_BY_TAP, 0}};
     hd_direct_blocking *blocking = &candidate.direct;
     hd_bands *bands = &blocking->bands;
 
-    blocking->panels_per_slice = hd_divide_up(conv->groups * per_group, slices);
-    const int64_t groups = hd_divide_up(blocking->panels_per_slice - 1, per_group) + 1;
-    bands->slices = slices;
-    bands->source_channels = hd_min(groups, conv->groups) * conv->source_channels;
-    bands->destination_channels = hd_min(blocking->panels_per_slice * width, channels);
-
-    /* Channels-first bands pass through scratch, so they stay at a few rows. */
-    const int64_t blocks = hd_divide_up(hd_cells(conv), block);
-    const int64_t rows = hd_divide_up(conv->batch * conv->rows.cells, conv->rows.kernel);
-    const int64_t most_bands =
-        conv->channels_last
-            ? hd_divide_up(hd_useful_tasks(least_cycles(conv, target), workers), slices)
-            : hd_max(rows, workers);
-    const int64_t balanced = hd_round_up(hd_min(blocks, most_bands) * slices, workers) / slices;
-    hd_plan_bands(conv, target, balanced, 1, bands, &candidate);
+    cut_into_slices(conv, target->simd, slices, blocking);
+    hd_plan_bands(conv, target, band_count(search, workers, slices, block), 1, bands, &candidate);
     blocking->cells_per_block =
         hd_min(bands->cells, hd_round_up(hd_even_block(bands->cells, block), HD_TILE_ROWS));
     blocking->depth = few_outputs ? conv->taps * conv->source_channels
@@ -174,7 +186,7 @@ static const char *propose(const hd_conv_search *search) {
     for (int64_t block = HD_TILE_ROWS; block <= 64 * (int64_t)HD_TILE_ROWS; block *= 2) {
         for (int64_t slices = 1; slices < 2 * most_slices; slices *= 2)
             offer(search, workers, hd_min(slices, most_slices), block);
-        if (block >= hd_cells(conv))
+        if (block >= hd_cells(conv) || block * conv->taps > MAX_TABLE)
             break;
     }
     return NULL;

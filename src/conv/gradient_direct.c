@@ -1,6 +1,5 @@
 /* The direct weight gradient. For each block of pixels, the source under all taps is copied into a
- * matrix and dy into panels; their product, summed over the pixels, is added to the task's slice.
- */
+ * matrix and dy into panels. Their product, a sum over the pixels, is added to a slice. */
 #include "conv/gradient.h"
 
 #include "base/memory.h"
@@ -11,6 +10,33 @@
 /* Each step of a product reads another row, so rows are an odd number of lines apart. */
 static int64_t matrix_stride(const hd_conv *conv, int64_t sources) {
     return ((hd_divide_up(conv->taps * sources, HD_LINE_FLOATS) + 1) | 1) * HD_LINE_FLOATS;
+}
+
+/* Numbered through the groups. */
+static heddle_range destinations_of(const hd_conv *conv, const hd_slice *slice) {
+    return (heddle_range){slice->group * conv->destination_channels + slice->destinations.first,
+                          slice->destinations.count};
+}
+
+/* The slice's channels of as many cells again, after these. */
+static hd_prefetch dy_after(const hd_conv_job *job, const hd_slice *slice, heddle_range cells) {
+    const hd_conv *conv = job->conv;
+    const int64_t all = conv->groups * conv->destination_channels;
+    const int64_t bytes = conv->channels_last ? cells.count * all * (int64_t)sizeof(float) : 0;
+    return hd_some_channels(hd_whole_range(job->dy + (cells.first + cells.count) * all, bytes),
+                            destinations_of(conv, slice), all);
+}
+
+/* Gives one product its share of the next source and dy. Unless both are whole ranges, which can go
+ * with its steps, they take turns. */
+static void share_out(hd_prefetch next[2], int64_t products_left, hd_prefetch *prefetch) {
+    if (next[0].used == next[0].pitch && next[1].used == next[1].pitch) {
+        prefetch[HD_NEXT_MATRIX] = hd_next_part(&next[0], products_left);
+        prefetch[HD_NEXT_PANEL] = hd_next_part(&next[1], products_left);
+    } else {
+        prefetch[HD_NEXT_TENSOR] =
+            hd_next_part(&next[1 - products_left % 2], (products_left + 1) / 2);
+    }
 }
 
 static void add_block(const hd_conv_job *job, const hd_slice *slice, const hd_pixels *source,
@@ -26,15 +52,9 @@ static void add_block(const hd_conv_job *job, const hd_slice *slice, const hd_pi
                           .accumulate = true};
     if (job->dweights)
         kernels->gather_taps(conv, source, cells, slice->sources.count, matrix, product.stride);
-    hd_prefetch next[2] = {{0}, {0}};
-    if (conv->channels_last) {
-        next[0] =
-            hd_some_channels(hd_source_after(job, cells), slice->sources, conv->source_channels);
-        next[1] = hd_some_channels(
-            hd_whole_range(job->dy + (cells.first + cells.count) * dy->stride,
-                           cells.count * dy->stride * (int64_t)sizeof(float)),
-            (heddle_range){dy->data - job->dy, slice->destinations.count}, dy->stride);
-    }
+    hd_prefetch next[2] = {
+        hd_some_channels(hd_source_after(job, cells), slice->sources, conv->source_channels),
+        dy_after(job, slice, cells)};
     kernels->copy_to_panels(hd_pixel_at(dy, cells.first), dy->stride, cells.count,
                             slice->destinations.count, panels);
 
@@ -42,18 +62,10 @@ static void add_block(const hd_conv_job *job, const hd_slice *slice, const hd_pi
     for (int64_t done = 0; done < slice->destinations.count; done += width) {
         const hd_panel panel =
             hd_panel_at(conv, job->target->simd, slice->group, slice->destinations.first + done);
-        const int64_t panels_left = hd_divide_up(slice->destinations.count - done, width);
         product.panel = panels + done * cells.count;
         product.width = product.sums_stride = panel.width;
         product.sums = hd_slice_panel(conv, slice, &panel);
-        /* The two tensors take turns, unless both can go with the steps. */
-        if (next[0].used == next[0].pitch && next[1].used == next[1].pitch) {
-            product.prefetch[HD_NEXT_PANEL] = hd_next_part(&next[1], panels_left);
-            product.prefetch[HD_NEXT_MATRIX] = hd_next_part(&next[0], panels_left);
-        } else {
-            product.prefetch[HD_NEXT_TENSOR] =
-                hd_next_part(&next[1 - panels_left % 2], (panels_left + 1) / 2);
-        }
+        share_out(next, hd_divide_up(slice->destinations.count - done, width), product.prefetch);
         if (slice->bias)
             kernels->add_rows(product.panel, panel.width, cells.count, panel.channels,
                               slice->bias + done);
@@ -71,9 +83,7 @@ static void run_task(const void *argument, int64_t task, int worker) {
         return;
     const heddle_range sources = {slice.group * conv->source_channels + slice.sources.first,
                                   slice.sources.count};
-    const heddle_range destinations = {slice.group * conv->destination_channels +
-                                           slice.destinations.first,
-                                       slice.destinations.count};
+    const heddle_range destinations = destinations_of(conv, &slice);
     hd_clear_slice(job, &slice);
     const heddle_range bands =
         heddle_split_evenly(blocking->bands.count, blocking->parts, slice.part);
@@ -100,6 +110,7 @@ static void run(const hd_conv_job *job) {
     hd_finish_gradients(job);
 }
 
+/* Every slice copies its own channels of both tensors, of which prefetching hides a third. */
 static double estimate(const hd_conv *conv, const hd_target *target,
                        const hd_conv_candidate *candidate) {
     const hd_gradient_blocking *blocking = &candidate->gradient;

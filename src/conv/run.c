@@ -1,5 +1,6 @@
 /* Running a plan: checking the caller's buffers, finding a workspace, and packing weights. */
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "conv/plan.h"
 #include "conv/problem.h"
 
@@ -74,6 +75,7 @@ heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight
         return HD_FAIL(HEDDLE_INVALID, "the backward weights pass has no weights to pack");
     heddle_context resources = HEDDLE_CONTEXT_INIT;
     HD_TRY(hd_import_struct("context", &resources, context));
+    hd_default_pool(&resources, &plan->request.target.threads);
     const hd_buffer plain = input("weights", weights, hd_plain_weight_bytes(&plan->conv));
     HD_TRY(hd_check_buffers(&plain, 1));
 
@@ -186,6 +188,7 @@ heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_ar
     heddle_context resources = HEDDLE_CONTEXT_INIT;
     HD_TRY(hd_import_struct("args", &tensors, args));
     HD_TRY(hd_import_struct("context", &resources, context));
+    hd_default_pool(&resources, &plan->request.target.threads);
 
     hd_conv_job job = {&plan->conv, &plan->chosen, &plan->target, plan->target.cpu.isa,
                        .context = &resources};

@@ -71,7 +71,7 @@ static void evict_to_limit(void) {
     }
 }
 
-hd_cached *hd_cache_find(const void *key, size_t key_bytes) {
+static hd_cached *find(const void *key, size_t key_bytes) {
     const uint64_t hash = hash_of(key, key_bytes);
     lock();
     hd_cached *plan = *link_to(hash, key, key_bytes);
@@ -84,7 +84,7 @@ hd_cached *hd_cache_find(const void *key, size_t key_bytes) {
     return plan;
 }
 
-void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes) {
+static void add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes) {
     *plan = (hd_cached){.holders = 1,
                         .bytes = bytes,
                         .key = key,
@@ -104,7 +104,7 @@ void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_byt
 
 heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offset, size_t bytes,
                               heddle_status (*make)(hd_cached *plan), hd_cached **plan) {
-    *plan = hd_cache_find(key, key_bytes);
+    *plan = find(key, key_bytes);
     if (*plan)
         return HEDDLE_OK;
     hd_cached *made = calloc(1, bytes);
@@ -116,7 +116,7 @@ heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offs
         free(made);
         return status;
     }
-    hd_cache_add(made, bytes, own_key, key_bytes);
+    add(made, bytes, own_key, key_bytes);
     *plan = made;
     return HEDDLE_OK;
 }

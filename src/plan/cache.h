@@ -16,14 +16,8 @@ typedef struct hd_cached {
     struct hd_cached *next_in_bucket, *newer, *older;
 } hd_cached;
 
-/* The plan with this key, which the caller now holds; or NULL. Keys are multiples of 8 bytes. */
-hd_cached *hd_cache_find(const void *key, size_t key_bytes);
-
-/* Makes the caller the first holder of a plan from malloc(), and remembers it if there is room. */
-void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes);
-
-/* Both steps in one: finds the plan, or else has `make` complete a zeroed one of `bytes`, in which
- * the key already stands at `key_offset`. */
+/* Finds the plan with this key, or else has `make` complete a zeroed one of `bytes`, in which the
+ * key already stands at `key_offset`. The caller then holds it. Keys are multiples of 8 bytes. */
 heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offset, size_t bytes,
                               heddle_status (*make)(hd_cached *plan), hd_cached **plan);
 

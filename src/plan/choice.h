@@ -1,4 +1,4 @@
-/* Choosing among algorithms that have one candidate each. */
+/* Choosing among algorithms, by the best candidate of each. */
 #ifndef HD_PLAN_CHOICE_H
 #define HD_PLAN_CHOICE_H
 
