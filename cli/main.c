@@ -1,4 +1,6 @@
 #include "cli/commands/commands.h"
+#include "cli/rows/commands.h"
+#include "cli/rows/settings.h"
 #include "cli/support/fail.h"
 
 #include <errno.h>
@@ -11,13 +13,14 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
     const char *summary;
+    int (*run_on_rows)(int operation, int argc, char **argv);
 } commands[] = {
-    {"info", command_info, "describe this machine as the planner sees it"},
-    {"plan", command_plan, "explain how layers would run, and why"},
-    {"check", command_check, "compare layers with the float64 reference"},
-    {"bench", command_bench, "check layers, and time them"},
-    {"run", command_run, "run an operation on .npy files"},
-    {"occupancy", command_occupancy, "tell what limits a CUDA kernel, and what to change"},
+    {"info", command_info, "describe this machine as the planner sees it", NULL},
+    {"plan", command_plan, "explain how layers would run, and why", rows_plan},
+    {"check", command_check, "compare layers with the float64 reference", rows_check},
+    {"bench", command_bench, "check layers, and time them", rows_bench},
+    {"run", command_run, "run an operation on .npy files", rows_run},
+    {"occupancy", command_occupancy, "tell what limits a CUDA kernel, and what to change", NULL},
 };
 
 enum {
@@ -30,9 +33,11 @@ static void print_usage(FILE *stream) {
           stream);
     for (int i = 0; i < COMMAND_COUNT; i++)
         fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].summary);
-    fputs("\nEach takes --help and --json. The exit status is 1 after a failed check, and 2 after\n"
+    fputs("\nplan, check, bench and run are about convolution, unless their next word is one "
+          "of\n" ROW_OPERATIONS ".\n"
+          "\nEach takes --help and --json. The exit status is 1 after a failed check, and 2 after\n"
           "a bad call. heddle --version prints the version.\n\n"
-          "Examples:\n  heddle bench resnet18\n",
+          "Examples:\n  heddle bench resnet18\n  heddle bench softmax --width 1000\n",
           stream);
 }
 
@@ -41,9 +46,12 @@ static int dispatch(int argc, char **argv) {
         print_usage(stderr);
         return EXIT_BAD_CALL;
     }
+    const int operation = argc > 1 ? row_operation_named(argv[1]) : -1;
     for (int i = 0; i < COMMAND_COUNT; i++)
         if (strcmp(argv[0], commands[i].name) == 0)
-            return commands[i].run(argc, argv);
+            return operation >= 0 && commands[i].run_on_rows
+                       ? commands[i].run_on_rows(operation, argc - 1, argv + 1)
+                       : commands[i].run(argc, argv);
     if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0)
         print_usage(stdout);
     else if (strcmp(argv[0], "--version") == 0)

@@ -9,37 +9,17 @@ static heddle_explanation *explain(const heddle_conv_plan *plan) {
     return explanation;
 }
 
-static json_t *fact_as_json(const heddle_fact *fact) {
-    return json_pack("{s:s, s:s, s:I, s:s}", "section", fact->section, "name", fact->name, "value",
-                     (json_int_t)fact->value, "note", fact->note);
-}
-
-static json_t *rival_as_json(const heddle_rival *rival) {
-    json_t *entry = json_pack("{s:s, s:b, s:s?}", "algorithm", rival->algorithm, "chosen",
-                              rival->chosen, "declined", rival->declined);
-    if (!rival->declined) {
-        json_object_set_new(entry, "cycles", number_as_json(rival->cycles));
-        json_object_set_new(entry, "workspace_bytes",
-                            json_integer((json_int_t)rival->workspace_bytes));
-    }
-    return entry;
-}
-
-static json_t *explanation_as_json(const heddle_conv_plan *plan) {
+static json_t *plan_as_json(const heddle_conv_plan *plan) {
     heddle_explanation *explanation = explain(plan);
-    json_t *facts = json_array(), *rivals = json_array();
-    for (size_t i = 0; heddle_explanation_fact(explanation, i); i++)
-        json_array_append_new(facts, fact_as_json(heddle_explanation_fact(explanation, i)));
-    for (size_t i = 0; heddle_explanation_rival(explanation, i); i++)
-        json_array_append_new(rivals, rival_as_json(heddle_explanation_rival(explanation, i)));
+    json_t *details = explanation_as_json(explanation);
     heddle_explanation_free(explanation);
-    return json_pack("{s:o, s:o}", "facts", facts, "rivals", rivals);
+    return details;
 }
 
 static void print_as_json(const workload *w) {
     json_t *layers = json_array();
     for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++) {
-        json_t *details = planned->plan ? explanation_as_json(planned->plan) : NULL;
+        json_t *details = planned->plan ? plan_as_json(planned->plan) : NULL;
         json_array_append_new(layers, conv_layer_as_json(planned, details));
     }
     print_json(conv_report_as_json(w, layers));

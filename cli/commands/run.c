@@ -1,14 +1,11 @@
 #include "cli/commands/commands.h"
 
 #include "cli/conv/settings.h"
-#include "cli/files/npy.h"
-#include "cli/support/json.h"
-#include "cli/support/memory.h"
-#include "cli/support/output.h"
+#include "cli/files/tensor_file.h"
+#include "cli/support/fail.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 enum {
     INPUT,
@@ -38,11 +35,6 @@ static const struct {
     {"accumulate", "--o", NULL},
 };
 
-typedef struct {
-    const char *flag, *path; /* the path is NULL if the flag is not given */
-    npy_array array;
-} tensor_file;
-
 static void check_flags(const command_line *line, heddle_conv_pass pass) {
     for (size_t i = 0; i < sizeof uses / sizeof *uses; i++) {
         const bool given = flag_given(line, uses[i].name);
@@ -52,15 +44,6 @@ static void check_flags(const command_line *line, heddle_conv_pass pass) {
     }
     if (!flag_given(line, "output") && !flag_given(line, "bias-output"))
         fail("the %s pass needs --output, --bias-output or both", conv_pass_name(pass));
-}
-
-static void load(tensor_file *file) {
-    FILE *stream = fopen(file->path, "rb");
-    refusal why;
-    if (!stream || !npy_read(stream, &file->array, &why))
-        fail("cannot read --%s %s: %s", file->flag, file->path,
-             stream ? why.reason : strerror(errno));
-    fclose(stream);
 }
 
 /* ---- Shapes ---- */
@@ -130,9 +113,8 @@ static void expect_shapes(const heddle_conv_problem *p, npy_shape *shapes) {
 static void fit(tensor_file *file, const npy_shape *shape, heddle_layout layout) {
     const npy_shape *actual = &file->array.shape;
     if (!file->array.values)
-        file->array = (npy_array){*shape, allocate_floats(npy_count(shape))};
-    else if (actual->rank != shape->rank ||
-             memcmp(actual->size, shape->size, sizeof shape->size) != 0)
+        file->array = npy_zeros(shape, HEDDLE_FLOAT32);
+    else if (!npy_same_shape(actual, shape))
         fail("--%s %s has the shape %s, but the other files and flags, with --layout %s, call for "
              "%s",
              file->flag, file->path, npy_format_shape(actual).text, conv_layout_name(layout),
@@ -154,28 +136,10 @@ static void convolve(const heddle_conv_plan *plan, const tensor_file *files, boo
     require(heddle_conv_run(plan, &args, NULL));
 }
 
-static void save(const tensor_file *files) {
-    output_file outputs[FILE_COUNT - OUTPUT];
-    size_t count = 0;
-    for (const tensor_file *file = files + OUTPUT; file < files + FILE_COUNT; file++)
-        if (file->path)
-            outputs[count++] = (output_file){file->path, npy_write, &file->array};
-    output_write(outputs, count);
-}
-
-static json_t *output_as_json(const tensor_file *file) {
-    if (!file->path)
-        return json_null();
-    json_t *shape = json_array();
-    for (int axis = 0; axis < file->array.shape.rank; axis++)
-        json_array_append_new(shape, json_integer(file->array.shape.size[axis]));
-    return json_pack("{s:o, s:o}", "path", text_as_json(file->path), "shape", shape);
-}
-
 static void run_conv(conv_settings *settings, tensor_file *files, bool accumulate, bool json) {
     for (int i = 0; i < FILE_COUNT; i++)
         if (files[i].path && (i < OUTPUT || accumulate))
-            load(&files[i]);
+            tensor_file_load(&files[i], NPY_FLOAT32_ONLY);
     take_sizes(files, settings);
     const heddle_conv_problem given = conv_shapes(settings),
                               problem = conv_problem(settings, &given);
@@ -191,12 +155,13 @@ static void run_conv(conv_settings *settings, tensor_file *files, bool accumulat
     heddle_conv_plan *plan = NULL;
     require(heddle_conv_plan_create(&problem, &options, &plan));
     convolve(plan, files, accumulate);
-    save(files);
+    tensor_files_save(files + OUTPUT, FILE_COUNT - OUTPUT);
     if (json)
-        print_json(json_pack(
-            "{s:s, s:s, s:s, s:o, s:o}", "operation", "conv", "pass", conv_pass_name(problem.pass),
-            "algorithm", heddle_conv_plan_algorithm(plan), "output", output_as_json(&files[OUTPUT]),
-            "bias_output", output_as_json(&files[BIAS_OUTPUT])));
+        print_json(json_pack("{s:s, s:s, s:s, s:o, s:o}", "operation", "conv", "pass",
+                             conv_pass_name(problem.pass), "algorithm",
+                             heddle_conv_plan_algorithm(plan), "output",
+                             tensor_file_as_json(&files[OUTPUT]), "bias_output",
+                             tensor_file_as_json(&files[BIAS_OUTPUT])));
     heddle_conv_plan_free(plan);
 }
 

@@ -119,10 +119,6 @@ static void read_post_ops(const flag *f, const char *text) {
     *(post_op_chain *)f->target = post_ops_parse(text);
 }
 
-static void read_threads(const flag *f, const char *text) {
-    require(heddle_set_num_threads((int)flag_integer(f, text)));
-}
-
 void conv_add_plan_flags(command_line *line, conv_settings *settings, const char *layout_help) {
     add_choice(line, "pass", "forward|backward-data|backward-weights", "default forward",
                &settings->pass);
@@ -132,8 +128,7 @@ void conv_add_plan_flags(command_line *line, conv_settings *settings, const char
     add_choice(line, "layout", "nchw|nhwc", layout_help, &settings->layout);
     add_text(line, "algorithm", "NAME", "auto (default), direct, winograd, or a name from a plan",
              &settings->algorithm);
-    add_flag(line, (flag){"threads", "N", "at most so many; default as in heddle info",
-                          read_threads, .least = 1, .most = HEDDLE_MAX_THREADS});
+    add_threads_flag(line);
     add_bytes(line, "max-workspace", "pass over plans that need more, such as 4MiB",
               &settings->max_workspace);
 }

@@ -5,7 +5,6 @@
 #include "cli/files/npy_header.h"
 #include "cli/support/memory.h"
 
-#include <byteswap.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,6 +26,19 @@ int64_t npy_count(const npy_shape *shape) {
     return count;
 }
 
+size_t npy_bytes(const npy_array *array) {
+    return (size_t)npy_count(&array->shape) * heddle_dtype_bytes(array->dtype);
+}
+
+bool npy_same_shape(const npy_shape *a, const npy_shape *b) {
+    return a->rank == b->rank && memcmp(a->size, b->size, (size_t)a->rank * sizeof *a->size) == 0;
+}
+
+npy_array npy_zeros(const npy_shape *shape, heddle_dtype dtype) {
+    const size_t bytes = (size_t)npy_count(shape) * heddle_dtype_bytes(dtype);
+    return (npy_array){*shape, dtype, allocate_floats((int64_t)((bytes + 3) / sizeof(float)))};
+}
+
 npy_shape_text npy_format_shape(const npy_shape *shape) {
     npy_shape_text result = {"("};
     char *end = result.text + 1;
@@ -45,7 +57,7 @@ static bool read_part(FILE *stream, const char *part, void *to, size_t bytes, re
                           : REFUSE(why, "it ends before its %s complete", part);
 }
 
-static bool read_header(FILE *stream, npy_header *header, refusal *why) {
+static bool read_header(FILE *stream, npy_dtypes dtypes, npy_header *header, refusal *why) {
     unsigned char start[MAGIC_BYTES + 2], length_bytes[4] = {0};
     if (!read_part(stream, ".npy header is", start, sizeof start, why))
         return false;
@@ -63,26 +75,31 @@ static bool read_header(FILE *stream, npy_header *header, refusal *why) {
         return REFUSE(why, "its header is longer than the limit of %d bytes", NPY_MAX_HEADER_BYTES);
     char text[NPY_MAX_HEADER_BYTES + 1] = "";
     return read_part(stream, "header is", text, length_bytes[0] | length_bytes[1] << 8, why) &&
-           npy_parse_header(text, header, why);
+           npy_parse_header(text, dtypes, header, why);
 }
 
 /* Refuses a short file before memory is taken for all that it claims to hold. */
-static bool check_length(FILE *stream, const npy_shape *shape, refusal *why) {
+static bool check_length(FILE *stream, const npy_header *header, refusal *why) {
+    const npy_shape *shape = &header->shape;
     struct stat file;
     if (fstat(fileno(stream), &file) != 0 || !S_ISREG(file.st_mode))
         return true;
-    const int64_t present = (file.st_size - ftello(stream)) / (int64_t)sizeof(float);
+    const int64_t present =
+        (file.st_size - ftello(stream)) / (int64_t)heddle_dtype_bytes(header->dtype);
     return present >= npy_count(shape) ||
            REFUSE(why, "it ends after %" PRId64 " values, but its shape %s has %" PRId64, present,
                   npy_format_shape(shape).text, npy_count(shape));
 }
 
-static void swap_bytes(float *values, int64_t count) {
-    for (float *value = values; value < values + count; value++) {
-        uint32_t bits = 0;
-        memcpy(&bits, value, sizeof bits);
-        bits = bswap_32(bits);
-        memcpy(value, &bits, sizeof bits);
+static void swap_bytes(const npy_array *array) {
+    const size_t size = heddle_dtype_bytes(array->dtype);
+    char *const end = (char *)array->values + npy_bytes(array);
+    for (char *value = array->values; value < end; value += size) {
+        for (char *low = value, *high = value + size - 1; low < high; low++, high--) {
+            const char byte = *low;
+            *low = *high;
+            *high = byte;
+        }
     }
 }
 
@@ -90,32 +107,32 @@ static void swap_bytes(float *values, int64_t count) {
 static void change_to_c_order(npy_array *array) {
     const npy_shape *shape = &array->shape;
     const int64_t count = npy_count(shape);
-    float *ordered = allocate_floats(count);
+    const size_t size = heddle_dtype_bytes(array->dtype);
+    char *ordered = npy_zeros(shape, array->dtype).values;
     for (int64_t from = 0; from < count; from++) {
         int64_t to = 0, rest = from;
         for (int axis = 0; axis < shape->rank; axis++) {
             to = to * shape->size[axis] + rest % shape->size[axis];
             rest /= shape->size[axis];
         }
-        ordered[to] = array->values[from];
+        memcpy(ordered + (size_t)to * size, (char *)array->values + (size_t)from * size, size);
     }
     free(array->values);
     array->values = ordered;
 }
 
-bool npy_read(FILE *stream, npy_array *array, refusal *why) {
+bool npy_read(FILE *stream, npy_dtypes dtypes, npy_array *array, refusal *why) {
     npy_header header;
-    if (!read_header(stream, &header, why) || !check_length(stream, &header.shape, why))
+    if (!read_header(stream, dtypes, &header, why) || !check_length(stream, &header, why))
         return false;
-    const int64_t count = npy_count(&header.shape);
-    float *values = allocate_floats(count);
-    if (!read_part(stream, "values are", values, (size_t)count * sizeof *values, why)) {
-        free(values);
+    const npy_array read = npy_zeros(&header.shape, header.dtype);
+    if (!read_part(stream, "values are", read.values, npy_bytes(&read), why)) {
+        free(read.values);
         return false;
     }
-    *array = (npy_array){header.shape, values};
+    *array = read;
     if (header.big_endian != MACHINE_IS_BIG_ENDIAN)
-        swap_bytes(values, count);
+        swap_bytes(array);
     if (header.fortran_order)
         change_to_c_order(array);
     return true;
@@ -126,11 +143,12 @@ bool npy_read(FILE *stream, npy_array *array, refusal *why) {
 void npy_write(FILE *stream, const void *array) {
     const npy_array *a = array;
     char header[sizeof(npy_shape_text) + 64];
-    const int used = sprintf(header, "{'descr': '%cf4', 'fortran_order': False, 'shape': %s, }",
-                             MACHINE_IS_BIG_ENDIAN ? '>' : '<', npy_format_shape(&a->shape).text);
+    const int used = sprintf(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': %s, }",
+                             MACHINE_IS_BIG_ENDIAN ? '>' : '<', npy_dtype_code(a->dtype),
+                             npy_format_shape(&a->shape).text);
     /* Spaces and a newline pad the header up to the values. */
     const int start = MAGIC_BYTES + 4;
     const int length = ((start + used) / VALUES_ALIGNMENT + 1) * VALUES_ALIGNMENT - start;
     fprintf(stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xFF, length >> 8, length - 1, header);
-    fwrite(a->values, sizeof(float), (size_t)npy_count(&a->shape), stream);
+    fwrite(a->values, 1, npy_bytes(a), stream);
 }

@@ -1,10 +1,9 @@
-/* Float32 arrays in NumPy's .npy format, versions 1.0 to 3.0. */
+/* Arrays in NumPy's .npy format, versions 1.0 to 3.0. */
 #ifndef CLI_FILES_NPY_H
 #define CLI_FILES_NPY_H
 
 #include "cli/refusal.h"
-
-#include <stdint.h>
+#include "heddle/dtype.h"
 
 enum {
     NPY_MAX_RANK = 8,
@@ -18,15 +17,25 @@ typedef struct {
 
 typedef struct {
     npy_shape shape;
-    float *values; /* to free; in C order and this machine's byte order */
+    heddle_dtype dtype; /* any but bfloat16, which the format lacks */
+    void *values;       /* to free; in C order and this machine's byte order */
 } npy_array;
 
-bool npy_read(FILE *stream, npy_array *array, refusal *why);
+typedef enum {
+    NPY_FLOAT32_ONLY,
+    NPY_ANY_DTYPE,
+} npy_dtypes;
+
+npy_array npy_zeros(const npy_shape *shape, heddle_dtype dtype);
+
+bool npy_read(FILE *stream, npy_dtypes dtypes, npy_array *array, refusal *why);
 
 /* An output_writer for an npy_array. */
 void npy_write(FILE *stream, const void *array);
 
 int64_t npy_count(const npy_shape *shape);
+size_t npy_bytes(const npy_array *array);
+bool npy_same_shape(const npy_shape *a, const npy_shape *b);
 
 typedef struct {
     char text[24 * NPY_MAX_RANK];

@@ -39,7 +39,17 @@ static bool scan_size(const char **text, int64_t *size) {
 
 /* ---- Values. Those that return false without a reason are malformed. ---- */
 
-static bool refuse_dtype(const char *code, refusal *why) {
+const char *npy_dtype_code(heddle_dtype dtype) {
+    return (const char *[]){"f4", "f2", NULL, "f8", "b1", "i1", "u1",
+                            "i2", "u2", "i4", "u4", "i8", "u8"}[dtype];
+}
+
+static const char *wanted(const npy_header *header) {
+    return header->allowed == NPY_FLOAT32_ONLY ? "float32"
+                                               : "bool, an integer, or a float of up to 64 bits";
+}
+
+static bool refuse_dtype(const char *code, const npy_header *header, refusal *why) {
     static const char *const names[UCHAR_MAX + 1] = {
         ['f'] = "float", ['i'] = "int",        ['u'] = "uint",       ['c'] = "complex",
         ['b'] = "bool",  ['O'] = "object",     ['S'] = "bytes",      ['U'] = "str",
@@ -48,18 +58,22 @@ static bool refuse_dtype(const char *code, refusal *why) {
     char bits[8] = "";
     if (*kind && strchr("fiuc", *kind))
         snprintf(bits, sizeof bits, "%d", 8 * (uint8_t)strtol(kind + 1, NULL, 10));
-    return REFUSE(why, "its dtype is %s%s ('%s'), but must be float32", name ? name : "unknown",
-                  bits, code);
+    return REFUSE(why, "its dtype is %s%s ('%s'), but must be %s", name ? name : "unknown", bits,
+                  code, wanted(header));
 }
 
 static bool read_dtype(const char **text, npy_header *header, refusal *why) {
     char code[32];
     if (scan_word(text, "["))
-        return REFUSE(why, "its dtype is structured, but must be float32");
+        return REFUSE(why, "its dtype is structured, but must be %s", wanted(header));
     if (!scan_string(text, code, sizeof code))
         return false;
-    header->big_endian = strcmp(code, ">f4") == 0;
-    return header->big_endian || strcmp(code, "<f4") == 0 || refuse_dtype(code, why);
+    header->big_endian = *code == '>';
+    const heddle_dtype last = header->allowed == NPY_FLOAT32_ONLY ? HEDDLE_FLOAT32 : HEDDLE_UINT64;
+    for (header->dtype = 0; header->dtype <= last && *code && strchr("<>|", *code); header->dtype++)
+        if (npy_dtype_code(header->dtype) && strcmp(code + 1, npy_dtype_code(header->dtype)) == 0)
+            return true;
+    return refuse_dtype(code, header, why);
 }
 
 static bool read_order(const char **text, npy_header *header, refusal *why) {
@@ -98,8 +112,8 @@ enum {
     ENTRY_COUNT = sizeof entries / sizeof *entries
 };
 
-bool npy_parse_header(const char *text, npy_header *header, refusal *why) {
-    *header = (npy_header){0};
+bool npy_parse_header(const char *text, npy_dtypes allowed, npy_header *header, refusal *why) {
+    *header = (npy_header){.allowed = allowed};
     *why = (refusal){"its header is no dictionary of descr, fortran_order and shape"};
     bool seen[ENTRY_COUNT] = {false};
     if (!scan_word(&text, "{"))

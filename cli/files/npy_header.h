@@ -7,11 +7,16 @@
 #include "cli/files/npy.h"
 
 typedef struct {
+    npy_dtypes allowed;
     npy_shape shape;
+    heddle_dtype dtype;
     bool big_endian, fortran_order;
 } npy_header;
 
-/* Refuses any dtype but float32, and shapes whose size in bytes might overflow. */
-bool npy_parse_header(const char *text, npy_header *header, refusal *why);
+/* Such as "f4"; NULL for bfloat16. */
+const char *npy_dtype_code(heddle_dtype dtype);
+
+/* Refuses a dtype that is not allowed, and shapes whose size in bytes might overflow. */
+bool npy_parse_header(const char *text, npy_dtypes allowed, npy_header *header, refusal *why);
 
 #endif

@@ -1,6 +1,7 @@
 #include "cli/support/flags.h"
 
 #include "cli/support/fail.h"
+#include "heddle/run.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -123,6 +124,15 @@ void add_bytes(command_line *line, const char *name, const char *help, int64_t *
 void add_choice(command_line *line, const char *name, const char *choices, const char *help,
                 int *target) {
     add_flag(line, (flag){name, choices, help, read_choice, .target = target});
+}
+
+static void read_threads(const flag *f, const char *text) {
+    require(heddle_set_num_threads((int)flag_integer(f, text)));
+}
+
+void add_threads_flag(command_line *line) {
+    add_flag(line, (flag){"threads", "N", "at most so many; default as in heddle info",
+                          read_threads, .least = 1, .most = HEDDLE_MAX_THREADS});
 }
 
 /* ---- Parsing ---- */

@@ -2,6 +2,8 @@
 #ifndef CLI_SUPPORT_JSON_H
 #define CLI_SUPPORT_JSON_H
 
+#include "heddle/plan.h"
+
 #include <jansson.h>
 
 /* A string from a user's text. If that is not UTF-8, it is spelled as by text_printable(). NULL
@@ -10,6 +12,9 @@ json_t *text_as_json(const char *text);
 
 /* A number, or null for NaN and the infinities, which JSON lacks. */
 json_t *number_as_json(double number);
+
+/* Its "facts" and its "rivals". */
+json_t *explanation_as_json(const heddle_explanation *explanation);
 
 /* Prints a document to stdout, and frees it. */
 void print_json(json_t *document);

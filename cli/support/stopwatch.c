@@ -10,7 +10,7 @@ enum {
     MAX_RUNS = 100000,
 };
 
-static double now(void) {
+double stopwatch_now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
@@ -21,17 +21,30 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-timing stopwatch_time(void (*work)(const void *), const void *argument, double seconds) {
+timing stopwatch_median(double (*measure)(const void *), const void *argument, double seconds) {
     double *durations = allocated(calloc(MAX_RUNS, sizeof *durations));
-    const double deadline = now() + seconds;
+    const double deadline = stopwatch_now() + seconds;
     int runs = 0;
-    while (runs < MIN_RUNS || (runs < MAX_RUNS && now() < deadline)) {
-        const double start = now();
-        work(argument);
-        durations[runs++] = now() - start;
-    }
+    while (runs < MIN_RUNS || (runs < MAX_RUNS && stopwatch_now() < deadline))
+        durations[runs++] = measure(argument);
     qsort(durations, (size_t)runs, sizeof *durations, compare_doubles);
     const timing result = {durations[runs / 2], runs};
     free(durations);
     return result;
+}
+
+typedef struct {
+    void (*work)(const void *);
+    const void *argument;
+} call;
+
+static double time_call(const void *argument) {
+    const call *c = argument;
+    const double start = stopwatch_now();
+    c->work(c->argument);
+    return stopwatch_now() - start;
+}
+
+timing stopwatch_time(void (*work)(const void *), const void *argument, double seconds) {
+    return stopwatch_median(time_call, &(call){work, argument}, seconds);
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    LINE_BYTES = 64
+    LINE_BYTES = 128 /* a GPU's */
 };
 
 size_t tensor_bytes(const tensor *t) {

@@ -36,6 +36,8 @@ void bind_conv_plan(nb::module_ &module);
 void bind_errors(nb::module_ &module);
 void bind_gpu(nb::module_ &module);
 void bind_plan(nb::module_ &module);
+void bind_rows(nb::module_ &module);
 void bind_run(nb::module_ &module);
+void bind_view(nb::module_ &module);
 
 #endif

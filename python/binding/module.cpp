@@ -8,6 +8,8 @@ NB_MODULE(_core, module) {
     bind_plan(module);
     bind_conv_plan(module);
     bind_conv(module);
+    bind_view(module);
+    bind_rows(module);
     bind_gpu(module);
     bind_run(module);
 }

@@ -1,6 +1,7 @@
 """Deep-learning kernels that are planned for the machine."""
 
 from heddle import gpu
+from heddle._bitpack import bitpack_explain, compare_and_bitpack, unpack_bits
 from heddle._conv import (
     Conv2d,
     conv2d,
@@ -20,6 +21,17 @@ from heddle._core import (
     set_plan_cache_limit,
 )
 from heddle._explanation import Explanation, Fact, Rival
+from heddle._rows import (
+    layer_norm,
+    layer_norm_backward,
+    log_softmax,
+    log_softmax_backward,
+    rms_norm,
+    rms_norm_backward,
+    rows_explain,
+    softmax,
+    softmax_backward,
+)
 from heddle.gpu import occupancy
 
 __all__ = [
@@ -29,6 +41,8 @@ __all__ = [
     "Rival",
     "UnsupportedError",
     "__version__",
+    "bitpack_explain",
+    "compare_and_bitpack",
     "conv2d",
     "conv2d_algorithms",
     "conv2d_backward_data",
@@ -37,9 +51,19 @@ __all__ = [
     "conv_transpose2d",
     "get_num_threads",
     "gpu",
+    "layer_norm",
+    "layer_norm_backward",
+    "log_softmax",
+    "log_softmax_backward",
     "occupancy",
     "plan_cache_bytes",
     "release_workspace",
+    "rms_norm",
+    "rms_norm_backward",
+    "rows_explain",
     "set_num_threads",
     "set_plan_cache_limit",
+    "softmax",
+    "softmax_backward",
+    "unpack_bits",
 ]

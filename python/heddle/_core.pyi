@@ -75,6 +75,54 @@ def conv_backward_weights(
     /,
 ) -> tuple[_Array | None, _Array | None]: ...
 
+# Row operations and bit packing
+
+class View:
+    shape: tuple[int, ...]
+    dtype: str
+    device: int
+    writable: bool
+    def __init__(self, name: str, array: Any, exported: Any) -> None: ...
+    def is_dense(self, order: _Sizes | None) -> bool: ...
+    def axes_by_stride(self) -> list[int]: ...
+
+class RowsPlan:
+    workspace_bytes: int
+    def __init__(
+        self,
+        device: int | str,
+        algorithm: str,
+        operation: int,
+        backward: bool,
+        dtype: str,
+        sizes: _Sizes,
+        float32_parameters: bool,
+        zero_masked_rows: bool,
+        scale: float,
+        eps: float,
+        /,
+    ) -> None: ...
+    def run(self, stream: int, workspace: View | None, **tensors: View | None) -> None: ...
+    def explain(self) -> _Explanation: ...
+
+class BitpackPlan:
+    def __init__(
+        self,
+        device: int | str,
+        unpack: bool,
+        little: bool,
+        rows: int,
+        width: int,
+        dtype: str,
+        threshold_dtype: str,
+        threshold_kind: int,
+        /,
+    ) -> None: ...
+    def run(self, stream: int, values: View, threshold: View | None, bits: View) -> None: ...
+    def explain(self) -> _Explanation: ...
+
+def synchronize(device: int, stream: int, /) -> None: ...
+
 # GPU planning
 
 class KernelOnGpu:

@@ -1,5 +1,6 @@
 """Runs the command that HEDDLE_COMMAND names, or else the one that `make` builds."""
 
+import functools
 import json
 import os
 import subprocess
@@ -27,6 +28,11 @@ class Command:
         assert done.returncode == status, done.stderr
         assert "Sanitizer" not in str(done.stderr), done.stderr  # which exits with 1 too
         return done
+
+    @functools.cached_property
+    def has_gpu(self):
+        plan = [self.path, "plan", "softmax", "--width", "1", "--device", "cuda"]
+        return subprocess.run(plan, capture_output=True).returncode == 0
 
     def json(self, *arguments, **options):
         """The document that the call prints under --json."""

@@ -117,7 +117,7 @@ TEST(long_rows) {
     for (size_t i = 0; i < (device == DEVICE_CPU || brief ? 3 : 4); i++)
         for (int variant = 0; variant < VARIANTS; variant++)
             check(with_random_options(recipe_of(variant, pick(DTYPES),
-                                                device == DEVICE_CPU ? 2 : shapes[i][0],
+                                                device == DEVICE_CPU || brief ? 2 : shapes[i][0],
                                                 shapes[i][1])),
                   "auto");
 }

@@ -36,6 +36,12 @@ def test_classify_sees_a_cat_as_pytorch_does():
     assert re.search(r"Heddle takes [\d.]+ ms, PyTorch [\d.]+ ms", output)
 
 
+def test_binary_embeddings_are_the_librarys():
+    output = output_of(sys.executable, ROOT / "examples/binary_embeddings.py", may_warn=True)
+    assert "The bits are those of sentence-transformers" in output
+    assert "loom" in output.splitlines()[-3]
+
+
 @pytest.mark.parametrize("source", list(snippets("python")))
 def test_python_snippet(source, tmp_path):
     output_of_script(source, folder=tmp_path, may_warn=True)

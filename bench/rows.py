@@ -1,0 +1,193 @@
+"""Times the row operations and bit packing beside PyTorch, NumPy and CuPy.
+
+    python bench/rows.py [--device cuda] [--compile] [OPERATION ...]
+
+The contenders take turns in one process, and each result is checked first. On the CPU the figures are
+the peer's median time over Heddle's. On a GPU they are shares: the time of a copy kernel that moves
+the least bytes that the operation must, over the contender's, both with a cold L2.
+"""
+
+import argparse
+import ctypes
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+import heddle
+
+Work = Callable[[], Any]
+aten = torch.ops.aten
+
+WIDTHS = (32, 197, 768, 1000, 4096, 32000, 50257, 131072)
+FORWARD = ("softmax", "log_softmax", "layer_norm", "rms_norm")
+BACKWARD = ("softmax_backward", "layer_norm_backward", "rms_norm_backward")
+PACKED_TYPES = (
+    "float32",
+    "float16",
+    "bfloat16",
+    "float64",
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+)
+
+PEERS: dict[str, Callable[..., Any]] = {
+    "softmax": lambda x, weight, bias: torch.softmax(x, -1),
+    "log_softmax": lambda x, weight, bias: torch.log_softmax(x, -1),
+    "layer_norm": lambda x, weight, bias: functional.layer_norm(x, weight.shape, weight, bias),
+    "rms_norm": lambda x, weight, bias: functional.rms_norm(x, weight.shape, weight, 1e-6),
+}
+
+
+def forward(name: str, x: Any, weight: Any, bias: Any, compiled: bool) -> dict[str, Work]:
+    parameters = {"layer_norm": (weight, bias), "rms_norm": (weight,)}.get(name, ())
+    ours = getattr(heddle, name)
+    work = {"heddle": lambda: ours(x, *parameters), "torch": lambda: PEERS[name](x, weight, bias)}
+    if compiled:
+        torch.compiler.reset()
+        function = torch.compile(PEERS[name], dynamic=False)
+        work["compile"] = lambda: function(x, weight, bias)
+    return work
+
+
+def backward(name: str, x: Any, weight: Any, bias: Any) -> dict[str, Work]:
+    """PyTorch's backward kernels are called directly where it has them, with saved statistics."""
+    dy, row = torch.randn_like(x), weight.shape
+    if name == "softmax_backward":
+        y = torch.softmax(x, -1)
+        return {
+            "heddle": lambda: heddle.softmax_backward(dy, y),
+            "torch": lambda: aten._softmax_backward_data(dy, y, -1, x.dtype),
+        }
+    if name == "layer_norm_backward":
+        saved = aten.native_layer_norm(x, row, weight, bias, 1e-5)[1:]
+        return {
+            "heddle": lambda: heddle.layer_norm_backward(dy, x, weight)[0],
+            "torch": lambda: aten.native_layer_norm_backward(
+                dy, x, row, *saved, weight, bias, [True] * 3
+            )[0],
+        }
+    work = {"heddle": lambda: heddle.rms_norm_backward(dy, x, weight)[0]}
+    if x.is_cuda:
+        scale = aten._fused_rms_norm(x, row, weight, 1e-6)[1]
+        return work | {
+            "torch": lambda: aten._fused_rms_norm_backward(dy, x, row, scale, weight, [True] * 2)[0]
+        }
+    leaves = x.detach().requires_grad_(), weight.detach().requires_grad_()
+    y = PEERS["rms_norm"](*leaves, None)
+    return work | {"torch": lambda: torch.autograd.grad(y, leaves, dy, retain_graph=True)[0]}
+
+
+def bitpack(x: Any) -> dict[str, Work]:
+    if not x.is_cuda:
+        array = x.numpy()
+        return {
+            "heddle": lambda: heddle.compare_and_bitpack(array, 0),
+            "numpy": lambda: np.packbits(array > 0, axis=-1),
+        }
+    import cupy
+
+    def with_cupy() -> Any:  # which packs only flat arrays
+        bits = x > 0
+        bits = functional.pad(bits, (0, -x.shape[1] % 8)) if x.shape[1] % 8 else bits
+        return cupy.packbits(cupy.from_dlpack(bits)).reshape(len(x), -1)
+
+    return {"heddle": lambda: heddle.compare_and_bitpack(x, 0), "cupy": with_cupy}
+
+
+def check(work: dict[str, Work]) -> None:
+    ours, *theirs = (torch.from_dlpack(run()).float() for run in work.values())
+    for result in theirs:
+        assert (ours - result).norm() <= 0.02 * result.norm()
+        assert "torch" in work or torch.equal(ours, result)
+
+
+def cpu_seconds(work: Work) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def gpu_seconds(work: Work, ballast: Any) -> float:
+    """Reading the ballast empties L2, and keeps the GPU busy until the work is launched."""
+    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    ballast.sum()
+    start.record()
+    work()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end))
+
+
+def figures(name: str, dtype: str, elements: int, width: int, options: Any) -> dict[str, float]:
+    device = options.device
+    x, weight, bias = (
+        (4 * torch.randn(shape, device=device)).to(getattr(torch, dtype))
+        for shape in ((elements // width, width), width, width)
+    )
+    if name == "bitpack":
+        work, traffic = bitpack(x), x.nbytes + len(x) * ((width + 7) // 8)
+    elif name in FORWARD:
+        work, traffic = forward(name, x, weight, bias, options.compile), 2 * x.nbytes
+    else:
+        work, traffic = backward(name, x, weight, bias), 3 * x.nbytes
+    check(work)
+
+    if device == "cpu":
+        turns = [
+            [cpu_seconds(run) for run in work.values()]
+            for _ in range(41 if elements < 2**20 else 7)
+        ]
+        ours, *theirs = map(statistics.median, zip(*turns, strict=True))
+        return {peer: seconds / ours for peer, seconds in zip(list(work)[1:], theirs, strict=True)}
+    ballast, source = torch.ones(2**28, device=device), torch.randn(traffic // 8, device=device)
+    target = torch.empty_like(source)
+    runs = [lambda: torch.neg(source, out=target), *work.values()]  # copy_() would be no kernel
+    turns = [[gpu_seconds(run, ballast) for run in runs] for _ in range(11)]
+    copy, *others = map(statistics.median, zip(*turns, strict=True))
+    return {who: copy / seconds for who, seconds in zip(work, others, strict=True)}
+
+
+def keep_freed_memory() -> None:
+    """Has malloc() reuse its blocks, so that no contender's result costs page faults."""
+    trim_threshold, mmap_max = -1, -4
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(trim_threshold, 2**31 - 1)
+    mallopt(mmap_max, 0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("operations", nargs="*", default=[*FORWARD, *BACKWARD, "bitpack"])
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--compile", action="store_true", help="also time torch.compile")
+    parser.add_argument("--dtype", help="this one alone")
+    options = parser.parse_args()
+    on_cpu = options.device == "cpu"
+    widths = WIDTHS[:-1] if on_cpu else WIDTHS
+    keep_freed_memory()
+    heddle.set_num_threads(torch.get_num_threads())
+
+    print(f"{'':46}", *(f"{width:>6}" for width in widths), "  mean")
+    for name in options.operations:
+        dtypes = PACKED_TYPES if name == "bitpack" else ("float32", "bfloat16")
+        for dtype in [options.dtype] if options.dtype else dtypes[:1] if on_cpu else dtypes:
+            for power in (18, 24) if on_cpu else (26,):
+                columns = [figures(name, dtype, 2**power, width, options) for width in widths]
+                for who in columns[0]:
+                    row = [column[who] for column in columns]
+                    cells = (f"{figure:6.2f}" for figure in [*row, statistics.geometric_mean(row)])
+                    print(f"{name:20} {dtype:9} 2^{power} {who:10}", *cells, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,247 @@
+/* Planning, checking and timing an operation on random tensors of a given shape. */
+#include "cli/rows/commands.h"
+
+#include "cli/rows/settings.h"
+#include "cli/support/json.h"
+#include "cli/support/memory.h"
+#include "cli/support/stopwatch.h"
+#include "cli/support/text.h"
+#include "cli/trial/bitpack.h"
+#include "cli/trial/rows.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define USAGE ROW_OPERATIONS " --width N [options]"
+
+enum {
+    DEFAULT_ELEMENTS = 1 << 22,
+    CHECK_BYTES_PER_ELEMENT = 64, /* at most, with the reference's doubles */
+    VECTOR_BYTES = 16,
+};
+
+typedef struct {
+    row_settings settings;
+    bool json, residual, per_column;
+    row_plan plan;
+    rows_trial rows;
+    bitpack_trial bits;
+} study;
+
+static void study_start(command_line *line, int operation, int argc, char **argv, study *t) {
+    row_settings *s = &t->settings;
+    int64_t rows = 0, width = 0, inner = 1;
+    int dtype = HEDDLE_FLOAT32;
+    add_switch(line, "json", "print JSON", &t->json);
+    add_integer(line, "width", "the elements in a row", &width, 1, HEDDLE_ROWS_MAX_ELEMENTS);
+    add_integer(line, "rows", "by default, enough for 2^22 elements", &rows, 1,
+                HEDDLE_ROWS_MAX_ELEMENTS);
+    if (operation < HEDDLE_LAYER_NORM)
+        add_integer(line, "inner", "for a tensor of rows x width x inner; default 1", &inner, 1,
+                    HEDDLE_ROWS_MAX_ELEMENTS);
+    else if (operation < OPERATION_BITPACK)
+        add_switch(line, "residual", "add a residual first, and keep the sum", &t->residual);
+    else if (operation == OPERATION_BITPACK)
+        add_switch(line, "per-column", "a threshold for each column", &t->per_column);
+    if (operation != OPERATION_UNPACK)
+        add_choice(line, "dtype",
+                   operation < OPERATION_BITPACK ? "float32|float16|bfloat16"
+                                                 : "float32|float16|bfloat16|float64|bool|int8|"
+                                                   "uint8|int16|uint16|int32|uint32|int64|uint64",
+                   "default float32", &dtype);
+    row_add_flags(line, operation, s);
+    row_parse(line, argc, argv, s);
+    if (!width)
+        fail("%s needs --width", row_operation_name(operation));
+
+    s->rows.dtype = s->bits.dtype = s->bits.threshold_dtype =
+        operation == OPERATION_UNPACK ? HEDDLE_BOOL : (heddle_dtype)dtype;
+    s->rows.outer = s->bits.rows = rows ? rows : (DEFAULT_ELEMENTS - 1) / width / inner + 1;
+    s->rows.width = s->bits.width = width;
+    s->rows.inner = inner;
+    s->bits.threshold_kind =
+        t->per_column ? HEDDLE_THRESHOLD_PER_COLUMN : HEDDLE_THRESHOLD_HOST_SCALAR;
+    t->plan = row_plan_create(s);
+}
+
+static void study_free(study *t) {
+    rows_trial_free(&t->rows);
+    bitpack_trial_free(&t->bits);
+    row_plan_free(t->plan);
+}
+
+static json_t *study_as_json(const study *t) {
+    const row_settings *s = &t->settings;
+    return json_pack("{s:s, s:s, s:s, s:s, s:I, s:I, s:I, s:s}", "operation",
+                     row_operation_name(s->operation), "pass", s->pass ? "backward" : "forward",
+                     "device", s->arch || s->device != DEVICE_CPU ? "cuda" : "cpu", "dtype",
+                     heddle_dtype_name(s->rows.dtype), "rows", (json_int_t)s->rows.outer, "width",
+                     (json_int_t)s->rows.width, "inner", (json_int_t)s->rows.inner, "algorithm",
+                     row_plan_algorithm(t->plan));
+}
+
+int rows_plan(int operation, int argc, char **argv) {
+    command_line line = {
+        .usage = "plan " USAGE,
+        .about = "Explains an operation's plan: on a GPU its load width, its rows per block, its\n"
+                 "occupancy and what limits that. Nothing is run, and --arch needs no GPU.",
+        .examples = "  heddle plan softmax --width 50257 --dtype bfloat16 --arch sm_80\n"
+                    "  heddle plan layer-norm --rows 4096 --width 768 --pass backward",
+    };
+    study t = {0};
+    add_text(&line, "arch", "GPU", "plan for a capability or product, such as sm_80 or H100",
+             &t.settings.arch);
+    study_start(&line, operation, argc, argv, &t);
+    heddle_explanation *explanation = NULL;
+    require(t.plan.rows ? heddle_rows_plan_explain(t.plan.rows, &explanation)
+                        : heddle_bitpack_plan_explain(t.plan.bits, &explanation));
+    if (t.json) {
+        json_t *report = study_as_json(&t);
+        json_object_update_new(report, explanation_as_json(explanation));
+        print_json(report);
+    } else {
+        fputs(heddle_explanation_text(explanation), stdout);
+    }
+    heddle_explanation_free(explanation);
+    study_free(&t);
+    return EXIT_SUCCESS;
+}
+
+/* ---- Checking and timing ---- */
+
+static double study_check(study *t) {
+    const row_settings *s = &t->settings;
+    require_memory("the check", s->rows.outer * s->rows.width * s->rows.inner *
+                                    (t->plan.rows ? CHECK_BYTES_PER_ELEMENT : 10));
+    if (t->plan.bits) {
+        t->bits =
+            bitpack_trial_start(&(bitpack_recipe){s->bits, .device = s->device}, t->plan.bits);
+        return bitpack_trial_check(&t->bits);
+    }
+    t->rows =
+        rows_trial_start(&(rows_recipe){s->rows, s->device, .residual = t->residual}, t->plan.rows);
+    return rows_trial_check(&t->rows);
+}
+
+typedef struct {
+    size_t bytes; /* of all the tensors, once each */
+    double seconds, copy_seconds;
+} speed;
+
+/* A piece of work, and where it runs. */
+typedef struct {
+    int device;
+    heddle_cuda_work *run;
+    void *argument;
+} work;
+
+static double time_once(const void *argument) {
+    const work *w = argument;
+    double seconds = stopwatch_now();
+    if (w->device != DEVICE_CPU) {
+        require(heddle_cuda_time(w->device, w->run, w->argument, &seconds));
+        return seconds;
+    }
+    require(w->run(w->argument));
+    return stopwatch_now() - seconds;
+}
+
+/* From the first half of a tensor of bytes to the second. */
+static heddle_status copy_half(void *argument) {
+    const tensor *t = argument;
+    const int64_t half = t->count / 2, parts = half < 1 << 16 ? 1 : heddle_get_num_threads();
+    if (t->device != DEVICE_CPU)
+        return heddle_cuda_copy_kernel(t->data + half, t->data, (size_t)half, NULL);
+#pragma omp parallel for num_threads((int)parts)
+    for (int64_t i = 0; i < parts; i++) {
+        const heddle_range part = heddle_split_evenly(half, parts, i);
+        memcpy(t->data + half + part.first, t->data + part.first, (size_t)part.count);
+    }
+    return HEDDLE_OK;
+}
+
+static speed study_time(study *t, double seconds) {
+    const int device = t->settings.device;
+    speed s = {.bytes = tensor_bytes(&t->bits.values) + tensor_bytes(&t->bits.bits) +
+                        tensor_bytes(&t->bits.threshold)};
+    for (rows_role role = 0; role < ROWS_WORKSPACE; role++)
+        s.bytes += tensor_bytes(&t->rows.tensors[role]);
+    const work ours = t->plan.rows ? (work){device, rows_trial_run, &t->rows}
+                                   : (work){device, bitpack_trial_run, &t->bits};
+    s.seconds = stopwatch_median(time_once, &ours, seconds).seconds;
+
+    const int64_t pair = 2 * (int64_t)VECTOR_BYTES;
+    tensor both =
+        tensor_create(device, HEDDLE_UINT8, ((int64_t)s.bytes + pair - 1) / pair * pair, 0, false);
+    tensor_upload(&both);
+    s.copy_seconds =
+        stopwatch_median(time_once, &(work){device, copy_half, &both}, seconds).seconds;
+    tensor_free(&both);
+    return s;
+}
+
+/* Times it too, unless `seconds` is negative or the check fails. */
+static int check_and_report(study *t, double seconds) {
+    const heddle_rows_problem *p = &t->settings.rows;
+    const double error = study_check(t), tolerance = t->plan.rows ? rows_tolerance(p->dtype) : 0;
+    const bool passed = error <= tolerance, timed = passed && seconds >= 0;
+    const speed s = timed ? study_time(t, seconds) : (speed){0};
+    if (t->json) {
+        json_t *report = study_as_json(t);
+        json_object_update_new(report, json_pack("{s:o, s:f, s:b}", "error", number_as_json(error),
+                                                 "tolerance", tolerance, "passed", passed));
+        if (timed)
+            json_object_update_new(report,
+                                   json_pack("{s:I, s:f, s:o}", "bytes", (json_int_t)s.bytes,
+                                             "seconds", s.seconds, "share_of_copy",
+                                             number_as_json(s.copy_seconds / s.seconds)));
+        print_json(report);
+    } else {
+        printf("%s%s, %" PRId64 " rows of %" PRId64 " %s, on %s with the algorithm %s\n",
+               row_operation_name(t->settings.operation), p->pass ? " backward" : "",
+               p->outer * p->inner, p->width, heddle_dtype_name(p->dtype),
+               t->settings.device == DEVICE_CPU ? "the CPU" : "the GPU",
+               row_plan_algorithm(t->plan));
+        printf("%s: the %s is %.2g, and %g is allowed\n", passed ? "ok" : "FAILED",
+               t->plan.rows ? "largest relative error against float64" : "share of wrong bytes",
+               error, tolerance);
+        if (timed)
+            printf("%s for %s: %.0f GB/s, %.2f of a copy's speed\n",
+                   text_of_seconds(s.seconds).text, text_of_bytes((int64_t)s.bytes).text,
+                   (double)s.bytes / s.seconds / 1e9, s.copy_seconds / s.seconds);
+    }
+    study_free(t);
+    return passed ? EXIT_SUCCESS : EXIT_CHECK_FAILED;
+}
+
+int rows_check(int operation, int argc, char **argv) {
+    command_line line = {
+        .usage = "check " USAGE,
+        .about =
+            "Runs an operation on random tensors, and compares every value with plain loops in\n"
+            "float64. Exits with 1 if any is too far off.",
+        .examples = "  heddle check rms-norm --width 4096 --dtype bfloat16 --residual\n"
+                    "  heddle check bitpack --width 197 --dtype int8 --device cuda",
+    };
+    study t = {0};
+    study_start(&line, operation, argc, argv, &t);
+    return check_and_report(&t, -1);
+}
+
+int rows_bench(int operation, int argc, char **argv) {
+    command_line line = {
+        .usage = "bench " USAGE,
+        .about =
+            "Checks an operation as heddle check does, and gives its median time beside that of\n"
+            "a copy that moves as many bytes. On a GPU each run starts with a cold L2.",
+        .examples = "  heddle bench softmax --width 1000\n"
+                    "  heddle bench layer-norm --rows 16384 --width 4096 --device cuda",
+    };
+    study t = {0};
+    double seconds = 0.2;
+    add_real(&line, "seconds", "S", "how long to time each of the two; default 0.2", &seconds, 0,
+             3600);
+    study_start(&line, operation, argc, argv, &t);
+    return check_and_report(&t, seconds);
+}

@@ -1,0 +1,32 @@
+// An array of any dtype and rank, on the CPU or a GPU, as heddle/_call.py sees it through DLPack.
+#ifndef BINDING_VIEW_H
+#define BINDING_VIEW_H
+
+#include "binding.h"
+
+#include <nanobind/ndarray.h>
+
+constexpr int cpu_device = -1; // any other is a CUDA device's number
+
+struct View {
+    View(const char *name, nb::handle array, nb::handle exported);
+
+    nb::ndarray<nb::ro> memory; // keeps it alive
+    void *data;
+    heddle_dtype dtype;
+    int device;
+    bool writable;
+    nb::object shape;
+};
+
+inline void *data_of(const View *view) {
+    return view ? view->data : nullptr;
+}
+
+// By its name in heddle_dtype_name().
+heddle_dtype dtype_named(const char *name);
+
+// Options for a device's number, or for a GPU's name. They point into `gpu`.
+heddle_plan_options options_for(nb::handle device, const char *algorithm, heddle_gpu &gpu);
+
+#endif

@@ -1,0 +1,114 @@
+"""The arrays of one call on either device: checked, made dense, allocated, and written back."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from heddle._allocators import allocator_of
+from heddle._core import View, synchronize
+from heddle._frameworks import framework_of
+
+CPU = -1
+Shape = tuple[int, ...]
+Order = Sequence[int] | None
+"""Axes from the outermost in memory to the innermost; None for their own order."""
+
+
+def device_named(name: str) -> int | str:
+    """What a plan takes for "cpu", "cuda", "cuda:1", or a GPU's name such as "sm_80"."""
+    cuda = re.fullmatch(r"cuda(?::(\d{1,4}))?", name)
+    return CPU if name == "cpu" else int(cuda[1] or 0) if cuda else name
+
+
+def _device_text(device: int) -> str:
+    return "the CPU" if device == CPU else f"cuda:{device}"
+
+
+class Call:
+    """The first array decides the device, the stream and the framework of the results."""
+
+    __slots__ = ("_allocator", "_array", "_copies", "_name", "device", "first", "stream")
+
+    def __init__(self, name: str, array: Any) -> None:
+        self._name, self._array = name, array
+        self._allocator = allocator_of(array.__class__)
+        self._copies: list[tuple[Any, Any]] = []
+        self.first = View(name, array, self._allocator.export(array, None))
+        self.device = self.first.device
+        self.stream = 0 if self.device == CPU else self._allocator.stream(self.device)
+
+    def view(self, name: str, array: Any) -> View:
+        if array is self._array:
+            return self.first
+        allocator = allocator_of(array.__class__)
+        foreign = type(allocator) is not type(self._allocator)
+        return View(name, array, allocator.export(array, self.stream if foreign else None))
+
+    def _check(self, name: str, view: View, shape: Shape, dtype: str) -> None:
+        if view.device != self.device:
+            raise ValueError(
+                f"{name} is on {_device_text(view.device)}, "
+                f"but {self._name} is on {_device_text(self.device)}"
+            )
+        if view.dtype != dtype:
+            raise TypeError(f"{name} has the dtype {view.dtype}, but must be {dtype}")
+        if view.shape != shape:
+            raise ValueError(f"{name} has the shape {view.shape}, but must have {shape}")
+
+    @staticmethod
+    def _empty(like: Any, shape: Shape, dtype: str, order: Order) -> Any:
+        allocator = allocator_of(like.__class__)
+        if order is None:
+            return allocator.empty(like, shape, dtype)
+        memory = allocator.empty(like, [shape[axis] for axis in order], dtype)
+        return allocator.permute(memory, [order.index(axis) for axis in range(len(order))])
+
+    def input(
+        self,
+        name: str,
+        array: Any,
+        shape: Shape,
+        dtype: str,
+        order: Order = None,
+        view: View | None = None,
+    ) -> View:
+        """`array`, or a copy if it is not dense in that order. `view` saves making another."""
+        view = view or self.view(name, array)
+        self._check(name, view, shape, dtype)
+        if view.is_dense(order):
+            return view
+        copy = self._empty(array, shape, dtype, order)
+        allocator_of(array.__class__).assign(copy, array)
+        return self.view(name, copy)
+
+    def output(
+        self, name: str, out: Any, shape: Shape, dtype: str, order: Order = None
+    ) -> tuple[Any, View]:
+        """The result, which is `out` unless that is None, and where to write it."""
+        if out is None:
+            out = self._empty(self._array, shape, dtype, order)
+            return out, self.view(name, out)
+        view = self.view(name, out)
+        self._check(name, view, shape, dtype)
+        is_writable = framework_of(out.__class__).is_writable
+        if not view.writable or (is_writable and not is_writable(out)):
+            raise ValueError(
+                f"{name} must be writable: not read-only, broadcast, immutable, or tracked by autograd"
+            )
+        if view.is_dense(order):
+            return out, view
+        dense = self._empty(out, shape, dtype, order)
+        self._copies.append((out, dense))
+        return out, self.view(name, dense)
+
+    def workspace(self, size: int) -> View | None:
+        """From the framework's pool on a GPU. On the CPU the library keeps its own."""
+        if self.device == CPU or not size:
+            return None
+        return self.output("the workspace", None, (size,), "uint8")[1]
+
+    def finish(self) -> None:
+        if self._allocator.waits and self.device != CPU:
+            synchronize(self.device, self.stream)
+        for out, dense in self._copies:
+            allocator_of(out.__class__).assign(out, dense)
