@@ -68,15 +68,15 @@ static void describe_tensors(peer_conv *conv, const heddle_conv_problem *p) {
     const dnnl_format_tag_t layout = p->layout == HEDDLE_NHWC ? dnnl_nhwc : dnnl_nchw;
     struct {
         int rank;
-        dnnl_dims_t sizes;
         dnnl_format_tag_t tag;
+        dnnl_dims_t sizes;
     } shapes[TENSORS] = {
-        [X] = {4, {p->batch, p->in_channels, p->height.input, p->width.input}, layout},
+        [X] = {4, layout, {p->batch, p->in_channels, p->height.input, p->width.input}},
         [WEIGHTS] = {5,
-                     {p->groups, outputs, inputs, p->height.kernel, p->width.kernel},
-                     dnnl_goihw},
-        [BIAS] = {1, {p->out_channels}, dnnl_x},
-        [Y] = {4, {p->batch, p->out_channels, height, width}, layout},
+                     dnnl_goihw,
+                     {p->groups, outputs, inputs, p->height.kernel, p->width.kernel}},
+        [BIAS] = {1, dnnl_x, {p->out_channels}},
+        [Y] = {4, layout, {p->batch, p->out_channels, height, width}},
     };
     for (int t = 0; t < TENSORS; t++) {
         const int skip = t == WEIGHTS && p->groups == 1;
