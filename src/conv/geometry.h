@@ -59,6 +59,11 @@ static inline int64_t hd_phases_present(const hd_axis *axis) {
     return hd_min(axis->phases, axis->destination);
 }
 
+/* Three taps, with no stride or dilation. */
+static inline bool hd_is_dense_3(const hd_axis *axis) {
+    return axis->kernel == 3 && axis->step == 1 && axis->phases == 1 && axis->dilation == 1;
+}
+
 static inline bool hd_inside(int64_t position, int64_t size) {
     return (uint64_t)position < (uint64_t)size;
 }

@@ -35,7 +35,7 @@ static void add_row(const hd_conv_job *job, const hd_pixels *source, const hd_pi
                                         : NULL;
             run->next_dy = run->dy + column.cells * dy->stride;
             hd_fill_tap_table(conv, source, &row, &column, image, i, j, &run->table);
-            HD_KERNELS_FOR(hd_lanewise, job->isa)->add_gradient(run);
+            HD_KERNELS_FOR(hd_lanewise_gradient, job->isa)->add_gradient(run);
         }
         if (job->dbias)
             HD_KERNELS_FOR(hd_gradient, job->isa)

@@ -49,18 +49,20 @@ static int64_t channels_in_l1(const hd_conv *conv, const hd_target *target) {
     return hd_max(HD_LINE_FLOATS, hd_round_down(target->l1 / 2 / bytes, HD_LINE_FLOATS));
 }
 
-/* One phase of one row of cells. */
-static void run_row(const hd_conv_job *job, const hd_band *band, int64_t cell_row,
-                    int64_t row_phase, int64_t column_phase, int worker) {
+/* One phase of one or two rows of cells. */
+static void run_rows(const hd_conv_job *job, const hd_band *band, heddle_range cell_rows,
+                     int64_t row_phase, int64_t column_phase, int worker) {
     const hd_conv *conv = job->conv;
     const hd_axis *rows = &conv->rows, *columns = &conv->columns;
-    const hd_phase row = hd_axis_phase(rows, row_phase);
+    hd_phase row = hd_axis_phase(rows, row_phase);
     const hd_phase column = hd_axis_phase(columns, column_phase);
-    const int64_t image = cell_row / rows->cells, i = cell_row % rows->cells;
+    const int64_t image = cell_rows.first / rows->cells, i = cell_rows.first % rows->cells;
     const int64_t size = conv->source_channels, block = job->plan->lanewise.channels_per_block;
     const int64_t first_pixel = hd_cell_pixel(conv, image, i, row_phase, column_phase);
     hd_lanewise_run run = {
         .table = {.entries = hd_worker_scratch(job, worker, job->plan->lanewise.table_at)},
+        .rows = cell_rows.count,
+        .row_place = columns->destination * band->stride,
         .group_size = size,
         .weights = job->weights + band->channels.first * conv->taps * size +
                    hd_phase_slot(conv, &row, &column) * size * hd_simd_shape_of(job->isa).lanes,
@@ -69,16 +71,18 @@ static void run_row(const hd_conv_job *job, const hd_band *band, int64_t cell_ro
         .place_step = columns->phases * band->stride,
         .source_per_cell = hd_new_pixels_per_cell(conv),
     };
-    const float *next_source = hd_next_source_row(conv, &band->source, image, i);
-    const float *next_destination =
-        band->sink.data + (first_pixel + columns->destination - band->pixels.first) * band->stride;
+    const float *next_source = hd_next_source_row(conv, &band->source, image, i + run.rows - 1);
+    const float *next_destination = band->sink.data +
+                                    (first_pixel - band->pixels.first) * band->stride +
+                                    run.rows * run.row_place;
+    row.taps += run.rows - 1;
     for (int64_t j = 0; i < row.cells && j < column.cells; j += HD_LANEWISE_RUN) {
         run.table.cells = hd_min(HD_LANEWISE_RUN, column.cells - j);
         run.place = (first_pixel - band->pixels.first) * band->stride + j * run.place_step;
         hd_fill_tap_table(conv, &band->source, &row, &column, image, i, j, &run.table);
         for (int64_t first = 0; first < band->channels.count; first += block) {
             run.channels = (heddle_range){first, hd_min(block, band->channels.count - first)};
-            const int64_t done = j * band->channels.count + first * run.table.cells;
+            const int64_t done = (j * band->channels.count + first * run.table.cells) * run.rows;
             run.next_source =
                 job->plan->lanewise.prefetch ? next_source + done * run.source_per_cell : NULL;
             run.next_destination = next_destination + done;
@@ -96,10 +100,14 @@ static void run_task(const void *argument, int64_t index, int worker) {
         first, hd_min(bands->source_channels, conv->groups * conv->source_channels - first)};
     const hd_band band = hd_open_band(job, bands, index % bands->count, worker, channels, channels);
     const int64_t end = (band.cells.first + band.cells.count) / conv->columns.cells;
-    for (int64_t row = band.cells.first / conv->columns.cells; row < end; row++)
+    for (int64_t row = band.cells.first / conv->columns.cells; row < end;) {
+        const int64_t left = hd_min(end - row, conv->rows.cells - row % conv->rows.cells);
+        const heddle_range rows = {row, hd_min(job->plan->lanewise.rows, left)};
         for (int64_t p = 0; p < hd_phases_present(&conv->rows); p++)
             for (int64_t q = 0; q < hd_phases_present(&conv->columns); q++)
-                run_row(job, &band, row, p, q, worker);
+                run_rows(job, &band, rows, p, q, worker);
+        row += rows.count;
+    }
     hd_close_band(job, &band);
 }
 
@@ -168,6 +176,9 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     const double cycles =
         hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
     const double destination = (double)hd_destination_bytes(conv);
+    const bool paired = conv->source_channels == 1 && target->simd.registers >= 32 &&
+                        hd_is_dense_3(&conv->rows) && hd_is_dense_3(&conv->columns);
+    blocking->rows = paired ? 2 : 1;
     blocking->channels_per_block = channels_in_l1(conv, target);
     blocking->table_at =
         hd_reserve(&candidate.worker_bytes, hd_tap_table_entries(conv), sizeof(float *));
@@ -192,7 +203,7 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     const hd_lanewise_blocking *blocking = &plan->lanewise;
     const int64_t size = conv->source_channels, bytes = sizeof(float);
     const int64_t block = hd_min(blocking->channels_per_block, blocking->bands.source_channels);
-    const int tile = HD_LANEWISE_TILE(target->simd.registers, (int)size);
+    const int tile = HD_LANEWISE_TILE(target->simd.registers, (int)size) * (int)blocking->rows;
     const int64_t held = HD_LANEWISE_HELD(target->simd.registers, size);
     hd_explain_section(explanation, "blocking");
     hd_explain_noted(explanation, "register_tile", tile * held,

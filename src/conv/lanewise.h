@@ -66,8 +66,11 @@ void hd_fill_tap_table(const hd_conv *conv, const hd_pixels *source, const hd_ph
 
 /* ---- Kernels ---- */
 
+/* Each source row would come from L2 once per row of taps. So where the registers allow, a dense
+ * 3x3 depthwise layer goes two rows at a time, and its table then has four rows of taps. */
 typedef struct {
     hd_tap_table table;
+    int64_t rows, row_place; /* and from one row to the next in the sink */
     int64_t group_size;
     heddle_range channels;
     const float *weights;  /* of channel 0, at the phase's first slot */
@@ -94,9 +97,13 @@ typedef struct {
 
 typedef struct {
     void (*convolve)(const hd_lanewise_run *run);
-    void (*add_gradient)(const hd_lanewise_gradient_run *run);
 } hd_lanewise_kernels;
 
+typedef struct {
+    void (*add_gradient)(const hd_lanewise_gradient_run *run);
+} hd_lanewise_gradient_kernels;
+
 HD_DECLARE_KERNELS(hd_lanewise_kernels, hd_lanewise);
+HD_DECLARE_KERNELS(hd_lanewise_gradient_kernels, hd_lanewise_gradient);
 
 #endif

@@ -18,14 +18,10 @@ static int64_t block_depth(const hd_conv_search *search) {
 }
 
 const char *hd_winograd_shape_declines(const hd_conv *conv) {
-    const hd_axis *axes[] = {&conv->rows, &conv->columns};
-    for (size_t i = 0; i < HD_COUNT(axes); i++) {
-        if (axes[i]->kernel != 3)
-            return "needs a 3x3 kernel";
-        if (axes[i]->step != 1 || axes[i]->phases != 1 || axes[i]->dilation != 1)
-            return "needs stride 1 and dilation 1";
-    }
-    return NULL;
+    if (conv->rows.kernel != 3 || conv->columns.kernel != 3)
+        return "needs a 3x3 kernel";
+    const bool dense = hd_is_dense_3(&conv->rows) && hd_is_dense_3(&conv->columns);
+    return dense ? NULL : "needs stride 1 and dilation 1";
 }
 
 const char *hd_winograd_declines(const hd_conv_search *search) {

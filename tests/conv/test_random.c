@@ -74,6 +74,11 @@ static void narrow_groups(heddle_conv_problem *p, uint64_t *state) {
         pick_axis(&p->width, state, size == 1 ? 260 : 30);
         p->batch = 1;
     }
+    if (pick(state, 0, 3) == 0) { /* the form that takes two rows at a time */
+        p->height = p->width = (heddle_conv_axis){0, 3, 1, 1, 0, 0};
+        pick_axis(&p->height, state, 9);
+        pick_axis(&p->width, state, 140 / p->batch);
+    }
 }
 
 static void three_by_three(heddle_conv_problem *p, uint64_t *state) {

@@ -5,29 +5,33 @@
 
 enum {
     MAX_SLIDING_TAPS = 7,
-    MAX_GRADIENT_TAPS = 9,
 };
 
 /* The constants of one form of the kernel. With `taps` set it is depthwise, and slides a row of so
  * many taps `step` columns at a time. */
 typedef struct {
     int group_size, taps, step;
+    int rows; /* of cells */
 } form;
 
-/* Each source pixel is loaded once and serves every tap that meets it. */
-HD_INLINE void slide(vec *sums, form f, const float *const *entries, const float *weights,
+/* One source row, for `rows` rows of sums: each lower one takes the row of taps above. Each pixel
+ * is loaded once and serves every tap that meets it. */
+HD_INLINE void slide(vec *sums, form f, int rows, const float *const *entries, const float *weights,
                      int64_t channel, int64_t lanes) {
     vec taps[MAX_SLIDING_TAPS];
     HD_UNROLL
-    for (int64_t q = 0; q < f.taps; q++)
-        taps[q] = vec_load(weights + q * LANES);
+    for (int i = 0; i < rows * f.taps; i++)
+        taps[i] = vec_load(weights + (int64_t)(i % f.taps - i / f.taps * f.taps) * LANES);
     HD_UNROLL
     for (int x = 0; x < (HD_LANEWISE_MAX_TILE - 1) * f.step + f.taps; x++) {
         const vec pixel = vec_load_first(entries[x] + channel, lanes);
         HD_UNROLL
-        for (int q = 0; q < f.taps; q++)
-            if (x >= q && (x - q) % f.step == 0 && (x - q) / f.step < HD_LANEWISE_MAX_TILE)
-                vec_accumulate(&sums[(x - q) / f.step], pixel, taps[q]);
+        for (int i = 0; i < rows * f.taps; i++) {
+            const int start = x - i % f.taps; /* of the cell whose tap this is */
+            if (start >= 0 && start % f.step == 0 && start / f.step < HD_LANEWISE_MAX_TILE)
+                vec_accumulate(&sums[i / f.taps * HD_LANEWISE_MAX_TILE + start / f.step], pixel,
+                               taps[i]);
+        }
     }
 }
 
@@ -67,7 +71,7 @@ HD_INLINE void sum_taps(vec *sums, const hd_lanewise_run *run, form f, int pixel
     for (int64_t p = 0; p < table->row_taps; p++) {
         const float **entries = table->entries + p * table->row_stride + cell * table->cell_stride;
         if (f.taps)
-            slide(sums, f, entries, weights, channel, lanes);
+            slide(sums, f, 1, entries, weights, channel, lanes);
         for (int64_t q = 0; !f.taps && q < table->column_taps; q++)
             add_tap(sums, held, pixels, entries + q * table->tap_stride, table->cell_stride,
                     weights + q * tap_floats, channel, lanes);
@@ -81,9 +85,21 @@ HD_INLINE void sum_taps(vec *sums, const hd_lanewise_run *run, form f, int pixel
         fold(sums, 1, pixels);
 }
 
+HD_INLINE void store_cells(vec *sums, const hd_lanewise_run *run, int pixels, int64_t cell,
+                           const int64_t *places, int64_t channel, int64_t lanes, int64_t below) {
+    const int64_t left = run->table.cells - cell;
+    int64_t lower[HD_LANEWISE_MAX_TILE];
+    HD_UNROLL
+    for (int i = 0; i < pixels; i++)
+        lower[i] = places[i] + below;
+    if (left >= pixels)
+        store_tile(sums, (tile_shape){pixels, 1, 0, pixels, lanes, lower, channel}, run->sink);
+    else
+        store_tile(sums, (tile_shape){pixels, 1, 0, left, lanes, lower, channel}, run->sink);
+}
+
 HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int64_t cell,
                              const int64_t *places, int64_t channel, int64_t lanes) {
-    const hd_tap_table *table = &run->table;
     const int held = HD_LANEWISE_HELD(REGISTERS, f.group_size);
     vec sums[REGISTERS];
     volatile vec upper[HD_LANEWISE_MAX_TILE]; /* in memory, as the next half needs every register */
@@ -98,11 +114,26 @@ HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int
     for (int i = 0; i < pixels; i++)
         if (held < f.group_size)
             sums[i] += upper[i];
-    if (cell + pixels <= table->cells)
-        store_tile(sums, (tile_shape){pixels, 1, 0, pixels, lanes, places, channel}, run->sink);
-    else
-        store_tile(sums, (tile_shape){pixels, 1, 0, table->cells - cell, lanes, places, channel},
-                   run->sink);
+    store_cells(sums, run, pixels, cell, places, channel, lanes, 0);
+}
+
+HD_INLINE void convolve_two_rows(const hd_lanewise_run *run, form f, int64_t cell,
+                                 const int64_t *places, int64_t channel, int64_t lanes) {
+    const int64_t pixels = HD_LANEWISE_MAX_TILE, down = run->table.row_stride,
+                  row = (int64_t)3 * LANES;
+    const float **entries = run->table.entries + cell;
+    const float *weights = run->weights + channel * run->weight_stride;
+    vec sums[2 * HD_LANEWISE_MAX_TILE];
+    HD_UNROLL
+    for (int i = 0; i < 2 * pixels; i++)
+        sums[i] = vec_zero();
+    slide(sums, f, 1, entries, weights, channel, lanes);
+    slide(sums, f, 2, entries + down, weights + row, channel, lanes);
+    slide(sums, f, 2, entries + 2 * down, weights + 2 * row, channel, lanes);
+    slide(sums + pixels, f, 1, entries + 3 * down, weights + 2 * row, channel, lanes);
+    store_cells(sums, run, HD_LANEWISE_MAX_TILE, cell, places, channel, lanes, 0);
+    store_cells(sums + pixels, run, HD_LANEWISE_MAX_TILE, cell, places, channel, lanes,
+                run->row_place);
 }
 
 /* Fetches so many lines, in order. */
@@ -116,7 +147,8 @@ HD_INLINE void convolve_as(const hd_lanewise_run *run, form f) {
     const int pixels = HD_LANEWISE_TILE(REGISTERS, f.group_size);
     const int64_t end = run->channels.first + run->channels.count;
     const float *source = run->next_source, *destination = run->next_destination;
-    const int64_t lines = source ? hd_divide_up((int64_t)pixels * LANES, HD_LINE_FLOATS) : 0;
+    const int64_t lines =
+        source ? hd_divide_up((int64_t)pixels * f.rows * LANES, HD_LINE_FLOATS) : 0;
     for (int64_t cell = 0; cell < run->table.cells; cell += pixels) {
         int64_t places[HD_LANEWISE_MAX_TILE];
         HD_UNROLL
@@ -128,10 +160,15 @@ HD_INLINE void convolve_as(const hd_lanewise_run *run, form f) {
             source = prefetch_lines(source, lines * run->source_per_cell);
             if (!run->sink->stream)
                 destination = prefetch_lines(destination, lines);
-            convolve_tile(run, f, pixels, cell, places, channel, LANES);
+            if (f.rows == 2)
+                convolve_two_rows(run, f, cell, places, channel, LANES);
+            else
+                convolve_tile(run, f, pixels, cell, places, channel, LANES);
         }
-        if (channel < end)
-            convolve_tile(run, (form){f.group_size, 0, 0}, pixels, cell, places, channel,
+        if (channel < end && f.rows == 2)
+            convolve_two_rows(run, f, cell, places, channel, end - channel);
+        else if (channel < end)
+            convolve_tile(run, (form){f.group_size, 0, 0, 1}, pixels, cell, places, channel,
                           end - channel);
     }
 }
@@ -140,114 +177,29 @@ static bool slides(const hd_tap_table *table, int taps, int step) {
     return table->tap_stride == 1 && table->column_taps == taps && table->cell_stride == step;
 }
 
-static void convolve(const hd_lanewise_run *run) {
-    if (run->group_size == 8 && LANES >= 8)
-        convolve_as(run, (form){8, 0, 0});
+static void convolve(const hd_lanewise_run *shared_run) {
+    /* Copies, which the compiler need not read again after every store. */
+    const hd_sink sink = *shared_run->sink;
+    hd_lanewise_run copy = *shared_run, *run = &copy;
+    copy.sink = &sink;
+    if (run->rows == 2 && REGISTERS >= 32)
+        convolve_as(run, (form){1, 3, 1, 2});
+    else if (run->group_size == 8 && LANES >= 8)
+        convolve_as(run, (form){8, 0, 0, 1});
     else if (run->group_size == 4)
-        convolve_as(run, (form){4, 0, 0});
+        convolve_as(run, (form){4, 0, 0, 1});
     else if (run->group_size == 2)
-        convolve_as(run, (form){2, 0, 0});
+        convolve_as(run, (form){2, 0, 0, 1});
     else if (slides(&run->table, 3, 1))
-        convolve_as(run, (form){1, 3, 1});
+        convolve_as(run, (form){1, 3, 1, 1});
     else if (slides(&run->table, 3, 2))
-        convolve_as(run, (form){1, 3, 2});
+        convolve_as(run, (form){1, 3, 2, 1});
     else if (slides(&run->table, 5, 1))
-        convolve_as(run, (form){1, 5, 1});
+        convolve_as(run, (form){1, 5, 1, 1});
     else if (slides(&run->table, 7, 1))
-        convolve_as(run, (form){1, 7, 1});
+        convolve_as(run, (form){1, 7, 1, 1});
     else
-        convolve_as(run, (form){1, 0, 0});
+        convolve_as(run, (form){1, 0, 0, 1});
 }
 
-/* Where the prefetches of a gradient run stand, and their steps per cell, in floats. */
-typedef struct {
-    const float *source, *dy;
-    int64_t source_step, dy_step;
-} cursor;
-
-/* Adds `taps` taps from `first` on, for one vector of channels and the accumulators from `first_j`
- * on that fit the registers. Taps past the last are dropped. */
-HD_INLINE void add_taps(const hd_lanewise_gradient_run *run, int size, int taps,
-                        const int64_t *entries, int64_t first, int first_j, int64_t channel,
-                        int64_t lanes, cursor *ahead) {
-    const hd_tap_table *table = &run->table;
-    const int held = HD_LANEWISE_HELD(REGISTERS, size);
-    const int64_t all_taps = table->row_taps * table->column_taps;
-    vec sums[REGISTERS];
-    HD_UNROLL
-    for (int i = 0; i < taps * held; i++)
-        sums[i] = vec_zero();
-    for (int64_t cell = 0; cell < table->cells; cell++) {
-        prefetch_to_l2(ahead->source += ahead->source_step);
-        prefetch_to_l2(ahead->dy += ahead->dy_step);
-        vec pixels[MAX_GRADIENT_TAPS];
-        HD_UNROLL
-        for (int t = 0; t < taps; t++)
-            pixels[t] = vec_load_first(
-                table->entries[entries[t] + cell * table->cell_stride] + channel, lanes);
-        /* In the order of a Gray code, one swap leads from each j to the next. */
-        vec dy = vec_load_first(run->dy + cell * run->dy_stride + channel, lanes);
-        dy = first_j ? vec_swap(dy, first_j) : dy;
-        HD_UNROLL
-        for (int step = 0; step < held; step++) {
-            dy = step ? vec_swap(dy, step & -step) : dy;
-            HD_UNROLL
-            for (int t = 0; t < taps; t++)
-                vec_accumulate(&sums[t * held + (step ^ step >> 1)], pixels[t], dy);
-        }
-    }
-    float *to = run->sums + (channel * all_taps + first * LANES) * size;
-    HD_UNROLL
-    for (int i = 0; i < taps * held; i++) {
-        float *sum = to + (int64_t)(i / held * size + first_j + i % held) * LANES;
-        if (first + i / held < all_taps)
-            vec_store(sum, vec_load(sum) + sums[i]);
-    }
-}
-
-HD_INLINE void add_vector(const hd_lanewise_gradient_run *run, int size, int taps,
-                          const int64_t *entries, int64_t first, int64_t channel, int64_t lanes,
-                          cursor *ahead) {
-    const int held = HD_LANEWISE_HELD(REGISTERS, size);
-    add_taps(run, size, taps, entries, first, 0, channel, lanes, ahead);
-    if (held < size)
-        add_taps(run, size, taps, entries, first, held, channel, lanes, ahead);
-}
-
-HD_INLINE void add_gradient_as(const hd_lanewise_gradient_run *run, int size) {
-    const hd_tap_table *table = &run->table;
-    const int taps = size == 1 ? MAX_GRADIENT_TAPS : 3;
-    const int64_t all_taps = table->row_taps * table->column_taps;
-    const int64_t passes = hd_divide_up(all_taps, taps) * size / HD_LANEWISE_HELD(REGISTERS, size);
-    cursor ahead = {run->dy, run->dy, 0, 0};
-    if (run->next_source)
-        ahead = (cursor){run->next_source, run->next_dy,
-                         hd_divide_up(LANES * run->source_per_cell, passes),
-                         hd_divide_up(LANES, passes)};
-    for (int64_t first = 0; first < all_taps; first += taps) {
-        int64_t entries[MAX_GRADIENT_TAPS];
-        for (int t = 0; t < taps; t++) {
-            const int64_t tap = hd_min(first + t, all_taps - 1);
-            entries[t] = tap / table->column_taps * table->row_stride +
-                         tap % table->column_taps * table->tap_stride;
-        }
-        int64_t channel = 0;
-        for (; channel + LANES <= run->channels; channel += LANES)
-            add_vector(run, size, taps, entries, first, channel, LANES, &ahead);
-        if (channel < run->channels)
-            add_vector(run, size, taps, entries, first, channel, run->channels - channel, &ahead);
-    }
-}
-
-static void add_gradient(const hd_lanewise_gradient_run *run) {
-    if (run->group_size == 8 && LANES >= 8)
-        add_gradient_as(run, 8);
-    else if (run->group_size == 4)
-        add_gradient_as(run, 4);
-    else if (run->group_size == 2)
-        add_gradient_as(run, 2);
-    else
-        add_gradient_as(run, 1);
-}
-
-const hd_lanewise_kernels HD_KERNEL(hd_lanewise) = {convolve, add_gradient};
+const hd_lanewise_kernels HD_KERNEL(hd_lanewise) = {convolve};
