@@ -150,7 +150,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
     blocking->cells_per_block =
         hd_min(bands->cells, hd_round_up(hd_even_block(bands->cells, block), HD_TILE_ROWS));
     blocking->depth = few_outputs ? conv->taps * conv->source_channels
-                                  : hd_depth_in_l1(target, conv->destination_channels);
+                                  : hd_block_depth(target, conv->destination_channels);
 
     const int64_t cells = blocking->cells_per_block;
     int64_t *bytes = &candidate.worker_bytes;

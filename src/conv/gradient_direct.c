@@ -153,7 +153,7 @@ static hd_conv_candidate candidate_for(const hd_conv *conv, const hd_target *tar
     blocking->destinations =
         hd_round_up(hd_even_block(conv->destination_channels, destinations), width);
     blocking->block = hd_even_block(
-        hd_cells(conv), hd_min(hd_depth_in_l1(target, conv->destination_channels), 192));
+        hd_cells(conv), hd_min(hd_block_depth(target, conv->destination_channels), 192));
 
     hd_bands *bands = &blocking->bands;
     bands->slices = 1;

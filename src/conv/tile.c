@@ -6,8 +6,11 @@ static int64_t first_panel_width(const hd_target *target, int64_t channels) {
     return hd_min(hd_panel_width(target->simd), hd_round_up(channels, target->simd.lanes));
 }
 
-int64_t hd_depth_in_l1(const hd_target *target, int64_t channels) {
+int64_t hd_block_depth(const hd_target *target, int64_t channels) {
     const int64_t step_bytes = first_panel_width(target, channels) * (int64_t)sizeof(float);
+    /* A tile that takes one line per step gets it from L2 as quickly as from L1. */
+    if (hd_panel_width(target->simd) <= HD_LINE_FLOATS)
+        return hd_clamp(target->l2 / 8 / step_bytes, 64, 1024);
     return hd_clamp(target->l1 * 2 / 3 / step_bytes, 64, 512);
 }
 

@@ -66,8 +66,8 @@ static inline int64_t hd_even_block(int64_t total, int64_t most) {
     return hd_divide_up(total, hd_divide_up(total, most));
 }
 
-/* The most steps whose piece of a panel stays in L1 while the rows pass by. */
-int64_t hd_depth_in_l1(const hd_target *target, int64_t channels);
+/* The most steps to sum in registers: a piece of a panel that stays near while the rows pass by. */
+int64_t hd_block_depth(const hd_target *target, int64_t channels);
 
 /* The cycles of a product of rows x depth by depth x channels, summed `block` steps at a time. */
 double hd_product_cycles(const hd_target *target, double rows, int64_t channels, int64_t depth,

@@ -13,7 +13,7 @@ static const double automatic_error_limit = 7.5e-6; /* leaves a margin to the pr
 
 static int64_t block_depth(const hd_conv_search *search) {
     const hd_conv *conv = search->conv;
-    const int64_t most = hd_depth_in_l1(search->target, conv->destination_channels);
+    const int64_t most = hd_block_depth(search->target, conv->destination_channels);
     return hd_even_block(conv->source_channels, hd_min(most, 128));
 }
 

@@ -7,8 +7,8 @@ enum {
     MAX_SLIDING_TAPS = 7,
 };
 
-/* The constants of one form of the kernel. With `taps` set it is depthwise, and slides a row of so
- * many taps `step` columns at a time. */
+/* The constants of one form of the kernel. With `taps` set, a row has so many adjacent ones, and
+ * moves `step` columns from cell to cell. */
 typedef struct {
     int group_size, taps, step;
     int rows; /* of cells */
@@ -70,11 +70,18 @@ HD_INLINE void sum_taps(vec *sums, const hd_lanewise_run *run, form f, int pixel
         sums[i] = vec_zero();
     for (int64_t p = 0; p < table->row_taps; p++) {
         const float **entries = table->entries + p * table->row_stride + cell * table->cell_stride;
-        if (f.taps)
+        if (f.taps && f.group_size == 1) {
             slide(sums, f, 1, entries, weights, channel, lanes);
-        for (int64_t q = 0; !f.taps && q < table->column_taps; q++)
-            add_tap(sums, held, pixels, entries + q * table->tap_stride, table->cell_stride,
-                    weights + q * tap_floats, channel, lanes);
+        } else if (f.taps) {
+            HD_UNROLL
+            for (int q = 0; q < f.taps; q++)
+                add_tap(sums, held, pixels, entries + q, f.step, weights + q * tap_floats, channel,
+                        lanes);
+        } else {
+            for (int64_t q = 0; q < table->column_taps; q++)
+                add_tap(sums, held, pixels, entries + q * table->tap_stride, table->cell_stride,
+                        weights + q * tap_floats, channel, lanes);
+        }
         weights += (f.taps ? f.taps : table->column_taps) * tap_floats;
     }
     if (held == 8)
@@ -184,6 +191,8 @@ static void convolve(const hd_lanewise_run *shared_run) {
     copy.sink = &sink;
     if (run->rows == 2 && REGISTERS >= 32)
         convolve_as(run, (form){1, 3, 1, 2});
+    else if (run->group_size == 8 && LANES == 8 && slides(&run->table, 3, 1))
+        convolve_as(run, (form){8, 3, 1, 1});
     else if (run->group_size == 8 && LANES >= 8)
         convolve_as(run, (form){8, 0, 0, 1});
     else if (run->group_size == 4)
