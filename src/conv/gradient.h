@@ -11,6 +11,12 @@ extern const hd_conv_method hd_direct_gradient_method, hd_lanewise_gradient_meth
 extern const hd_conv_method hd_fused_gradient_method, hd_sliced_gradient_method;
 extern const hd_conv_method hd_staged_gradient_method, hd_split_gradient_method;
 
+/* A gradient's product reads a line or two of its matrix per step, which L1 must keep for the next
+ * tile, beside the panel. */
+enum {
+    HD_MAX_GRADIENT_DEPTH = 128
+};
+
 /* One task's share. Its sums are [panel][row][panel's width], a row for each tap and source
  * channel, in the order of the candidate's packing. */
 typedef struct {

@@ -152,8 +152,9 @@ static hd_conv_candidate candidate_for(const hd_conv *conv, const hd_target *tar
                                conv->source_channels);
     blocking->destinations =
         hd_round_up(hd_even_block(conv->destination_channels, destinations), width);
-    blocking->block = hd_even_block(
-        hd_cells(conv), hd_min(hd_block_depth(target, conv->destination_channels), 192));
+    blocking->block =
+        hd_even_block(hd_cells(conv), hd_min(hd_block_depth(target, conv->destination_channels),
+                                             HD_MAX_GRADIENT_DEPTH));
 
     hd_bands *bands = &blocking->bands;
     bands->slices = 1;

@@ -129,7 +129,8 @@ static void offer(const hd_conv_search *search, schedule kind, const hd_conv_can
         blocking->blocks = hd_min(tiles, hd_round_up(blocking->blocks, blocking->parts));
     }
     blocking->tiles = hd_divide_up(tiles, blocking->blocks);
-    blocking->block = hd_min(hd_block_depth(search->target, conv->destination_channels), 128);
+    blocking->block =
+        hd_min(hd_block_depth(search->target, conv->destination_channels), HD_MAX_GRADIENT_DEPTH);
     if (!kind.staged)
         candidate.workers = (int)hd_min(candidate.workers, blocking->parts * slices);
     lay_out(search, kind.staged, &candidate);
