@@ -4,6 +4,7 @@
 #   make run             checks and times the layers of NETWORK
 #   make test            the tests of the library, the command, Python and the examples
 #   make test-sanitized  those of the library and the command, under ASan and UBSan
+#   make test-gpu        make test on a GPU, and its kernels under compute-sanitizer
 #   make lint            formatting, clang-tidy, ruff and mypy
 #   make format
 #   make bench           Heddle beside other libraries
@@ -16,7 +17,8 @@ TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev python3-dev python3-venv
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev libdnnl-dev git
 
 VENV := build/venv/bin
-C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp')
+C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp' \
+    'src/*.cu' '*.cuh')
 
 # Where the CPU lacks AVX-512, the sanitized build runs those kernels' shapes on AVX2.
 EMULATE_AVX512 = $(shell grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo && echo ON)
@@ -28,7 +30,7 @@ export HYPOTHESIS_STORAGE_DIRECTORY := $(CURDIR)/build/cache/hypothesis
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2)
 CTEST := ctest --output-on-failure --no-tests=error --test-dir
 
-.PHONY: all run test test-sanitized lint format bench clean test-packages lint-packages
+.PHONY: all run test test-sanitized test-gpu lint format bench clean test-packages lint-packages
 .NOTPARALLEL:
 
 all:
@@ -48,11 +50,17 @@ test: test-packages build/venv/test.installed
 	$(VENV)/pytest
 
 test-sanitized: test-packages build/venv/test.installed
-	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON \
+	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON -DHEDDLE_CUDA=OFF \
 	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DCMAKE_C_FLAGS_RELEASE='-O1 -g1')
 	cmake --build build/sanitized
 	$(CTEST) build/sanitized
 	HEDDLE_COMMAND=build/sanitized/heddle $(VENV)/pytest tests/cli
+
+# The first command fails where the others would only skip.
+test-gpu: all
+	build/release/heddle check softmax --width 1000 --device cuda
+	$(MAKE) test
+	scripts/sanitize-gpu build/release/tests
 
 lint: lint-packages build/venv/lint.installed
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -2,8 +2,8 @@
 
     python bench/rows.py [--device cuda] [--compile] [OPERATION ...]
 
-The contenders take turns in one process, and each result is checked first. On the CPU the figures are
-the peer's median time over Heddle's. On a GPU they are shares: the time of a copy kernel that moves
+The contenders take turns in one process, and each result is checked first. On the CPU the figures
+are the peer's median time over Heddle's. On a GPU they are shares: the time of a copy that moves
 the least bytes that the operation must, over the contender's, both with a cold L2.
 """
 
@@ -33,6 +33,7 @@ PACKED_TYPES = (
     "float64",
     "bool",
     "int8",
+    "uint8",
     "int16",
     "int32",
     "int64",
@@ -149,9 +150,10 @@ def figures(name: str, dtype: str, elements: int, width: int, options: Any) -> d
         return {peer: seconds / ours for peer, seconds in zip(list(work)[1:], theirs, strict=True)}
     ballast, source = torch.ones(2**28, device=device), torch.randn(traffic // 8, device=device)
     target = torch.empty_like(source)
-    runs = [lambda: torch.neg(source, out=target), *work.values()]  # copy_() would be no kernel
-    turns = [[gpu_seconds(run, ballast) for run in runs] for _ in range(11)]
-    copy, *others = map(statistics.median, zip(*turns, strict=True))
+    copies = [lambda: target.copy_(source), lambda: torch.neg(source, out=target)]
+    turns = [[gpu_seconds(run, ballast) for run in (*copies, *work.values())] for _ in range(11)]
+    times = list(map(statistics.median, zip(*turns, strict=True)))
+    copy, others = min(times[:2]), times[2:]
     return {who: copy / seconds for who, seconds in zip(work, others, strict=True)}
 
 

@@ -24,8 +24,8 @@ typedef struct {
 bitpack_trial bitpack_trial_start(const bitpack_recipe *recipe, const heddle_bitpack_plan *plan);
 void bitpack_trial_free(bitpack_trial *trial);
 
-/* Only runs the plan. It is a heddle_cuda_work. */
-heddle_status bitpack_trial_run(void *trial);
+/* Only runs the plan of a trial. It is a heddle_cuda_work. */
+heddle_status bitpack_trial_run(void *argument);
 
 /* Uploads, runs, downloads, and returns the share of the result's bytes that are wrong: infinite if
  * a guard is broken. */

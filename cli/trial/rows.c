@@ -140,7 +140,7 @@ double rows_trial_check(rows_trial *trial) {
     for (rows_role role = 0; role < ROWS_WORKSPACE; role++) {
         const bool is_input = inputs >> role & 1;
         const tensor *t = is_input ? &trial->tensors[role] : rows_trial_output(trial, role);
-        if ((inputs | outputs) >> role & 1)
+        if (is_input || outputs >> role & 1)
             doubles[role] = allocated(malloc((size_t)(t->count + 1) * sizeof(double)));
         for (int64_t i = 0; is_input && i < t->count; i++)
             ((double *)doubles[role])[i] = (double)reference_get(t->dtype, t->host, i);

@@ -54,8 +54,8 @@ void rows_trial_free(rows_trial *trial);
 /* Where an output is. */
 const tensor *rows_trial_output(const rows_trial *trial, rows_role role);
 
-/* Only runs the plan. It is a heddle_cuda_work. */
-heddle_status rows_trial_run(void *trial);
+/* Only runs the plan of a trial. It is a heddle_cuda_work. */
+heddle_status rows_trial_run(void *argument);
 
 /* Uploads, runs, downloads, and returns the largest error of any value, relative to its expected
  * size plus what is usual in its tensor. It is infinite if a guard is broken, or if NaN and the

@@ -10,8 +10,6 @@
 
 namespace {
 
-using Axes = std::vector<size_t>;
-
 std::optional<heddle_dtype> dtype_of(nb::dlpack::dtype type) {
     using Code = nb::dlpack::dtype_code;
     static constexpr Code codes[] = {
@@ -29,19 +27,6 @@ std::optional<heddle_dtype> dtype_of(nb::dlpack::dtype type) {
                          ", which Heddle lacks or DLPack cannot pass");
     throw_type_error(name, " must be an array that shares its memory through DLPack; this ",
                      nb::inst_name(array).c_str(), " does not");
-}
-
-// Whether it has no gaps if its axes are taken in `order`, from the outermost, or else in their
-// own.
-bool is_dense(const View &view, const std::optional<Axes> &order) {
-    int64_t stride = 1;
-    for (size_t i = view.memory.ndim(); i-- > 0 && view.memory.size() > 0;) {
-        const size_t axis = order ? order->at(i) : i;
-        if (view.memory.shape(axis) > 1 && view.memory.stride(axis) != stride)
-            return false;
-        stride *= static_cast<int64_t>(view.memory.shape(axis));
-    }
-    return reinterpret_cast<uintptr_t>(view.data) % heddle_dtype_bytes(view.dtype) == 0;
 }
 
 Axes axes_by_stride(const View &view) {
@@ -88,6 +73,17 @@ View::View(const char *name, nb::handle array, nb::handle exported) {
     shape = nb::tuple(sizes);
 }
 
+bool View::is_dense(const std::optional<Axes> &order) const {
+    int64_t stride = 1;
+    for (size_t i = memory.ndim(); i-- > 0 && memory.size() > 0;) {
+        const size_t axis = order ? order->at(i) : i;
+        if (memory.shape(axis) > 1 && memory.stride(axis) != stride)
+            return false;
+        stride *= static_cast<int64_t>(memory.shape(axis));
+    }
+    return reinterpret_cast<uintptr_t>(data) % heddle_dtype_bytes(dtype) == 0;
+}
+
 heddle_dtype dtype_named(const char *name) {
     for (int i = 0; i <= HEDDLE_UINT64; i++)
         if (std::strcmp(heddle_dtype_name(heddle_dtype(i)), name) == 0)
@@ -123,7 +119,7 @@ void bind_view(nb::module_ &module) {
         .def_prop_ro("dtype", [](const View &view) { return heddle_dtype_name(view.dtype); })
         .def_prop_ro("writable",
                      [](const View &view) { return view.writable && !is_broadcast(view); })
-        .def("is_dense", is_dense, "order"_a.none())
+        .def("is_dense", &View::is_dense, "order"_a.none())
         .def("axes_by_stride", axes_by_stride);
     module.def("synchronize", [](int device, uintptr_t stream) {
         const nb::gil_scoped_release release;

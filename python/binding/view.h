@@ -6,10 +6,18 @@
 
 #include <nanobind/ndarray.h>
 
+#include <optional>
+#include <vector>
+
 constexpr int cpu_device = -1; // any other is a CUDA device's number
+
+using Axes = std::vector<size_t>;
 
 struct View {
     View(const char *name, nb::handle array, nb::handle exported);
+
+    // Whether it has no gaps with its axes in `order`, from the outermost, or else in their own.
+    bool is_dense(const std::optional<Axes> &order) const;
 
     nb::ndarray<nb::ro> memory; // keeps it alive
     void *data;

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,13 +19,16 @@ class Allocator:
     waits = False
     """Whether a call must wait for the GPU, as the framework has no stream to share."""
 
+    export_own: Callable[[Any], Any] | None = None
+    """What a View is made of in a call on the framework's own stream; None for the array itself."""
+
     def stream(self, device: int) -> int:
         raise TypeError("an array on a GPU must be PyTorch's, CuPy's or JAX's")
 
     def export(self, array: Any, stream: int | None) -> Any:
         """What a View is made of. Work on `stream` must see the array complete; None means that
         the stream is the framework's own."""
-        return array
+        return self.export_own(array) if self.export_own else array
 
     def empty(self, like: Any, shape: Sequence[int], dtype: str) -> Any:
         return np.empty(shape, dtype)
@@ -43,7 +46,7 @@ class Allocator:
 class _PyTorch(Allocator):
     def __init__(self, torch: Any) -> None:
         self._torch = torch
-        self._export = framework_of(torch.Tensor).export
+        self.export_own = framework_of(torch.Tensor).export
 
     def stream(self, device: int) -> int:
         return int(self._torch.cuda.current_stream(device).cuda_stream)
@@ -51,11 +54,13 @@ class _PyTorch(Allocator):
     def export(self, array: Any, stream: int | None) -> Any:
         if stream is not None and array.is_cuda:
             return array.detach().__dlpack__(stream=stream or _DEFAULT_STREAM)
-        assert self._export
-        return self._export(array)
+        return super().export(array, None)
 
     def empty(self, like: Any, shape: Sequence[int], dtype: str) -> Any:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=like.device)
+        kind = getattr(self._torch, dtype)
+        if kind is like.dtype and shape == like.shape and like.is_contiguous():
+            return self._torch.empty_like(like)  # which is twice as quick
+        return self._torch.empty(shape, dtype=kind, device=like.device)
 
     def permute(self, array: Any, axes: Sequence[int]) -> Any:
         return array.permute(axes)
@@ -67,6 +72,7 @@ class _PyTorch(Allocator):
 class _CuPy(Allocator):
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
+        self.export_own = lambda array: self.export(array, None)
 
     def stream(self, device: int) -> int:
         return int(self._cupy.cuda.get_current_stream(device).ptr)
@@ -93,12 +99,10 @@ class _Jax(Allocator):
 
     def __init__(self, jax: Any) -> None:
         self._jax = jax
+        self.export_own = jax.block_until_ready
 
     def stream(self, device: int) -> int:
         return 0
-
-    def export(self, array: Any, stream: int | None) -> Any:
-        return array.block_until_ready()
 
     def empty(self, like: Any, shape: Sequence[int], dtype: str) -> Any:
         return self._jax.numpy.zeros(shape, dtype, device=like.device)

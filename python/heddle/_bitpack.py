@@ -1,5 +1,6 @@
 """Comparing with a threshold and packing the bits, and unpacking them, on the CPU or a GPU."""
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -7,8 +8,9 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from heddle._allocators import allocator_of
 from heddle._call import CPU, Call, device_named
-from heddle._core import BitpackPlan
+from heddle._core import BitpackPlan, plain_bitpack
 from heddle._explanation import Explanation, explanation
 
 Array = TypeVar("Array")
@@ -37,6 +39,7 @@ def _round_to_bfloat16(number: float) -> float:
     return round(number / step) * step
 
 
+@functools.lru_cache(maxsize=64, typed=True)
 def _number_as_array(number: float, dtype: str) -> Any:
     """A Python number first takes a float array's dtype, as it does in NumPy and PyTorch. Beside an
     integer array it stays exact."""
@@ -60,12 +63,17 @@ def compare_and_bitpack(
     The threshold is a number, an array of one element, or an array with one for each column. Arrays
     on x's device are at full speed in x's dtype.
     """
+    little = _is_little(bitorder)
+    if out is None and type(threshold) in (int, float):
+        packed = plain_bitpack(allocator_of(x.__class__), x, threshold, _number_as_array, little)
+        if packed is not None:
+            return packed
     call = Call("x", x)
     shape, dtype = call.first.shape, call.first.dtype
     rows, width = _rows_and_width("x", shape)
-    if isinstance(threshold, np.generic | list | tuple):
+    if isinstance(threshold, (np.generic, list, tuple)):
         threshold = np.array(threshold)
-    elif isinstance(threshold, int | float):
+    elif isinstance(threshold, (int, float)):
         threshold = _number_as_array(threshold, dtype)
 
     limit = call.view("threshold", threshold)
@@ -80,9 +88,7 @@ def compare_and_bitpack(
     if kind != _HOST_SCALAR:
         limit = call.input("threshold", threshold, limit.shape, limit.dtype, None, limit)
 
-    plan = BitpackPlan(
-        call.device, False, _is_little(bitorder), rows, width, dtype, limit.dtype, kind
-    )
+    plan = BitpackPlan(call.device, False, little, rows, width, dtype, limit.dtype, kind)
     result: Array
     result, bits = call.output("out", out, (*shape[:-1], (width + 7) // 8), "uint8")
     plan.run(call.stream, call.input("x", x, shape, dtype), limit, bits)

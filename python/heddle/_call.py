@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from heddle._allocators import allocator_of
+from heddle._allocators import Allocator, allocator_of
 from heddle._core import View, synchronize
 from heddle._frameworks import framework_of
 
@@ -24,6 +24,13 @@ def _device_text(device: int) -> str:
     return "the CPU" if device == CPU else f"cuda:{device}"
 
 
+def _empty(allocator: Allocator, like: Any, shape: Shape, dtype: str, order: Order) -> Any:
+    if order is None:
+        return allocator.empty(like, shape, dtype)
+    memory = allocator.empty(like, [shape[axis] for axis in order], dtype)
+    return allocator.permute(memory, [order.index(axis) for axis in range(len(order))])
+
+
 class Call:
     """The first array decides the device, the stream and the framework of the results."""
 
@@ -40,6 +47,8 @@ class Call:
     def view(self, name: str, array: Any) -> View:
         if array is self._array:
             return self.first
+        if array.__class__ is self._array.__class__:
+            return View(name, array, self._allocator.export(array, None))
         allocator = allocator_of(array.__class__)
         foreign = type(allocator) is not type(self._allocator)
         return View(name, array, allocator.export(array, self.stream if foreign else None))
@@ -55,14 +64,6 @@ class Call:
         if view.shape != shape:
             raise ValueError(f"{name} has the shape {view.shape}, but must have {shape}")
 
-    @staticmethod
-    def _empty(like: Any, shape: Shape, dtype: str, order: Order) -> Any:
-        allocator = allocator_of(like.__class__)
-        if order is None:
-            return allocator.empty(like, shape, dtype)
-        memory = allocator.empty(like, [shape[axis] for axis in order], dtype)
-        return allocator.permute(memory, [order.index(axis) for axis in range(len(order))])
-
     def input(
         self,
         name: str,
@@ -77,8 +78,9 @@ class Call:
         self._check(name, view, shape, dtype)
         if view.is_dense(order):
             return view
-        copy = self._empty(array, shape, dtype, order)
-        allocator_of(array.__class__).assign(copy, array)
+        allocator = allocator_of(array.__class__)
+        copy = _empty(allocator, array, shape, dtype, order)
+        allocator.assign(copy, array)
         return self.view(name, copy)
 
     def output(
@@ -86,18 +88,19 @@ class Call:
     ) -> tuple[Any, View]:
         """The result, which is `out` unless that is None, and where to write it."""
         if out is None:
-            out = self._empty(self._array, shape, dtype, order)
-            return out, self.view(name, out)
+            out = _empty(self._allocator, self._array, shape, dtype, order)
+            return out, View(name, out, self._allocator.export(out, None))
         view = self.view(name, out)
         self._check(name, view, shape, dtype)
         is_writable = framework_of(out.__class__).is_writable
         if not view.writable or (is_writable and not is_writable(out)):
             raise ValueError(
-                f"{name} must be writable: not read-only, broadcast, immutable, or tracked by autograd"
+                f"{name} must be writable: not read-only, broadcast, immutable, "
+                "or tracked by autograd"
             )
         if view.is_dense(order):
             return out, view
-        dense = self._empty(out, shape, dtype, order)
+        dense = _empty(allocator_of(out.__class__), out, shape, dtype, order)
         self._copies.append((out, dense))
         return out, self.view(name, dense)
 

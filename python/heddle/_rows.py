@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any, Literal, TypeVar, overload
 
+from heddle._allocators import allocator_of
 from heddle._call import Call, Order, Shape, device_named
-from heddle._core import RowsPlan, View
+from heddle._core import RowsPlan, View, plain_rows
 from heddle._explanation import Explanation, explanation
 
 Array = TypeVar("Array")
@@ -55,6 +56,10 @@ def _softmax(
     out: Any,
 ) -> Any:
     backward = dy is not None
+    if out is None and axis == -1 and algorithm == "auto" and not (backward or zero_masked_rows):
+        y = plain_rows(allocator_of(source.__class__), operation, source, None, None, float(scale))
+        if y is not None:
+            return y
     name = "y" if backward else "x"
     call, shape, dtype = _begin(name, source)
     order = _own_order(call.first)
@@ -221,6 +226,10 @@ def _norm(
     algorithm: str,
     out: Any,
 ) -> Any:
+    if out is None and residual is None and algorithm == "auto":
+        y = plain_rows(allocator_of(x.__class__), operation, x, weight, bias, float(eps))
+        if y is not None:
+            return y
     norm = _Norm(operation, False, x, weight, bias, eps, algorithm)
     if residual is None:
         y, y_view = norm.output("out", out)

@@ -42,8 +42,10 @@ static void complete(const heddle_rows_problem *problem, const hd_target *target
     t->workers = (int)hd_min(t->workers, t->groups * t->segments);
     t->tile_rows =
         t->segments > 1 ? 1 : hd_clamp(TILE_FLOATS / problem->width, 1, HD_MAX_TILE_ROWS);
-    t->stream = problem->dtype == HEDDLE_FLOAT32 &&
-                hd_outgrows_caches(target, (double)hd_rows_tensor_bytes(problem));
+    t->stream =
+        problem->dtype == HEDDLE_FLOAT32 &&
+        (problem->width % HD_LINE_FLOATS == 0 || problem->width >= HD_LEAST_STREAMED_COLUMNS) &&
+        hd_outgrows_caches(target, (double)hd_rows_tensor_bytes(problem));
 
     /* Float32 needs a tile only for a softmax's exponentials, or for x + residual. */
     const int tiles = problem->dtype == HEDDLE_FLOAT32 ? !hd_is_backward(problem)
@@ -135,7 +137,7 @@ static const char *propose_strided(const heddle_rows_problem *problem, const hd_
     const int64_t shared = problem->outer * problem->inner / t->workers;
     t->segment_width = hd_clamp(hd_round_down(hd_min(cached, shared), HD_LINE_FLOATS),
                                 HD_LINE_FLOATS, HD_STRIDED_ROWS);
-    t->segments = hd_divide_up(problem->inner, t->segment_width);
+    t->segments = hd_max(hd_divide_up(problem->inner, t->segment_width), 1);
     t->groups = hd_min(problem->outer, hd_divide_up(8 * (int64_t)t->workers, t->segments));
     c->cycles = hd_parallel_cycles(cycles, t->groups * t->segments, t->workers);
     return NULL;

@@ -65,6 +65,8 @@ static void run_tile(const task_round *r, hd_tile *tile, int64_t start, char *sc
     tile->result =
         (float *)(dtype == HEDDLE_FLOAT32 ? element_at(job, tensors->result, start) : scratch);
     tile->next_source = element_at(job, tensors->source, start + count);
+    tile->coming_result =
+        tile->stream ? tile->next_source : element_at(job, tensors->result, start);
     tile->next_dy = element_at(job, tensors->dy, start + count);
     if (r->summarize && r->write && job->problem->operation == HEDDLE_SOFTMAX && !tensors->dy)
         tile->exponentials = tile->stream ? (float *)scratch : tile->result;

@@ -8,7 +8,8 @@
 #include "simd/shape.h"
 
 enum {
-    HD_MAX_TILE_ROWS = 64
+    HD_MAX_TILE_ROWS = 64,
+    HD_LEAST_STREAMED_COLUMNS = 256, /* unless a row is whole cache lines */
 };
 
 /* Of a row or a segment, by operation:
@@ -35,8 +36,9 @@ typedef struct {
     /* Unless NULL, a softmax's first pass leaves its exponentials here for the second. */
     float *exponentials;
 
-    /* Inputs to prefetch, as large as the tile. They are never read, and need not all exist. */
-    const char *next_source, *next_dy;
+    /* What the first pass prefetches, as much as the tile holds: the next tile's inputs, and this
+     * one's result unless that is streamed. It is never read, and need not all exist. */
+    const char *next_source, *next_dy, *coming_result;
     bool stream;
 } hd_tile;
 

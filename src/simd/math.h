@@ -2,13 +2,19 @@
  *
  *   vec_sum(v), vec_top(v)           the sum and the largest of the lanes
  *   vec_keep_first(v, n, other)      the first n lanes of v, and `other` in the rest
- *   vec_rounded(product)             the same, but never fused with the arithmetic that follows
+ *   vec_rounded(product)             the same, but never fused with what follows, nor reordered
  *   vec_exp(v)                       for v up to 88, to 3 units in the last place; it keeps a NaN,
- *                                    and is 0 where a float would be subnormal */
+ *                                    and is 0 where a float would be subnormal
+ *   vec_exp_each(vs, n)              the same in place, on up to 4 vectors whose steps take turns
+ */
 #ifndef HD_SIMD_MATH_H
 #define HD_SIMD_MATH_H
 
 #include "simd/simd.h"
+
+enum {
+    MAX_EXPONENTIALS = 4
+};
 
 typedef int32_t vec_int __attribute__((vector_size(sizeof(vec))));
 typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
@@ -40,9 +46,9 @@ HD_INLINE vec vec_keep_first(vec v, int64_t count, vec other) {
 
 HD_INLINE vec vec_rounded(vec v) {
 #if defined(__x86_64__) && !defined(HD_EMULATE_AVX512)
-    __asm__("" : "+v"(v));
+    __asm__ volatile("" : "+v"(v));
 #else
-    __asm__("" : "+m"(v));
+    __asm__ volatile("" : "+m"(v));
 #endif
     return v;
 }
@@ -51,18 +57,36 @@ HD_INLINE vec vec_rounded(vec v) {
  * rounding and leaves n + 127, a float's exponent field, in the low bits. At the clamp that field
  * is 0, which makes the result 0. The polynomial has the least relative error for |r| <= ln 2 / 2.
  */
-HD_INLINE vec vec_exp(vec v) {
+HD_INLINE void vec_exp_each(vec *v, int count) {
+    static const float coefficients[] = {0.0082903197F, 0.0418979488F, 0.166676357F,
+                                         0.499991506F,  0.999999702F,  1};
     const vec shifter = vec_splat(0x1.8p23F + 127);
-    v = vec_at_least(v, vec_splat(-88));
-    const vec shifted = vec_fma(v, vec_splat(1.44269504F), shifter), n = shifted - shifter;
-    vec r = vec_fma(n, vec_splat(-0x1.62e4p-1F), v);
-    r = vec_fma(n, vec_splat(-0x1.7f7d1cp-20F), r);
-    vec p = vec_fma(r, vec_splat(0.0082903197F), vec_splat(0.0418979488F));
-    p = vec_fma(r, p, vec_splat(0.166676357F));
-    p = vec_fma(r, p, vec_splat(0.499991506F));
-    p = vec_fma(r, p, vec_splat(0.999999702F));
-    p = vec_fma(r, p, vec_splat(1));
-    return p * (vec)((vec_bits)shifted << 23);
+    vec shifted[MAX_EXPONENTIALS], r[MAX_EXPONENTIALS];
+    HD_UNROLL
+    for (int i = 0; i < count; i++) {
+        r[i] = vec_at_least(v[i], vec_splat(-88));
+        shifted[i] = vec_fma(r[i], vec_splat(1.44269504F), shifter);
+    }
+    HD_UNROLL
+    for (int i = 0; i < count; i++) {
+        const vec n = shifted[i] - shifter;
+        r[i] = vec_fma(n, vec_splat(-0x1.7f7d1cp-20F), vec_fma(n, vec_splat(-0x1.62e4p-1F), r[i]));
+        v[i] = vec_splat(coefficients[0]);
+    }
+    HD_UNROLL
+    for (int term = 1; term < 6; term++) {
+        HD_UNROLL
+        for (int i = 0; i < count; i++)
+            v[i] = vec_rounded(vec_fma(r[i], v[i], vec_splat(coefficients[term])));
+    }
+    HD_UNROLL
+    for (int i = 0; i < count; i++)
+        v[i] *= (vec)((vec_bits)shifted[i] << 23);
+}
+
+HD_INLINE vec vec_exp(vec v) {
+    vec_exp_each(&v, 1);
+    return v;
 }
 
 #endif

@@ -69,11 +69,21 @@ def test_run_softmax(run):
 
 def test_run_norms(run):
     (x, other), weight = random(2, 6, 33, dtype=np.float16), random(33)
-    y, total = run("rms-norm", input=x, residual=other, weight=weight, writes=("output", "sum-output"))
+    y, total = run(
+        "rms-norm", input=x, residual=other, weight=weight, writes=("output", "sum-output")
+    )
     np.testing.assert_array_equal(total, x + other, strict=True)
     scale = np.sqrt(np.square(total, dtype=float).mean(-1, keepdims=True))
     np.testing.assert_allclose(y, total / scale * weight, rtol=1e-3, atol=1e-6)
-    _, dbias = run("layer-norm", "--pass", "backward", input=x, gradient=other, weight=weight, writes=("output", "bias-output"))
+    _, dbias = run(
+        "layer-norm",
+        "--pass",
+        "backward",
+        input=x,
+        gradient=other,
+        weight=weight,
+        writes=("output", "bias-output"),
+    )
     np.testing.assert_allclose(dbias, other.sum(0, float), atol=1e-5)
 
 
@@ -109,4 +119,6 @@ def test_bad_calls_write_nothing(cli, tmp_path, words, message):
 
 def test_no_gpu_is_a_clear_error(cli):
     hidden = {"CUDA_VISIBLE_DEVICES": ""}
-    assert "CUDA driver" in cli.refusal("check", "softmax", "--width", 8, "--device", "cuda", env=hidden)
+    assert "CUDA driver" in cli.refusal(
+        "check", "softmax", "--width", 8, "--device", "cuda", env=hidden
+    )

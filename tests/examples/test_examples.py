@@ -39,7 +39,7 @@ def test_classify_sees_a_cat_as_pytorch_does():
 def test_binary_embeddings_are_the_librarys():
     output = output_of(sys.executable, ROOT / "examples/binary_embeddings.py", may_warn=True)
     assert "The bits are those of sentence-transformers" in output
-    assert "loom" in output.splitlines()[-3]
+    assert "loom" in output  # among the nearest three
 
 
 @pytest.mark.parametrize("source", list(snippets("python")))

@@ -104,7 +104,7 @@ struct Place {
 
 // Puts a vector's bits into their place in `stream`. Where it has fewer than a byte's, lanes pool
 // theirs.
-template <class T> HD_DEVICE void emit(uint32_t bits, int index, bool exists, uint8_t *stream) {
+template <class T> HD_DEVICE void append(uint32_t bits, int index, bool exists, uint8_t *stream) {
     constexpr int LENGTH = vector_length<T>;
 #pragma unroll
     for (int lanes = 1; lanes * LENGTH < 8; lanes *= 2)
@@ -117,9 +117,9 @@ template <class T> HD_DEVICE void emit(uint32_t bits, int index, bool exists, ui
 
 // Compares `count` vectors, which begin at element `origin` of x, with threshold() for each in
 // turn.
-template <class T, class Threshold>
-HD_DEVICE void compare(const hd_bitpack_task &task, int64_t origin, int count, uint8_t *stream,
-                       Threshold threshold) {
+template <class T, class Threshold, class Emit>
+HD_DEVICE void compare(const hd_bitpack_task &task, int64_t origin, int count, Threshold threshold,
+                       Emit emit) {
     constexpr int LENGTH = vector_length<T>;
     const T *x = static_cast<const T *>(task.x), *own = x + origin + threadIdx.x * LENGTH;
     const int64_t elements = task.problem.rows * task.problem.width;
@@ -132,7 +132,7 @@ HD_DEVICE void compare(const hd_bitpack_task &task, int64_t origin, int count, u
             const int64_t first = origin + (done + threadIdx.x) * LENGTH;
             const Vector values = gather<T>(
                 [&](int i) { return first + i >= 0 && first + i < elements ? x[first + i] : T(); });
-            emit<T>(greater<T>(values, threshold()), done + threadIdx.x, done < left, stream);
+            emit(greater<T>(values, threshold()), done + threadIdx.x, done < left);
         }
         return;
     }
@@ -146,25 +146,31 @@ HD_DEVICE void compare(const hd_bitpack_task &task, int64_t origin, int count, u
 #pragma unroll
     for (int i = 0; i <= VECTORS; i++)
         if (i < VECTORS || count > VECTORS * THREADS)
-            emit<T>(greater<T>(values[i], threshold()), i * THREADS + threadIdx.x,
-                    i * THREADS < left, stream);
+            emit(greater<T>(values[i], threshold()), i * THREADS + threadIdx.x, i * THREADS < left);
 }
 
-template <class T>
+template <class T, class Emit>
 HD_DEVICE void compare_by_columns(const hd_bitpack_task &task, int64_t origin, int count,
-                                  uint8_t *stream) {
+                                  Emit emit) {
     constexpr int LENGTH = vector_length<T>;
     const T *thresholds = static_cast<const T *>(task.threshold);
     const int64_t width = task.problem.width, step = Place(THREADS * LENGTH, width).column;
     int64_t next =
         Place(origin + threadIdx.x * LENGTH + (origin < 0) * LENGTH * width, width).column;
-    compare<T>(task, origin, count, stream, [&] {
+    const auto threshold = [&] {
         const int64_t column = next;
         next += next + step < width ? step : step - width;
         return column + LENGTH <= width && !misalignment(thresholds + column)
                    ? __ldg(reinterpret_cast<const Vector *>(thresholds + column))
                    : thresholds_across(thresholds, column, width);
-    });
+    };
+    compare<T>(task, origin, count, threshold, emit);
+}
+
+// Mirrors each byte, if the first element is to be its top bit.
+HD_DEVICE uint32_t in_order(const hd_bitpack_task &task, uint32_t word) {
+    return task.problem.bit_order == HEDDLE_BIT_ORDER_BIG ? __byte_perm(__brev(word), 0, 0x0123)
+                                                          : word;
 }
 
 // The 32 bits of the stream from any bit on.
@@ -196,8 +202,7 @@ HD_DEVICE void cut_rows(const hd_bitpack_task &task, const uint32_t *stream, int
             if (end < 4)
                 word |= (bits_at(stream, bit + 8 * end) ^ flip) << 8 * end;
         }
-        if (task.problem.bit_order == HEDDLE_BIT_ORDER_BIG)
-            word = __byte_perm(__brev(word), 0, 0x0123);
+        word = in_order(task, word);
         if (byte + 4 <= bytes && misalignment(to) % 4 == 0)
             *reinterpret_cast<uint32_t *>(to + byte) = word;
         else
@@ -217,11 +222,28 @@ template <class T, bool BY_COLUMNS> HD_DEVICE void pack(const hd_bitpack_task &t
     const int skew = misalignment(static_cast<const T *>(task.x) + first) / sizeof(T);
 
     const int count = unsigned(skew + elements + LENGTH - 1) / LENGTH;
-    if constexpr (BY_COLUMNS)
-        compare_by_columns<T>(task, first - skew, count, reinterpret_cast<uint8_t *>(stream));
-    else
-        compare<T>(task, first - skew, count, reinterpret_cast<uint8_t *>(stream),
-                   [threshold = scalar_threshold<T>(task)] { return threshold; });
+    const auto compare_all = [&](auto emit) {
+        if constexpr (BY_COLUMNS)
+            compare_by_columns<T>(task, first - skew, count, emit);
+        else
+            compare<T>(
+                task, first - skew, count, [scalar = scalar_threshold<T>(task)] { return scalar; },
+                emit);
+    };
+
+    // Bytes give the most bits for their loads, so they skip the stream if there is nothing to cut.
+    if constexpr (LENGTH == 16 && !BY_COLUMNS) {
+        if (width % 8 == 0 && skew == 0 && bytes == BYTES && misalignment(task.bits) % 2 == 0) {
+            uint16_t *to = reinterpret_cast<uint16_t *>(task.bits + first_byte);
+            return compare_all([&](uint32_t bits, int index, bool exists) {
+                if (exists)
+                    to[index] = in_order(task, task.inverted ? ~bits : bits);
+            });
+        }
+    }
+    compare_all([&](uint32_t bits, int index, bool exists) {
+        append<T>(bits, index, exists, reinterpret_cast<uint8_t *>(stream));
+    });
     __syncthreads();
     cut_rows(task, stream, skew, first_byte, bytes, start);
 }
@@ -245,8 +267,7 @@ HD_DEVICE void unpack_vector(const hd_bitpack_task &task, int64_t index) {
 #pragma unroll
         for (int i = 0; i < 3; i++)
             window |= 8 * i < skip + count ? from[i] << 8 * i : 0;
-        if (task.problem.bit_order == HEDDLE_BIT_ORDER_BIG)
-            window = __byte_perm(__brev(window), 0, 0x0123);
+        window = in_order(task, window);
         bits |= (window >> skip & ~(~0U << count)) << have;
         have += count;
     }

@@ -92,7 +92,7 @@ template <class Element, int MAX_VECTORS, hd_rows_form FORM> struct Share {
     // `start` is the index of the share's first column in the tensor, here and below.
     HD_DEVICE void prefetch(const void *tensor, int64_t start) const {
         const T *from = afresh(static_cast<const T *>(tensor) + start);
-        for_vectors([&](auto piece) { prefetch_to_l2(from + piece.offset); });
+        for_pieces([&](auto piece) { prefetch_to_l2(from + piece.offset); });
     }
 
     // Writes `values(piece)` for each piece of the result.

@@ -6,10 +6,14 @@
 
 #include <math.h>
 
+enum {
+    SAMPLED_SHARE = 32
+};
+
 typedef struct {
     const float *x, *dy, *dsum, *weight, *bias;
     float *dweight, *dbias;
-    const char *next_x, *next_dy;
+    const char *next_x, *coming_result, *next_dy;
 
     /* n = (x - anchor) * factor + shift. The mean stays in two parts, as one float would round it.
      */
@@ -28,6 +32,7 @@ HD_INLINE norm_row row_of(const hd_tile *tile, int64_t index, bool backward) {
                       tile->dweight,
                       tile->dbias,
                       tile->next_source + bytes,
+                      tile->coming_result + bytes,
                       .next_dy = backward ? tile->next_dy + bytes : NULL};
 }
 
@@ -47,12 +52,14 @@ HD_INLINE void add_value(norm_row *row, int64_t at, int64_t lanes, int chain) {
 
 HD_INLINE void add_square(norm_row *row, int64_t at, int64_t lanes, int chain) {
     fetch_ahead(row->next_x, at, chain);
+    fetch_ahead(row->coming_result, at, chain);
     const vec x = vec_load_first(row->x + at, lanes);
     row->second[chain] = vec_fma(x, x, row->second[chain]);
 }
 
 HD_INLINE void add_moments(norm_row *row, int64_t at, int64_t lanes, int chain) {
     fetch_ahead(row->next_x, at, chain);
+    fetch_ahead(row->coming_result, at, chain);
     const vec d = deviation(row, at, lanes);
     row->first[chain] += d;
     row->second[chain] = vec_fma(d, d, row->second[chain]);
@@ -60,6 +67,7 @@ HD_INLINE void add_moments(norm_row *row, int64_t at, int64_t lanes, int chain) 
 
 HD_INLINE void add_gradient_moments(norm_row *row, int64_t at, int64_t lanes, int chain) {
     fetch_ahead(row->next_x, at, chain);
+    fetch_ahead(row->coming_result, at, chain);
     fetch_ahead(row->next_dy, at, chain);
     const vec d = deviation(row, at, lanes);
     const vec g = weighted(row, vec_load_first(row->dy + at, lanes), at, lanes);
@@ -74,13 +82,20 @@ static bool is_centered(const hd_tile *tile) {
     return tile->problem->operation == HEDDLE_LAYER_NORM;
 }
 
+/* The mean of a sample lies within sqrt(width / sample) deviations of the row's, which is near
+ * enough that the squares around it keep their precision. */
 static void find_anchors(const hd_tile *tile, hd_summary *summaries) {
-    const float inverse_columns = 1 / (float)tile->columns;
+    const int64_t sample =
+        tile->columns <= SAMPLED_SHARE ? 1 : hd_round_up(tile->columns / SAMPLED_SHARE, LANES);
+    const float inverse_sample = 1 / (float)sample;
     for (int64_t i = 0; i < tile->rows; i++) {
         norm_row row = row_of(tile, i, false);
-        if (is_centered(tile))
-            SWEEP(tile->columns, add_value, &row);
-        summaries[i].anchor = sum_chains(row.first) * inverse_columns;
+        if (!is_centered(tile) || sample == 1) {
+            summaries[i].anchor = is_centered(tile) ? row.x[0] : 0;
+            continue;
+        }
+        SWEEP(sample, add_value, &row);
+        summaries[i].anchor = sum_chains(row.first) * inverse_sample;
     }
 }
 
@@ -133,8 +148,17 @@ HD_INLINE vec normalized(const norm_row *row, int64_t at, int64_t lanes) {
 }
 
 HD_INLINE vec output(const norm_row *row, int64_t at, int64_t lanes) {
-    const vec y = weighted(row, normalized(row, at, lanes), at, lanes);
-    return row->bias ? y + vec_load_first(row->bias + at, lanes) : y;
+    return vec_fma(normalized(row, at, lanes), vec_load_first(row->weight + at, lanes),
+                   vec_load_first(row->bias + at, lanes));
+}
+
+HD_INLINE vec unbiased_output(const norm_row *row, int64_t at, int64_t lanes) {
+    return normalized(row, at, lanes) * vec_load_first(row->weight + at, lanes);
+}
+
+HD_INLINE vec unweighted_output(const norm_row *row, int64_t at, int64_t lanes) {
+    const vec n = normalized(row, at, lanes);
+    return row->bias ? n + vec_load_first(row->bias + at, lanes) : n;
 }
 
 /* Also adds to the columns' sums. */
@@ -153,7 +177,7 @@ HD_INLINE void write_rows(const hd_tile *shared, const hd_summary *summaries, bo
     const hd_tile tile = *shared; /* which no store can then change */
     const float inverse_width = 1 / (float)tile.problem->width;
     float factors[HD_MAX_TILE_ROWS];
-    find_factors(shared, summaries, factors);
+    find_factors(&tile, summaries, factors);
     for (int64_t i = 0; i < tile.rows; i++) {
         const float rest_of_mean = summaries[i].first * inverse_width;
         float *result = tile.result + i * tile.columns;
@@ -167,6 +191,10 @@ HD_INLINE void write_rows(const hd_tile *shared, const hd_summary *summaries, bo
             row.mean_gn =
                 vec_splat((summaries[i].g_times_d - g_times_rest) * inverse_width * factors[i]);
             WRITE_ROW(result, tile.columns, tile.stream, gradient, &row);
+        } else if (!tile.weight) {
+            WRITE_ROW(result, tile.columns, tile.stream, unweighted_output, &row);
+        } else if (!tile.bias) {
+            WRITE_ROW(result, tile.columns, tile.stream, unbiased_output, &row);
         } else {
             WRITE_ROW(result, tile.columns, tile.stream, output, &row);
         }

@@ -9,7 +9,7 @@
 typedef struct {
     const float *x;
     float *exponentials;
-    const char *next;
+    const char *next, *coming_y;
     vec scale, top, finish; /* the last is a factor, or for log-softmax what to subtract */
     vec chains[CHAINS];
 } forward_row;
@@ -28,12 +28,32 @@ HD_INLINE void find_top(forward_row *row, int64_t at, int64_t lanes, int chain) 
     row->chains[chain] = vec_at_least(row->chains[chain], scaled(row, at, lanes));
 }
 
-HD_INLINE void add_exponential(forward_row *row, int64_t at, int64_t lanes, int chain) {
-    fetch_ahead(row->next, at, chain);
-    const vec e = vec_exp(below_top(row, at, lanes));
-    row->chains[chain] += e;
-    if (row->exponentials)
-        vec_store_first(row->exponentials + at, e, lanes);
+/* Of one vector or of CHAINS. */
+HD_INLINE void add_exponentials(forward_row *row, int64_t at, int count, int64_t lanes) {
+    vec e[CHAINS];
+    HD_UNROLL
+    for (int i = 0; i < count; i++) {
+        fetch_ahead(row->next, at + (int64_t)i * LANES, i);
+        fetch_ahead(row->coming_y, at + (int64_t)i * LANES, i);
+        e[i] = below_top(row, at + (int64_t)i * LANES, lanes);
+    }
+    vec_exp_each(e, count);
+    row->chains[0] += count == CHAINS ? (e[0] + e[1]) + (e[2] + e[3]) : e[0];
+    HD_UNROLL
+    for (int i = 0; i < count; i++)
+        if (row->exponentials)
+            vec_store_first(row->exponentials + at + (int64_t)i * LANES, e[i], lanes);
+}
+
+HD_INLINE float sum_exponentials(forward_row *row, int64_t columns) {
+    int64_t at = 0;
+    for (; at + (int64_t)CHAINS * LANES <= columns; at += (int64_t)CHAINS * LANES)
+        add_exponentials(row, at, CHAINS, LANES);
+    for (; at + LANES <= columns; at += LANES)
+        add_exponentials(row, at, 1, LANES);
+    if (at < columns)
+        add_exponentials(row, at, 1, columns - at);
+    return vec_sum(row->chains[0]);
 }
 
 /* The top is never -Inf, so that masked values add 0 to the sum and not NaN. */
@@ -50,10 +70,11 @@ static void summarize_forward(const hd_tile *tile, hd_summary *summaries) {
     for (int64_t i = 0; i < rows; i++) {
         forward_row row = {tile->source + i * columns,
                            tile->exponentials ? tile->exponentials + i * columns : NULL,
-                           tile->next_source + i * columns * (int64_t)sizeof(float), scale,
+                           tile->next_source + i * columns * (int64_t)sizeof(float),
+                           tile->coming_result + i * columns * (int64_t)sizeof(float),
+                           scale,
                            .top = vec_splat(summaries[i].anchor)};
-        SWEEP(columns, add_exponential, &row);
-        summaries[i].first = sum_chains(row.chains);
+        summaries[i].first = sum_exponentials(&row, columns);
     }
 }
 
