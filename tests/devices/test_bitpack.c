@@ -89,8 +89,8 @@ TEST(no_rows) {
 
 typedef struct {
     heddle_dtype dtype, threshold_dtype;
-    long double threshold;
     int64_t width;
+    long double threshold;
     long double x[8];
     uint8_t bits;
 } hard_case;
@@ -111,27 +111,27 @@ static void check_hard_case(const hard_case *c, heddle_threshold_kind kind, int6
 
 TEST(hard_values) {
     static const hard_case cases[] = {
-        {HEDDLE_FLOAT32, HEDDLE_FLOAT32, 6, 8, {1, 2, 3, 4, 5, 6, 7, 8}, 3},
-        {HEDDLE_FLOAT32, HEDDLE_FLOAT32, 0, 7, {1, 1, 1, 1, 1, 1, 1}, 254},
-        {HEDDLE_FLOAT32, HEDDLE_FLOAT32, 0, 8, {NAN, -0.0, 0, 1e-45, -NAN, INFINITY}, 0x14},
-        {HEDDLE_FLOAT16, HEDDLE_FLOAT16, -0.0, 8, {NAN, -0.0, 0, 6e-8, -NAN, INFINITY}, 0x14},
-        {HEDDLE_BFLOAT16, HEDDLE_BFLOAT16, 0, 8, {NAN, -0.0, 0, 1e-40, -NAN, INFINITY}, 0x14},
-        {HEDDLE_FLOAT64, HEDDLE_FLOAT64, -INFINITY, 3, {-INFINITY, -1e308, NAN}, 0x40},
-        {HEDDLE_FLOAT16, HEDDLE_FLOAT16, NAN, 8, {1, INFINITY, NAN}, 0},
-        {HEDDLE_INT8, HEDDLE_FLOAT32, NAN, 8, {127, -128}, 0},
-        {HEDDLE_FLOAT32, HEDDLE_FLOAT64, 0.1, 1, {0.1F}, 0x80},
-        {HEDDLE_FLOAT16, HEDDLE_INT32, 70000, 2, {65504, INFINITY}, 0x40},
-        {HEDDLE_INT64, HEDDLE_INT64, 0x1p53L, 2, {0x1p53L + 1, 0x1p53L}, 0x80},
-        {HEDDLE_INT64, HEDDLE_FLOAT64, 0x1p53L, 2, {0x1p53L + 1, 0x1p53L}, 0x80},
-        {HEDDLE_FLOAT64, HEDDLE_UINT64, 0x1p64L - 1, 2, {0x1p64L, 0x1p63L}, 0x80},
-        {HEDDLE_INT8, HEDDLE_FLOAT64, 0.5, 8, {0, 1, -1, 127, -128}, 0x50},
-        {HEDDLE_INT8, HEDDLE_INT32, 300, 8, {0, 1, -1, 127, -128}, 0},
-        {HEDDLE_INT8, HEDDLE_INT32, -300, 5, {0, 1, -1, 127, -128}, 0xF8},
-        {HEDDLE_UINT8, HEDDLE_UINT8, 127, 8, {128, 127, 255, 0}, 0xA0},
-        {HEDDLE_UINT32, HEDDLE_UINT32, 1, 8, {0x1p31L, 1, 0x1p32L - 1}, 0xA0},
-        {HEDDLE_UINT64, HEDDLE_INT64, -1, 8, {0x1p63L, 0, 0x1p64L - 1}, 0xFF},
-        {HEDDLE_BOOL, HEDDLE_BOOL, 0, 8, {2, 255, 0, 1, 128}, 0xD8},
-        {HEDDLE_BOOL, HEDDLE_BOOL, 1, 8, {2, 255, 0, 1, 128}, 0},
+        {HEDDLE_FLOAT32, HEDDLE_FLOAT32, 8, 6, {1, 2, 3, 4, 5, 6, 7, 8}, 3},
+        {HEDDLE_FLOAT32, HEDDLE_FLOAT32, 7, 0, {1, 1, 1, 1, 1, 1, 1}, 254},
+        {HEDDLE_FLOAT32, HEDDLE_FLOAT32, 8, 0, {NAN, -0.0, 0, 1e-45, -NAN, INFINITY}, 0x14},
+        {HEDDLE_FLOAT16, HEDDLE_FLOAT16, 8, -0.0, {NAN, -0.0, 0, 6e-8, -NAN, INFINITY}, 0x14},
+        {HEDDLE_BFLOAT16, HEDDLE_BFLOAT16, 8, 0, {NAN, -0.0, 0, 1e-40, -NAN, INFINITY}, 0x14},
+        {HEDDLE_FLOAT64, HEDDLE_FLOAT64, 3, -INFINITY, {-INFINITY, -1e308, NAN}, 0x40},
+        {HEDDLE_FLOAT16, HEDDLE_FLOAT16, 8, NAN, {1, INFINITY, NAN}, 0},
+        {HEDDLE_INT8, HEDDLE_FLOAT32, 8, NAN, {127, -128}, 0},
+        {HEDDLE_FLOAT32, HEDDLE_FLOAT64, 1, 0.1, {0.1F}, 0x80},
+        {HEDDLE_FLOAT16, HEDDLE_INT32, 2, 70000, {65504, INFINITY}, 0x40},
+        {HEDDLE_INT64, HEDDLE_INT64, 2, 0x1p53L, {0x1p53L + 1, 0x1p53L}, 0x80},
+        {HEDDLE_INT64, HEDDLE_FLOAT64, 2, 0x1p53L, {0x1p53L + 1, 0x1p53L}, 0x80},
+        {HEDDLE_FLOAT64, HEDDLE_UINT64, 2, 0x1p64L - 1, {0x1p64L, 0x1p63L}, 0x80},
+        {HEDDLE_INT8, HEDDLE_FLOAT64, 8, 0.5, {0, 1, -1, 127, -128}, 0x50},
+        {HEDDLE_INT8, HEDDLE_INT32, 8, 300, {0, 1, -1, 127, -128}, 0},
+        {HEDDLE_INT8, HEDDLE_INT32, 5, -300, {0, 1, -1, 127, -128}, 0xF8},
+        {HEDDLE_UINT8, HEDDLE_UINT8, 8, 127, {128, 127, 255, 0}, 0xA0},
+        {HEDDLE_UINT32, HEDDLE_UINT32, 8, 1, {0x1p31L, 1, 0x1p32L - 1}, 0xA0},
+        {HEDDLE_UINT64, HEDDLE_INT64, 8, -1, {0x1p63L, 0, 0x1p64L - 1}, 0xFF},
+        {HEDDLE_BOOL, HEDDLE_BOOL, 8, 0, {2, 255, 0, 1, 128}, 0xD8},
+        {HEDDLE_BOOL, HEDDLE_BOOL, 8, 1, {2, 255, 0, 1, 128}, 0},
     };
     for (const hard_case *c = cases; c < cases + HD_COUNT(cases); c++) {
         for (heddle_threshold_kind kind = 0; kind <= HEDDLE_THRESHOLD_PER_COLUMN; kind++) {
