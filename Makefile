@@ -23,6 +23,9 @@ C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' 
 # Where the CPU lacks AVX-512, the sanitized build runs those kernels' shapes on AVX2.
 EMULATE_AVX512 = $(shell grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo && echo ON)
 
+# Without a GPU, the tested package need not compile the CUDA kernels a second time.
+HAS_GPU = $(if $(shell command -v nvidia-smi),ON,OFF)
+
 export PYTHONPYCACHEPREFIX := $(CURDIR)/build/cache/python
 export HYPOTHESIS_STORAGE_DIRECTORY := $(CURDIR)/build/cache/hypothesis
 
@@ -45,7 +48,7 @@ test: test-packages build/venv/test.installed
 	$(call configure,release,-DHEDDLE_TESTS=ON)
 	cmake --build build/release
 	$(CTEST) build/release
-	$(VENV)/pip install --quiet . -Cbuild-dir=build/python \
+	$(VENV)/pip install --quiet . -Cbuild-dir=build/python -Ccmake.define.HEDDLE_CUDA=$(HAS_GPU) \
 	    -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
 	$(VENV)/pytest
 
