@@ -21,17 +21,9 @@ from heddle._core import (
     set_plan_cache_limit,
 )
 from heddle._explanation import Explanation, Fact, Rival
-from heddle._rows import (
-    layer_norm,
-    layer_norm_backward,
-    log_softmax,
-    log_softmax_backward,
-    rms_norm,
-    rms_norm_backward,
-    rows_explain,
-    softmax,
-    softmax_backward,
-)
+from heddle._norms import layer_norm, layer_norm_backward, rms_norm, rms_norm_backward
+from heddle._rows import rows_explain
+from heddle._softmax import log_softmax, log_softmax_backward, softmax, softmax_backward
 from heddle.gpu import occupancy
 
 __all__ = [

@@ -65,7 +65,8 @@ def compare_and_bitpack(
     """
     little = _is_little(bitorder)
     if out is None and type(threshold) in (int, float):
-        packed = plain_bitpack(allocator_of(x.__class__), x, threshold, _number_as_array, little)
+        kind_of_x: type = type(x)
+        packed = plain_bitpack(allocator_of(kind_of_x), x, threshold, _number_as_array, little)
         if packed is not None:
             return packed
     call = Call("x", x)
