@@ -46,6 +46,12 @@ typedef struct {
     bool written;
 } hd_buffer;
 
+/* The part of a caller's workspace that a run which needs so many bytes will write. */
+static inline hd_buffer hd_workspace_buffer(const heddle_context *context, size_t needed) {
+    const size_t bytes = needed < context->workspace_bytes ? needed : context->workspace_bytes;
+    return (hd_buffer){"workspace", context->workspace, bytes, 1, true, true};
+}
+
 /* Fails if a buffer is missing or misaligned, or if a written one overlaps any other. Buffers of no
  * bytes are always fine. */
 heddle_status hd_check_buffers(const hd_buffer *buffers, size_t count);

@@ -64,10 +64,9 @@ heddle_status heddle_bitpack_run(const heddle_bitpack_plan *plan, const heddle_b
     HD_REQUIRE(args);
     const hd_device *device = &plan->request.device;
     heddle_bitpack_args given = HEDDLE_BITPACK_ARGS_INIT;
-    heddle_context resources = HEDDLE_CONTEXT_INIT;
-    HD_TRY(hd_check_device_runnable(device));
+    heddle_context resources;
+    HD_TRY(hd_context_for_device(device, context, &resources));
     HD_TRY(hd_import_struct("args", &given, args));
-    HD_TRY(hd_import_struct("context", &resources, context));
 
     hd_bitpack_task task = plan->task;
     const heddle_bitpack_problem *p = &task.problem;

@@ -1,6 +1,5 @@
 /* Running a plan: checking the caller's buffers, finding a workspace, and packing weights. */
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "conv/plan.h"
 #include "conv/problem.h"
 
@@ -31,14 +30,6 @@ static weight_format format_of(const heddle_conv_plan *plan) {
                            {conv->rows.tap_classes, conv->columns.tap_classes}};
 }
 
-static heddle_status check_runnable(const heddle_conv_plan *plan) {
-    HD_REQUIRE(plan);
-    if (!heddle_isa_available(plan->target.cpu.isa))
-        return HD_FAIL(HEDDLE_UNSUPPORTED, "the plan is for %s, which this process cannot run",
-                       heddle_isa_name(plan->target.cpu.isa));
-    return HEDDLE_OK;
-}
-
 static hd_buffer input(const char *name, const float *start, int64_t bytes) {
     return (hd_buffer){name, start, (size_t)bytes, sizeof(float), false, false};
 }
@@ -52,16 +43,6 @@ static hd_buffer optional(hd_buffer buffer) {
     return buffer;
 }
 
-static hd_buffer workspace_buffer(const heddle_conv_plan *plan, const heddle_context *context) {
-    const size_t bytes = (size_t)plan->chosen.workspace_bytes;
-    return (hd_buffer){"workspace",
-                       context->workspace,
-                       bytes < context->workspace_bytes ? bytes : context->workspace_bytes,
-                       1,
-                       true,
-                       true};
-}
-
 static int64_t bias_bytes(const hd_conv *conv) {
     return conv->groups * conv->destination_channels * (int64_t)sizeof(float);
 }
@@ -70,12 +51,11 @@ heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight
                                const heddle_context *context, heddle_conv_packed **packed) {
     HD_REQUIRE(packed);
     *packed = NULL;
-    HD_TRY(check_runnable(plan));
+    HD_REQUIRE(plan);
+    heddle_context resources;
+    HD_TRY(hd_context_for_target(&plan->request.target, context, &resources));
     if (plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
         return HD_FAIL(HEDDLE_INVALID, "the backward weights pass has no weights to pack");
-    heddle_context resources = HEDDLE_CONTEXT_INIT;
-    HD_TRY(hd_import_struct("context", &resources, context));
-    hd_default_pool(&resources, &plan->request.target.threads);
     const hd_buffer plain = input("weights", weights, hd_plain_weight_bytes(&plan->conv));
     HD_TRY(hd_check_buffers(&plain, 1));
 
@@ -136,7 +116,7 @@ static heddle_status take_data_args(const heddle_conv_plan *plan, const heddle_c
         optional(input("bias", args->bias, bias_bytes(conv))),
         input("addend", args->addend, separate_addend ? result_bytes : 0),
         output(forward ? "y" : "dx", result, result_bytes),
-        workspace_buffer(plan, job->context),
+        hd_workspace_buffer(job->context, heddle_conv_plan_workspace_bytes(plan)),
     };
     return hd_check_buffers(buffers, HD_COUNT(buffers));
 }
@@ -157,7 +137,7 @@ static heddle_status take_gradient_args(const heddle_conv_plan *plan, const hedd
         input("dy", args->dy, any ? hd_destination_bytes(conv) : 0),
         optional(output("dweights", args->dweights, hd_plain_weight_bytes(conv))),
         optional(output("dbias", args->dbias, bias_bytes(conv))),
-        workspace_buffer(plan, job->context),
+        hd_workspace_buffer(job->context, heddle_conv_plan_workspace_bytes(plan)),
     };
     return hd_check_buffers(buffers, HD_COUNT(buffers));
 }
@@ -182,13 +162,12 @@ static const float *packed_weights(const heddle_conv_plan *plan, const heddle_co
 
 heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_args *args,
                               const heddle_context *context) {
-    HD_TRY(check_runnable(plan));
+    HD_REQUIRE(plan);
+    heddle_context resources;
+    HD_TRY(hd_context_for_target(&plan->request.target, context, &resources));
     HD_REQUIRE(args);
     heddle_conv_args tensors = HEDDLE_CONV_ARGS_INIT;
-    heddle_context resources = HEDDLE_CONTEXT_INIT;
     HD_TRY(hd_import_struct("args", &tensors, args));
-    HD_TRY(hd_import_struct("context", &resources, context));
-    hd_default_pool(&resources, &plan->request.target.threads);
 
     hd_conv_job job = {&plan->conv, &plan->chosen, &plan->target, plan->target.cpu.isa,
                        .context = &resources};

@@ -44,11 +44,12 @@ heddle_status hd_device_from_options(const heddle_plan_options *theirs, hd_devic
     return HEDDLE_OK;
 }
 
-heddle_status hd_check_device_runnable(const hd_device *device) {
-    if (!device->on_gpu && !heddle_isa_available(device->target.cpu.isa))
-        return HD_FAIL(HEDDLE_UNSUPPORTED, "the plan is for %s, which this process cannot run",
-                       heddle_isa_name(device->target.cpu.isa));
-    return HEDDLE_OK;
+heddle_status hd_context_for_device(const hd_device *device, const heddle_context *theirs,
+                                    heddle_context *context) {
+    if (!device->on_gpu)
+        return hd_context_for_target(&device->target, theirs, context);
+    *context = (heddle_context)HEDDLE_CONTEXT_INIT;
+    return hd_import_struct("context", context, theirs);
 }
 
 int hd_max_cluster_blocks(const heddle_gpu *gpu) {

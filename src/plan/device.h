@@ -23,8 +23,9 @@ heddle_status hd_device_from_options(const heddle_plan_options *theirs, hd_devic
 /* Fails for a GPU that is older than the kernels. */
 heddle_status hd_check_capability(const heddle_gpu *gpu);
 
-/* Fails for a CPU's plan whose instruction set this process cannot run. */
-heddle_status hd_check_device_runnable(const hd_device *device);
+/* Like hd_context_for_target(), for either kind of device. */
+heddle_status hd_context_for_device(const hd_device *device, const heddle_context *theirs,
+                                    heddle_context *context);
 
 /* The most blocks in a cluster; 1 where there are no clusters. */
 int hd_max_cluster_blocks(const heddle_gpu *gpu);

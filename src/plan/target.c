@@ -1,7 +1,7 @@
 #include "plan/target.h"
 
+#include "base/parallel.h"
 #include "base/status.h"
-#include "heddle/run.h"
 #include "machine/cpu.h"
 
 #include <string.h>
@@ -23,6 +23,17 @@ heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_targe
     hd_target_set_threads(target, (int)options.threads);
     if (options.algorithm && strcmp(options.algorithm, "auto") != 0)
         strncpy(target->algorithm, options.algorithm, sizeof target->algorithm - 1);
+    return HEDDLE_OK;
+}
+
+heddle_status hd_context_for_target(const hd_target *target, const heddle_context *theirs,
+                                    heddle_context *context) {
+    if (!heddle_isa_available(target->cpu.isa))
+        return HD_FAIL(HEDDLE_UNSUPPORTED, "the plan is for %s, which this process cannot run",
+                       heddle_isa_name(target->cpu.isa));
+    *context = (heddle_context)HEDDLE_CONTEXT_INIT;
+    HD_TRY(hd_import_struct("context", context, theirs));
+    hd_default_pool(context, &target->threads);
     return HEDDLE_OK;
 }
 

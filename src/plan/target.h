@@ -3,6 +3,7 @@
 #define HD_PLAN_TARGET_H
 
 #include "heddle/plan.h"
+#include "heddle/run.h"
 #include "simd/shape.h"
 
 typedef struct {
@@ -17,6 +18,11 @@ typedef struct {
 
 /* Equal requests give equal bytes, padding included, so a target can be part of a cache key. */
 heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_target *target);
+
+/* Takes in a caller's context for a run on the target, which must outlive it. Fails if this process
+ * cannot run the target's instruction set. */
+heddle_status hd_context_for_target(const hd_target *target, const heddle_context *theirs,
+                                    heddle_context *context);
 
 void hd_target_set_threads(hd_target *target, int threads);
 

@@ -149,21 +149,13 @@ heddle_status heddle_rows_run(const heddle_rows_plan *plan, const heddle_rows_ar
     const heddle_rows_problem *problem = &plan->request.problem;
     const hd_device *device = &plan->request.device;
     heddle_rows_args given = HEDDLE_ROWS_ARGS_INIT;
-    heddle_context resources = HEDDLE_CONTEXT_INIT;
-    HD_TRY(hd_check_device_runnable(device));
+    heddle_context resources;
+    HD_TRY(hd_context_for_device(device, context, &resources));
     HD_TRY(hd_import_struct("args", &given, args));
-    HD_TRY(hd_import_struct("context", &resources, context));
 
     hd_buffer buffers[BUFFER_COUNT];
     HD_TRY(list_buffers(problem, &given, buffers));
-    const size_t needed = heddle_rows_plan_workspace_bytes(plan);
-    buffers[WORKSPACE] =
-        (hd_buffer){"workspace",
-                    resources.workspace,
-                    needed < resources.workspace_bytes ? needed : resources.workspace_bytes,
-                    1,
-                    true,
-                    true};
+    buffers[WORKSPACE] = hd_workspace_buffer(&resources, heddle_rows_plan_workspace_bytes(plan));
     allow_in_place(buffers);
     HD_TRY(hd_check_buffers(buffers, BUFFER_COUNT));
     if (!problem->width || (!buffers[RESULT].bytes && !given.dweight && !given.dbias))

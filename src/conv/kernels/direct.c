@@ -2,6 +2,7 @@
 
 #include "conv/kernels/store.h"
 #include "conv/kernels/tile.h"
+#include "simd/math.h"
 
 HD_INLINE void finish_as(const hd_direct_product *product, const float *sums, int64_t pixel,
                          int rows, int vectors) {
@@ -112,15 +113,6 @@ HD_INLINE void dot_step(vec *tile, int rows, int outputs, const float *const *so
     }
 }
 
-HD_INLINE float sum_of_lanes(vec v) {
-    if (LANES > 8)
-        v += vec_swap(v, 8);
-    if (LANES > 4)
-        v += vec_swap(v, 4);
-    v += vec_swap(v, 2);
-    return (v + vec_swap(v, 1))[0];
-}
-
 HD_INLINE void dot_pixels(const void *argument, int64_t first, int64_t end, int rows, int outputs,
                           prefetcher *ahead) {
     const hd_direct_product *product = argument;
@@ -140,7 +132,7 @@ HD_INLINE void dot_pixels(const void *argument, int64_t first, int64_t end, int 
         }
         HD_UNROLL
         for (int i = 0; i < rows * outputs; i++)
-            product->partial[(pixel + i / outputs) * LANES + i % outputs] = sum_of_lanes(tile[i]);
+            product->partial[(pixel + i / outputs) * LANES + i % outputs] = vec_sum(tile[i]);
     }
 }
 
