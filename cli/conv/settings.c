@@ -131,6 +131,8 @@ void conv_add_plan_flags(command_line *line, conv_settings *settings, const char
     add_threads_flag(line);
     add_bytes(line, "max-workspace", "pass over plans that need more, such as 4MiB",
               &settings->max_workspace);
+    add_switch(line, "cold-weights", "plan for weights that come from memory, as in a network",
+               &settings->cold_weights);
 }
 
 heddle_conv_problem conv_problem(const conv_settings *settings, const heddle_conv_problem *shapes) {
@@ -145,6 +147,7 @@ heddle_conv_problem conv_problem(const conv_settings *settings, const heddle_con
 heddle_plan_options conv_plan_options(const conv_settings *settings) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     options.algorithm = settings->algorithm;
+    options.cold_weights = settings->cold_weights;
     if (settings->max_workspace >= 0)
         options.max_workspace_bytes = (size_t)settings->max_workspace;
     return options;

@@ -15,6 +15,7 @@ typedef struct {
     int pass, layout; /* a heddle_conv_pass and a heddle_layout */
     const char *algorithm;
     int64_t max_workspace; /* -1 for no limit */
+    bool cold_weights;
 } conv_settings;
 
 conv_settings conv_default_settings(heddle_layout layout);

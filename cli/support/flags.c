@@ -1,6 +1,7 @@
 #include "cli/support/flags.h"
 
 #include "cli/support/fail.h"
+#include "heddle/plan.h"
 #include "heddle/run.h"
 
 #include <errno.h>
@@ -130,9 +131,17 @@ static void read_threads(const flag *f, const char *text) {
     require(heddle_set_num_threads((int)flag_integer(f, text)));
 }
 
+static void read_reproducible(const flag *f, const char *text) {
+    (void)f;
+    (void)text;
+    heddle_set_reproducible(true);
+}
+
 void add_threads_flag(command_line *line) {
     add_flag(line, (flag){"threads", "N", "at most so many; default as in heddle info",
                           read_threads, .least = 1, .most = HEDDLE_MAX_THREADS});
+    add_flag(line, (flag){"reproducible", NULL, "the same bits for any threads and batch",
+                          .read = read_reproducible});
 }
 
 /* ---- Parsing ---- */

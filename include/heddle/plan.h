@@ -23,12 +23,27 @@ typedef struct heddle_plan_options {
     size_t max_workspace_bytes; /* plans that need more are passed over */
     int64_t threads; /* at most so many; 0 for heddle_get_num_threads(), or for `cpu`'s threads */
 
+    /* On a CPU, results have the same bits for any number of threads, and what forward gives for
+     * one image or row does not depend on the rest of the batch. heddle_set_reproducible() turns
+     * this on for all plans. */
+    bool reproducible;
+
+    /* Each run finds its weights in memory and in no cache, as a layer of a large network does.
+     * This affects the choice of the plan, and nothing else. */
+    bool cold_weights;
+
     const heddle_gpu *gpu; /* unless NULL, the plan is for this GPU: see cuda.h */
 } heddle_plan_options;
 
 /* clang-format off */
-#define HEDDLE_PLAN_OPTIONS_INIT {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, NULL}
+#define HEDDLE_PLAN_OPTIONS_INIT \
+    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL}
 /* clang-format on */
+
+/* While this is on, plans that are made anywhere in the process are `reproducible`, whatever their
+ * options say. It is off at first. */
+HEDDLE_API void heddle_set_reproducible(bool reproducible);
+HEDDLE_API bool heddle_get_reproducible(void);
 
 /* ---- The cache ---- */
 

@@ -15,10 +15,12 @@ from heddle._core import (
     UnsupportedError,
     __version__,
     get_num_threads,
+    get_reproducible,
     plan_cache_bytes,
     release_workspace,
     set_num_threads,
     set_plan_cache_limit,
+    set_reproducible,
 )
 from heddle._explanation import Explanation, Fact, Rival
 from heddle._norms import layer_norm, layer_norm_backward, rms_norm, rms_norm_backward
@@ -42,6 +44,7 @@ __all__ = [
     "conv2d_explain",
     "conv_transpose2d",
     "get_num_threads",
+    "get_reproducible",
     "gpu",
     "layer_norm",
     "layer_norm_backward",
@@ -55,6 +58,7 @@ __all__ = [
     "rows_explain",
     "set_num_threads",
     "set_plan_cache_limit",
+    "set_reproducible",
     "softmax",
     "softmax_backward",
     "unpack_bits",

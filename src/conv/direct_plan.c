@@ -101,6 +101,8 @@ static double estimate(const hd_conv_search *search, const hd_direct_blocking *b
         far * tensors * hd_shared_byte_cycles(target, all) +
         (far + (blocks - 1) * hd_miss_rate(slice_weights + block_source, target->l2)) * weights *
             hd_shared_byte_cycles(target, weights) +
+        weights * hd_cold_byte_cycles(target, far * hd_shared_byte_cycles(target, weights)) *
+            (double)hd_min(target->threads, bands->count) +
         blocks * panels * block_source * hd_private_byte_cycles(target, 2 * block_source);
     return hd_overlapped_cycles(products + tables + calls, transfers) +
            hd_staging_cycles(conv, target, bands);

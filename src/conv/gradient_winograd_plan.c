@@ -47,12 +47,10 @@ static void lay_out(const hd_conv_search *search, bool staged, hd_conv_candidate
     blocking->strip_at = hd_reserve(own, hd_strip_floats(conv), sizeof(float));
 }
 
-/* The redo by direct convolution runs in the same workspace. */
+/* The redo by direct convolution runs in the same workspace, on any number of workers. */
 static void make_room(const hd_conv_candidate *fallback, hd_conv_candidate *candidate) {
-    const int64_t needed =
-        hd_plus(fallback->shared_bytes, hd_times(fallback->workers, fallback->worker_bytes));
-    candidate->shared_bytes = hd_max(
-        candidate->shared_bytes, needed - hd_times(candidate->workers, candidate->worker_bytes));
+    candidate->shared_bytes = hd_max(candidate->shared_bytes, fallback->shared_bytes);
+    candidate->worker_bytes = hd_max(candidate->worker_bytes, fallback->worker_bytes);
 }
 
 static double estimate(const hd_conv_search *search, bool staged,

@@ -2,6 +2,7 @@
 #include "conv/plan.h"
 
 #include "conv/problem.h"
+#include "conv/reproducible.h"
 #include "plan/choice.h"
 
 /* The best candidate of one solver so far; none while its `solver` is NULL. */
@@ -22,6 +23,13 @@ static void keep_best(void *visitor, const hd_conv_candidate *candidate) {
         so_far->best = *candidate;
 }
 
+const char *hd_conv_propose(const heddle_conv_plan *plan, const hd_conv_search *search) {
+    if (!hd_target_allows(search->target, search->solver->name))
+        return "another algorithm was asked for";
+    return plan->standard.solver ? hd_conv_propose_like(search, &plan->standard)
+                                 : search->solver->method->propose(search);
+}
+
 static heddle_status hear_solvers(heddle_conv_plan *plan) {
     contest contests[HD_CONV_MAX_SOLVERS];
     hd_conv_search search = {.conv = &plan->conv, .target = &plan->target, .visit = keep_best};
@@ -29,9 +37,7 @@ static heddle_status hear_solvers(heddle_conv_plan *plan) {
     for (; (search.solver = hd_conv_solver_at(plan->conv.pass, count)); count++) {
         contest *own = search.visitor = &contests[count];
         *own = (contest){.max_workspace_bytes = plan->target.max_workspace_bytes};
-        const char *declined = hd_target_allows(&plan->target, search.solver->name)
-                                   ? search.solver->method->propose(&search)
-                                   : NULL;
+        const char *declined = hd_conv_propose(plan, &search);
         plan->rivals[count] = (heddle_rival){.algorithm = search.solver->name,
                                              .declined = declined,
                                              .cycles = own->best.cycles,
@@ -43,12 +49,22 @@ static heddle_status hear_solvers(heddle_conv_plan *plan) {
     return HEDDLE_OK;
 }
 
+static heddle_status choose_standard(heddle_conv_plan *plan) {
+    heddle_conv_plan trial = {.conv = plan->conv, .target = plan->target};
+    hd_conv_standardize(&trial.conv, &trial.target);
+    HD_TRY(hear_solvers(&trial));
+    plan->standard = trial.chosen;
+    return HEDDLE_OK;
+}
+
 /* Each thread has scratch memory of its own, so fewer of them may get under a cap. */
 static heddle_status make_plan(hd_cached *cached) {
     heddle_conv_plan *plan = (heddle_conv_plan *)cached;
     plan->conv = hd_conv_geometry(&plan->request.problem);
     plan->conv.batch = hd_max(plan->conv.batch, 1); /* an empty batch is planned, but never run */
     plan->target = plan->request.target;
+    if (plan->target.reproducible)
+        HD_TRY(choose_standard(plan));
     for (;;) {
         const heddle_status status = hear_solvers(plan);
         if (status != HEDDLE_UNSUPPORTED || plan->target.threads == 1)

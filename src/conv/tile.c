@@ -8,10 +8,12 @@ static int64_t first_panel_width(const hd_target *target, int64_t channels) {
 
 int64_t hd_block_depth(const hd_target *target, int64_t channels) {
     const int64_t step_bytes = first_panel_width(target, channels) * (int64_t)sizeof(float);
+    const hd_core_caches caches = target->reproducible ? hd_standard_caches(target->simd)
+                                                       : (hd_core_caches){target->l1, target->l2};
     /* A tile that takes one line per step gets it from L2 as quickly as from L1. */
     if (hd_panel_width(target->simd) <= HD_LINE_FLOATS)
-        return hd_clamp(target->l2 / 8 / step_bytes, 64, 1024);
-    return hd_clamp(target->l1 * 2 / 3 / step_bytes, 64, 512);
+        return hd_clamp(caches.l2 / 8 / step_bytes, 64, 1024);
+    return hd_clamp(caches.l1 * 2 / 3 / step_bytes, 64, 512);
 }
 
 /* A core starts two multiply-adds and two loads per cycle, and an accumulator is ready for its next

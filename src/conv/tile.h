@@ -66,6 +66,16 @@ static inline int64_t hd_even_block(int64_t total, int64_t most) {
     return hd_divide_up(total, hd_divide_up(total, most));
 }
 
+typedef struct {
+    int64_t l1, l2;
+} hd_core_caches;
+
+/* Those of a typical core with such vectors. Reproducible plans sum as would suit them. */
+static inline hd_core_caches hd_standard_caches(hd_simd_shape simd) {
+    return simd.lanes >= HD_LINE_FLOATS ? (hd_core_caches){48 << 10, 1280 << 10}
+                                        : (hd_core_caches){32 << 10, 512 << 10};
+}
+
 /* The most steps to sum in registers: a piece of a panel that stays near while the rows pass by. */
 int64_t hd_block_depth(const hd_target *target, int64_t channels);
 

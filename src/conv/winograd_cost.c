@@ -43,7 +43,7 @@ void hd_winograd_lay_out(const hd_conv_search *search, int64_t product_channels,
     const int64_t positions = hd_winograd_positions(size);
     hd_winograd_blocking *blocking = &candidate->winograd;
     blocking->depth = block_depth(search);
-    if (blocking->late_weights)
+    if (blocking->late_weights && !search->target->reproducible)
         blocking->depth = hd_even_block(conv->source_channels, hd_min(blocking->depth, 64));
 
     blocking->zeros_at = hd_reserve(&candidate->shared_bytes, conv->source_channels, sizeof(float));

@@ -88,9 +88,12 @@ static double block_cycles(const hd_conv_search *search, const hd_winograd_block
     /* Weights pass through L2 too, and push some of the matrices out. */
     const double own = inputs + held;
     const double scratch_byte = hd_private_byte_cycles(target, own + 0.1 * weights / passes);
-    const double weight_byte =
+    const double warm_byte =
         hd_miss_rate(own + weights / slices, target->l2) *
         hd_shared_byte_cycles(target, weights * (double)conv->groups + own * target->threads);
+    const double weight_byte = warm_byte + hd_cold_byte_cycles(target, warm_byte) *
+                                               (double)hd_min(target->threads, blocking->blocks) /
+                                               (double)blocking->blocks;
 
     const double all_tensors = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
     const double tensors = all_tensors / (double)(blocking->blocks * conv->groups) *

@@ -114,9 +114,12 @@ static double block_cycles(const hd_conv_search *search, const hd_winograd_block
 
     const double first = tiles * (double)sources * hd_input_transform_cycles(search) +
                          ((double)hd_source_bytes(conv) / shares + HD_HAND_OVER * inputs) * byte;
-    const double middle = hd_overlapped_cycles(hd_block_product_cycles(search, blocking, tiles),
-                                               (far * rereads * weights + passes * inputs) * byte) +
-                          HD_WRITE * held * byte;
+    const double middle =
+        hd_overlapped_cycles(hd_block_product_cycles(search, blocking, tiles),
+                             (far * rereads * weights + passes * inputs) * byte +
+                                 weights * hd_cold_byte_cycles(target, far * byte) /
+                                     (double)blocking->blocks) +
+        HD_WRITE * held * byte;
     const double last = tiles * (double)destinations * hd_output_transform_cycles(search) +
                         ((double)hd_destination_bytes(conv) / shares + held) * byte;
     return tiles * 40 +

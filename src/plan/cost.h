@@ -25,6 +25,10 @@ double hd_shared_byte_cycles(const hd_target *target, double working_set);
 /* The same for a thread's private working set: nothing as far as it fits L2. */
 double hd_private_byte_cycles(const hd_target *target, double working_set);
 
+/* What it costs on top of `warm`, per byte, that a run's first read of its weights may go to
+ * memory. */
+double hd_cold_byte_cycles(const hd_target *target, double warm);
+
 /* Arithmetic, and transfers that are prefetched during it. */
 double hd_overlapped_cycles(double arithmetic, double transfers);
 

@@ -4,7 +4,18 @@
 #include "base/status.h"
 #include "machine/cpu.h"
 
+#include <stdatomic.h>
 #include <string.h>
+
+static atomic_bool all_reproducible;
+
+void heddle_set_reproducible(bool reproducible) {
+    atomic_store(&all_reproducible, reproducible);
+}
+
+bool heddle_get_reproducible(void) {
+    return atomic_load(&all_reproducible);
+}
 
 heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_target *target) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
@@ -18,6 +29,8 @@ heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_targe
     HD_TRY(hd_import_cpu(options.cpu, &target->cpu));
     target->simd = hd_simd_shape_of(target->cpu.isa);
     target->max_workspace_bytes = options.max_workspace_bytes;
+    target->reproducible = options.reproducible || heddle_get_reproducible();
+    target->cold_weights = options.cold_weights;
     if (!options.threads)
         options.threads = options.cpu ? target->cpu.threads : heddle_get_num_threads();
     hd_target_set_threads(target, (int)options.threads);

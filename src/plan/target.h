@@ -13,6 +13,7 @@ typedef struct {
     int64_t l1, l2, l3; /* each thread's share, in bytes */
     int64_t shared_l3;  /* what data that all threads read can fill */
     size_t max_workspace_bytes;
+    bool reproducible, cold_weights;
     char algorithm[48]; /* empty for "auto" */
 } hd_target;
 
