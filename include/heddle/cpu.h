@@ -11,6 +11,7 @@ typedef enum heddle_isa {
     HEDDLE_ISA_PORTABLE = 0,
     HEDDLE_ISA_AVX2 = 1,   /* with FMA and F16C */
     HEDDLE_ISA_AVX512 = 2, /* F, BW, DQ and VL */
+    HEDDLE_ISA_NEON = 3,   /* of 64-bit Arm */
 } heddle_isa;
 
 /* One data cache. Where the cores differ, it is the one that gives each core the least. */
@@ -42,7 +43,7 @@ typedef struct heddle_cpu {
  * to something other than a name of heddle_isa_name(). */
 HEDDLE_API heddle_status heddle_cpu_probe(heddle_cpu *cpu);
 
-/* "portable", "avx2" or "avx512"; NULL for a value that is no heddle_isa. */
+/* "portable", "avx2", "avx512" or "neon"; NULL for a value that is no heddle_isa. */
 HEDDLE_API const char *heddle_isa_name(heddle_isa isa);
 
 /* Whether this process can run kernels of `isa`: they are built in, the CPU has the instructions,

@@ -7,7 +7,7 @@
 #include <hwloc.h>
 
 enum {
-    HD_ISA_COUNT = HEDDLE_ISA_AVX512 + 1
+    HD_ISA_COUNT = HEDDLE_ISA_NEON + 1
 };
 
 /* The widest instruction set that is built in, present, and allowed by `cap`: the value of

@@ -27,6 +27,14 @@ HD_INLINE vec widen_float16(vec_halves halves) {
 HD_INLINE vec_halves narrow_float16(vec v) {
     return (vec_halves)_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT);
 }
+#elif defined(HD_SIMD_NEON)
+HD_INLINE vec widen_float16(vec_halves halves) {
+    return vcvt_f32_f16((float16x4_t)halves);
+}
+
+HD_INLINE vec_halves narrow_float16(vec v) {
+    return (vec_halves)vcvt_f16_f32(v);
+}
 #else
 __attribute__((noinline, unused)) static vec widen_float16(vec_halves halves) {
     vec v = vec_zero();

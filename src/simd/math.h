@@ -47,6 +47,8 @@ HD_INLINE vec vec_keep_first(vec v, int64_t count, vec other) {
 HD_INLINE vec vec_rounded(vec v) {
 #if defined(__x86_64__) && !defined(HD_EMULATE_AVX512)
     __asm__ volatile("" : "+v"(v));
+#elif defined(__aarch64__)
+    __asm__ volatile("" : "+w"(v));
 #else
     __asm__ volatile("" : "+m"(v));
 #endif

@@ -38,6 +38,11 @@
 #define HD_KERNEL(name) name##_avx2
 #define LANES HD_AVX2_LANES
 #define REGISTERS HD_AVX2_REGISTERS
+#elif defined(HD_SIMD_NEON)
+#define HD_ISA HEDDLE_ISA_NEON
+#define HD_KERNEL(name) name##_neon
+#define LANES HD_NEON_LANES
+#define REGISTERS HD_NEON_REGISTERS
 #else
 #define HD_ISA HEDDLE_ISA_PORTABLE
 #define HD_KERNEL(name) name##_portable
@@ -51,6 +56,8 @@ typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 #include "simd/avx512.h"
 #elif defined(HD_SIMD_AVX2)
 #include "simd/avx2.h"
+#elif defined(HD_SIMD_NEON)
+#include "simd/neon.h"
 #else
 #include "simd/portable.h"
 #endif

@@ -162,7 +162,7 @@ static void check_problem(shaper *shape, uint64_t seed) {
     c.with_bias = pick(&state, 0, 1);
     c.in_place = pick(&state, 0, 1);
     case_expect(&c);
-    for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_available(isa); isa++) {
+    for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa)) {
         const heddle_cpu cpu = pick_machine(isa, &state);
         heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
         options.cpu = &cpu;

@@ -45,7 +45,9 @@ static inline heddle_plan_options pick_options(void) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     if (device == DEVICE_CPU) {
         assert_ok(heddle_cpu_probe(&cpu));
-        cpu.isa = (heddle_isa)pick(cpu.isa + 1);
+        do
+            cpu.isa = (heddle_isa)pick(cpu.isa + 1);
+        while (cpu.isa < first_isa() || !heddle_isa_available(cpu.isa));
         if (pick(2))
             cpu.l1.bytes = cpu.l2.bytes = cpu.l3.bytes = 1024;
         options.cpu = &cpu;

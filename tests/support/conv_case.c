@@ -161,7 +161,7 @@ heddle_conv_plan *plan_for(const heddle_conv_problem *problem, const char *algor
 void case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance) {
     case_expect(c);
     int ran = 0;
-    for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_available(isa); isa++) {
+    for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa)) {
         const heddle_cpu cpu = cpu_with(isa);
         heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
         options.cpu = &cpu;

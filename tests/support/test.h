@@ -19,6 +19,11 @@
 void check_status(heddle_status actual, heddle_status expected, const char *words, const char *file,
                   int line);
 
+/* Steps through the instruction sets to test, and then past the last that has a name. They are
+ * all that are available, from the one that HEDDLE_TEST_FIRST_ISA names. */
+heddle_isa first_isa(void);
+heddle_isa next_isa(heddle_isa isa);
+
 /* A pool that runs the jobs one by one and backwards, so that they take each other's tasks. */
 void last_job_first(void *pool, int count, heddle_job *job, void *argument);
 
