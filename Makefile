@@ -13,7 +13,7 @@ NETWORK ?= resnet18
 PYTHON ?= python3
 
 BUILD_PACKAGES := gcc g++ libc6-dev cmake ninja-build pkg-config libhwloc-dev libjansson-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev python3-dev python3-venv
+TEST_PACKAGES := $(BUILD_PACKAGES) ccache libcmocka-dev python3-dev python3-venv
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev libdnnl-dev git
 
 VENV := build/venv/bin
@@ -27,11 +27,20 @@ EMULATE_AVX512 = $(shell grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc
 HAS_GPU = $(if $(shell command -v nvidia-smi),ON,OFF)
 
 export PYTHONPYCACHEPREFIX := $(CURDIR)/build/cache/python
+unexport PYTHONDONTWRITEBYTECODE
 export HYPOTHESIS_STORAGE_DIRECTORY := $(CURDIR)/build/cache/hypothesis
 
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2)
-CTEST := ctest --output-on-failure --no-tests=error --test-dir
+
+# Tests run side by side, so their idle threads must not spin.
+SIDE_BY_SIDE := OMP_WAIT_POLICY=passive
+CTEST := $(SIDE_BY_SIDE) ctest --parallel $(shell nproc) --output-on-failure --no-tests=error --test-dir
+PYTEST := $(SIDE_BY_SIDE) $(VENV)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+
+# The package's build takes the library's objects from the build before it.
+export CCACHE_DIR := $(CURDIR)/build/cache/ccache
+CACHED := CMAKE_C_COMPILER_LAUNCHER=ccache
 
 .PHONY: all run test test-sanitized test-gpu lint format bench clean test-packages lint-packages
 .NOTPARALLEL:
@@ -45,19 +54,19 @@ run: all
 	build/release/heddle bench $(NETWORK)
 
 test: test-packages build/venv/test.installed
-	$(call configure,release,-DHEDDLE_TESTS=ON)
+	$(call configure,release,-DHEDDLE_TESTS=ON -D$(CACHED))
 	cmake --build build/release
 	$(CTEST) build/release
 	$(VENV)/pip install --quiet . -Cbuild-dir=build/python -Ccmake.define.HEDDLE_CUDA=$(HAS_GPU) \
-	    -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
-	$(VENV)/pytest
+	    -Ccmake.define.HEDDLE_WERROR=ON -Ccmake.define.$(CACHED)
+	$(PYTEST)
 
 test-sanitized: test-packages build/venv/test.installed
 	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON -DHEDDLE_CUDA=OFF \
 	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DCMAKE_C_FLAGS_RELEASE='-O1 -g1')
 	cmake --build build/sanitized
 	$(CTEST) build/sanitized
-	HEDDLE_COMMAND=build/sanitized/heddle $(VENV)/pytest tests/cli
+	HEDDLE_COMMAND=build/sanitized/heddle $(PYTEST) tests/cli
 
 # The first command fails where the others would only skip.
 test-gpu: all

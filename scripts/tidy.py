@@ -15,6 +15,9 @@ from pathlib import Path
 
 Entry = dict[str, str]
 
+# Left alone, the analyzer spends three quarters of the whole run deep in a few functions' loops.
+ANALYZER_LIMIT = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=25000"]
+
 
 def select(entries: list[Entry]) -> list[Entry]:
     chosen: dict[str, Entry] = {}
@@ -29,6 +32,7 @@ def tidy(entry: Entry) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "compile_commands.json").write_text(json.dumps([entry]))
         command = ["clang-tidy", "--quiet", "-p", folder, entry["file"]]
+        command += [f"--extra-arg={argument}" for argument in ANALYZER_LIMIT]
         done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         print(done.stdout or done.stderr, flush=True)

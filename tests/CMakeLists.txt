@@ -22,4 +22,7 @@ foreach(source ${programs})
   endif()
 endforeach()
 
+# It checks that threads rest under OpenMP's own policy.
+set_tests_properties(conv_process PROPERTIES ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=unset:)
+
 add_subdirectory(gpu/cuda)
