@@ -1,7 +1,8 @@
 /* Conventions that all of Heddle shares.
  *
  * Errors. A call that can fail returns a heddle_status and leaves a message for its thread. A call
- * that fails has written to no tensor. Heddle never prints or aborts.
+ * that fails has written to no tensor. Heddle never aborts, and prints only what log.h and
+ * tune.h say.
  *
  * Structs grow. One that begins with `struct_size` may gain members at its end in later versions,
  * so start it from its HEDDLE_..._INIT value, which also holds the defaults. Structs that Heddle
@@ -33,6 +34,7 @@ typedef enum heddle_status {
     HEDDLE_UNSUPPORTED = 2, /* it makes sense, but not with this algorithm, limit or machine */
     HEDDLE_OUT_OF_MEMORY = 3,
     HEDDLE_SYSTEM_ERROR = 4, /* the operating system or a driver refused */
+    HEDDLE_CANCELLED = 5,    /* the caller's progress function asked for that */
 } heddle_status;
 
 /* The order of a dense tensor's axes in memory. For weights, read N as the output channel and C as

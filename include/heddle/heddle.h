@@ -13,9 +13,11 @@
 #include "heddle/dtype.h"
 #include "heddle/gpu.h"
 #include "heddle/launch.h"
+#include "heddle/log.h"
 #include "heddle/occupancy.h"
 #include "heddle/plan.h"
 #include "heddle/rows.h"
 #include "heddle/run.h"
+#include "heddle/tune.h"
 
 #endif

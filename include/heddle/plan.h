@@ -5,6 +5,7 @@
 
 #include "heddle/cpu.h"
 #include "heddle/gpu.h"
+#include "heddle/tune.h"
 
 HEDDLE_BEGIN_DECLARATIONS
 
@@ -33,11 +34,14 @@ typedef struct heddle_plan_options {
     bool cold_weights;
 
     const heddle_gpu *gpu; /* unless NULL, the plan is for this GPU: see cuda.h */
+
+    /* Measures candidates, unless a saved plan stands. NULL for that of heddle_set_tuning(). */
+    const heddle_tuning *tuning;
 } heddle_plan_options;
 
 /* clang-format off */
 #define HEDDLE_PLAN_OPTIONS_INIT \
-    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL}
+    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL, NULL}
 /* clang-format on */
 
 /* While this is on, plans that are made anywhere in the process are `reproducible`, whatever their

@@ -32,9 +32,8 @@ static heddle_status check(const heddle_bitpack_problem *p) {
     return HEDDLE_OK;
 }
 
-/* Problems that mean the same give equal bytes. */
-static heddle_status import_problem(const heddle_bitpack_problem *problem,
-                                    heddle_bitpack_problem *ours) {
+heddle_status hd_bitpack_import_problem(const heddle_bitpack_problem *problem,
+                                        heddle_bitpack_problem *ours) {
     HD_REQUIRE(problem);
     heddle_bitpack_problem p = HEDDLE_BITPACK_PROBLEM_INIT;
     HD_TRY(hd_import_struct("problem", &p, problem));
@@ -97,8 +96,8 @@ static heddle_status plan_launch(heddle_bitpack_plan *plan) {
     return HEDDLE_OK;
 }
 
-static heddle_status make_plan(hd_cached *memory) {
-    heddle_bitpack_plan *plan = (heddle_bitpack_plan *)memory;
+heddle_status hd_bitpack_make_plan(hd_plan *base) {
+    heddle_bitpack_plan *plan = (heddle_bitpack_plan *)base;
     const hd_device *device = &plan->request.device;
     plan->task = task_of(&plan->request);
     const heddle_bitpack_problem *p = &plan->task.problem;
@@ -127,15 +126,9 @@ heddle_status heddle_bitpack_plan_create(const heddle_bitpack_problem *problem,
                                          const heddle_plan_options *options,
                                          heddle_bitpack_plan **plan) {
     HD_REQUIRE(plan);
-    *plan = NULL;
-    hd_bitpack_request request;
-    HD_TRY(import_problem(problem, &request.problem));
-    HD_TRY(hd_device_from_options(options, &request.device));
-    hd_cached *obtained = NULL;
-    HD_TRY(hd_cache_obtain(&request, sizeof request, offsetof(heddle_bitpack_plan, request),
-                           sizeof **plan, make_plan, &obtained));
-    *plan = (heddle_bitpack_plan *)obtained;
-    return HEDDLE_OK;
+    heddle_status status = HEDDLE_OK;
+    *plan = hd_plan_create(&hd_bitpack_operation, problem, options, &status);
+    return status;
 }
 
 void heddle_bitpack_plan_free(heddle_bitpack_plan *plan) {
@@ -186,6 +179,7 @@ heddle_status heddle_bitpack_plan_explain(const heddle_bitpack_plan *plan,
     explain_blocking(plan, *explanation);
     hd_explain_section(*explanation, "memory");
     hd_explain_value(*explanation, "least_traffic_bytes", traffic(&plan->task));
+    hd_explain_tuning(*explanation, &plan->base);
     hd_explain_finish(*explanation, plan->rivals, HD_BITPACK_ALGORITHMS);
     return HEDDLE_OK;
 }

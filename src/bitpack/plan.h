@@ -3,8 +3,7 @@
 #define HD_BITPACK_PLAN_H
 
 #include "bitpack/task.h"
-#include "plan/cache.h"
-#include "plan/device.h"
+#include "tune/operation.h"
 
 typedef enum {
     HD_PACK_VECTOR, /* compares in x's own type */
@@ -19,7 +18,7 @@ typedef struct {
 } hd_bitpack_request;
 
 struct heddle_bitpack_plan {
-    hd_cached cached;
+    hd_plan base;
     hd_bitpack_request request; /* its key in the cache */
     hd_bitpack_algorithm algorithm;
     heddle_rival rivals[HD_BITPACK_ALGORITHMS];
@@ -28,5 +27,13 @@ struct heddle_bitpack_plan {
     int workers;          /* on a CPU, where each task has an equal share of the bits' bytes */
     int64_t tasks;
 };
+
+extern const hd_operation hd_bitpack_operation;
+
+/* Problems that mean the same give equal bytes. */
+heddle_status hd_bitpack_import_problem(const heddle_bitpack_problem *problem,
+                                        heddle_bitpack_problem *ours);
+
+heddle_status hd_bitpack_make_plan(hd_plan *base);
 
 #endif

@@ -58,10 +58,8 @@ static void run_on_cpu(const heddle_bitpack_plan *plan, const hd_bitpack_task *t
     hd_parallel_for(context, plan->workers, plan->tasks, run_stretch, &job);
 }
 
-heddle_status heddle_bitpack_run(const heddle_bitpack_plan *plan, const heddle_bitpack_args *args,
-                                 const heddle_context *context) {
-    HD_REQUIRE(plan);
-    HD_REQUIRE(args);
+static heddle_status run(const heddle_bitpack_plan *plan, const heddle_bitpack_args *args,
+                         const heddle_context *context) {
     const hd_device *device = &plan->request.device;
     heddle_bitpack_args given = HEDDLE_BITPACK_ARGS_INIT;
     heddle_context resources;
@@ -101,4 +99,12 @@ heddle_status heddle_bitpack_run(const heddle_bitpack_plan *plan, const heddle_b
     if (status == HEDDLE_OK)
         status = hd_cuda_launch(&session, &plan->launch, &task);
     return hd_cuda_end(&session, status);
+}
+
+heddle_status heddle_bitpack_run(const heddle_bitpack_plan *plan, const heddle_bitpack_args *args,
+                                 const heddle_context *context) {
+    HD_REQUIRE(plan);
+    HD_REQUIRE(args);
+    const int64_t start = hd_log_start();
+    return hd_log_run(&plan->base, start, "", run(plan, args, context));
 }

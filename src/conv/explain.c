@@ -56,6 +56,7 @@ heddle_status heddle_conv_plan_explain(const heddle_conv_plan *plan,
     hd_explain_headline(*explanation, "Algorithm: %s", plan->chosen.solver->name);
     plan->chosen.solver->method->explain(&plan->conv, &plan->target, &plan->chosen, *explanation);
     explain_memory(plan, *explanation);
+    hd_explain_tuning(*explanation, &plan->base);
     hd_explain_finish(*explanation, plan->rivals, plan->rival_count);
     return HEDDLE_OK;
 }

@@ -58,8 +58,8 @@ static heddle_status choose_standard(heddle_conv_plan *plan) {
 }
 
 /* Each thread has scratch memory of its own, so fewer of them may get under a cap. */
-static heddle_status make_plan(hd_cached *cached) {
-    heddle_conv_plan *plan = (heddle_conv_plan *)cached;
+heddle_status hd_conv_make_plan(hd_plan *base) {
+    heddle_conv_plan *plan = (heddle_conv_plan *)base;
     plan->conv = hd_conv_geometry(&plan->request.problem);
     plan->conv.batch = hd_max(plan->conv.batch, 1); /* an empty batch is planned, but never run */
     plan->target = plan->request.target;
@@ -76,15 +76,9 @@ static heddle_status make_plan(hd_cached *cached) {
 heddle_status heddle_conv_plan_create(const heddle_conv_problem *problem,
                                       const heddle_plan_options *options, heddle_conv_plan **plan) {
     HD_REQUIRE(plan);
-    *plan = NULL;
-    hd_conv_request request;
-    HD_TRY(hd_conv_import_problem(problem, &request.problem));
-    HD_TRY(hd_target_from_options(options, &request.target));
-    hd_cached *cached = NULL;
-    HD_TRY(hd_cache_obtain(&request, sizeof request, offsetof(heddle_conv_plan, request),
-                           sizeof **plan, make_plan, &cached));
-    *plan = (heddle_conv_plan *)cached;
-    return HEDDLE_OK;
+    heddle_status status = HEDDLE_OK;
+    *plan = hd_plan_create(&hd_conv_operation, problem, options, &status);
+    return status;
 }
 
 void heddle_conv_plan_free(heddle_conv_plan *plan) {

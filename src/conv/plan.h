@@ -3,7 +3,7 @@
 #define HD_CONV_PLAN_H
 
 #include "conv/solver.h"
-#include "plan/cache.h"
+#include "tune/operation.h"
 
 typedef struct {
     heddle_conv_problem problem;
@@ -11,7 +11,7 @@ typedef struct {
 } hd_conv_request;
 
 struct heddle_conv_plan {
-    hd_cached cached;
+    hd_plan base;
     hd_conv_request request; /* its key in the cache */
     hd_conv conv;
     hd_target target; /* the request's, with fewer threads if the workspace cap needed that */
@@ -24,5 +24,9 @@ struct heddle_conv_plan {
 /* Visits the candidates of the search's solver that the plan's options allow, whatever their
  * workspace, and returns NULL; or returns why there are none. */
 const char *hd_conv_propose(const heddle_conv_plan *plan, const hd_conv_search *search);
+
+extern const hd_operation hd_conv_operation;
+
+heddle_status hd_conv_make_plan(hd_plan *base);
 
 #endif

@@ -160,12 +160,10 @@ static const float *packed_weights(const heddle_conv_plan *plan, const heddle_co
     return after_workers;
 }
 
-heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_args *args,
-                              const heddle_context *context) {
-    HD_REQUIRE(plan);
+static heddle_status run(const heddle_conv_plan *plan, const heddle_conv_args *args,
+                         const heddle_context *context) {
     heddle_context resources;
     HD_TRY(hd_context_for_target(&plan->request.target, context, &resources));
-    HD_REQUIRE(args);
     heddle_conv_args tensors = HEDDLE_CONV_ARGS_INIT;
     HD_TRY(hd_import_struct("args", &tensors, args));
 
@@ -185,4 +183,12 @@ heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_ar
     plan->chosen.solver->method->run(&job);
     hd_workspace_give_back(&workspace);
     return HEDDLE_OK;
+}
+
+heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_args *args,
+                              const heddle_context *context) {
+    HD_REQUIRE(plan);
+    HD_REQUIRE(args);
+    const int64_t start = hd_log_start();
+    return hd_log_run(&plan->base, start, "", run(plan, args, context));
 }

@@ -14,6 +14,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static hd_cached *buckets[1 << BUCKET_BITS];
 static hd_cached ring = {.newer = &ring, .older = &ring}; /* ring.older is the newest plan */
 static size_t held_bytes, limit_bytes = 4 << 20;
+static uint64_t this_era;
 
 static void lock(void) {
     pthread_mutex_lock(&mutex);
@@ -60,8 +61,8 @@ static void enter_ring(hd_cached *plan) {
     ring.older = plan;
 }
 
-static void evict_to_limit(void) {
-    for (hd_cached *oldest = ring.newer; held_bytes > limit_bytes;) {
+static void evict_to(size_t bytes) {
+    for (hd_cached *oldest = ring.newer; held_bytes > bytes;) {
         hd_cached *next = oldest->newer;
         leave_ring(oldest);
         *link_to(oldest->hash, oldest->key, oldest->key_bytes) = oldest->next_in_bucket;
@@ -71,9 +72,10 @@ static void evict_to_limit(void) {
     }
 }
 
-static hd_cached *find(const void *key, size_t key_bytes) {
+hd_cached *hd_cache_find(const void *key, size_t key_bytes, uint64_t *era) {
     const uint64_t hash = hash_of(key, key_bytes);
     lock();
+    *era = this_era;
     hd_cached *plan = *link_to(hash, key, key_bytes);
     if (plan) {
         atomic_fetch_add(&plan->holders, 1);
@@ -84,7 +86,7 @@ static hd_cached *find(const void *key, size_t key_bytes) {
     return plan;
 }
 
-static void add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes) {
+void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes, uint64_t era) {
     *plan = (hd_cached){.holders = 1,
                         .bytes = bytes,
                         .key = key,
@@ -92,19 +94,20 @@ static void add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes
                         .hash = hash_of(key, key_bytes)};
     lock();
     hd_cached **link = link_to(plan->hash, key, key_bytes);
-    if (!*link) { /* or else another thread has just made the same plan */
+    if (!*link && era == this_era) { /* another thread may have just made the same plan */
         *link = plan;
         atomic_fetch_add(&plan->holders, 1);
         enter_ring(plan);
         held_bytes += bytes;
-        evict_to_limit();
+        evict_to(limit_bytes);
     }
     unlock();
 }
 
 heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offset, size_t bytes,
                               heddle_status (*make)(hd_cached *plan), hd_cached **plan) {
-    *plan = find(key, key_bytes);
+    uint64_t era = 0;
+    *plan = hd_cache_find(key, key_bytes, &era);
     if (*plan)
         return HEDDLE_OK;
     hd_cached *made = calloc(1, bytes);
@@ -116,9 +119,16 @@ heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offs
         free(made);
         return status;
     }
-    add(made, bytes, own_key, key_bytes);
+    hd_cache_add(made, bytes, own_key, key_bytes, era);
     *plan = made;
     return HEDDLE_OK;
+}
+
+void hd_cache_forget(void) {
+    lock();
+    this_era++;
+    evict_to(0);
+    unlock();
 }
 
 void hd_cache_release(hd_cached *plan) {
@@ -129,7 +139,7 @@ void hd_cache_release(hd_cached *plan) {
 void heddle_set_plan_cache_limit(size_t bytes) {
     lock();
     limit_bytes = bytes;
-    evict_to_limit();
+    evict_to(limit_bytes);
     unlock();
 }
 

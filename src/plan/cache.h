@@ -21,6 +21,13 @@ typedef struct hd_cached {
 heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offset, size_t bytes,
                               heddle_status (*make)(hd_cached *plan), hd_cached **plan);
 
+/* The two halves of that. A plan is not remembered if the `era` in which it was missed is over. */
+hd_cached *hd_cache_find(const void *key, size_t key_bytes, uint64_t *era);
+void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes, uint64_t era);
+
+/* Drops all plans and begins a new era, as a request may now give another plan. */
+void hd_cache_forget(void);
+
 void hd_cache_release(hd_cached *plan);
 
 #endif

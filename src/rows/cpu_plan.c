@@ -34,6 +34,11 @@ static void count_groups(const heddle_rows_problem *problem, hd_rows_tasks *t) {
     t->groups = hd_min(problem->outer, hd_round_up(hd_max(groups, 1), for_threads));
 }
 
+bool hd_rows_can_stream(const heddle_rows_problem *problem) {
+    return problem->dtype == HEDDLE_FLOAT32 && problem->inner == 1 &&
+           (problem->width % HD_LINE_FLOATS == 0 || problem->width >= HD_LEAST_STREAMED_COLUMNS);
+}
+
 /* Completes a candidate whose workers and segments are set. */
 static void complete(const heddle_rows_problem *problem, const hd_target *target, double cycles,
                      hd_rows_candidate *c) {
@@ -42,10 +47,8 @@ static void complete(const heddle_rows_problem *problem, const hd_target *target
     t->workers = (int)hd_min(t->workers, t->groups * t->segments);
     t->tile_rows =
         t->segments > 1 ? 1 : hd_clamp(TILE_FLOATS / problem->width, 1, HD_MAX_TILE_ROWS);
-    t->stream =
-        problem->dtype == HEDDLE_FLOAT32 &&
-        (problem->width % HD_LINE_FLOATS == 0 || problem->width >= HD_LEAST_STREAMED_COLUMNS) &&
-        hd_outgrows_caches(target, (double)hd_rows_tensor_bytes(problem));
+    t->stream = hd_rows_can_stream(problem) &&
+                hd_outgrows_caches(target, (double)hd_rows_tensor_bytes(problem));
 
     /* Float32 needs a tile only for a softmax's exponentials, or for x + residual. */
     const int tiles = problem->dtype == HEDDLE_FLOAT32 ? !hd_is_backward(problem)

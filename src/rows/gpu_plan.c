@@ -29,7 +29,12 @@ typedef struct {
     hd_rows_form form;
     int64_t loads;    /* whole vectors in a row; at least 1 */
     int most_vectors; /* that a thread should have, if it can hold more */
+    hd_rows_wishes wishes;
 } situation;
+
+static int wished_or(int wish, int usual) {
+    return wish ? wish : usual;
+}
 
 static int vector_length(const situation *s) {
     return (int)(HD_VECTOR_BYTES / hd_element_bytes(s->problem));
@@ -48,6 +53,8 @@ static int64_t most_threads(const situation *s) {
 
 /* The threads that a row should have: as few as can hold it, unless SMs would then stay idle. */
 static int64_t wanted_threads(const situation *s) {
+    if (s->wishes.loads_per_thread)
+        return hd_divide_up(s->loads, hd_min(s->wishes.loads_per_thread, budget_of(s).vectors));
     const int64_t busy = (int64_t)BUSY_SM_THREADS * s->gpu->sm_count;
     const int64_t most = hd_min(budget_of(s).vectors, s->most_vectors);
     return hd_divide_up(s->loads, hd_clamp(s->problem->outer * s->loads / busy, 2, most));
@@ -84,6 +91,8 @@ void hd_rows_fill_waves(hd_rows_teams *t, int64_t resident) {
 /* A team that takes several rows prefetches the next one and sets up only once, but the GPU
  * balances short-lived blocks better. */
 static int64_t rows_in_turn(const situation *s, const hd_rows_teams *t) {
+    if (s->wishes.rows_in_turn)
+        return s->wishes.rows_in_turn;
     return t->exchange == HD_ROWS_CLUSTER && hd_element_bytes(s->problem) == 2 ? 4
            : t->staged                                                         ? 2
                                                                                : 1;
@@ -157,7 +166,8 @@ static const char *within_warp(situation s, hd_rows_teams *t) {
     while (t->team_threads < hd_min(wanted_threads(&s), WARP))
         t->team_threads *= 2;
     t->team_blocks = 1;
-    t->launch.threads = SHARED_BLOCK_THREADS;
+    t->launch.threads =
+        (int)hd_min(wished_or(s.wishes.block_threads, SHARED_BLOCK_THREADS), most_threads(&s));
     return complete(&s, t);
 }
 
@@ -173,19 +183,23 @@ static const char *one_block(situation s, hd_rows_teams *t) {
     return s.loads <= WARP ? "a row is too short for a block" : whole_blocks(&s, 1, t);
 }
 
+static int part_threads(const situation *s) {
+    return wished_or(s->wishes.block_threads, PART_THREADS);
+}
+
 static const char *one_cluster(situation s, hd_rows_teams *t) {
     if (hd_max_cluster_blocks(s.gpu) == 1)
         return "clusters need compute capability 9.0";
     t->exchange = HD_ROWS_CLUSTER;
     if (hd_is_norm(s.problem))
         s.most_vectors = STAGED_CLUSTER_VECTORS;
-    const int64_t blocks = hd_divide_up(wanted_threads(&s), PART_THREADS);
+    const int64_t blocks = hd_divide_up(wanted_threads(&s), part_threads(&s));
     return whole_blocks(&s, hd_clamp(blocks, 2, hd_max_cluster_blocks(s.gpu)), t);
 }
 
 static const char *many_blocks(situation s, hd_rows_teams *t) {
     t->exchange = HD_ROWS_COLLECT;
-    return whole_blocks(&s, hd_divide_up(wanted_threads(&s), PART_THREADS), t);
+    return whole_blocks(&s, hd_divide_up(wanted_threads(&s), part_threads(&s)), t);
 }
 
 /* ---- Candidates ---- */
@@ -205,8 +219,12 @@ static const char *propose(const char *(*size_teams)(situation, hd_rows_teams *)
     if (problem->inner > 1)
         return "rows are not contiguous";
     const int64_t row_bytes = problem->width * hd_element_bytes(problem);
-    situation s = {problem, &device->gpu, HD_ROWS_WIDE | HD_ROWS_RAGGED,
-                   hd_max(row_bytes / HD_VECTOR_BYTES, 1), INT_MAX};
+    situation s = {problem,
+                   &device->gpu,
+                   HD_ROWS_WIDE | HD_ROWS_RAGGED,
+                   hd_max(row_bytes / HD_VECTOR_BYTES, 1),
+                   INT_MAX,
+                   c->wishes};
     const char *declined = size_teams(s, &c->ragged_teams);
     if (row_bytes % HD_VECTOR_BYTES == 0)
         s.form = HD_ROWS_WIDE;

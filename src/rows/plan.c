@@ -10,25 +10,33 @@ static const hd_rows_solver *const gpu_solvers[HD_ROWS_MAX_SOLVERS + 1] = {
     &hd_rows_gpu_warp, &hd_rows_gpu_block, &hd_rows_gpu_cluster, &hd_rows_gpu_split,
     &hd_rows_gpu_strided};
 
-static heddle_status make_plan(hd_cached *memory) {
-    heddle_rows_plan *plan = (heddle_rows_plan *)memory;
-    const hd_device *device = &plan->request.device;
+const hd_rows_solver *hd_rows_solver_at(const hd_device *device, size_t index) {
+    return (device->on_gpu ? gpu_solvers : cpu_solvers)[index];
+}
+
+heddle_rows_problem hd_rows_planned_problem(const heddle_rows_plan *plan) {
     heddle_rows_problem problem = plan->request.problem;
     if (!hd_rows_tensor_bytes(&problem)) /* it is planned, but never run */
         problem.outer = problem.width = problem.inner = 1;
+    return problem;
+}
 
-    const hd_rows_solver *const *solvers = device->on_gpu ? gpu_solvers : cpu_solvers;
+heddle_status hd_rows_make_plan(hd_plan *base) {
+    heddle_rows_plan *plan = (heddle_rows_plan *)base;
+    const hd_device *device = &plan->request.device;
+    const heddle_rows_problem problem = hd_rows_planned_problem(plan);
+    const hd_rows_solver *solver = NULL;
     hd_rows_candidate candidates[HD_ROWS_MAX_SOLVERS] = {0};
-    for (size_t i = 0; solvers[i]; i++) {
+    for (size_t i = 0; (solver = hd_rows_solver_at(device, i)); i++) {
         heddle_rival *rival = &plan->rivals[plan->rival_count++];
-        rival->algorithm = solvers[i]->name;
-        rival->declined = solvers[i]->propose(&problem, device, &candidates[i]);
+        rival->algorithm = solver->name;
+        rival->declined = solver->propose(&problem, device, &candidates[i]);
         rival->cycles = candidates[i].cycles;
         rival->workspace_bytes = hd_workspace_bytes(candidates[i].scratch_bytes);
     }
     size_t chosen = 0;
     HD_TRY(hd_choose(&device->target, plan->rivals, plan->rival_count, &chosen));
-    plan->solver = solvers[chosen];
+    plan->solver = hd_rows_solver_at(device, chosen);
     plan->chosen = candidates[chosen];
     return HEDDLE_OK;
 }
@@ -36,15 +44,9 @@ static heddle_status make_plan(hd_cached *memory) {
 heddle_status heddle_rows_plan_create(const heddle_rows_problem *problem,
                                       const heddle_plan_options *options, heddle_rows_plan **plan) {
     HD_REQUIRE(plan);
-    *plan = NULL;
-    hd_rows_request request;
-    HD_TRY(hd_rows_import_problem(problem, &request.problem));
-    HD_TRY(hd_device_from_options(options, &request.device));
-    hd_cached *obtained = NULL;
-    HD_TRY(hd_cache_obtain(&request, sizeof request, offsetof(heddle_rows_plan, request),
-                           sizeof **plan, make_plan, &obtained));
-    *plan = (heddle_rows_plan *)obtained;
-    return HEDDLE_OK;
+    heddle_status status = HEDDLE_OK;
+    *plan = hd_plan_create(&hd_rows_operation, problem, options, &status);
+    return status;
 }
 
 void heddle_rows_plan_free(heddle_rows_plan *plan) {
@@ -77,6 +79,7 @@ heddle_status heddle_rows_plan_explain(const heddle_rows_plan *plan,
     hd_explain_value(*explanation, "least_traffic_bytes", hd_rows_traffic(p, 1));
     hd_explain_value(*explanation, "workspace_bytes",
                      (int64_t)heddle_rows_plan_workspace_bytes(plan));
+    hd_explain_tuning(*explanation, &plan->base);
     hd_explain_finish(*explanation, plan->rivals, plan->rival_count);
     return HEDDLE_OK;
 }

@@ -142,10 +142,8 @@ static heddle_status run_on_cpu(const heddle_rows_plan *plan, hd_rows_job job,
     return status;
 }
 
-heddle_status heddle_rows_run(const heddle_rows_plan *plan, const heddle_rows_args *args,
-                              const heddle_context *context) {
-    HD_REQUIRE(plan);
-    HD_REQUIRE(args);
+static heddle_status run(const heddle_rows_plan *plan, const heddle_rows_args *args,
+                         const heddle_context *context) {
     const heddle_rows_problem *problem = &plan->request.problem;
     const hd_device *device = &plan->request.device;
     heddle_rows_args given = HEDDLE_ROWS_ARGS_INIT;
@@ -164,4 +162,14 @@ heddle_status heddle_rows_run(const heddle_rows_plan *plan, const heddle_rows_ar
     const hd_rows_job job = {problem, device, &plan->chosen, tensors_of(problem, &given),
                              .context = &resources};
     return device->on_gpu ? run_on_gpu(plan, job, buffers) : run_on_cpu(plan, job, buffers);
+}
+
+heddle_status heddle_rows_run(const heddle_rows_plan *plan, const heddle_rows_args *args,
+                              const heddle_context *context) {
+    HD_REQUIRE(plan);
+    HD_REQUIRE(args);
+    const int64_t start = hd_log_start();
+    const heddle_status status = run(plan, args, context);
+    const bool adds = status == HEDDLE_OK && (args->residual || args->dsum);
+    return hd_log_run(&plan->base, start, adds ? "residual=yes" : "", status);
 }

@@ -30,7 +30,15 @@ typedef struct {
     int group_unit; /* if teams take several rows, there must be a multiple of this many groups */
 } hd_rows_teams;
 
+/* What tuning asks of a GPU's solver. 0 leaves the choice to it. */
 typedef struct {
+    int loads_per_thread;
+    int block_threads; /* of a block that has several rows, or part of one */
+    int rows_in_turn;
+} hd_rows_wishes;
+
+typedef struct {
+    hd_rows_wishes wishes;
     double cycles;
     int64_t scratch_bytes;
     int64_t summaries_at, partial_sums_at; /* in the workspace */
@@ -57,7 +65,8 @@ typedef struct {
 typedef struct {
     const char *name;
 
-    /* Fills in a zeroed candidate and returns NULL, or returns why there is none. No size is 0. */
+    /* Fills in a candidate that has only its wishes and returns NULL, or returns why there is none.
+     * No size is 0. */
     const char *(*propose)(const heddle_rows_problem *problem, const hd_device *device,
                            hd_rows_candidate *candidate);
     heddle_status (*run)(const hd_rows_job *job);
@@ -68,6 +77,9 @@ typedef struct {
 extern const hd_rows_solver hd_rows_cpu_whole, hd_rows_cpu_split, hd_rows_cpu_strided;
 extern const hd_rows_solver hd_rows_gpu_warp, hd_rows_gpu_block, hd_rows_gpu_cluster,
     hd_rows_gpu_split, hd_rows_gpu_strided;
+
+/* Whether a CPU's tasks may have `stream` set. */
+bool hd_rows_can_stream(const heddle_rows_problem *problem);
 
 /* Sets the groups of resident teams, for a GPU that holds `resident` groups at once. */
 void hd_rows_fill_waves(hd_rows_teams *teams, int64_t resident);

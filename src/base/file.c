@@ -1,0 +1,108 @@
+#include "base/file.h"
+
+#include "base/status.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static heddle_status cannot(const char *verb, const char *path) {
+    return HD_FAIL(HEDDLE_SYSTEM_ERROR, "cannot %s %s: %s", verb, path, strerror(errno));
+}
+
+static void clean_text(hd_contents *contents) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    char *to = contents->bytes;
+    const char *from = to, *const end = from + contents->length;
+    if (strncmp(from, mark, strlen(mark)) == 0)
+        from += strlen(mark);
+    for (; from < end; from++)
+        if (from[0] != '\r' || from[1] != '\n')
+            *to++ = *from == '\r' ? '\n' : *from;
+    *to = '\0';
+    contents->length = (size_t)(to - contents->bytes);
+}
+
+heddle_status hd_read_text(const char *path, size_t most_bytes, hd_contents *contents) {
+    *contents = (hd_contents){0};
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return cannot("read", path);
+    char *bytes = malloc(most_bytes + 1); /* only the pages that are read into cost anything */
+    const size_t length = bytes ? fread(bytes, 1, most_bytes + 1, stream) : 0;
+    heddle_status status = !bytes || ferror(stream) ? cannot("read", path) : HEDDLE_OK;
+    fclose(stream);
+    if (length > most_bytes)
+        status =
+            HD_FAIL(HEDDLE_INVALID, "%s is longer than the limit of %zu bytes", path, most_bytes);
+    if (status != HEDDLE_OK) {
+        free(bytes);
+        return status;
+    }
+    bytes[length] = '\0';
+    *contents = (hd_contents){bytes, length};
+    clean_text(contents);
+    return HEDDLE_OK;
+}
+
+static bool write_and_close(FILE *stream, const char *bytes, size_t length, bool durably) {
+    const bool written = fwrite(bytes, 1, length, stream) == length && fflush(stream) == 0 &&
+                         (!durably || fsync(fileno(stream)) == 0);
+    return fclose(stream) == 0 && written;
+}
+
+heddle_status hd_replace_file(const char *path, const char *bytes, size_t length) {
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode)) {
+        FILE *stream = fopen(path, "wbe");
+        return stream && write_and_close(stream, bytes, length, false) ? HEDDLE_OK
+                                                                       : cannot("write", path);
+    }
+    char target[PATH_MAX], draft[PATH_MAX + 32];
+    if (!realpath(path, target))
+        snprintf(target, sizeof target, "%s", path);
+    snprintf(draft, sizeof draft, "%s.%d.part", target, gettid());
+    unlink(draft); /* of a process with this number that was killed */
+    FILE *stream = fopen(draft, "wbxe");
+    if (!stream)
+        return cannot("write", path);
+    if (exists)
+        fchmod(fileno(stream), old.st_mode & ACCESSPERMS);
+    if (write_and_close(stream, bytes, length, true) && rename(draft, target) == 0)
+        return HEDDLE_OK;
+    const heddle_status status = cannot("write", path);
+    unlink(draft);
+    return status;
+}
+
+/* Whoever held the lock may have replaced the file, and then the new one has to be locked. */
+heddle_status hd_lock_file(const char *path, int *lock) {
+    for (;;) {
+        *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+        if (*lock < 0)
+            return cannot("write", path);
+        struct stat locked, current;
+        heddle_status status = HEDDLE_OK;
+        if (TEMP_FAILURE_RETRY(flock(*lock, LOCK_EX)) != 0 || fstat(*lock, &locked) != 0)
+            status = cannot("lock", path);
+        else if (!S_ISREG(locked.st_mode))
+            status = HD_FAIL(HEDDLE_INVALID, "%s is not a regular file", path);
+        else if (stat(path, &current) == 0 && current.st_ino == locked.st_ino)
+            return HEDDLE_OK;
+        hd_unlock_file(*lock);
+        HD_TRY(status);
+    }
+}
+
+/* Closing is not enough while a forked child has the descriptor too. */
+void hd_unlock_file(int lock) {
+    flock(lock, LOCK_UN);
+    close(lock);
+}

@@ -1,0 +1,7 @@
+/* The operations that plan files and logs can name. */
+#include "bitpack/plan.h"
+#include "conv/plan.h"
+#include "rows/plan.h"
+
+const hd_operation *const hd_operations[] = {&hd_conv_operation, &hd_rows_operation,
+                                             &hd_bitpack_operation, NULL};

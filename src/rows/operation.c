@@ -1,0 +1,127 @@
+/* The row operations, as tuning, plan files and the log see them. */
+#include "rows/plan.h"
+#include "rows/problem.h"
+
+enum {
+    SOURCE,
+    RESULT,
+    DY,
+    WEIGHT,
+    BIAS,
+    DWEIGHT,
+};
+
+static heddle_status import(const void *theirs, void *problem) {
+    return hd_rows_import_problem(theirs, problem);
+}
+
+static void spell(hd_speller *s, void *problem) {
+    heddle_rows_problem *p = problem;
+    hd_spell_choice(s, "operation", "softmax|log-softmax|layer-norm|rms-norm", &p->operation);
+    hd_spell_choice(s, "pass", "forward|backward", &p->pass);
+    hd_spell_dtype(s, "dtype", &p->dtype);
+    hd_spell_numbers(s, "shape", "xx", (int64_t *[]){&p->outer, &p->width, &p->inner});
+    if (hd_is_norm(p) && p->dtype != HEDDLE_FLOAT32)
+        hd_spell_flag(s, "float32_parameters", &p->float32_parameters);
+}
+
+/* ---- Candidates ---- */
+
+/* Each solver proposes one candidate, so the others come from asking it in other ways. */
+static void offer_as(const heddle_rows_plan *plan, const hd_device *device, hd_rows_wishes wishes,
+                     const hd_offers *offers) {
+    const heddle_rows_problem problem = hd_rows_planned_problem(plan);
+    heddle_rows_plan copy = *plan;
+    for (size_t i = 0; (copy.solver = hd_rows_solver_at(device, i)); i++) {
+        copy.chosen = (hd_rows_candidate){.wishes = wishes};
+        if (copy.solver->propose(&problem, device, &copy.chosen))
+            continue;
+        const heddle_rival rival = {copy.solver->name, .cycles = copy.chosen.cycles,
+                                    .workspace_bytes = heddle_rows_plan_workspace_bytes(&copy)};
+        hd_offer(offers, &copy.base, rival);
+        if (!device->on_gpu && hd_rows_can_stream(&problem)) {
+            copy.chosen.tasks.stream = !copy.chosen.tasks.stream;
+            hd_offer(offers, &copy.base, rival);
+        }
+    }
+}
+
+/* The model's costs hardly tell launch shapes apart, so the nearer ones come first. */
+static void offer_launches(const heddle_rows_plan *plan, const hd_offers *offers) {
+    static const hd_rows_wishes shapes[] = {
+        {0, 0, 0},   {4, 0, 0},   {2, 0, 0},   {8, 0, 0},  {0, 256, 0}, {0, 0, 1},   {0, 0, 2},
+        {0, 0, 4},   {3, 0, 0},   {6, 0, 0},   {0, 64, 0}, {1, 0, 0},   {0, 512, 0}, {4, 256, 0},
+        {2, 256, 0}, {8, 256, 0}, {4, 512, 0}, {4, 0, 2},  {2, 0, 2},   {0, 0, 8},
+    };
+    for (size_t i = 0; i < HD_COUNT(shapes); i++)
+        offer_as(plan, &plan->request.device, shapes[i], offers);
+}
+
+static void offer(const hd_plan *base, const hd_offers *offers) {
+    const heddle_rows_plan *plan = (const heddle_rows_plan *)base;
+    hd_device device = plan->request.device;
+    if (device.on_gpu)
+        offer_launches(plan, offers);
+    for (int threads = device.target.threads; threads; threads /= 2) {
+        hd_target_set_threads(&device.target, threads);
+        offer_as(plan, &device, (hd_rows_wishes){0}, offers);
+    }
+}
+
+static void list_settings(const hd_plan *base, hd_words *settings) {
+    const heddle_rows_plan *plan = (const heddle_rows_plan *)base;
+    if (plan->request.device.on_gpu) {
+        const hd_rows_teams *t = &plan->chosen.teams;
+        hd_add_number(settings, "blocks", t->launch.blocks);
+        hd_add_number(settings, "threads", t->launch.threads);
+        hd_add_number(settings, "threads_per_row", t->team_threads * hd_max(t->team_blocks, 1));
+    } else {
+        const hd_rows_tasks *t = &plan->chosen.tasks;
+        hd_add_number(settings, "workers", t->workers);
+        hd_add_number(settings, "groups", t->groups);
+        hd_add_number(settings, "segment", t->segment_width);
+        hd_add_number(settings, "stream", t->stream);
+    }
+}
+
+/* ---- Measuring ---- */
+
+static void size_tensors(const hd_plan *base, int64_t bytes[HD_MAX_TENSORS]) {
+    const heddle_rows_problem *p = &((const heddle_rows_plan *)base)->request.problem;
+    bytes[SOURCE] = bytes[RESULT] = hd_rows_tensor_bytes(p);
+    bytes[DY] = hd_is_backward(p) ? bytes[SOURCE] : 0;
+    bytes[WEIGHT] = hd_is_norm(p) ? p->width * (int64_t)sizeof(float) : 0;
+    bytes[BIAS] = p->operation == HEDDLE_LAYER_NORM ? bytes[WEIGHT] : 0;
+    bytes[DWEIGHT] = hd_is_backward(p) ? bytes[WEIGHT] : 0;
+}
+
+static heddle_status run(const hd_plan *base, const hd_trial *trial) {
+    const heddle_rows_plan *plan = (const heddle_rows_plan *)base;
+    const heddle_rows_problem *p = &plan->request.problem;
+    void *const *t = trial->tensors;
+    heddle_rows_args args = {sizeof args, .dy = t[DY], .weight = t[WEIGHT], .dweight = t[DWEIGHT]};
+    if (hd_is_backward(p)) {
+        args.x = hd_is_norm(p) ? t[SOURCE] : NULL;
+        args.y = hd_is_norm(p) ? NULL : t[SOURCE];
+        args.dx = t[RESULT];
+        args.dbias = t[BIAS];
+    } else {
+        args.x = t[SOURCE];
+        args.bias = t[BIAS];
+        args.y = t[RESULT];
+    }
+    return heddle_rows_run(plan, &args, &trial->context);
+}
+
+const hd_operation hd_rows_operation = {
+    .name = "rows",
+    .layout = HD_PLAN_LAYOUT(heddle_rows_plan, device),
+    .blank_problem = &(const heddle_rows_problem)HEDDLE_ROWS_PROBLEM_INIT,
+    .import = import,
+    .spell = spell,
+    .make = hd_rows_make_plan,
+    .offer = offer,
+    .list_settings = list_settings,
+    .size_tensors = size_tensors,
+    .run = run,
+};

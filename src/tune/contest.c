@@ -1,0 +1,201 @@
+/* The candidates take turns, so that all meet the same drift of the machine's speed. */
+#include "tune/contest.h"
+
+#include "base/arithmetic.h"
+#include "tune/field.h"
+#include "tune/file.h"
+#include "tune/log.h"
+#include "tune/store.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_ROUNDS = 255,
+    FIRST_CUT = 4, /* after so many rounds, and after each doubling, the slower third is out */
+    FINALISTS = 4,
+};
+
+/* The share of the time after which no further candidate is warmed up and let in. */
+static const double admission = 0.25;
+
+/* The cost model's choice stands unless another takes at most this share of its time. */
+static const double clear_win = 0.98;
+
+/* A run that takes longer than this hardly cares what the caches held before it. */
+static const double short_run_seconds = 0.02;
+
+static const double seconds_between_reports = 0.1;
+
+typedef struct {
+    const hd_plan *plan;
+    void *prepared;
+    double times[MOST_ROUNDS];
+    double share; /* of the time of the cost model's choice: the median over the rounds */
+} runner;
+
+typedef struct {
+    const heddle_tuning *tuning;
+    hd_entry entry;
+    hd_field field;
+    hd_track track;
+    int64_t start;
+    double last_report;
+    int admitted, running, rounds;
+    runner runners[]; /* the cost model's choice, and then the others from the quickest on */
+} contest;
+
+static double elapsed(const contest *c) {
+    return 1e-9 * (double)(hd_nanoseconds() - c->start);
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static int compare_runners(const void *left, const void *right) {
+    return compare_doubles(&((const runner *)left)->share, &((const runner *)right)->share);
+}
+
+/* Of times[i] / units[i], or of the times alone. */
+static double median(const double *times, const double *units, int count) {
+    double sorted[MOST_ROUNDS];
+    for (int i = 0; i < count; i++)
+        sorted[i] = units ? times[i] / units[i] : times[i];
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_doubles);
+    return count ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : 0;
+}
+
+static void rank(contest *c) {
+    for (int i = 0; i < c->running; i++)
+        c->runners[i].share =
+            c->rounds ? median(c->runners[i].times, c->runners[0].times, c->rounds) : 1;
+    qsort(c->runners + 1, (size_t)c->running - 1, sizeof(runner), compare_runners);
+}
+
+static const runner *leader(const contest *c) {
+    return &c->runners[c->running > 1 && c->runners[1].share <= clear_win];
+}
+
+static double model_seconds(const contest *c) {
+    return median(c->runners[0].times, NULL, c->rounds);
+}
+
+static bool report(const contest *c, bool finished) {
+    const heddle_tuning_progress progress = {
+        .problem = c->entry.key.problem.text,
+        .algorithm = hd_chosen_rival(leader(c)->plan)->algorithm,
+        .model_algorithm = hd_chosen_rival(c->runners[0].plan)->algorithm,
+        .seconds = leader(c)->share * model_seconds(c),
+        .model_seconds = model_seconds(c),
+        .elapsed_seconds = elapsed(c),
+        .candidates = c->admitted,
+        .finished = finished};
+    return !c->tuning->progress || c->tuning->progress(c->tuning->argument, &progress);
+}
+
+static heddle_status report_when_due(contest *c) {
+    if (elapsed(c) < c->last_report + seconds_between_reports)
+        return HEDDLE_OK;
+    rank(c);
+    if (!report(c, false))
+        return HD_FAIL(HEDDLE_CANCELLED, "the progress function has cancelled the tuning");
+    c->last_report = elapsed(c);
+    return HEDDLE_OK;
+}
+
+/* The first run of each is not counted: it faults pages in, and loads kernels. */
+static heddle_status admit(contest *c) {
+    for (int i = 0; i < c->field.count; i++) {
+        if (i >= 2 && elapsed(c) > admission * c->tuning->seconds)
+            break;
+        const hd_plan *plan = c->field.plans[i];
+        hd_trial trial = c->track.trial;
+        if (plan->operation->prepare)
+            HD_TRY(plan->operation->prepare(plan, &trial));
+        c->runners[i] = (runner){plan, .prepared = trial.prepared};
+        c->admitted = c->running = i + 1;
+        HD_TRY(hd_track_time(&c->track, plan, trial.prepared, c->runners[i].times));
+        HD_TRY(report_when_due(c));
+    }
+    return HEDDLE_OK;
+}
+
+/* Each round starts one place later, so that none always follows the pause for a report. */
+static heddle_status run_round(contest *c) {
+    for (int turn = 0; turn < c->running; turn++) {
+        runner *r = &c->runners[(c->rounds + turn) % c->running];
+        double seconds = 0;
+        if (c->track.device == HD_CPU && !c->track.ballast && r->times[0] < short_run_seconds)
+            HD_TRY(hd_track_time(&c->track, r->plan, r->prepared, &seconds)); /* warms the caches */
+        HD_TRY(hd_track_time(&c->track, r->plan, r->prepared, &seconds));
+        r->times[c->rounds] = fmax(seconds, 1e-9);
+    }
+    c->rounds++;
+    return HEDDLE_OK;
+}
+
+static heddle_status race(contest *c) {
+    double round_seconds = 0;
+    for (int cut = FIRST_CUT; c->rounds < (c->running > 1 ? MOST_ROUNDS : FIRST_CUT);) {
+        const double before = elapsed(c);
+        if (c->rounds && before + round_seconds > c->tuning->seconds)
+            break;
+        HD_TRY(run_round(c));
+        round_seconds = elapsed(c) - before;
+        if (c->rounds == cut) {
+            rank(c);
+            c->running =
+                (int)hd_clamp(c->running * 2 / 3, hd_min(c->running, FINALISTS), c->running);
+            cut *= 2;
+        }
+        HD_TRY(report_when_due(c));
+    }
+    rank(c);
+    return HEDDLE_OK;
+}
+
+static heddle_status save_winner(contest *c) {
+    const double nanoseconds = 1e9 * model_seconds(c);
+    c->entry.choice = hd_choice_of(leader(c)->plan);
+    c->entry.provenance =
+        (hd_provenance){.path = c->tuning->path,
+                        .nanoseconds = hd_max(llround(leader(c)->share * nanoseconds), 1),
+                        .model_nanoseconds = hd_max(llround(nanoseconds), 1),
+                        .fresh = true};
+    if (c->tuning->path)
+        HD_TRY(hd_plan_file_put(c->tuning->path, &c->entry));
+    return hd_store_put(&c->entry);
+}
+
+static heddle_status hold(contest *c, const hd_plan *plan, int device) {
+    HD_TRY(hd_field_select(plan, c->tuning->candidates, &c->field));
+    int64_t workspace_bytes = 0;
+    for (int i = 0; i < c->field.count; i++)
+        workspace_bytes =
+            hd_max(workspace_bytes, (int64_t)hd_chosen_rival(c->field.plans[i])->workspace_bytes);
+    HD_TRY(hd_track_open(plan, device, (size_t)workspace_bytes, &c->track));
+    HD_TRY(admit(c));
+    HD_TRY(race(c));
+    HD_TRY(save_winner(c));
+    report(c, true);
+    return HEDDLE_OK;
+}
+
+heddle_status hd_tune(const hd_plan *plan, int device, const heddle_tuning *tuning) {
+    contest *c = calloc(1, sizeof *c + (size_t)tuning->candidates * sizeof(runner));
+    if (!c)
+        return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate the times of a tuning");
+    c->tuning = tuning;
+    c->entry.key = hd_key_of(plan, true);
+    c->start = hd_nanoseconds();
+    c->last_report = -INFINITY;
+    const heddle_status status = hold(c, plan, device);
+    for (int i = 0; i < c->admitted; i++)
+        free(c->runners[i].prepared);
+    hd_track_close(&c->track);
+    hd_field_free(&c->field);
+    free(c);
+    return status;
+}
