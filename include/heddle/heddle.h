@@ -5,7 +5,9 @@
 #ifndef HEDDLE_HEDDLE_H
 #define HEDDLE_HEDDLE_H
 
+#include "heddle/balance.h"
 #include "heddle/base.h"
+#include "heddle/batch_norm.h"
 #include "heddle/bitpack.h"
 #include "heddle/conv.h"
 #include "heddle/cpu.h"

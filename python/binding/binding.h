@@ -31,6 +31,7 @@ template <typename... Parts> [[noreturn]] void throw_value_error(const Parts &..
 }
 
 void bind_array(nb::module_ &module);
+void bind_batch_norm(nb::module_ &module);
 void bind_conv(nb::module_ &module);
 void bind_conv_plan(nb::module_ &module);
 void bind_errors(nb::module_ &module);

@@ -8,14 +8,6 @@
 
 namespace {
 
-heddle_context context_of(uintptr_t stream, const View *workspace) {
-    heddle_context context = HEDDLE_CONTEXT_INIT;
-    context.stream = reinterpret_cast<void *>(stream); // NOLINT(performance-no-int-to-ptr)
-    context.workspace = data_of(workspace);
-    context.workspace_bytes = workspace ? workspace->memory.nbytes() : 0;
-    return context;
-}
-
 struct RowsPlan {
     std::unique_ptr<heddle_rows_plan, decltype(&heddle_rows_plan_free)> plan{nullptr,
                                                                              heddle_rows_plan_free};

@@ -110,6 +110,14 @@ heddle_plan_options options_for(nb::handle device, const char *algorithm, heddle
     return options;
 }
 
+heddle_context context_of(uintptr_t stream, const View *workspace) {
+    heddle_context context = HEDDLE_CONTEXT_INIT;
+    context.stream = reinterpret_cast<void *>(stream); // NOLINT(performance-no-int-to-ptr)
+    context.workspace = data_of(workspace);
+    context.workspace_bytes = workspace ? workspace->memory.nbytes() : 0;
+    return context;
+}
+
 void bind_view(nb::module_ &module) {
     nb::class_<View>(module, "View")
         .def(nb::init<const char *, nb::handle, nb::handle>(), "name"_a, "array"_a.none(),

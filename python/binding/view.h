@@ -37,4 +37,6 @@ heddle_dtype dtype_named(const char *name);
 // Options for a device's number, or for a GPU's name. They point into `gpu`.
 heddle_plan_options options_for(nb::handle device, const char *algorithm, heddle_gpu &gpu);
 
+heddle_context context_of(uintptr_t stream, const View *workspace);
+
 #endif

@@ -1,6 +1,20 @@
 """Deep-learning kernels that are planned for the machine."""
 
 from heddle import gpu
+from heddle._batch_norm import (
+    batch_norm_backward,
+    batch_norm_inference,
+    batch_norm_training,
+    fold_batch_norm,
+)
+from heddle._batch_norm_call import batch_norm_explain
+from heddle._batch_norm_stages import (
+    batch_norm_apply,
+    batch_norm_backward_apply,
+    batch_norm_backward_sums,
+    batch_norm_merge,
+    batch_norm_moments,
+)
 from heddle._bitpack import bitpack_explain, compare_and_bitpack, unpack_bits
 from heddle._conv import (
     Conv2d,
@@ -35,6 +49,15 @@ __all__ = [
     "Rival",
     "UnsupportedError",
     "__version__",
+    "batch_norm_apply",
+    "batch_norm_backward",
+    "batch_norm_backward_apply",
+    "batch_norm_backward_sums",
+    "batch_norm_explain",
+    "batch_norm_inference",
+    "batch_norm_merge",
+    "batch_norm_moments",
+    "batch_norm_training",
     "bitpack_explain",
     "compare_and_bitpack",
     "conv2d",
@@ -43,6 +66,7 @@ __all__ = [
     "conv2d_backward_weights",
     "conv2d_explain",
     "conv_transpose2d",
+    "fold_batch_norm",
     "get_num_threads",
     "get_reproducible",
     "gpu",

@@ -20,6 +20,15 @@ def device_named(name: str) -> int | str:
     return CPU if name == "cpu" else int(cuda[1] or 0) if cuda else name
 
 
+def several(out: Any, names: Sequence[str]) -> Sequence[Any]:
+    """An `out` for each result. An array alone stands for the first."""
+    if not isinstance(out, tuple):
+        return [out] + [None] * (len(names) - 1)
+    if len(out) != len(names):
+        raise ValueError(f"out has {len(out)} entries, but must be ({', '.join(names)})")
+    return out
+
+
 def _device_text(device: int) -> str:
     return "the CPU" if device == CPU else f"cuda:{device}"
 
@@ -90,7 +99,18 @@ class Call:
         if out is None:
             out = _empty(self._allocator, self._array, shape, dtype, order)
             return out, View(name, out, self._allocator.export(out, None))
-        view = self.view(name, out)
+        return out, self._writable(name, out, shape, dtype, order, self.view(name, out))
+
+    def updated(self, name: str, array: Any, shape: Shape, dtype: str, view: View) -> View:
+        """Where to read and write `array`, of which `view` was made."""
+        dense = self._writable(name, array, shape, dtype, None, view)
+        if dense is not view:
+            allocator_of(array.__class__).assign(self._copies[-1][1], array)
+        return dense
+
+    def _writable(
+        self, name: str, out: Any, shape: Shape, dtype: str, order: Order, view: View
+    ) -> View:
         self._check(name, view, shape, dtype)
         is_writable = framework_of(out.__class__).is_writable
         if not view.writable or (is_writable and not is_writable(out)):
@@ -99,10 +119,10 @@ class Call:
                 "or tracked by autograd"
             )
         if view.is_dense(order):
-            return out, view
+            return view
         dense = _empty(allocator_of(out.__class__), out, shape, dtype, order)
         self._copies.append((out, dense))
-        return out, self.view(name, dense)
+        return self.view(name, dense)
 
     def workspace(self, size: int) -> View | None:
         """From the framework's pool on a GPU. On the CPU the library keeps its own."""

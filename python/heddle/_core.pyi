@@ -131,6 +131,28 @@ def plain_bitpack(
 ) -> _Array | None: ...
 def synchronize(device: int, stream: int, /) -> None: ...
 
+# Batch normalization
+
+class BatchNormPlan:
+    workspace_bytes: int
+    def __init__(
+        self,
+        device: int | str,
+        algorithm: str,
+        pass_: int,
+        channels_last: bool,
+        dtype: str,
+        float32_parameters: bool,
+        relu: bool,
+        sizes: _Sizes,
+        eps: float,
+        /,
+    ) -> None: ...
+    def run(
+        self, stream: int, workspace: View | None, views: dict[str, View], momentum: float
+    ) -> None: ...
+    def explain(self) -> _Explanation: ...
+
 # GPU planning
 
 class KernelOnGpu:

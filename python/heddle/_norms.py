@@ -1,10 +1,10 @@
 """Layer norm and RMS norm, on the CPU or a GPU."""
 
-from collections.abc import Sequence
 from math import prod
 from typing import Any, TypeVar, overload
 
 from heddle._allocators import allocator_of
+from heddle._call import several
 from heddle._core import RowsPlan, View, plain_rows
 from heddle._rows import LAYER_NORM, RMS_NORM, begin, own_order
 
@@ -62,15 +62,6 @@ class _Norm:
         self.call.finish()
 
 
-def _several(out: Any, names: Sequence[str]) -> Sequence[Any]:
-    """An array alone stands for the first result."""
-    if not isinstance(out, tuple):
-        return [out] + [None] * (len(names) - 1)
-    if len(out) != len(names):
-        raise ValueError(f"out has {len(out)} entries, but must be ({', '.join(names)})")
-    return out
-
-
 def _norm(
     operation: int,
     x: Any,
@@ -90,7 +81,7 @@ def _norm(
         y, y_view = norm.output("out", out)
         norm.run(bias=norm.bias, y=y_view)
         return y
-    out = _several(out, ("y", "sum"))
+    out = several(out, ("y", "sum"))
     (y, y_view), (total, sum_view) = norm.output("out[0]", out[0]), norm.output("out[1]", out[1])
     norm.run(bias=norm.bias, residual=norm.input("residual", residual), y=y_view, sum=sum_view)
     return y, total
@@ -109,7 +100,7 @@ def _norm_backward(
 ) -> Any:
     norm = _Norm(operation, True, x, weight, None, eps, algorithm)
     names = ("dx", "dweight", "dbias") if operation == LAYER_NORM else ("dx", "dweight")
-    results = list(_several(out, names))
+    results = list(several(out, names))
     written = {}
     results[0], written["dx"] = norm.output("out[0]", results[0])
     for i in range(1, len(names)):

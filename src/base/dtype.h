@@ -56,7 +56,13 @@ HD_ANYWHERE float hd_widen_float16(uint16_t bits) {
     return bits & 0x8000 ? -value : value;
 }
 
-/* Rounds to the nearest, and ties to even. */
+/* Both round to the nearest, and ties to even. */
+HD_ANYWHERE uint16_t hd_narrow_bfloat16(float value) {
+    const uint32_t bits = hd_bits_of_float(value);
+    const bool nan = (bits & 0x7FFFFFFF) > 0x7F800000;
+    return (uint16_t)(nan ? bits >> 16 | 0x40 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
 HD_ANYWHERE uint16_t hd_narrow_float16(float value) {
     const uint32_t bits = hd_bits_of_float(value), magnitude = bits & 0x7FFFFFFF;
     const uint32_t sign = bits >> 16 & 0x8000;

@@ -1,0 +1,217 @@
+/* The CPU's solvers. They differ in how many channels go through both sweeps at a time: what fits a
+ * thread's own cache, what fits the last cache, or all. */
+#include "batch_norm/solver.h"
+#include "plan/cost.h"
+
+#include <math.h>
+#include <stdlib.h>
+#define KNOB(name, value) (getenv(name) ? atof(getenv(name)) : (value))
+
+enum {
+    SLAB_VALUES = 4096, /* of planes, at most */
+    PLANAR_SLAB_ROWS = 128,
+    LEAST_SLAB_ROWS = 32, /* of columns: fewer make the merge a cost */
+    MOST_SLAB_ROWS = 1024,
+    WANTED_SLABS = 128,
+    FOLDED_COLUMNS = 64, /* pixels are folded until a row has so many, or whole cache lines */
+};
+
+static hd_slabs cut_planes(const heddle_batch_norm_problem *p) {
+    const int64_t plane = hd_max(p->space, 1), pieces = hd_divide_up(plane, SLAB_VALUES);
+    return (hd_slabs){.planar = true,
+                      .rows = p->space ? p->batch : 0,
+                      .row_length = p->channels * plane,
+                      .fold = 1,
+                      .plane = plane,
+                      .slab_rows = hd_clamp(SLAB_VALUES / plane, 1, PLANAR_SLAB_ROWS),
+                      .slab_length = hd_round_up(hd_divide_up(plane, pieces), HD_LINE_FLOATS)};
+}
+
+static hd_slabs cut_columns(const heddle_batch_norm_problem *p) {
+    hd_slabs s = {.rows = hd_channel_values(p),
+                  .row_length = p->channels,
+                  .fold = 1,
+                  .plane = 1,
+                  .slab_length = 1};
+    while (p->channels < FOLDED_COLUMNS && s.rows && s.rows % 2 == 0 &&
+           (s.row_length < FOLDED_COLUMNS || s.row_length % HD_LINE_FLOATS)) {
+        s.rows /= 2;
+        s.row_length *= 2;
+        s.fold *= 2;
+    }
+    s.slab_rows = hd_clamp(hd_round_up(hd_divide_up(s.rows, WANTED_SLABS), 8), LEAST_SLAB_ROWS,
+                           MOST_SLAB_ROWS);
+    return s;
+}
+
+static hd_slabs cut_slabs(const heddle_batch_norm_problem *p) {
+    hd_slabs s = p->layout == HEDDLE_NCHW ? cut_planes(p) : cut_columns(p);
+    s.row_slabs = hd_divide_up(s.rows, s.slab_rows);
+    s.plane_slabs = hd_divide_up(s.plane, s.slab_length);
+    return s;
+}
+
+/* ---- Costs ---- */
+
+static double arithmetic_cycles(const heddle_batch_norm_problem *p, const hd_target *target) {
+    const hd_sweeps sweeps = hd_sweeps_of(p->pass);
+    const double per_vector = p->dtype == HEDDLE_FLOAT32 && !p->relu ? 1.5 : 4, per_channel = 60;
+    return (double)hd_batch_norm_elements(p) / target->simd.lanes * per_vector *
+               (sweeps.sums + sweeps.writes) +
+           per_channel * (double)p->channels;
+}
+
+/* Of all threads together, if each reads runs of `run_bytes`, and `held_bytes` between its sweeps.
+ * Memory and the prefetchers take a while to get going on each run. */
+static double sweep_cycles(const heddle_batch_norm_problem *p, const hd_target *target,
+                           double run_bytes, double held_bytes) {
+    const double once = (double)hd_batch_norm_traffic(p, 1);
+    const double again = (double)hd_batch_norm_traffic(p, 0) - once;
+    const double start_bytes = KNOB("START", 512);
+    const double transfers = once * hd_private_byte_cycles(target, once / target->threads) +
+                             again * hd_private_byte_cycles(target, held_bytes);
+    return hd_overlapped_cycles(arithmetic_cycles(p, target), transfers) *
+           (1 + start_bytes / run_bytes);
+}
+
+/* ---- Candidates ---- */
+
+static int64_t channel_bytes(const heddle_batch_norm_problem *p) {
+    return hd_channel_values(p) * hd_dtype_bytes(p->dtype);
+}
+
+/* Sets all that does not depend on the rounds. A block gives each row a run of `run_bytes`. */
+static hd_batch_norm_rounds *begin(const heddle_batch_norm_problem *p, const hd_target *target,
+                                   int64_t run_bytes, hd_batch_norm_candidate *c) {
+    hd_batch_norm_rounds *r = &c->rounds;
+    const hd_slabs *s = &r->slabs;
+    r->slabs = cut_slabs(p);
+    r->workers = hd_useful_threads(target, sweep_cycles(p, target, INFINITY, 0) / 2);
+    const int64_t wanted = hd_divide_up(run_bytes, s->plane * hd_dtype_bytes(p->dtype));
+    r->block_channels = s->fold > 1 ? p->channels : hd_min(wanted, p->channels);
+    r->blocks = hd_divide_up(p->channels, r->block_channels);
+    r->stream = p->dtype == HEDDLE_FLOAT32 &&
+                KNOB("STREAM", hd_outgrows_caches(target, (double)hd_batch_norm_tensor_bytes(p)));
+
+    if (hd_sweeps_of(p->pass).sums)
+        r->partials_at = hd_reserve(&c->scratch_bytes, s->row_slabs * s->plane_slabs * s->fold,
+                                    3 * p->channels * (int64_t)sizeof(float));
+    r->coefficient_floats =
+        hd_round_up(hd_round_up(HD_LINE_FLOATS, p->channels) + HD_LINE_FLOATS, HD_LINE_FLOATS);
+    r->coefficients_at = hd_reserve(&c->scratch_bytes, 4 * r->coefficient_floats, sizeof(float));
+    return r;
+}
+
+/* The fewest rounds whose inputs each fit a cache. */
+static int64_t count_rounds(const heddle_batch_norm_problem *p, const hd_batch_norm_rounds *r,
+                            int64_t cache_bytes) {
+    return hd_divide_up(r->blocks,
+                        heddle_balance_cache(r->blocks, r->block_channels * channel_bytes(p),
+                                             hd_swept_tensors(p), cache_bytes));
+}
+
+static int64_t round_blocks(const hd_batch_norm_rounds *r) {
+    return hd_divide_up(r->blocks, r->rounds);
+}
+
+/* Completes a candidate whose rounds and parts are set, and gives the cycles of all its sweeps. */
+static double complete(const heddle_batch_norm_problem *p, const hd_target *target,
+                       hd_batch_norm_candidate *c) {
+    hd_batch_norm_rounds *r = &c->rounds;
+    const int64_t channels = hd_min(round_blocks(r) * r->block_channels, p->channels);
+    const int64_t sharers = r->private_rounds ? 1 : r->workers;
+    r->round_bytes = channels * channel_bytes(p) * hd_swept_tensors(p);
+    const double held = (double)r->round_bytes / (double)sharers;
+    c->kept = fmin(1, (double)target->l3 / fmax(held, 1));
+
+    const int64_t task_channels = hd_divide_up(channels, hd_max(r->parts.blocks, 1));
+    const double run_bytes =
+        task_channels == p->channels && r->parts.space <= 1
+            ? INFINITY
+            : (double)(task_channels * r->slabs.plane * hd_dtype_bytes(p->dtype)) /
+                  (double)hd_max(r->parts.space, 1);
+    return sweep_cycles(p, target, run_bytes, held);
+}
+
+static const char *propose_private(const heddle_batch_norm_problem *p, const hd_device *device,
+                                   hd_batch_norm_candidate *c) {
+    const hd_target *target = &device->target;
+    hd_batch_norm_rounds *r = begin(p, target, KNOB("RUN", 1024), c);
+    r->private_rounds = true;
+    r->rounds = hd_min(hd_round_up(count_rounds(p, r, target->l2 * KNOB("L2", 0.25)), r->workers),
+                       r->blocks);
+    r->workers = (int)hd_min(r->workers, r->rounds);
+    r->parts = (heddle_extent){1, 1, 1};
+    c->cycles = hd_parallel_cycles(complete(p, target, c), r->rounds, r->workers);
+    return NULL;
+}
+
+static void share_rounds(const heddle_batch_norm_problem *p, const hd_target *target,
+                         hd_batch_norm_candidate *c) {
+    hd_batch_norm_rounds *r = &c->rounds;
+    const hd_slabs *s = &r->slabs;
+    /* Channels last, threads keep whole rows as long as there are enough of those. */
+    const bool whole_rows = !s->planar && s->row_slabs >= KNOB("WHOLE", 4) * r->workers;
+    const heddle_extent work = {round_blocks(r), s->row_slabs, s->plane_slabs};
+    r->parts = heddle_balance_threads(
+        (heddle_extent){whole_rows ? 1 : work.blocks, work.batch, work.space}, r->workers);
+    const heddle_task largest = heddle_balanced_task(work, r->parts, 0);
+    const double share =
+        (double)(largest.blocks.count * largest.batch.count * largest.space.count) /
+        fmax((double)(work.blocks * work.batch * work.space), 1);
+    const int64_t tasks = r->parts.blocks * r->parts.batch * r->parts.space;
+    r->workers = (int)hd_max(tasks, 1);
+
+    const hd_sweeps sweeps = hd_sweeps_of(p->pass);
+    const double loops = (double)r->rounds * (1 + sweeps.sums + sweeps.writes);
+    const double cycles = complete(p, target, c) * (tasks ? share * (double)tasks : 1);
+    c->cycles = loops * hd_parallel_cycles(cycles / loops, tasks, r->workers);
+}
+
+static const char *propose_shared(const heddle_batch_norm_problem *p, const hd_device *device,
+                                  hd_batch_norm_candidate *c) {
+    const hd_target *target = &device->target;
+    const hd_sweeps sweeps = hd_sweeps_of(p->pass);
+    if (!sweeps.sums || !sweeps.writes)
+        return "no pass reads the tensors again";
+    hd_batch_norm_rounds *r = begin(p, target, KNOB("RUN", 1024), c);
+    r->rounds = count_rounds(p, r, target->l3 * r->workers * KNOB("L3", 0.33));
+    share_rounds(p, target, c);
+    return NULL;
+}
+
+static const char *propose_unbalanced(const heddle_batch_norm_problem *p, const hd_device *device,
+                                      hd_batch_norm_candidate *c) {
+    begin(p, &device->target, KNOB("RUN", 1024), c)->rounds = 1;
+    share_rounds(p, &device->target, c);
+    return NULL;
+}
+
+static void explain(const heddle_batch_norm_problem *problem, const hd_device *device,
+                    const hd_batch_norm_candidate *plan, heddle_explanation *explanation) {
+    (void)problem, (void)device;
+    const hd_batch_norm_rounds *r = &plan->rounds;
+    hd_explain_value(explanation, "slabs_per_channel",
+                     r->slabs.row_slabs * r->slabs.plane_slabs * r->slabs.fold);
+    hd_explain_value(explanation, "streaming_stores", r->stream);
+    hd_explain_section(explanation, "blocking");
+    hd_explain_value(explanation, "channels_per_block", r->block_channels);
+    hd_explain_value(explanation, "blocks", r->blocks);
+    hd_explain_value(explanation, "blocks_per_round", round_blocks(r));
+    hd_explain_noted(explanation, "rounds", r->rounds, "%s",
+                     r->private_rounds ? "each on one thread" : "each on all threads");
+    hd_explain_working_set(explanation, "round_bytes", r->round_bytes, !r->private_rounds);
+    hd_explain_section(explanation, "threads");
+    hd_explain_value(explanation, "workers", r->workers);
+    hd_explain_value(explanation, "channel_parts", r->private_rounds ? r->rounds : r->parts.blocks);
+    hd_explain_noted(explanation, "batch_parts", r->parts.batch, "%s",
+                     r->slabs.planar ? "" : "of batch and space as one");
+    hd_explain_value(explanation, "space_parts", r->parts.space);
+}
+
+const hd_batch_norm_solver hd_batch_norm_private = {"balanced-private", propose_private,
+                                                    hd_batch_norm_run_rounds, explain};
+const hd_batch_norm_solver hd_batch_norm_shared = {"balanced-shared", propose_shared,
+                                                   hd_batch_norm_run_rounds, explain};
+const hd_batch_norm_solver hd_batch_norm_unbalanced = {"unbalanced", propose_unbalanced,
+                                                       hd_batch_norm_run_rounds, explain};

@@ -1,0 +1,276 @@
+/* Taking rounds of channels through the CPU's kernels: sum the slabs, merge them, write. */
+#include "base/parallel.h"
+#include "batch_norm/channel.h"
+#include "batch_norm/solver.h"
+
+enum {
+    MERGED_CHANNELS = 32,     /* at a time */
+    MERGES_PER_THREAD = 4096, /* fewer are not worth waking it */
+};
+
+typedef struct {
+    const hd_batch_norm_job *job;
+    const hd_batch_norm_rounds *plan;
+    const hd_slabs *slabs;
+    hd_sweep summing, writing;
+    heddle_range blocks; /* of the shared round that is under way */
+} run_state;
+
+/* A task's channels, and its slabs along each axis. */
+typedef struct {
+    heddle_range channels, rows, pieces;
+} region;
+
+/* Units of `size` out of `total` items, as items. */
+static heddle_range items_of(heddle_range units, int64_t size, int64_t total) {
+    const int64_t first = units.first * size;
+    return (heddle_range){first, hd_min(units.count * size, total - first)};
+}
+
+static heddle_range channels_of(const run_state *r, heddle_range blocks) {
+    return items_of(blocks, r->plan->block_channels, r->job->problem->channels);
+}
+
+/* Planar, it covers the region's first channel. */
+static hd_patch patch_of(const hd_slabs *s, region g) {
+    const heddle_range rows = items_of(g.rows, s->slab_rows, s->rows);
+    const heddle_range piece = items_of(g.pieces, s->slab_length, s->plane);
+    return (hd_patch){rows.first * s->row_length + g.channels.first * s->plane + piece.first,
+                      rows.count, s->planar ? piece.count : g.channels.count * s->fold,
+                      s->row_length};
+}
+
+static hd_partials partials_of(const run_state *r, int64_t row, int64_t piece, int64_t column) {
+    const int64_t columns = r->job->problem->channels * r->slabs->fold;
+    float *anchor = (float *)(r->job->workspace + r->plan->partials_at) +
+                    (row * r->slabs->plane_slabs + piece) * 3 * columns + column;
+    return (hd_partials){anchor, anchor + columns, anchor + 2 * columns};
+}
+
+static hd_coefficient_arrays coefficients_of(const run_state *r, int64_t channel) {
+    float *center = (float *)(r->job->workspace + r->plan->coefficients_at) + channel;
+    const int64_t floats = r->plan->coefficient_floats;
+    return (hd_coefficient_arrays){center, center + floats, center + 2 * floats,
+                                   center + 3 * floats};
+}
+
+/* ---- The first sweep ---- */
+
+static void sum_slab(const run_state *r, heddle_range channels, int64_t row, int64_t piece) {
+    const hd_batch_norm_job *job = r->job;
+    const hd_summing_kernels *sum = HD_KERNELS_FOR(hd_batch_norm_sum, job->device->target.cpu.isa);
+    const hd_patch patch = patch_of(r->slabs, (region){channels, {row, 1}, {piece, 1}});
+    const hd_partials sums = partials_of(r, row, piece, channels.first);
+    for (int64_t i = 0; i < r->slabs->fold && job->sweeps.backward; i++)
+        memcpy(sums.anchor + i * channels.count, job->args->mean + channels.first,
+               (size_t)channels.count * sizeof(float));
+    if (r->slabs->planar)
+        sum->planes(&r->summing, patch, channels.count, r->slabs->plane, sums);
+    else
+        sum->columns(&r->summing, patch, sums);
+}
+
+static void sum_region(const run_state *r, region g) {
+    /* Planes of several pieces are taken one at a time, which is their order in memory. */
+    const int64_t step = g.pieces.count > 1 ? 1 : g.channels.count;
+    for (int64_t row = g.rows.first; row < g.rows.first + g.rows.count; row++)
+        for (int64_t c = g.channels.first; c < g.channels.first + g.channels.count; c += step)
+            for (int64_t piece = g.pieces.first; piece < g.pieces.first + g.pieces.count; piece++)
+                sum_slab(r, (heddle_range){c, step}, row, piece);
+}
+
+/* ---- Between the sweeps ---- */
+
+typedef struct {
+    double first[MERGED_CHANNELS], second[MERGED_CHANNELS];
+} merged_sums;
+
+typedef enum {
+    GRADIENTS,
+    VALUES,
+    DEVIATIONS, /* from the means in `first` */
+} summand;
+
+static void add_slab(summand what, hd_partials p, double count, int64_t channels, merged_sums *m) {
+    for (int64_t i = 0; i < channels && what == GRADIENTS; i++) {
+        m->first[i] += p.first[i];
+        m->second[i] += p.second[i];
+    }
+    for (int64_t i = 0; i < channels && what == VALUES; i++)
+        m->first[i] += count * p.anchor[i] + p.first[i];
+    for (int64_t i = 0; i < channels && what == DEVIATIONS; i++) {
+        const double gap = p.anchor[i] - m->first[i];
+        m->second[i] += p.second[i] + gap * (2.0 * p.first[i] + count * gap);
+    }
+}
+
+static void add_slabs(const run_state *r, summand what, heddle_range channels, merged_sums *m) {
+    const hd_slabs *s = r->slabs;
+    for (int64_t row = 0; row < s->row_slabs; row++) {
+        for (int64_t piece = 0; piece < s->plane_slabs; piece++) {
+            const int64_t count = hd_min(s->slab_rows, s->rows - row * s->slab_rows) *
+                                  hd_min(s->slab_length, s->plane - piece * s->slab_length);
+            for (int64_t i = 0; i < s->fold; i++)
+                add_slab(what,
+                         partials_of(r, row, piece, i * r->job->problem->channels + channels.first),
+                         (double)count, channels.count, m);
+        }
+    }
+}
+
+static merged_sums merge_slabs(const run_state *r, heddle_range channels) {
+    const int64_t count = hd_channel_values(r->job->problem);
+    merged_sums m = {0};
+    if (!r->job->sweeps.sums || !count)
+        return m;
+    if (r->job->sweeps.backward) {
+        add_slabs(r, GRADIENTS, channels, &m);
+        return m;
+    }
+    add_slabs(r, VALUES, channels, &m);
+    for (int64_t i = 0; i < channels.count; i++)
+        m.first[i] /= (double)count;
+    add_slabs(r, DEVIATIONS, channels, &m);
+    for (int64_t i = 0; i < channels.count; i++)
+        m.second[i] = m.second[i] < 0 ? 0 : m.second[i];
+    return m;
+}
+
+static void finish_channel(const run_state *r, int64_t index, hd_totals found) {
+    const hd_batch_norm_job *job = r->job;
+    const hd_channel channel = {job->problem, job->args, index, .publishes = true};
+    const hd_coefficients k = job->sweeps.backward ? hd_finish_backward(channel, found)
+                                                   : hd_finish_forward(channel, found);
+    const hd_coefficient_arrays arrays = coefficients_of(r, 0);
+    for (int64_t i = index; i < r->plan->coefficient_floats; i += job->problem->channels) {
+        arrays.center[i] = k.center;
+        arrays.scale[i] = k.scale;
+        arrays.shift[i] = k.shift;
+        arrays.slope[i] = k.slope;
+    }
+}
+
+static void finish_channels(const run_state *r, heddle_range all) {
+    const double count = (double)hd_channel_values(r->job->problem);
+    for (int64_t done = 0; done < all.count; done += MERGED_CHANNELS) {
+        const heddle_range channels = {all.first + done, hd_min(MERGED_CHANNELS, all.count - done)};
+        const merged_sums m = merge_slabs(r, channels);
+        for (int64_t i = 0; i < channels.count; i++)
+            finish_channel(r, channels.first + i, (hd_totals){count, m.first[i], m.second[i]});
+    }
+}
+
+/* ---- The second sweep ---- */
+
+static void write_rows(const run_state *r, region g) {
+    const hd_writing_kernels *write =
+        HD_KERNELS_FOR(hd_batch_norm_write, r->job->device->target.cpu.isa);
+    const hd_coefficient_arrays k = coefficients_of(r, g.channels.first);
+    const int64_t channels = r->job->problem->channels;
+    hd_patch patch = patch_of(r->slabs, g);
+    hd_sweep sweep = r->writing;
+    if (r->slabs->planar) {
+        sweep.ahead = r->plan->private_rounds ? g.channels.count * r->slabs->plane : 0;
+        write->planes(&sweep, patch, g.channels.count, r->slabs->plane, k);
+        return;
+    }
+    if (patch.length == patch.stride)
+        patch = (hd_patch){patch.start, 1, patch.rows * patch.length, 0};
+    sweep.ahead = patch.stride ? hd_divide_up(1024, patch.length) * patch.stride : 1024;
+    write->columns(&sweep, patch, hd_round_up(HD_LINE_FLOATS, channels), k);
+}
+
+/* From the end, which the first sweep has read last. */
+static void write_region(const run_state *r, region g) {
+    for (int64_t row = g.rows.first + g.rows.count - 1; row >= g.rows.first; row--)
+        write_rows(r, (region){g.channels, {row, 1}, g.pieces});
+}
+
+/* ---- Rounds ---- */
+
+static void private_round(const void *argument, int64_t index, int worker) {
+    (void)worker;
+    const run_state *r = argument;
+    const region g = {channels_of(r, heddle_split_evenly(r->plan->blocks, r->plan->rounds, index)),
+                      {0, r->slabs->row_slabs},
+                      {0, r->slabs->plane_slabs}};
+    if (r->job->sweeps.sums)
+        sum_region(r, g);
+    finish_channels(r, g.channels);
+    if (r->job->sweeps.writes)
+        write_region(r, g);
+}
+
+static heddle_extent shared_work(const run_state *r) {
+    return (heddle_extent){r->blocks.count, r->slabs->row_slabs, r->slabs->plane_slabs};
+}
+
+/* Both sweeps of a shared round cut it in this way. */
+static region shared_region(const run_state *r, int64_t index) {
+    heddle_task task = heddle_balanced_task(shared_work(r), r->plan->parts, index);
+    task.blocks.first += r->blocks.first;
+    const bool spare = !task.blocks.count;
+    return spare ? (region){0} : (region){channels_of(r, task.blocks), task.batch, task.space};
+}
+
+static void sum_task(const void *argument, int64_t index, int worker) {
+    (void)worker;
+    sum_region(argument, shared_region(argument, index));
+}
+
+static void finish_task(const void *argument, int64_t index, int worker) {
+    (void)worker;
+    const heddle_range all = channels_of(argument, ((const run_state *)argument)->blocks);
+    heddle_range own = items_of((heddle_range){index, 1}, MERGED_CHANNELS, all.count);
+    own.first += all.first;
+    finish_channels(argument, own);
+}
+
+static void write_task(const void *argument, int64_t index, int worker) {
+    (void)worker;
+    write_region(argument, shared_region(argument, index));
+}
+
+static void shared_round(const run_state *r) {
+    const hd_batch_norm_job *job = r->job;
+    const heddle_extent parts = r->plan->parts;
+    const int64_t tasks = parts.blocks * parts.batch * parts.space;
+    const int64_t channels = channels_of(r, r->blocks).count, finishing = 16; /* in merges */
+    const int64_t merges =
+        channels * (finishing + job->sweeps.sums * r->slabs->row_slabs * r->slabs->plane_slabs);
+    if (job->sweeps.sums)
+        hd_parallel_for(job->context, r->plan->workers, tasks, sum_task, r);
+    hd_parallel_for(job->context, (int)hd_min(r->plan->workers, merges / MERGES_PER_THREAD),
+                    hd_divide_up(channels, MERGED_CHANNELS), finish_task, r);
+    if (job->sweeps.writes)
+        hd_parallel_for(job->context, r->plan->workers, tasks, write_task, r);
+}
+
+heddle_status hd_batch_norm_run_rounds(const hd_batch_norm_job *job) {
+    const heddle_batch_norm_problem *p = job->problem;
+    const heddle_batch_norm_args *args = job->args;
+    const hd_batch_norm_rounds *plan = &job->plan->rounds;
+    const bool backward = job->sweeps.backward;
+    void *result = backward ? args->dx : args->y;
+    run_state r = {job, plan, &plan->slabs,
+                   .summing = {p->dtype, args->x, .dy = args->dy,
+                               .mask = backward ? args->mask : NULL, .relu = backward && p->relu},
+                   .writing = {p->dtype,
+                               p->pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN ? NULL : args->x,
+                               args->addend, args->dy, result, args->daddend, args->mask, p->relu,
+                               .stream = plan->stream && result != args->x && result != args->dy &&
+                                         result != args->addend}};
+    const int64_t elements = hd_batch_norm_elements(p);
+    if (args->mask && !backward && elements % 32)
+        args->mask[elements / 32] = 0;
+
+    if (plan->private_rounds) {
+        hd_parallel_for(job->context, plan->workers, plan->rounds, private_round, &r);
+        return HEDDLE_OK;
+    }
+    for (int64_t round = 0; round < plan->rounds; round++) {
+        r.blocks = heddle_split_evenly(plan->blocks, plan->rounds, round);
+        shared_round(&r);
+    }
+    return HEDDLE_OK;
+}

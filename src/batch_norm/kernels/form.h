@@ -1,0 +1,49 @@
+/* Each kernel is compiled in a few forms, in which what is known of a sweep is a constant. */
+#ifndef HD_BATCH_NORM_KERNELS_FORM_H
+#define HD_BATCH_NORM_KERNELS_FORM_H
+
+#include "base/memory.h"
+#include "batch_norm/kernels/mask.h"
+#include "batch_norm/slabs.h"
+#include "simd/halves.h"
+
+/* A sweep of float32 with nothing fused. */
+HD_INLINE bool is_plain(const hd_sweep *s) {
+    return s->dtype == HEDDLE_FLOAT32 && s->x && !s->relu && !s->addend && !s->daddend;
+}
+
+HD_INLINE hd_sweep as_plain(const hd_sweep *s) {
+    if (!s->x)
+        __builtin_unreachable();
+    return (hd_sweep){HEDDLE_FLOAT32,   s->x, .dy = s->dy, .result = s->result, .stream = s->stream,
+                      .ahead = s->ahead};
+}
+
+/* Calls kernel(sweep, backward, ...). */
+#define IN_ITS_FORM(kernel, sweep, ...)                                                            \
+    do {                                                                                           \
+        if (!is_plain(sweep) && (sweep)->dy)                                                       \
+            kernel(*(sweep), true, __VA_ARGS__);                                                   \
+        else if (!is_plain(sweep))                                                                 \
+            kernel(*(sweep), false, __VA_ARGS__);                                                  \
+        else if ((sweep)->dy)                                                                      \
+            kernel(as_plain(sweep), true, __VA_ARGS__);                                            \
+        else                                                                                       \
+            kernel(as_plain(sweep), false, __VA_ARGS__);                                           \
+    } while (0)
+
+HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
+    const vec dy = vec_load_as(s->dtype, s->dy, index, lanes);
+    return s->mask ? apply_mask(s->mask, index, lanes, dy) : dy;
+}
+
+/* Starts the inputs at `index` on their way. They need not exist. */
+HD_INLINE void fetch_inputs(const hd_sweep *s, bool backward, int64_t index) {
+    const int64_t offset = index * (s->dtype == HEDDLE_FLOAT32 ? 4 : 2);
+    if (s->x)
+        prefetch_to_l2((const char *)s->x + offset);
+    if (backward)
+        prefetch_to_l2((const char *)s->dy + offset);
+}
+
+#endif

@@ -1,0 +1,143 @@
+/* The second sweep: y or dx, with whatever is fused. */
+#include "batch_norm/kernels/form.h"
+
+enum {
+    LINE = HD_LINE_FLOATS,
+    LEAST_STREAMED = 256, /* elements in a run, unless it is whole cache lines */
+};
+
+typedef struct {
+    vec center, scale, shift, slope;
+} coefficients;
+
+/* Where a run stands. */
+typedef struct {
+    const hd_sweep *sweep;
+    bool backward, planar;
+    hd_coefficient_arrays arrays; /* for columns */
+    int64_t column, period;
+    coefficients k; /* for a plane */
+    mask_writer writer;
+} cursor;
+
+HD_INLINE coefficients coefficients_at(const cursor *c, int64_t column, int64_t lanes) {
+    if (c->planar)
+        return c->k;
+    return (coefficients){vec_load_first(c->arrays.center + column, lanes),
+                          vec_load_first(c->arrays.scale + column, lanes),
+                          vec_load_first(c->arrays.shift + column, lanes),
+                          c->backward ? vec_load_first(c->arrays.slope + column, lanes)
+                                      : vec_zero()};
+}
+
+HD_INLINE vec forward_vector(cursor *c, coefficients k, int64_t index, int64_t lanes) {
+    const hd_sweep *s = c->sweep;
+    vec y = vec_fma(vec_load_as(s->dtype, s->x, index, lanes) - k.center, k.scale, k.shift);
+    if (s->addend)
+        y += vec_load_as(s->dtype, s->addend, index, lanes);
+    if (s->mask)
+        append_bits(&c->writer, passing_lanes(y, lanes), lanes);
+    return s->relu ? vec_at_least(y, vec_zero()) : y;
+}
+
+HD_INLINE vec backward_vector(const hd_sweep *s, coefficients k, int64_t index, int64_t lanes) {
+    const vec g = load_gradient(s, index, lanes);
+    vec rest = k.shift;
+    if (s->x)
+        rest = vec_fma(vec_load_as(s->dtype, s->x, index, lanes) - k.center, k.slope, rest);
+    if (s->daddend)
+        vec_store_as(s->dtype, s->daddend, index, g, lanes);
+    return vec_fma(g, k.scale, rest);
+}
+
+HD_INLINE void write_vector(cursor *c, int64_t index, int64_t column, int64_t lanes, bool stream) {
+    const hd_sweep *s = c->sweep;
+    const coefficients k = coefficients_at(c, column, lanes);
+    const vec v =
+        c->backward ? backward_vector(s, k, index, lanes) : forward_vector(c, k, index, lanes);
+    if (stream)
+        vec_stream((float *)s->result + index, v);
+    else
+        vec_store_as(s->dtype, s->result, index, v, lanes);
+}
+
+HD_INLINE void advance(cursor *c, int64_t count) {
+    c->column += count;
+    c->column -= c->column >= c->period ? c->period : 0;
+}
+
+/* The elements before the first line to stream, or -1 if there is none. A short run that shares
+ * lines with its neighbours is not worth it. */
+HD_INLINE int64_t streaming_head(const hd_sweep *s, int64_t start, int64_t length) {
+    if (!s->stream)
+        return -1;
+    const int64_t head = (int64_t)(-((uintptr_t)s->result / sizeof(float) + (size_t)start) % LINE);
+    return length >= LEAST_STREAMED || (head == 0 && length % LINE == 0) ? head : -1;
+}
+
+/* A head, whole lines, and a tail. The loop has two turns, so that its first part serves for both
+ * the head and the tail. */
+HD_INLINE void write_run(cursor *c, int64_t at, int64_t length) {
+    const hd_sweep *s = c->sweep;
+    const int64_t head = streaming_head(s, at, length), end = at + length;
+    if (s->mask && !c->backward)
+        seek_bit(&c->writer, at);
+    c->column = 0;
+    for (int64_t stop = at + hd_max(head, 0);; stop = end) {
+        while (at < stop) {
+            const int64_t lanes = hd_min(stop - at, LANES);
+            write_vector(c, at, c->column, lanes, false);
+            advance(c, lanes);
+            at += lanes;
+        }
+        if (at == end)
+            break;
+        for (; at + LINE <= end; at += LINE) {
+            if (s->ahead)
+                fetch_inputs(s, c->backward, at + s->ahead);
+            for (int64_t i = 0; i < LINE; i += LANES)
+                write_vector(c, at + i, c->column + i, LANES, head >= 0);
+            advance(c, LINE);
+        }
+    }
+}
+
+HD_INLINE void finish(cursor *c) {
+    if (c->sweep->mask && !c->backward)
+        flush_bits(&c->writer, c->writer.filled);
+    if (c->sweep->stream)
+        vec_stream_fence();
+}
+
+HD_INLINE void write_planes(hd_sweep s, bool backward, hd_patch patch, int64_t planes,
+                            int64_t plane, hd_coefficient_arrays k) {
+    cursor c = {&s, backward, .planar = true, .writer = {.mask = s.mask}};
+    for (int64_t row = 0; row < patch.rows; row++) {
+        for (int64_t i = 0; i < planes; i++) {
+            c.k = (coefficients){vec_splat(k.center[i]), vec_splat(k.scale[i]),
+                                 vec_splat(k.shift[i]), vec_splat(k.slope[i])};
+            write_run(&c, patch.start + row * patch.stride + i * plane, patch.length);
+        }
+    }
+    finish(&c);
+}
+
+HD_INLINE void write_columns(hd_sweep s, bool backward, hd_patch patch, int64_t period,
+                             hd_coefficient_arrays k) {
+    cursor c = {&s, backward, .arrays = k, .period = period, .writer = {.mask = s.mask}};
+    for (int64_t row = 0; row < patch.rows; row++)
+        write_run(&c, patch.start + row * patch.stride, patch.length);
+    finish(&c);
+}
+
+static void planes(const hd_sweep *sweep, hd_patch patch, int64_t count, int64_t plane,
+                   hd_coefficient_arrays k) {
+    IN_ITS_FORM(write_planes, sweep, patch, count, plane, k);
+}
+
+static void columns(const hd_sweep *sweep, hd_patch patch, int64_t period,
+                    hd_coefficient_arrays k) {
+    IN_ITS_FORM(write_columns, sweep, patch, period, k);
+}
+
+const hd_writing_kernels HD_KERNEL(hd_batch_norm_write) = {planes, columns};

@@ -1,0 +1,62 @@
+/* Solvers for batch norm. One turns a problem into a costed candidate or declines, and runs and
+ * explains what it made. To add one, give it a row in a table of plan.c. */
+#ifndef HD_BATCH_NORM_SOLVER_H
+#define HD_BATCH_NORM_SOLVER_H
+
+#include "batch_norm/problem.h"
+#include "batch_norm/slabs.h"
+#include "cuda/session.h"
+#include "heddle/balance.h"
+
+/* On a CPU, blocks of channels go through both sweeps in rounds. */
+typedef struct {
+    hd_slabs slabs;
+    int workers;
+    int64_t block_channels, blocks, rounds;
+    bool private_rounds; /* a round is one task; otherwise all workers share each round */
+    heddle_extent parts; /* of a shared round */
+    int64_t round_bytes; /* that its second sweep reads again */
+    bool stream;         /* the result is worth storing past the caches */
+    int64_t partials_at, coefficients_at, coefficient_floats; /* in the workspace */
+} hd_batch_norm_rounds;
+
+typedef struct {
+    double cycles;
+    int64_t scratch_bytes;
+    double kept; /* the share of its inputs that the second sweep should find in a cache */
+    union {
+        hd_batch_norm_rounds rounds;
+    };
+} hd_batch_norm_candidate;
+
+/* One run. */
+typedef struct {
+    const heddle_batch_norm_problem *problem;
+    const hd_device *device;
+    const hd_batch_norm_candidate *plan;
+    const heddle_batch_norm_args *args;
+    hd_sweeps sweeps; /* those of the pass that these arguments need */
+
+    const heddle_context *context;
+    char *workspace;
+    const hd_cuda_session *session; /* on a GPU */
+} hd_batch_norm_job;
+
+typedef struct {
+    const char *name;
+
+    /* Fills in a zeroed candidate and returns NULL, or returns why there is none. There is at least
+     * one channel, but it may have no values. */
+    const char *(*propose)(const heddle_batch_norm_problem *problem, const hd_device *device,
+                           hd_batch_norm_candidate *candidate);
+    heddle_status (*run)(const hd_batch_norm_job *job);
+    void (*explain)(const heddle_batch_norm_problem *problem, const hd_device *device,
+                    const hd_batch_norm_candidate *plan, heddle_explanation *explanation);
+} hd_batch_norm_solver;
+
+extern const hd_batch_norm_solver hd_batch_norm_private, hd_batch_norm_shared,
+    hd_batch_norm_unbalanced;
+
+heddle_status hd_batch_norm_run_rounds(const hd_batch_norm_job *job);
+
+#endif
