@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
     hd_bands bands;
     int64_t channels_per_block;
-    int64_t rows; /* of cells, that a tile covers: 1 or 2 */
+    int64_t rows;    /* of cells, that a tile covers: 1 or 2 */
+    bool all_phases; /* of a cell are computed together */
     bool prefetch;
     int64_t table_at;
 } hd_lanewise_blocking;

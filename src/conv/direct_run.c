@@ -49,16 +49,21 @@ static void point_at_taps(block *b, const float **entries, int64_t count, int64_
         entries[i] = copy_edge(b, start, x + i * step);
 }
 
+/* Completes the entries of `count` more pixels, which are `step` apart in the destination. */
+static void add_places(block *b, int64_t first, int64_t step, int64_t count) {
+    int64_t *places = b->places + b->pixels;
+    const int64_t start = (first - b->band->pixels.first) * b->band->stride;
+    const int64_t stride = step * b->band->stride;
+    for (int64_t n = 0; n < count; n++)
+        places[n] = start + n * stride;
+    b->pixels += count;
+}
+
 /* Adds `count` cells of one row, from the cell in column `j`. */
 static void add_row(block *b, int64_t image, int64_t i, int64_t j, int64_t count) {
     const hd_conv *conv = b->job->conv;
     const hd_axis *columns = &conv->columns;
     const int64_t table_stride = b->job->plan->direct.cells_per_block;
-    const int64_t pixel =
-        hd_cell_pixel(conv, image, i, b->row_phase, b->column_phase) - b->band->pixels.first;
-    for (int64_t n = 0; n < count; n++)
-        b->places[b->pixels + n] = (pixel + (j + n) * columns->phases) * b->band->stride;
-
     const float **entries = b->table + b->pixels;
     const int64_t x = j * columns->step + b->column.origin;
     for (int64_t p = 0; p < b->row.taps && b->column.taps; p++) {
@@ -72,18 +77,19 @@ static void add_row(block *b, int64_t image, int64_t i, int64_t j, int64_t count
                                columns->step, 1, count,
                                entries + (p * b->column.taps + q) * table_stride);
     }
-    b->pixels += count;
+    add_places(b,
+               hd_cell_pixel(conv, image, i, b->row_phase, b->column_phase) + j * columns->phases,
+               columns->phases, count);
 }
 
 static void fill_table(block *b, heddle_range cells) {
     const hd_conv *conv = b->job->conv;
     if (b->job->plan->solver->variant == HD_DIRECT_1X1) { /* each pixel reads its own twin */
-        const hd_pixels source = b->band->source;
-        for (; b->pixels < cells.count; b->pixels++) {
-            const int64_t pixel = cells.first + b->pixels;
-            b->table[b->pixels] = hd_pixel_at(&source, pixel);
-            b->places[b->pixels] = (pixel - b->band->pixels.first) * b->band->stride;
-        }
+        const float **table = b->table, *pixel = hd_pixel_at(&b->band->source, cells.first);
+        const int64_t stride = b->band->source.stride;
+        for (int64_t n = 0; n < cells.count; n++)
+            table[n] = pixel + n * stride;
+        add_places(b, cells.first, 1, cells.count);
         return;
     }
     int64_t row = cells.first / conv->columns.cells, j = cells.first % conv->columns.cells;

@@ -35,7 +35,10 @@ static void add_row(const hd_conv_job *job, const hd_pixels *source, const hd_pi
                                         : NULL;
             run->next_dy = run->dy + column.cells * dy->stride;
             hd_fill_tap_table(conv, source, &row, &column, image, i, j, &run->table);
-            HD_KERNELS_FOR(hd_lanewise_gradient, job->isa)->add_gradient(run);
+            if (hd_walks(&run->table, run->group_size, 1) && run->table.cells >= 2)
+                HD_KERNELS_FOR(hd_depthwise, job->isa)->add_gradient(run);
+            else
+                HD_KERNELS_FOR(hd_lanewise_gradient, job->isa)->add_gradient(run);
         }
         if (job->dbias)
             HD_KERNELS_FOR(hd_gradient, job->isa)

@@ -86,8 +86,36 @@ static void run_rows(const hd_conv_job *job, const hd_band *band, heddle_range c
             run.next_source =
                 job->plan->lanewise.prefetch ? next_source + done * run.source_per_cell : NULL;
             run.next_destination = next_destination + done;
-            HD_KERNELS_FOR(hd_lanewise, job->isa)->convolve(&run);
+            if (hd_walks(&run.table, size, run.rows))
+                HD_KERNELS_FOR(hd_depthwise, job->isa)->convolve(&run);
+            else
+                HD_KERNELS_FOR(hd_lanewise, job->isa)->convolve(&run);
         }
+    }
+}
+
+/* All four phases of a row of cells. */
+static void run_doubled_row(const hd_conv_job *job, const hd_band *band, int64_t cell_row,
+                            int worker) {
+    const hd_conv *conv = job->conv;
+    const hd_phase row = hd_axis_phase(&conv->rows, 1), column = hd_axis_phase(&conv->columns, 1);
+    const int64_t image = cell_row / conv->rows.cells, i = cell_row % conv->rows.cells;
+    const int64_t width = conv->columns.destination;
+    const int64_t first_pixel = hd_cell_pixel(conv, image, i, 0, 0) - band->pixels.first;
+    hd_lanewise_run run = {
+        .table = {.entries = hd_worker_scratch(job, worker, job->plan->lanewise.table_at)},
+        .rows = hd_min(2, conv->rows.destination - 2 * i),
+        .row_place = width * band->stride,
+        .channels = {0, band->channels.count},
+        .weights = job->weights + band->channels.first * conv->taps,
+        .sink = &band->sink,
+        .place_step = band->stride,
+    };
+    for (int64_t j = 0; j < conv->columns.cells; j += HD_LANEWISE_RUN) {
+        run.table.cells = hd_min(HD_LANEWISE_RUN, conv->columns.cells - j);
+        run.place = (first_pixel + 2 * j) * band->stride;
+        hd_fill_tap_table(conv, &band->source, &row, &column, image, i, j, &run.table);
+        HD_KERNELS_FOR(hd_depthwise, job->isa)->convolve_doubling(&run, width - 2 * j);
     }
 }
 
@@ -103,9 +131,12 @@ static void run_task(const void *argument, int64_t index, int worker) {
     for (int64_t row = band.cells.first / conv->columns.cells; row < end;) {
         const int64_t left = hd_min(end - row, conv->rows.cells - row % conv->rows.cells);
         const heddle_range rows = {row, hd_min(job->plan->lanewise.rows, left)};
-        for (int64_t p = 0; p < hd_phases_present(&conv->rows); p++)
-            for (int64_t q = 0; q < hd_phases_present(&conv->columns); q++)
-                run_rows(job, &band, rows, p, q, worker);
+        if (job->plan->lanewise.all_phases)
+            run_doubled_row(job, &band, row, worker);
+        else
+            for (int64_t p = 0; p < hd_phases_present(&conv->rows); p++)
+                for (int64_t q = 0; q < hd_phases_present(&conv->columns); q++)
+                    run_rows(job, &band, rows, p, q, worker);
         row += rows.count;
     }
     hd_close_band(job, &band);
@@ -168,6 +199,11 @@ const char *hd_propose_lanewise(const hd_conv_search *search, hd_lanewise_offer 
     return NULL;
 }
 
+/* Backward data of three taps at stride 2, where phase 0 takes the middle one. */
+static bool doubles(const hd_axis *axis) {
+    return axis->phases == 2 && axis->kernel == 3 && axis->dilation == 1 && axis->pad % 2;
+}
+
 static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
@@ -176,16 +212,21 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     const double cycles =
         hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
     const double destination = (double)hd_destination_bytes(conv);
-    const bool paired = conv->source_channels == 1 && target->simd.registers >= 32 &&
-                        hd_is_dense_3(&conv->rows) && hd_is_dense_3(&conv->columns);
+    const bool paired =
+        conv->source_channels == 1 && hd_is_dense_3(&conv->rows) && hd_is_dense_3(&conv->columns);
     blocking->rows = paired ? 2 : 1;
+    blocking->all_phases =
+        conv->source_channels == 1 && doubles(&conv->rows) && doubles(&conv->columns);
     blocking->channels_per_block = channels_in_l1(conv, target);
     blocking->table_at =
         hd_reserve(&candidate.worker_bytes, hd_tap_table_entries(conv), sizeof(float *));
-    blocking->prefetch = conv->channels_last && blocking->bands.slices == 1 &&
-                         hd_outgrows_caches(target, (double)hd_source_bytes(conv) + destination);
-    /* A tile stores one vector per pixel, and streaming less than a line at a time is slow. */
-    candidate.stream = conv->channels_last && target->simd.lanes == HD_LINE_FLOATS &&
+    blocking->prefetch =
+        conv->channels_last && blocking->bands.slices == 1 &&
+        (double)hd_source_bytes(conv) + destination > 3.0 * (double)target->l2 * workers;
+    /* A tile or a walk stores one vector per pixel, and streaming less than a line at a time is
+     * slow. */
+    candidate.stream = conv->channels_last &&
+                       (target->simd.lanes == HD_LINE_FLOATS || blocking->all_phases) &&
                        conv->groups * conv->source_channels % HD_LINE_FLOATS == 0 &&
                        hd_outgrows_caches(target, destination);
     const int64_t tasks = blocking->bands.count * blocking->bands.slices;

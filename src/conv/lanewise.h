@@ -66,7 +66,7 @@ void hd_fill_tap_table(const hd_conv *conv, const hd_pixels *source, const hd_ph
 
 /* ---- Kernels ---- */
 
-/* Each source row would come from L2 once per row of taps. So where the registers allow, a dense
+/* Each source row would come from L2 once per row of taps. So a dense
  * 3x3 depthwise layer goes two rows at a time, and its table then has four rows of taps. */
 typedef struct {
     hd_tap_table table;
@@ -103,6 +103,23 @@ typedef struct {
     void (*add_gradient)(const hd_lanewise_gradient_run *run);
 } hd_lanewise_gradient_kernels;
 
+/* Quicker ones for a table that hd_walks(). The gradient's must have two cells or more. */
+typedef struct {
+    void (*convolve)(const hd_lanewise_run *run);
+    void (*add_gradient)(const hd_lanewise_gradient_run *run);
+    /* Backward data at stride 2, from the 2x2 table of the phase with the most taps. Each cell
+     * gives 2x2 pixels, as far as there are `rows` and `columns`; place_step leads from pixel to
+     * pixel. */
+    void (*convolve_doubling)(const hd_lanewise_run *run, int64_t columns);
+} hd_depthwise_kernels;
+
+/* Whether a table for so many rows of cells is that of a 3x3 depthwise kernel, at stride 1 or 2. */
+static inline bool hd_walks(const hd_tap_table *table, int64_t group_size, int64_t rows) {
+    return group_size == 1 && table->row_taps == rows + 2 && table->column_taps == 3 &&
+           table->tap_stride == 1 && table->cell_stride <= 2;
+}
+
+HD_DECLARE_KERNELS(hd_depthwise_kernels, hd_depthwise);
 HD_DECLARE_KERNELS(hd_lanewise_kernels, hd_lanewise);
 HD_DECLARE_KERNELS(hd_lanewise_gradient_kernels, hd_lanewise_gradient);
 

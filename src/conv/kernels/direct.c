@@ -34,16 +34,15 @@ __attribute__((noinline)) static void finish(const hd_direct_product *product, c
         finish_as(product, sums, pixel, rows, 1);
 }
 
-/* Most results get at most a bias and a plain ReLU, which take no registers. */
-HD_INLINE bool is_simple(const hd_sink *sink) {
-    return sink->post_op_count == 0 || (sink->post_op_count == 1 && is_plain_relu(sink->post_ops));
-}
-
-HD_INLINE void finish_simply(vec *tile, tile_shape shape, const hd_sink *sink) {
+HD_INLINE void finish_simply(vec *tile, tile_shape shape, const hd_sink *sink,
+                             const short_chain *chain) {
     if (sink->bias)
         add_bias(tile, shape, sink->bias);
-    if (sink->post_op_count)
-        apply_plain_relu(tile, shape);
+    if (chain->sums)
+        add_scaled(tile, shape, sink->addend, vec_splat(chain->scale));
+    if (chain->bounds)
+        apply_bounds(tile, shape.rows * shape.vectors, vec_splat(chain->low),
+                     vec_splat(chain->high));
     write_tile(tile, shape, sink);
 }
 
@@ -60,7 +59,8 @@ HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end,
     const hd_direct_product copy = *(const hd_direct_product *)argument, *product = &copy;
     const hd_sink sink = *product->sink;
     const int64_t width = (int64_t)vectors * LANES;
-    const bool simple = product->last && product->channels == width && is_simple(&sink);
+    const short_chain chain = short_chain_of(&sink);
+    const bool simple = product->last && product->channels == width && chain.whole;
     for (int64_t pixel = first; pixel < end; pixel += rows) {
         const tile_shape shape = {
             rows, vectors, 0, rows, LANES, product->places + pixel, product->channel};
@@ -68,6 +68,11 @@ HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end,
             HD_UNROLL
             for (int r = 0; r < rows; r++)
                 prefetch_row(sink.data + shape.places[r] + shape.offset, vectors);
+        }
+        if (product->last && chain.sums) {
+            HD_UNROLL
+            for (int r = 0; r < rows; r++)
+                prefetch_row(sink.addend + shape.places[r] + shape.offset, vectors);
         }
         vec tile[TILE_SIZE];
         begin_tile(tile, rows * vectors, ahead);
@@ -84,7 +89,7 @@ HD_INLINE void multiply_pixels(const void *argument, int64_t first, int64_t end,
         if (!product->first)
             add_sums(tile, rows, vectors, sums, width);
         if (simple) {
-            finish_simply(tile, shape, &sink);
+            finish_simply(tile, shape, &sink, &chain);
             continue;
         }
         store_sums(tile, rows, vectors, sums, width);

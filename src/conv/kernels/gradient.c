@@ -23,7 +23,17 @@ static void gather_row(const hd_axis *axis, hd_pixels source, int64_t start, int
     const int64_t step = axis->step, spacing = axis->spacing;
     const bool adjacent = taps == 1 || (spacing == 1 && source.stride == channels);
     const int64_t whole = adjacent ? hd_max(0, width - taps + 1) : 0;
+    /* Well inside the row, the last vector may take in the next pixels rather than be masked. */
+    const int64_t padded = hd_round_up(taps * channels, LANES);
+    const int64_t roomy = hd_max(0, whole - hd_divide_up(padded - taps * channels, channels));
     for (int64_t i = 0; i < count; i++, x += step, to += stride) {
+        if (hd_inside(x, roomy)) {
+            const float *from = hd_pixel_at(&source, start + x);
+#pragma GCC unroll 1
+            for (int64_t at = 0; at < padded; at += LANES)
+                vec_store(to + at, vec_load(from + at));
+            continue;
+        }
         if (hd_inside(x, whole)) {
             copy_values(hd_pixel_at(&source, start + x), taps * channels, to);
             continue;

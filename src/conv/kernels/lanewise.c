@@ -11,26 +11,23 @@ enum {
  * moves `step` columns from cell to cell. */
 typedef struct {
     int group_size, taps, step;
-    int rows; /* of cells */
 } form;
 
-/* One source row, for `rows` rows of sums: each lower one takes the row of taps above. Each pixel
- * is loaded once and serves every tap that meets it. */
-HD_INLINE void slide(vec *sums, form f, int rows, const float *const *entries, const float *weights,
+/* One row of taps. Each pixel is loaded once and serves every tap that meets it. */
+HD_INLINE void slide(vec *sums, form f, const float *const *entries, const float *weights,
                      int64_t channel, int64_t lanes) {
     vec taps[MAX_SLIDING_TAPS];
     HD_UNROLL
-    for (int i = 0; i < rows * f.taps; i++)
-        taps[i] = vec_load(weights + (int64_t)(i % f.taps - i / f.taps * f.taps) * LANES);
+    for (int64_t q = 0; q < f.taps; q++)
+        taps[q] = vec_load(weights + q * LANES);
     HD_UNROLL
     for (int x = 0; x < (HD_LANEWISE_MAX_TILE - 1) * f.step + f.taps; x++) {
         const vec pixel = vec_load_first(entries[x] + channel, lanes);
         HD_UNROLL
-        for (int i = 0; i < rows * f.taps; i++) {
-            const int start = x - i % f.taps; /* of the cell whose tap this is */
+        for (int q = 0; q < f.taps; q++) {
+            const int start = x - q; /* of the cell whose tap this is */
             if (start >= 0 && start % f.step == 0 && start / f.step < HD_LANEWISE_MAX_TILE)
-                vec_accumulate(&sums[i / f.taps * HD_LANEWISE_MAX_TILE + start / f.step], pixel,
-                               taps[i]);
+                vec_accumulate(&sums[start / f.step], pixel, taps[q]);
         }
     }
 }
@@ -71,7 +68,7 @@ HD_INLINE void sum_taps(vec *sums, const hd_lanewise_run *run, form f, int pixel
     for (int64_t p = 0; p < table->row_taps; p++) {
         const float **entries = table->entries + p * table->row_stride + cell * table->cell_stride;
         if (f.taps && f.group_size == 1) {
-            slide(sums, f, 1, entries, weights, channel, lanes);
+            slide(sums, f, entries, weights, channel, lanes);
         } else if (f.taps) {
             HD_UNROLL
             for (int q = 0; q < f.taps; q++)
@@ -92,19 +89,6 @@ HD_INLINE void sum_taps(vec *sums, const hd_lanewise_run *run, form f, int pixel
         fold(sums, 1, pixels);
 }
 
-HD_INLINE void store_cells(vec *sums, const hd_lanewise_run *run, int pixels, int64_t cell,
-                           const int64_t *places, int64_t channel, int64_t lanes, int64_t below) {
-    const int64_t left = run->table.cells - cell;
-    int64_t lower[HD_LANEWISE_MAX_TILE];
-    HD_UNROLL
-    for (int i = 0; i < pixels; i++)
-        lower[i] = places[i] + below;
-    if (left >= pixels)
-        store_tile(sums, (tile_shape){pixels, 1, 0, pixels, lanes, lower, channel}, run->sink);
-    else
-        store_tile(sums, (tile_shape){pixels, 1, 0, left, lanes, lower, channel}, run->sink);
-}
-
 HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int64_t cell,
                              const int64_t *places, int64_t channel, int64_t lanes) {
     const int held = HD_LANEWISE_HELD(REGISTERS, f.group_size);
@@ -121,26 +105,11 @@ HD_INLINE void convolve_tile(const hd_lanewise_run *run, form f, int pixels, int
     for (int i = 0; i < pixels; i++)
         if (held < f.group_size)
             sums[i] += upper[i];
-    store_cells(sums, run, pixels, cell, places, channel, lanes, 0);
-}
-
-HD_INLINE void convolve_two_rows(const hd_lanewise_run *run, form f, int64_t cell,
-                                 const int64_t *places, int64_t channel, int64_t lanes) {
-    const int64_t pixels = HD_LANEWISE_MAX_TILE, down = run->table.row_stride,
-                  row = (int64_t)3 * LANES;
-    const float **entries = run->table.entries + cell;
-    const float *weights = run->weights + channel * run->weight_stride;
-    vec sums[2 * HD_LANEWISE_MAX_TILE];
-    HD_UNROLL
-    for (int i = 0; i < 2 * pixels; i++)
-        sums[i] = vec_zero();
-    slide(sums, f, 1, entries, weights, channel, lanes);
-    slide(sums, f, 2, entries + down, weights + row, channel, lanes);
-    slide(sums, f, 2, entries + 2 * down, weights + 2 * row, channel, lanes);
-    slide(sums + pixels, f, 1, entries + 3 * down, weights + 2 * row, channel, lanes);
-    store_cells(sums, run, HD_LANEWISE_MAX_TILE, cell, places, channel, lanes, 0);
-    store_cells(sums + pixels, run, HD_LANEWISE_MAX_TILE, cell, places, channel, lanes,
-                run->row_place);
+    const int64_t left = run->table.cells - cell;
+    if (left >= pixels)
+        store_tile(sums, (tile_shape){pixels, 1, 0, pixels, lanes, places, channel}, run->sink);
+    else
+        store_tile(sums, (tile_shape){pixels, 1, 0, left, lanes, places, channel}, run->sink);
 }
 
 /* Fetches so many lines, in order. */
@@ -154,8 +123,7 @@ HD_INLINE void convolve_as(const hd_lanewise_run *run, form f) {
     const int pixels = HD_LANEWISE_TILE(REGISTERS, f.group_size);
     const int64_t end = run->channels.first + run->channels.count;
     const float *source = run->next_source, *destination = run->next_destination;
-    const int64_t lines =
-        source ? hd_divide_up((int64_t)pixels * f.rows * LANES, HD_LINE_FLOATS) : 0;
+    const int64_t lines = source ? hd_divide_up((int64_t)pixels * LANES, HD_LINE_FLOATS) : 0;
     for (int64_t cell = 0; cell < run->table.cells; cell += pixels) {
         int64_t places[HD_LANEWISE_MAX_TILE];
         HD_UNROLL
@@ -163,19 +131,13 @@ HD_INLINE void convolve_as(const hd_lanewise_run *run, form f) {
             places[i] = run->place + (cell + i) * run->place_step;
         int64_t channel = run->channels.first;
         for (; channel + LANES <= end; channel += LANES) {
-
             source = prefetch_lines(source, lines * run->source_per_cell);
             if (!run->sink->stream)
                 destination = prefetch_lines(destination, lines);
-            if (f.rows == 2)
-                convolve_two_rows(run, f, cell, places, channel, LANES);
-            else
-                convolve_tile(run, f, pixels, cell, places, channel, LANES);
+            convolve_tile(run, f, pixels, cell, places, channel, LANES);
         }
-        if (channel < end && f.rows == 2)
-            convolve_two_rows(run, f, cell, places, channel, end - channel);
-        else if (channel < end)
-            convolve_tile(run, (form){f.group_size, 0, 0, 1}, pixels, cell, places, channel,
+        if (channel < end)
+            convolve_tile(run, (form){f.group_size, 0, 0}, pixels, cell, places, channel,
                           end - channel);
     }
 }
@@ -189,26 +151,22 @@ static void convolve(const hd_lanewise_run *shared_run) {
     const hd_sink sink = *shared_run->sink;
     hd_lanewise_run copy = *shared_run, *run = &copy;
     copy.sink = &sink;
-    if (run->rows == 2 && REGISTERS >= 32)
-        convolve_as(run, (form){1, 3, 1, 2});
-    else if (run->group_size == 8 && LANES == 8 && slides(&run->table, 3, 1))
-        convolve_as(run, (form){8, 3, 1, 1});
+    if (run->group_size == 8 && LANES == 8 && slides(&run->table, 3, 1))
+        convolve_as(run, (form){8, 3, 1});
     else if (run->group_size == 8 && LANES >= 8)
-        convolve_as(run, (form){8, 0, 0, 1});
+        convolve_as(run, (form){8, 0, 0});
     else if (run->group_size == 4)
-        convolve_as(run, (form){4, 0, 0, 1});
+        convolve_as(run, (form){4, 0, 0});
     else if (run->group_size == 2)
-        convolve_as(run, (form){2, 0, 0, 1});
-    else if (slides(&run->table, 3, 1))
-        convolve_as(run, (form){1, 3, 1, 1});
-    else if (slides(&run->table, 3, 2))
-        convolve_as(run, (form){1, 3, 2, 1});
+        convolve_as(run, (form){2, 0, 0});
+    else if (slides(&run->table, 5, 2))
+        convolve_as(run, (form){1, 5, 2});
     else if (slides(&run->table, 5, 1))
-        convolve_as(run, (form){1, 5, 1, 1});
+        convolve_as(run, (form){1, 5, 1});
     else if (slides(&run->table, 7, 1))
-        convolve_as(run, (form){1, 7, 1, 1});
+        convolve_as(run, (form){1, 7, 1});
     else
-        convolve_as(run, (form){1, 0, 0, 1});
+        convolve_as(run, (form){1, 0, 0});
 }
 
 const hd_lanewise_kernels HD_KERNEL(hd_lanewise) = {convolve};

@@ -5,6 +5,8 @@
 #include "conv/sink.h"
 #include "simd/simd.h"
 
+#include <math.h>
+
 /* Vector v of row r goes to places[r] + offset + v * LANES. Only the rows from first_row to before
  * end_row exist, and only `last_lanes` lanes of each row's last vector. `rows` and `vectors` must
  * be constants. */
@@ -51,6 +53,12 @@ HD_INLINE bool is_plain_relu(const heddle_post_op *op) {
     return op->kind == HEDDLE_POST_RELU && op->slope == 0;
 }
 
+HD_INLINE void apply_bounds(vec *tile, int count, vec low, vec high) {
+    HD_UNROLL
+    for (int i = 0; i < count; i++)
+        tile[i] = vec_at_most(vec_at_least(tile[i], low), high);
+}
+
 HD_INLINE void apply_plain_relu(vec *tile, tile_shape shape) {
     HD_UNROLL
     for (int i = 0; i < shape.rows * shape.vectors; i++)
@@ -63,9 +71,7 @@ HD_INLINE void apply_post_op(vec *tile, tile_shape shape, const heddle_post_op *
     if (op->kind == HEDDLE_POST_SUM) {
         add_scaled(tile, shape, addend, vec_splat(op->scale));
     } else if (op->kind == HEDDLE_POST_CLAMP) {
-        HD_UNROLL
-        for (int i = 0; i < count; i++)
-            tile[i] = vec_at_most(vec_at_least(tile[i], vec_splat(op->low)), vec_splat(op->high));
+        apply_bounds(tile, count, vec_splat(op->low), vec_splat(op->high));
     } else if (is_plain_relu(op)) {
         apply_plain_relu(tile, shape);
     } else {
@@ -73,6 +79,32 @@ HD_INLINE void apply_post_op(vec *tile, tile_shape shape, const heddle_post_op *
         for (int i = 0; i < count; i++)
             tile[i] = vec_if_negative(tile[i], tile[i] * vec_splat(op->slope));
     }
+}
+
+/* Networks mostly ask for a sum, a ReLU or a clamp, or the first and then one of the others. Such a
+ * chain needs no loop and hardly a register, so a kernel can apply it without spilling. */
+typedef struct {
+    bool whole; /* there is no more to the sink's post-ops than this */
+    bool sums, bounds;
+    float scale, low, high;
+} short_chain;
+
+HD_INLINE short_chain short_chain_of(const hd_sink *sink) {
+    short_chain chain = {.low = -INFINITY, .high = INFINITY};
+    int64_t taken = 0;
+    if (taken < sink->post_op_count && sink->post_ops[taken].kind == HEDDLE_POST_SUM) {
+        chain.sums = true;
+        chain.scale = sink->post_ops[taken++].scale;
+    }
+    if (taken < sink->post_op_count) {
+        const heddle_post_op *op = &sink->post_ops[taken];
+        const bool clamps = op->kind == HEDDLE_POST_CLAMP;
+        chain.bounds = clamps || is_plain_relu(op);
+        chain.low = clamps ? op->low : 0;
+        chain.high = clamps ? op->high : INFINITY;
+    }
+    chain.whole = taken + chain.bounds == sink->post_op_count;
+    return chain;
 }
 
 HD_INLINE void write_rows(const vec *tile, tile_shape shape, float *data, bool stream) {
