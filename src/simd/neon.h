@@ -26,7 +26,7 @@ HD_INLINE vec vec_load_first(const float *from, int64_t count) {
         return vec_load(from);
     if (count == 1)
         return vld1q_lane_f32(from, vec_zero(), 0);
-    const vec pair = vcombine_f32(vld1_f32(from), vdup_n_f32(0));
+    const float32x4_t pair = vcombine_f32(vld1_f32(from), vdup_n_f32(0));
     return count == 2 ? pair : vld1q_lane_f32(from + 2, pair, 2);
 }
 
