@@ -2,6 +2,7 @@
 
 #include "cli/support/flags.h"
 #include "cli/support/json.h"
+#include "cli/support/machine.h"
 #include "cli/support/table.h"
 #include "cli/support/text.h"
 #include "heddle/heddle.h"
@@ -17,7 +18,7 @@ static json_t *cache_as_json(const heddle_cache *cache) {
 static json_t *cpu_as_json(const heddle_cpu *cpu) {
     json_t *available = json_array();
     for (heddle_isa isa = 0; heddle_isa_name(isa); isa++)
-        if (heddle_isa_available(isa))
+        if (machine_is_named() ? isa == cpu->isa : heddle_isa_available(isa))
             json_array_append_new(available, json_string(heddle_isa_name(isa)));
     return json_pack(
         "{s:o, s:s, s:o, s:i, s:i, s:i, s:o, s:o, s:o, s:o}", "name", text_as_json(cpu->name),
@@ -61,22 +62,30 @@ int command_info(int argc, char **argv) {
     command_line line = {
         .usage = "info [options]",
         .about = "Describes this machine as the planner sees it: within the process's affinity\n"
-                 "and cgroup quota, and with the instruction set that HEDDLE_ISA allows.",
+                 "and cgroup quota, and with the instruction set that HEDDLE_ISA allows.\n"
+                 "With --machine, it describes that one.",
         .examples = "  heddle info\n"
-                    "  HEDDLE_ISA=avx2 heddle info --json",
+                    "  HEDDLE_ISA=avx2 heddle info --json\n"
+                    "  heddle info --save server.xml",
     };
     bool json = false;
     add_switch(&line, "json", "print JSON", &json);
+    const char *path = NULL;
+    add_text(&line, "save", "FILE", "record this machine too, for heddle plan --machine", &path);
+    add_machine_flags(&line);
     const operands rest = parse_command_line(&line, argc, argv);
     if (rest.count)
         fail("info takes no arguments, but was given '%s'", rest.words[0]);
+    if (path && machine_is_named())
+        fail("--save records this machine as it is, so it goes with neither --machine nor --isa");
+    if (path)
+        require(heddle_cpu_save(path));
 
-    heddle_cpu cpu = HEDDLE_CPU_INIT;
-    require(heddle_cpu_probe(&cpu));
+    const heddle_cpu *cpu = machine_cpu();
     if (json)
         print_json(json_pack("{s:s, s:i, s:o}", "version", heddle_version(), "threads",
-                             heddle_get_num_threads(), "cpu", cpu_as_json(&cpu)));
+                             heddle_get_num_threads(), "cpu", cpu_as_json(cpu)));
     else
-        print_cpu(&cpu);
+        print_cpu(cpu);
     return EXIT_SUCCESS;
 }

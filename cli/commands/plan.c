@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 
 #include "cli/conv/report.h"
+#include "cli/support/machine.h"
 #include "cli/support/text.h"
 
 static heddle_explanation *explain(const heddle_conv_plan *plan) {
@@ -58,11 +59,14 @@ int command_plan(int argc, char **argv) {
                  "threads, and what each rival would cost. Several layers give a table of the\n"
                  "choices. Nothing is run.\n\n" CONV_LAYERS_HELP,
         .examples = "  heddle plan --in-channels 64 --out-channels 64 --size 56 --kernel 3\n"
-                    "  heddle plan resnet50 --batch 16 --pass backward-data",
+                    "  heddle plan resnet50 --batch 16 --pass backward-data\n"
+                    "  heddle plan vgg16 --machine 'l3:2(size=32MiB) l2:8(size=1MiB) l1d:1 pu:2' "
+                    "--isa avx512",
     };
     bool json = false, explain_all = false;
     add_switch(&line, "json", "print JSON", &json);
     add_switch(&line, "explain", "explain each of several layers", &explain_all);
+    add_machine_flags(&line);
     workload w = workload_from_command_line(&line, argc, argv);
     if (json)
         print_as_json(&w);

@@ -1,15 +1,10 @@
 #include "cli/conv/report.h"
 
 #include "cli/conv/settings.h"
+#include "cli/support/machine.h"
 #include "cli/support/text.h"
 
 #include <inttypes.h>
-
-static const char *isa_name(void) {
-    heddle_cpu cpu = HEDDLE_CPU_INIT;
-    require(heddle_cpu_probe(&cpu));
-    return heddle_isa_name(cpu.isa);
-}
 
 /* ---- For people ---- */
 
@@ -54,7 +49,8 @@ void conv_print_title(const workload *w) {
     const heddle_conv_problem *problem = &w->layers[0].layer.problem;
     const int threads = heddle_get_num_threads();
     printf("Convolution, %s, %s, on %d thread%s with %s\n\n", conv_pass_name(problem->pass),
-           conv_layout_name(problem->layout), threads, threads == 1 ? "" : "s", isa_name());
+           conv_layout_name(problem->layout), threads, threads == 1 ? "" : "s",
+           heddle_isa_name(machine_cpu()->isa));
 }
 
 void conv_print_declined(const workload *w) {
@@ -76,7 +72,8 @@ json_t *conv_report_as_json(const workload *w, json_t *layers) {
     const heddle_conv_problem *problem = &w->layers[0].layer.problem;
     return json_pack("{s:s, s:s, s:s, s:s, s:i, s:o}", "operation", "conv", "pass",
                      conv_pass_name(problem->pass), "layout", conv_layout_name(problem->layout),
-                     "isa", isa_name(), "threads", heddle_get_num_threads(), "layers", layers);
+                     "isa", heddle_isa_name(machine_cpu()->isa), "threads",
+                     heddle_get_num_threads(), "layers", layers);
 }
 
 static json_t *pair_as_json(json_int_t first, json_int_t second) {

@@ -1,6 +1,7 @@
 #include "cli/conv/settings.h"
 
 #include "cli/support/fail.h"
+#include "cli/support/machine.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -145,7 +146,7 @@ heddle_conv_problem conv_problem(const conv_settings *settings, const heddle_con
 }
 
 heddle_plan_options conv_plan_options(const conv_settings *settings) {
-    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    heddle_plan_options options = machine_options();
     options.algorithm = settings->algorithm;
     options.cold_weights = settings->cold_weights;
     if (settings->max_workspace >= 0)

@@ -1,6 +1,7 @@
 #include "cli/rows/settings.h"
 
 #include "cli/support/fail.h"
+#include "cli/support/machine.h"
 
 #include <string.h>
 
@@ -74,6 +75,8 @@ void row_parse(command_line *line, int argc, char **argv, row_settings *s) {
         fail("'%s' needs a flag before it; --help lists the options", rest.words[0]);
     if (s->arch && flag_given(line, "device"))
         fail("--arch and --device both name a machine; give only one");
+    if (machine_is_named() && (s->arch || s->device != DEVICE_CPU))
+        fail("--machine and --isa are about a CPU, so they cannot go with a GPU");
     if (s->device != DEVICE_CPU)
         require(heddle_cuda_check_device(s->device));
     s->rows.operation = (heddle_rows_operation)s->operation;
@@ -86,8 +89,7 @@ void row_parse(command_line *line, int argc, char **argv, row_settings *s) {
 
 row_plan row_plan_create(const row_settings *s) {
     heddle_gpu gpu = HEDDLE_GPU_INIT;
-    heddle_plan_options options =
-        options_for(s->device, (heddle_plan_options)HEDDLE_PLAN_OPTIONS_INIT, &gpu);
+    heddle_plan_options options = options_for(s->device, machine_options(), &gpu);
     options.algorithm = s->algorithm;
     if (s->max_workspace >= 0)
         options.max_workspace_bytes = (size_t)s->max_workspace;

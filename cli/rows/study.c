@@ -3,6 +3,7 @@
 
 #include "cli/rows/settings.h"
 #include "cli/support/json.h"
+#include "cli/support/machine.h"
 #include "cli/support/memory.h"
 #include "cli/support/stopwatch.h"
 #include "cli/support/text.h"
@@ -92,6 +93,7 @@ int rows_plan(int operation, int argc, char **argv) {
     study t = {0};
     add_text(&line, "arch", "GPU", "plan for a capability or product, such as sm_80 or H100",
              &t.settings.arch);
+    add_machine_flags(&line);
     study_start(&line, operation, argc, argv, &t);
     heddle_explanation *explanation = NULL;
     require(t.plan.rows ? heddle_rows_plan_explain(t.plan.rows, &explanation)

@@ -22,6 +22,12 @@ void fail(const char *format, ...) {
     give_up(text_printable(message));
 }
 
+void warn(const char *message) {
+    char *printable = text_printable(message);
+    fprintf(stderr, "heddle: warning: %s\n", printable);
+    free(printable);
+}
+
 void require(heddle_status status) {
     if (status != HEDDLE_OK)
         fail("%s", heddle_error_message());

@@ -14,6 +14,9 @@ enum {
 /* Prints one line to stderr and exits with EXIT_BAD_CALL. The arguments may hold users' text. */
 PRINTF_LIKE(1) _Noreturn void fail(const char *format, ...);
 
+/* Prints one line to stderr. The message may hold users' text. */
+void warn(const char *message);
+
 /* Fails with the library's message unless `status` is HEDDLE_OK. */
 void require(heddle_status status);
 

@@ -137,11 +137,26 @@ static void read_reproducible(const flag *f, const char *text) {
     heddle_set_reproducible(true);
 }
 
+static void read_plans(const flag *f, const char *text) {
+    (void)f;
+    require(heddle_load_plans(text));
+}
+
+static const flag *flag_named(const command_line *line, const char *name) {
+    for (const flag *f = line->flags; f < line->flags + line->count; f++)
+        if (f->name && strcmp(f->name, name) == 0)
+            return f;
+    return NULL;
+}
+
 void add_threads_flag(command_line *line) {
     add_flag(line, (flag){"threads", "N", "at most so many; default as in heddle info",
                           read_threads, .least = 1, .most = HEDDLE_MAX_THREADS});
     add_flag(line, (flag){"reproducible", NULL, "the same bits for any threads and batch",
                           .read = read_reproducible});
+    if (!flag_named(line, "plans"))
+        add_flag(line,
+                 (flag){"plans", "FILE", "use the saved plans of heddle tune", .read = read_plans});
 }
 
 /* ---- Parsing ---- */
@@ -196,8 +211,6 @@ operands parse_command_line(command_line *line, int argc, char **argv) {
 }
 
 bool flag_given(const command_line *line, const char *name) {
-    for (const flag *f = line->flags; f < line->flags + line->count; f++)
-        if (f->given && strcmp(f->name, name) == 0)
-            return true;
-    return false;
+    const flag *f = flag_named(line, name);
+    return f && f->given;
 }

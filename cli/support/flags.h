@@ -62,7 +62,8 @@ void add_bytes(command_line *line, const char *name, const char *help, int64_t *
 void add_choice(command_line *line, const char *name, const char *choices, const char *help,
                 int *target);
 
-/* --threads and --reproducible, which change the library's settings. */
+/* --threads, --reproducible and, unless the command has its own, --plans. They change the library's
+ * settings. */
 void add_threads_flag(command_line *line);
 
 /* A flag with a reader of your own. */

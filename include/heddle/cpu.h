@@ -43,6 +43,16 @@ typedef struct heddle_cpu {
  * to something other than a name of heddle_isa_name(). */
 HEDDLE_API heddle_status heddle_cpu_probe(heddle_cpu *cpu);
 
+/* Records this machine in a file, within the process's affinity, quota and HEDDLE_ISA. The file is
+ * hwloc's XML, without the host's name. It appears whole or not at all. */
+HEDDLE_API heddle_status heddle_cpu_save(const char *path);
+
+/* Describes another machine, for heddle_plan_options. `source` is the path of a file from
+ * heddle_cpu_save() or from hwloc's lstopo, or else a synthetic topology such as
+ * "package:2 l3:1(size=32MiB) l2:8(size=1MiB) l1d:1(size=48KiB) core:1 pu:2". For lstopo's files
+ * the instruction set is deduced from the CPU's model, and a synthetic one gets this machine's. */
+HEDDLE_API heddle_status heddle_cpu_load(const char *source, heddle_cpu *cpu);
+
 /* "portable", "avx2", "avx512" or "neon"; NULL for a value that is no heddle_isa. */
 HEDDLE_API const char *heddle_isa_name(heddle_isa isa);
 

@@ -32,7 +32,7 @@ typedef struct heddle_tuning_progress {
     bool finished; /* this is the problem's last report, and its winner is saved */
 } heddle_tuning_progress;
 
-/* Returning false before the last report ends the call with HEDDLE_CANCELLED, and saves nothing. */
+/* Returning false ends the call with HEDDLE_CANCELLED. Before the last report, nothing is saved. */
 typedef bool heddle_progress_function(void *argument, const heddle_tuning_progress *progress);
 
 typedef struct heddle_tuning {

@@ -30,15 +30,20 @@ template <typename... Parts> [[noreturn]] void throw_value_error(const Parts &..
     throw nb::value_error(joined(parts...).c_str());
 }
 
+// Bytes that are not UTF-8 are spelled \xNN.
+nb::str text_of(const char *text);
+
 void bind_array(nb::module_ &module);
 void bind_batch_norm(nb::module_ &module);
 void bind_conv(nb::module_ &module);
 void bind_conv_plan(nb::module_ &module);
 void bind_errors(nb::module_ &module);
 void bind_gpu(nb::module_ &module);
+void bind_machine(nb::module_ &module);
 void bind_plan(nb::module_ &module);
 void bind_rows(nb::module_ &module);
 void bind_run(nb::module_ &module);
+void bind_tune(nb::module_ &module);
 void bind_view(nb::module_ &module);
 
 #endif

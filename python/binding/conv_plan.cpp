@@ -49,6 +49,7 @@ heddle_plan_options options_of(const ConvSettings &settings) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     options.algorithm = settings.algorithm.c_str();
     options.max_workspace_bytes = settings.max_workspace;
+    options.cpu = settings.machine;
     return options;
 }
 
@@ -62,8 +63,9 @@ Array checked(Array array, size_t least_rank, const char *axes) {
     return array;
 }
 
-nb::tuple explain_shapes(const ConvSettings &settings, int pass, Sizes x, Sizes weight,
-                         bool channels_last) {
+nb::tuple explain_shapes(ConvSettings settings, int pass, Sizes x, Sizes weight, bool channels_last,
+                         const heddle_cpu *machine) {
+    settings.machine = machine;
     heddle_conv_problem problem =
         settings.describe(static_cast<heddle_conv_pass>(pass), {x}, {weight});
     problem.layout = problem.weight_layout = channels_last ? HEDDLE_NHWC : HEDDLE_NCHW;
@@ -101,7 +103,10 @@ void ConvSettings::check(const Shape &weight) const {
     one_pixel.in_channels = weight.sizes[1] * problem.groups;
     one_pixel.out_channels = weight.sizes[0];
     one_pixel.height = one_pixel.width = {1, 1, 1, 1, 0, 0};
-    const heddle_plan_options options = options_of(*this);
+    heddle_tuning untuned = HEDDLE_TUNING_INIT;
+    untuned.seconds = 0;
+    heddle_plan_options options = options_of(*this);
+    options.tuning = &untuned;
     heddle_conv_plan *plan = nullptr;
     const heddle_status status = heddle_conv_plan_create(&one_pixel, &options, &plan);
     heddle_conv_plan_free(plan);
@@ -141,6 +146,7 @@ void bind_conv_plan(nb::module_ &module) {
     nb::class_<ConvSettings>(module, "ConvSettings")
         .def("__init__", construct_settings, "stride"_a, "padding"_a.none(), "dilation"_a,
              "groups"_a, "post_ops"_a, "algorithm"_a, "max_workspace"_a.none());
-    module.def("conv_explain", explain_shapes);
+    module.def("conv_explain", explain_shapes, "settings"_a, "pass"_a, "x"_a, "weight"_a,
+               "channels_last"_a, "machine"_a.none());
     module.def("conv_algorithms", algorithm_names);
 }

@@ -10,6 +10,7 @@ struct ConvSettings {
     bool same_padding = false;
     std::string algorithm;
     size_t max_workspace = SIZE_MAX;
+    const heddle_cpu *machine = nullptr; // only while a plan is explained
 
     // The problem for an x and weights of these shapes, in NCHW. Throws if they do not fit.
     heddle_conv_problem describe(heddle_conv_pass pass, const Shape &x, const Shape &weight) const;

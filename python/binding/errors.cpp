@@ -1,5 +1,6 @@
 #include "binding.h"
 
+#include <cstring>
 #include <stdexcept>
 
 namespace {
@@ -26,12 +27,19 @@ void translate(const std::exception_ptr &thrown, void *unsupported) {
     try {
         std::rethrow_exception(thrown);
     } catch (const Failure &failure) {
+        if (failure.status == HEDDLE_CANCELLED && PyErr_Occurred())
+            return; // what the progress function has raised
         PyErr_Format(exception_type(failure.status, static_cast<PyObject *>(unsupported)), "%s",
                      failure.what());
     }
 }
 
 } // namespace
+
+nb::str text_of(const char *text) {
+    const auto length = static_cast<Py_ssize_t>(std::strlen(text));
+    return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text, length, "backslashreplace"));
+}
 
 void require(heddle_status status) {
     if (status != HEDDLE_OK)

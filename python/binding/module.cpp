@@ -5,7 +5,9 @@ NB_MODULE(_core, module) {
     module.attr("__version__") = heddle_version();
     bind_errors(module);
     bind_array(module);
+    bind_machine(module);
     bind_plan(module);
+    bind_tune(module);
     bind_conv_plan(module);
     bind_conv(module);
     bind_view(module);

@@ -13,7 +13,7 @@ nb::tuple take_explanation(heddle_explanation *explanation) {
                                                        nb::none(), nb::none())
                                       : nb::make_tuple(rival->algorithm, rival->chosen, nb::none(),
                                                        rival->cycles, rival->workspace_bytes));
-    return nb::make_tuple(heddle_explanation_text(explanation), facts, rivals);
+    return nb::make_tuple(text_of(heddle_explanation_text(explanation)), facts, rivals);
 }
 
 void bind_plan(nb::module_ &module) {

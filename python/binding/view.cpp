@@ -99,6 +99,9 @@ heddle_plan_options options_for(nb::handle device, const char *algorithm, heddle
     gpu = HEDDLE_GPU_INIT;
     if (nb::isinstance<nb::str>(device)) {
         require(heddle_gpu_find(nb::cast<const char *>(device), &gpu));
+    } else if (nb::isinstance<heddle_cpu>(device)) {
+        options.gpu = nullptr;
+        options.cpu = nb::cast<const heddle_cpu *>(device);
     } else if (const int number = nb::cast<int>(device); number == cpu_device) {
         options.gpu = nullptr;
     } else if (probed.count(number)) {

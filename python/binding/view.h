@@ -34,7 +34,7 @@ inline void *data_of(const View *view) {
 // By its name in heddle_dtype_name().
 heddle_dtype dtype_named(const char *name);
 
-// Options for a device's number, or for a GPU's name. They point into `gpu`.
+// Options for a device's number, a GPU's name or a Machine. They point into `gpu` or `device`.
 heddle_plan_options options_for(nb::handle device, const char *algorithm, heddle_gpu &gpu);
 
 heddle_context context_of(uintptr_t stream, const View *workspace);

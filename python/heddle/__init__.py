@@ -26,27 +26,34 @@ from heddle._conv import (
     conv_transpose2d,
 )
 from heddle._core import (
+    Machine,
     UnsupportedError,
     __version__,
+    forget_plans,
     get_num_threads,
     get_reproducible,
     plan_cache_bytes,
     release_workspace,
+    save_machine,
     set_num_threads,
     set_plan_cache_limit,
     set_reproducible,
+    set_verbose,
 )
 from heddle._explanation import Explanation, Fact, Rival
 from heddle._norms import layer_norm, layer_norm_backward, rms_norm, rms_norm_backward
 from heddle._rows import rows_explain
 from heddle._softmax import log_softmax, log_softmax_backward, softmax, softmax_backward
+from heddle._tuning import TuningProgress, load_plans, tuning
 from heddle.gpu import occupancy
 
 __all__ = [
     "Conv2d",
     "Explanation",
     "Fact",
+    "Machine",
     "Rival",
+    "TuningProgress",
     "UnsupportedError",
     "__version__",
     "batch_norm_apply",
@@ -67,11 +74,13 @@ __all__ = [
     "conv2d_explain",
     "conv_transpose2d",
     "fold_batch_norm",
+    "forget_plans",
     "get_num_threads",
     "get_reproducible",
     "gpu",
     "layer_norm",
     "layer_norm_backward",
+    "load_plans",
     "log_softmax",
     "log_softmax_backward",
     "occupancy",
@@ -80,10 +89,13 @@ __all__ = [
     "rms_norm",
     "rms_norm_backward",
     "rows_explain",
+    "save_machine",
     "set_num_threads",
     "set_plan_cache_limit",
     "set_reproducible",
+    "set_verbose",
     "softmax",
     "softmax_backward",
+    "tuning",
     "unpack_bits",
 ]

@@ -10,7 +10,7 @@ import numpy as np
 
 from heddle._allocators import allocator_of
 from heddle._call import CPU, Call, device_named
-from heddle._core import BitpackPlan, plain_bitpack
+from heddle._core import BitpackPlan, Machine, plain_bitpack
 from heddle._explanation import Explanation, explanation
 
 Array = TypeVar("Array")
@@ -133,7 +133,7 @@ def bitpack_explain(
     *,
     per_column: bool = False,
     unpack: bool = False,
-    device: str = "cpu",
+    device: str | Machine = "cpu",
 ) -> Explanation:
     """The plan for unpacked values of that shape, on a device as rows_explain() takes it."""
     rows, width = _rows_and_width("shape", shape)

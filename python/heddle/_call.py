@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from heddle._allocators import Allocator, allocator_of
-from heddle._core import View, synchronize
+from heddle._core import Machine, View, synchronize
 from heddle._frameworks import framework_of
 
 CPU = -1
@@ -14,8 +14,10 @@ Order = Sequence[int] | None
 """Axes from the outermost in memory to the innermost; None for their own order."""
 
 
-def device_named(name: str) -> int | str:
-    """What a plan takes for "cpu", "cuda", "cuda:1", or a GPU's name such as "sm_80"."""
+def device_named(name: str | Machine) -> int | str | Machine:
+    """What a plan takes for "cpu", "cuda", "cuda:1", a GPU's name such as "sm_80", or a Machine."""
+    if isinstance(name, Machine):
+        return name
     cuda = re.fullmatch(r"cuda(?::(\d{1,4}))?", name)
     return CPU if name == "cpu" else int(cuda[1] or 0) if cuda else name
 

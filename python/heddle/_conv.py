@@ -184,13 +184,19 @@ def conv2d_explain(
     post_ops: PostOps = (),
     algorithm: str = "auto",
     max_workspace: int | None = None,
+    device: Literal["cpu"] | _core.Machine = "cpu",
 ) -> Explanation:
     """How conv2d() or one of its gradients would run on arrays of these shapes, and why."""
+    if device != "cpu" and not isinstance(device, _core.Machine):
+        raise ValueError(f"device is {device!r}, but must be 'cpu' or a heddle.Machine")
+    machine = device if isinstance(device, _core.Machine) else None
     if layout not in ("nchw", "nhwc"):
         raise ValueError(f"layout is {layout!r}, but must be 'nchw' or 'nhwc'")
     layer = settings(stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
     x, weight = shape("input_shape", input_shape, (3, 4)), shape("weight_shape", weight_shape)
-    return explanation(*_core.conv_explain(layer, pass_number(pass_), x, weight, layout == "nhwc"))
+    return explanation(
+        *_core.conv_explain(layer, pass_number(pass_), x, weight, layout == "nhwc", machine)
+    )
 
 
 def conv2d_algorithms(pass_: Pass = "forward") -> list[str]:

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -17,6 +18,34 @@ def release_workspace() -> None: ...
 def set_plan_cache_limit(limit: int) -> None: ...
 def plan_cache_bytes() -> int: ...
 def copy_of(name: str, array: Any) -> Any: ...
+
+# Machines and tuning
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+class Machine:
+    def __init__(
+        self, source: _Path | None = None, *, isa: str | None = None, threads: int | None = None
+    ) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def isa(self) -> str: ...
+    @property
+    def cores(self) -> int: ...
+    @property
+    def threads(self) -> int: ...
+    @property
+    def cache_bytes(self) -> tuple[int, int, int]: ...
+
+def save_machine(path: _Path) -> None: ...
+def start_tuning(
+    path: _Path | None, seconds: float, candidates: int, again: bool, progress: Callable[..., None]
+) -> list[str]: ...
+def stop_tuning() -> None: ...
+def load_plans(path: _Path, /) -> list[str]: ...
+def forget_plans() -> None: ...
+def set_verbose(verbose: bool) -> None: ...
 
 # Convolution
 
@@ -41,7 +70,13 @@ class PackedConv:
 
 def conv_algorithms(pass_: int, /) -> list[str]: ...
 def conv_explain(
-    settings: ConvSettings, pass_: int, x: _Sizes, weight: _Sizes, channels_last: bool, /
+    settings: ConvSettings,
+    pass_: int,
+    x: _Sizes,
+    weight: _Sizes,
+    channels_last: bool,
+    machine: Machine | None,
+    /,
 ) -> _Explanation: ...
 def conv_forward(
     settings: ConvSettings, x: _Array, weight: Any, bias: Any, addend: Any, out: _Array | None, /
@@ -92,7 +127,7 @@ class RowsPlan:
     workspace_bytes: int
     def __init__(
         self,
-        device: int | str,
+        device: int | str | Machine,
         algorithm: str,
         operation: int,
         backward: bool,
@@ -110,7 +145,7 @@ class RowsPlan:
 class BitpackPlan:
     def __init__(
         self,
-        device: int | str,
+        device: int | str | Machine,
         unpack: bool,
         little: bool,
         rows: int,
@@ -137,7 +172,7 @@ class BatchNormPlan:
     workspace_bytes: int
     def __init__(
         self,
-        device: int | str,
+        device: int | str | Machine,
         algorithm: str,
         pass_: int,
         channels_last: bool,

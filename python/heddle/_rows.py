@@ -6,7 +6,7 @@ from math import prod
 from typing import Any, Literal
 
 from heddle._call import Call, Order, Shape, device_named
-from heddle._core import RowsPlan, View
+from heddle._core import Machine, RowsPlan, View
 from heddle._explanation import Explanation, explanation
 
 _OPERATIONS = ("softmax", "log_softmax", "layer_norm", "rms_norm")
@@ -46,10 +46,10 @@ def rows_explain(
     *,
     axis: int = -1,
     backward: bool = False,
-    device: str = "cpu",
+    device: str | Machine = "cpu",
     algorithm: str = "auto",
 ) -> Explanation:
-    """The plan for a contiguous array, on "cpu", "cuda:0", or a GPU such as "sm_80" or "H100"."""
+    """The plan for a contiguous array, on "cpu", "cuda:0", a GPU such as "H100", or a Machine."""
     if operation not in _OPERATIONS:
         raise ValueError(f"operation is {operation!r}, but must be one of {', '.join(_OPERATIONS)}")
     plan = RowsPlan(

@@ -33,26 +33,29 @@ static void add_openmp_places(hwloc_cpuset_t allowed) {
     }
 }
 
-static heddle_status probe_topology(heddle_cpu *cpu) {
-    hwloc_topology_t topology = NULL;
-    hwloc_cpuset_t allowed = hwloc_bitmap_alloc();
-    heddle_status status = HEDDLE_OK;
-    if (allowed && hwloc_topology_init(&topology) == 0 && hwloc_topology_load(topology) == 0 &&
-        hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_PROCESS) == 0) {
-        add_openmp_places(allowed);
-        hd_describe_cpu(topology, allowed, hd_cgroup_quota(""), cpu);
-    } else {
-        status =
-            HD_FAIL(HEDDLE_SYSTEM_ERROR, "hwloc cannot describe this machine: %s", strerror(errno));
-    }
-    if (topology)
-        hwloc_topology_destroy(topology);
-    hwloc_bitmap_free(allowed);
-    return status;
+heddle_status hd_topology_open(hd_topology *own) {
+    *own = (hd_topology){.allowed = hwloc_bitmap_alloc()};
+    if (!own->allowed || hwloc_topology_init(&own->topology) != 0 ||
+        hwloc_topology_load(own->topology) != 0 ||
+        hwloc_get_cpubind(own->topology, own->allowed, HWLOC_CPUBIND_PROCESS) != 0)
+        return HD_FAIL(HEDDLE_SYSTEM_ERROR, "hwloc cannot describe this machine: %s",
+                       strerror(errno));
+    add_openmp_places(own->allowed);
+    return HEDDLE_OK;
+}
+
+void hd_topology_close(hd_topology *own) {
+    if (own->topology)
+        hwloc_topology_destroy(own->topology);
+    hwloc_bitmap_free(own->allowed);
 }
 
 static void probe(void) {
-    probed.status = probe_topology(&probed.cpu);
+    hd_topology own;
+    probed.status = hd_topology_open(&own);
+    if (probed.status == HEDDLE_OK)
+        hd_describe_cpu(own.topology, own.allowed, hd_cgroup_quota(""), &probed.cpu);
+    hd_topology_close(&own);
     if (probed.status == HEDDLE_OK)
         probed.status = hd_widest_isa(getenv("HEDDLE_ISA"), &probed.cpu.isa);
     snprintf(probed.message, sizeof probed.message, "%s", heddle_error_message());

@@ -18,6 +18,21 @@ heddle_status hd_widest_isa(const char *cap, heddle_isa *isa);
  * none. `root` stands before /proc and /sys, and is "" outside the tests. */
 double hd_cgroup_quota(const char *root);
 
+/* This machine, and the CPUs that the process may use. Close it even if opening fails. */
+typedef struct {
+    hwloc_topology_t topology;
+    hwloc_cpuset_t allowed;
+} hd_topology;
+
+heddle_status hd_topology_open(hd_topology *own);
+void hd_topology_close(hd_topology *own);
+
+/* One of hwloc's infos on the first package or on the whole machine; "" if there is none. */
+const char *hd_cpu_info(hwloc_topology_t topology, const char *name);
+
+/* By the CPU's model; `fallback` if the topology does not even name an architecture. */
+heddle_isa hd_guess_isa(hwloc_topology_t topology, heddle_isa fallback);
+
 /* Fills in all but the instruction set, for a process that may use the CPUs in `allowed`. */
 void hd_describe_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, double quota,
                      heddle_cpu *cpu);

@@ -39,19 +39,33 @@ static heddle_cache tightest_cache(hwloc_topology_t topology, hwloc_obj_type_t t
     return tightest;
 }
 
+const char *hd_cpu_info(hwloc_topology_t topology, const char *name) {
+    hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
+    const char *value = package ? hwloc_obj_get_info_by_name(package, name) : NULL;
+    if (!value)
+        value = hwloc_obj_get_info_by_name(hwloc_get_root_obj(topology), name);
+    return value ? value : "";
+}
+
 /* AMD builds each L3 into a complex of a few cores. Elsewhere it lies across a ring or a mesh, and
  * gives one core not much more than memory does. The figures were fitted with the cost model. */
-static double l3_bytes_per_cycle(hwloc_obj_t package) {
-    const char *vendor = package ? hwloc_obj_get_info_by_name(package, "CPUVendor") : NULL;
-    return vendor && strcmp(vendor, "AuthenticAMD") == 0 ? 16 : 8.5;
+static double l3_bytes_per_cycle(hwloc_topology_t topology) {
+    return strcmp(hd_cpu_info(topology, "CPUVendor"), "AuthenticAMD") == 0 ? 16 : 8.5;
+}
+
+/* Linux gives an Arm CPU no name, but the numbers of its maker and its core. */
+static void name_cpu(hwloc_topology_t topology, char *name, size_t bytes) {
+    const char *model = hd_cpu_info(topology, "CPUModel"), *part = hd_cpu_info(topology, "CPUPart");
+    memset(name, 0, bytes); /* it becomes part of cache keys */
+    if (!*model && *part)
+        snprintf(name, bytes, "Arm CPU %s:%s", hd_cpu_info(topology, "CPUImplementer"), part);
+    else
+        snprintf(name, bytes, "%s", *model ? model : "unknown CPU");
 }
 
 void hd_describe_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, double quota,
                      heddle_cpu *cpu) {
-    hwloc_obj_t package = hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0);
-    const char *name = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
-    snprintf(cpu->name, sizeof cpu->name, "%s", name ? name : "unknown CPU");
-
+    name_cpu(topology, cpu->name, sizeof cpu->name);
     hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(topology);
     cpu->cores = (int32_t)hd_max(1, count_cores(topology, all, allowed));
     cpu->hardware_threads = (int32_t)hd_max(1, count_usable(topology, HWLOC_OBJ_PU, all, allowed));
@@ -61,5 +75,5 @@ void hd_describe_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, do
     cpu->l1 = tightest_cache(topology, HWLOC_OBJ_L1CACHE, allowed);
     cpu->l2 = tightest_cache(topology, HWLOC_OBJ_L2CACHE, allowed);
     cpu->l3 = tightest_cache(topology, HWLOC_OBJ_L3CACHE, allowed);
-    cpu->l3.bytes_per_cycle = cpu->l3.bytes ? l3_bytes_per_cycle(package) : 0;
+    cpu->l3.bytes_per_cycle = cpu->l3.bytes ? l3_bytes_per_cycle(topology) : 0;
 }

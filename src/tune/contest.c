@@ -82,7 +82,7 @@ static double model_seconds(const contest *c) {
     return median(c->runners[0].times, NULL, c->rounds);
 }
 
-static bool report(const contest *c, bool finished) {
+static heddle_status report(const contest *c, bool finished) {
     const heddle_tuning_progress progress = {
         .problem = c->entry.key.problem.text,
         .algorithm = hd_chosen_rival(leader(c)->plan)->algorithm,
@@ -92,15 +92,16 @@ static bool report(const contest *c, bool finished) {
         .elapsed_seconds = elapsed(c),
         .candidates = c->admitted,
         .finished = finished};
-    return !c->tuning->progress || c->tuning->progress(c->tuning->argument, &progress);
+    if (c->tuning->progress && !c->tuning->progress(c->tuning->argument, &progress))
+        return HD_FAIL(HEDDLE_CANCELLED, "the progress function has cancelled the tuning");
+    return HEDDLE_OK;
 }
 
 static heddle_status report_when_due(contest *c) {
     if (elapsed(c) < c->last_report + seconds_between_reports)
         return HEDDLE_OK;
     rank(c);
-    if (!report(c, false))
-        return HD_FAIL(HEDDLE_CANCELLED, "the progress function has cancelled the tuning");
+    HD_TRY(report(c, false));
     c->last_report = elapsed(c);
     return HEDDLE_OK;
 }
@@ -179,8 +180,7 @@ static heddle_status hold(contest *c, const hd_plan *plan, int device) {
     HD_TRY(admit(c));
     HD_TRY(race(c));
     HD_TRY(save_winner(c));
-    report(c, true);
-    return HEDDLE_OK;
+    return report(c, true);
 }
 
 heddle_status hd_tune(const hd_plan *plan, int device, const heddle_tuning *tuning) {
