@@ -19,6 +19,7 @@ static const struct {
     {"plan", command_plan, "explain how layers would run, and why", rows_plan},
     {"check", command_check, "compare layers with the float64 reference", rows_check},
     {"bench", command_bench, "check layers, and time them", rows_bench},
+    {"tune", command_tune, "measure the best few plans, and save the winners", rows_tune},
     {"run", command_run, "run an operation on .npy files", rows_run},
     {"occupancy", command_occupancy, "tell what limits a CUDA kernel, and what to change", NULL},
 };
@@ -33,8 +34,8 @@ static void print_usage(FILE *stream) {
           stream);
     for (int i = 0; i < COMMAND_COUNT; i++)
         fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].summary);
-    fputs("\nplan, check, bench and run are about convolution, unless their next word is one "
-          "of\n" ROW_OPERATIONS ".\n"
+    fputs("\nplan, check, bench, tune and run are about convolution, unless their next word is\n"
+          "one of " ROW_OPERATIONS ".\n"
           "\nEach takes --help and --json. The exit status is 1 after a failed check, and 2 after\n"
           "a bad call. heddle --version prints the version.\n\n"
           "Examples:\n  heddle bench resnet18\n  heddle bench softmax --width 1000\n",

@@ -2,8 +2,8 @@
 
 #include "cli/conv/report.h"
 #include "cli/conv/trial.h"
+#include "cli/logs/replay.h"
 #include "cli/support/progress.h"
-#include "cli/support/stopwatch.h"
 #include "cli/support/text.h"
 
 #include <inttypes.h>
@@ -30,16 +30,12 @@ static double gflops(effort e) {
     return e.flops / e.seconds / 1e9;
 }
 
-static void run_once(const void *t) {
-    trial_run(t);
-}
-
 static measurement measure_layer(const planned_layer *planned, const check_settings *settings,
                                  double seconds) {
-    trial t = trial_start(planned, settings);
+    trial t = trial_start(&planned->layer.problem, planned->plan, settings);
     measurement m = {.verdict = trial_check(&t, settings)};
     if (m.verdict.passed) {
-        const timing time = stopwatch_time(run_once, &t, seconds);
+        const timing time = trial_time(&t, seconds);
         m.effort = (effort){2 * conv_multiplications(t.problem), time.seconds};
         m.runs = time.runs;
     }
@@ -132,7 +128,9 @@ int command_bench(int argc, char **argv) {
     command_line line = {
         .usage = "bench " CONV_USAGE,
         .about = "Checks each layer as heddle check does, and then gives the median time of its\n"
-                 "runs. Exits with 1 if any is too far off.\n\n" CONV_LAYERS_HELP,
+                 "runs. Exits with 1 if any is too far off.\n\n" CONV_LAYERS_HELP "\n" LOG_HELP
+                 " Each logged time\nthen stands beside Heddle's:\n\n"
+                 "  ONEDNN_VERBOSE=1 python model.py > calls.log; heddle bench calls.log",
         .examples = "  heddle bench resnet18\n"
                     "  heddle bench mb16ic128ih28oc128kh3ph1 --algorithm direct --threads 1",
     };
@@ -142,7 +140,13 @@ int command_bench(int argc, char **argv) {
     add_switch(&line, "json", "print JSON", &json);
     add_real(&line, "seconds", "S", "how long to time each layer; default 0.2", &seconds, 0, 3600);
     add_check_flags(&line, &settings);
-    workload w = workload_from_command_line(&line, argc, argv);
+    call_log log = {0};
+    workload w = workload_from_command_line(&line, argc, argv, &log);
+    if (log.count) {
+        const int status = replay_log(&log, &settings, seconds, json);
+        log_free(&log);
+        return status;
+    }
     trial_require_memory(&w);
 
     const results r = measure_layers(&w, &settings, seconds);

@@ -13,7 +13,7 @@ static int check_layers(const workload *w, const check_settings *settings, verdi
         if (!w->layers[i].plan)
             continue;
         progress_show("Checking", i, w->count);
-        trial t = trial_start(&w->layers[i], settings);
+        trial t = trial_start(&w->layers[i].layer.problem, w->layers[i].plan, settings);
         verdicts[i] = trial_check(&t, settings);
         failures += !verdicts[i].passed;
         trial_free(&t);
@@ -72,7 +72,7 @@ int command_check(int argc, char **argv) {
     check_settings settings = CHECK_SETTINGS_INIT;
     add_switch(&line, "json", "print JSON", &json);
     add_check_flags(&line, &settings);
-    workload w = workload_from_command_line(&line, argc, argv);
+    workload w = workload_from_command_line(&line, argc, argv, NULL);
     trial_require_memory(&w);
 
     verdict *verdicts = allocated(calloc((size_t)w.count, sizeof *verdicts));

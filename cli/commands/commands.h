@@ -7,6 +7,7 @@ int command_info(int argc, char **argv);
 int command_plan(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_bench(int argc, char **argv);
+int command_tune(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_occupancy(int argc, char **argv);
 

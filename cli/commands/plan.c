@@ -67,7 +67,7 @@ int command_plan(int argc, char **argv) {
     add_switch(&line, "json", "print JSON", &json);
     add_switch(&line, "explain", "explain each of several layers", &explain_all);
     add_machine_flags(&line);
-    workload w = workload_from_command_line(&line, argc, argv);
+    workload w = workload_from_command_line(&line, argc, argv, NULL);
     if (json)
         print_as_json(&w);
     else if (explain_all || w.count == 1)

@@ -18,12 +18,12 @@ enum {
     FILE_COUNT
 };
 
-/* What each pass makes of a flag: 'r' requires it, 'o' takes it optionally, '-' refuses it. The
- * files come first, in the order above. */
+/* What each pass makes of a flag: 'r' requires it, 'o' takes it optionally, '-' refuses it, and
+ * 'w' requires it for the weights' gradient. The files come first, in the order above. */
 static const struct {
     const char *name, *by_pass, *help;
 } uses[] = {
-    {"input", "r-r", "x, for forward and backward-weights"},
+    {"input", "r-w", "x, for forward and for the weights' gradient"},
     {"gradient", "-rr", "dy, for both backward passes"},
     {"weights", "rr-", "out_channels x (in_channels / groups) x height x width"},
     {"bias", "oo-", "one value per channel of the result"},
@@ -31,14 +31,15 @@ static const struct {
     {"output", "rro", "where the result goes: y, dx or the weights' gradient"},
     {"bias-output", "--o", "where the bias's gradient goes"},
     {"size", "-r-", NULL},
-    {"kernel", "--r", NULL},
+    {"kernel", "--w", NULL},
     {"accumulate", "--o", NULL},
 };
 
 static void check_flags(const command_line *line, heddle_conv_pass pass) {
     for (size_t i = 0; i < sizeof uses / sizeof *uses; i++) {
         const bool given = flag_given(line, uses[i].name);
-        if (uses[i].by_pass[pass] == (given ? '-' : 'r'))
+        const char use = uses[i].by_pass[pass];
+        if (given ? use == '-' : use == 'r' || (use == 'w' && flag_given(line, "output")))
             fail("the %s pass %s --%s", conv_pass_name(pass), given ? "takes no" : "needs",
                  uses[i].name);
     }
@@ -72,12 +73,24 @@ static npy_shape shape_of(dimensions d, heddle_layout layout) {
     return (npy_shape){4, {d.batch, d.channels, d.height, d.width}};
 }
 
+/* The bias's gradient is a sum over dy, so the plainest layer with that dy will do. */
+static void stand_in_for_layer(dimensions dy, conv_settings *settings) {
+    settings->in_channels = settings->groups = 1;
+    settings->same_padding = true;
+    settings->size[0] = dy.height;
+    settings->size[1] = dy.width;
+    for (int axis = 0; axis < 2; axis++)
+        settings->kernel[axis] = settings->stride[axis] = 1;
+}
+
 /* Completes the settings from the files. Later files win: each is checked against the result. */
 static void take_sizes(const tensor_file *files, conv_settings *settings) {
     if (files[GRADIENT].path) {
         const dimensions dy = dimensions_of(&files[GRADIENT], settings->layout);
         settings->batch = dy.batch;
         settings->out_channels = dy.channels;
+        if (!files[INPUT].path && !files[WEIGHTS].path)
+            stand_in_for_layer(dy, settings);
     }
     if (files[INPUT].path) {
         const dimensions x = dimensions_of(&files[INPUT], settings->layout);
@@ -169,7 +182,8 @@ int command_run(int argc, char **argv) {
     command_line line = {
         .usage = "run conv [options]",
         .about = "Runs one pass of a convolution on float32 .npy files. Sizes come from the\n"
-                 "files, except that backward-data needs --size and backward-weights --kernel.",
+                 "files, except that backward-data needs --size and the weights' gradient\n"
+                 "--kernel. The bias's gradient alone needs only --gradient.",
         .examples = "  heddle run conv --input x.npy --weights w.npy --padding 1 --output y.npy\n"
                     "  heddle run conv --pass backward-weights --input x.npy --gradient dy.npy \\\n"
                     "      --kernel 3 --padding 1 --output dw.npy --bias-output db.npy",
@@ -196,6 +210,8 @@ int command_run(int argc, char **argv) {
     if (rest.count)
         fail("'%s' needs a flag before it, such as --input or --weights", rest.words[0]);
     check_flags(&line, settings.pass);
+    if (!files[OUTPUT].path && !flag_given(&line, "kernel"))
+        files[INPUT].path = NULL; /* nothing can be checked against it */
 
     run_conv(&settings, files, accumulate, json);
     for (int i = 0; i < FILE_COUNT; i++)

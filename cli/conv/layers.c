@@ -3,7 +3,6 @@
 #include "cli/networks.h"
 #include "cli/support/fail.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -29,21 +28,6 @@ static bool add_descriptor(layer_list *list, const char *text, refusal *why) {
 
 /* ---- Files ---- */
 
-static char *read_text(const char *path) {
-    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    char *text = allocated(calloc(MAX_LAYER_FILE_BYTES + 2, 1));
-    const size_t length = stream ? fread(text, 1, MAX_LAYER_FILE_BYTES + 1, stream) : 0;
-    if (!stream || ferror(stream))
-        fail("cannot read %s: %s", path, strerror(errno));
-    if (stream != stdin)
-        fclose(stream);
-    if (strlen(text) != length)
-        fail("%s has zero bytes, so it is not UTF-8 text", path);
-    if (length > MAX_LAYER_FILE_BYTES)
-        fail("%s is longer than the limit of %d bytes", path, MAX_LAYER_FILE_BYTES);
-    return text;
-}
-
 /* Cuts the next word off a line; NULL at its end or its comment. Quotes protect blanks and #. */
 static char *next_word(char **line) {
     char *word = *line + strspn(*line, BLANKS), *end = word;
@@ -64,9 +48,17 @@ static char *next_line(char **text) {
     return line;
 }
 
-static void add_file(layer_list *list, const char *path) {
+static void add_descriptors(layer_list *list, const input *in) {
+    const char *path = in->name;
+    if (strlen(in->head) != in->length)
+        fail("%s has zero bytes, so it is not UTF-8 text", path);
+    if (in->length > MAX_LAYER_FILE_BYTES)
+        fail("%s is longer than the limit of %d bytes for descriptors, and its first %d bytes have "
+             "no "
+             "line of a log",
+             path, MAX_LAYER_FILE_BYTES, LOG_HEAD_BYTES);
     const int count_before = list->count;
-    char *const text = read_text(path), *rest = text, *line = NULL;
+    char *rest = in->head, *line = NULL;
     for (int number = 1; (line = next_line(&rest)); number++) {
         if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
             line += strlen(BYTE_ORDER_MARK);
@@ -76,12 +68,26 @@ static void add_file(layer_list *list, const char *path) {
                 fail("%s:%d: '%.100s' is an option, but a file holds descriptors only", path,
                      number, word);
             if (!add_descriptor(list, word, &why))
-                fail("%s:%d: '%.100s': %s", path, number, word, why.reason);
+                fail("%s:%d: '%.100s': %s%s", path, number, word, why.reason,
+                     list->log && !descriptor_resembles(word)
+                         ? "; and if this is a log, it has no "
+                           "line of ONEDNN_VERBOSE=1 or HEDDLE_VERBOSE=1"
+                         : "");
         }
     }
-    free(text);
     if (list->count == count_before)
         fail("%s holds no descriptor, such as mb1ic64ih56oc64kh3ph1", path);
+}
+
+static void add_file(layer_list *list, const char *path) {
+    input in = input_open(path, LOG_HEAD_BYTES);
+    if (!log_resembles(&in))
+        add_descriptors(list, &in);
+    else if (list->log)
+        log_read(list->log, &in);
+    else
+        fail("%s is a log, which is for heddle bench and heddle tune", in.name);
+    input_close(&in);
 }
 
 /* ---- Words ---- */

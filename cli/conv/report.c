@@ -17,10 +17,9 @@ static void print_pair(FILE *stream, const char *key, int64_t height, int64_t wi
         fprintf(stream, "x%" PRId64, width);
 }
 
-/* Such as "1x64x56x56 -> 128 k3 s2": the input, then the output channels and the kernel. */
-static void add_shape(table *t, const heddle_conv_problem *p) {
-    char text[256];
-    FILE *stream = allocated(fmemopen(text, sizeof text, "w"));
+shape_text conv_shape_text(const heddle_conv_problem *p) {
+    shape_text shape;
+    FILE *stream = allocated(fmemopen(shape.text, sizeof shape.text, "w"));
     fprintf(stream, "%" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " -> %" PRId64, p->batch,
             p->in_channels, p->height.input, p->width.input, p->out_channels);
     print_pair(stream, "k", p->height.kernel, p->width.kernel, 0);
@@ -28,7 +27,7 @@ static void add_shape(table *t, const heddle_conv_problem *p) {
     print_pair(stream, "d", p->height.dilation, p->width.dilation, 1);
     print_pair(stream, "g", p->groups, p->groups, 1);
     fclose(stream);
-    table_add(t, "%s", text);
+    return shape;
 }
 
 static void add_name(table *t, const conv_layer *layer) {
@@ -38,7 +37,7 @@ static void add_name(table *t, const conv_layer *layer) {
 bool conv_start_row(table *t, const planned_layer *planned) {
     add_name(t, &planned->layer);
     table_add(t, "%" PRId64, planned->layer.count);
-    add_shape(t, &planned->layer.problem);
+    table_add(t, "%s", conv_shape_text(&planned->layer.problem).text);
     table_add(t, "%s", planned->plan ? heddle_conv_plan_algorithm(planned->plan) : "skipped");
     if (!planned->plan)
         table_end_row(t);

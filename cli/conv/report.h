@@ -6,6 +6,13 @@
 #include "cli/support/json.h"
 #include "cli/support/table.h"
 
+typedef struct {
+    char text[160];
+} shape_text;
+
+/* Such as "1x64x56x56 -> 128 k3 s2": the input, then the output channels and the kernel. */
+shape_text conv_shape_text(const heddle_conv_problem *problem);
+
 /* Every table of layers begins with these columns. */
 #define LAYER_ALIGNMENTS "lrll"
 #define LAYER_HEADINGS "layer", "count", "shape", "algorithm"

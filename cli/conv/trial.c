@@ -6,6 +6,7 @@
 #include "reference/conv.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* The reference is slow, so of a large result it computes a sample: as many values as take about
  * this many multiplications, but never fewer than MIN_SAMPLE. */
@@ -16,31 +17,20 @@ enum {
     MULTIPLICATIONS_PER_LOOKUP = 50, /* what finding a value's coordinates costs the reference */
 };
 
-void add_check_flags(command_line *line, check_settings *settings) {
-    add_integer(line, "seed", "of the random tensors; default 1", &settings->seed, 0, INT64_MAX);
-    add_real(line, "tolerance", "ERROR", "relative L2; default 1e-5, or 2e-5 for gradients",
-             &settings->tolerance, 0, 1);
-    add_switch(line, "exhaustive", "compare every value of large results too",
-               &settings->exhaustive);
-}
-
 /* ---- Tensors ---- */
 
-static int64_t addend_count(const heddle_conv_problem *problem) {
-    return post_ops_read_addend(problem) ? reference_conv_measure(problem).result : 0;
+int64_t trial_tensor_bytes(const heddle_conv_problem *problem) {
+    const reference_conv_sizes sizes = reference_conv_measure(problem);
+    const int64_t addend = post_ops_read_addend(problem) ? sizes.result : 0;
+    return (sizes.x + sizes.y + sizes.weights + addend) * (int64_t)sizeof(float);
 }
 
 void trial_require_memory(const workload *w) {
-    for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++) {
-        if (!planned->plan)
-            continue;
-        const heddle_conv_problem *problem = &planned->layer.problem;
-        const reference_conv_sizes sizes = reference_conv_measure(problem);
-        const int64_t floats = sizes.x + sizes.y + sizes.weights + addend_count(problem);
-        require_memory(descriptor_format(problem).text,
-                       floats * (int64_t)sizeof(float) +
-                           (int64_t)heddle_conv_plan_workspace_bytes(planned->plan));
-    }
+    for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++)
+        if (planned->plan)
+            require_memory(descriptor_format(&planned->layer.problem).text,
+                           trial_tensor_bytes(&planned->layer.problem) +
+                               (int64_t)heddle_conv_plan_workspace_bytes(planned->plan));
 }
 
 static float *random_floats(int64_t count, uint64_t *state) {
@@ -61,8 +51,9 @@ static heddle_conv_args arguments_of(const trial *t) {
     return args;
 }
 
-trial trial_start(const planned_layer *planned, const check_settings *settings) {
-    trial t = {.problem = &planned->layer.problem, .plan = planned->plan};
+trial trial_start(const heddle_conv_problem *problem, const heddle_conv_plan *plan,
+                  const check_settings *settings) {
+    trial t = {.problem = problem, .plan = plan};
     const reference_conv_sizes sizes = reference_conv_measure(t.problem);
     uint64_t state = (uint64_t)settings->seed;
     t.x = random_floats(sizes.x, &state);
@@ -72,14 +63,19 @@ trial trial_start(const planned_layer *planned, const check_settings *settings) 
         t.bias = random_floats(sizes.bias, &state);
     if (post_ops_read_addend(t.problem))
         t.addend = random_floats(sizes.result, &state);
-    if (t.problem->packed_weights)
+    if (problem->packed_weights && problem->pass != HEDDLE_CONV_BACKWARD_WEIGHTS)
         require(heddle_conv_pack(t.plan, t.weights, NULL, &t.packed));
     t.args = arguments_of(&t);
     return t;
 }
 
-void trial_run(const trial *t) {
+static void run_once(const void *argument) {
+    const trial *t = argument;
     require(heddle_conv_run(t->plan, &t->args, NULL));
+}
+
+timing trial_time(const trial *t, double seconds) {
+    return stopwatch_time(run_once, t, seconds);
 }
 
 void trial_free(trial *t) {
@@ -146,7 +142,7 @@ verdict trial_check(const trial *t, const check_settings *settings) {
     /* A value that the run leaves out stays NaN, and is found whether it is sampled or not. */
     for (int64_t i = 0; i < v.values; i++)
         result[i] = NAN;
-    trial_run(t);
+    run_once(t);
     v.error = sample_error(t, result, v.values, v.compared, (uint64_t)settings->seed);
     if (pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
         v.error = fmax(v.error, dbias_error(t));
@@ -155,10 +151,4 @@ verdict trial_check(const trial *t, const check_settings *settings) {
             v.error = INFINITY;
     v.passed = v.error <= v.tolerance;
     return v;
-}
-
-json_t *verdict_as_json(const verdict *v) {
-    return json_pack("{s:b, s:o, s:f, s:I, s:I}", "passed", v->passed, "error",
-                     number_as_json(v->error), "tolerance", v->tolerance, "values_compared",
-                     (json_int_t)v->compared, "values", (json_int_t)v->values);
 }

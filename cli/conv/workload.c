@@ -2,6 +2,7 @@
 
 #include "cli/conv/settings.h"
 #include "cli/support/fail.h"
+#include "cli/support/machine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,14 +32,16 @@ static layer_list layers_from_flags(const command_line *line, const conv_setting
     return list;
 }
 
-static layer_list layers_from_words(const command_line *line, operands words) {
+static layer_list layers_from_words(const command_line *line, operands words, call_log *log) {
     for (int i = 0; i < SHAPE_FLAGS; i++)
         if (flag_given(line, shape_flags[i]))
             fail("--%s describes a layer of its own, so it cannot go with '%s'", shape_flags[i],
                  words.words[0]);
-    layer_list list = {0};
+    layer_list list = {.log = log};
     for (int i = 0; i < words.count; i++)
         layers_add_word(&list, words.words[i]);
+    if (log && log->count && list.count)
+        fail("a log cannot go with networks or descriptors");
     return list;
 }
 
@@ -52,7 +55,43 @@ static planned_layer plan_layer(const conv_layer *layer, const heddle_plan_optio
     return planned;
 }
 
-workload workload_from_command_line(command_line *line, int argc, char **argv) {
+/* Gives a call the options that the command line has. */
+static void apply_options(const conv_settings *settings, call *c) {
+    if (settings->algorithm && c->kind == &conv_calls)
+        snprintf(c->algorithm, sizeof c->algorithm, "%s", settings->algorithm);
+    if (settings->max_workspace >= 0)
+        c->max_workspace = settings->max_workspace;
+    c->cold_weights |= settings->cold_weights && c->kind == &conv_calls;
+}
+
+/* A call keeps its logged threads if this machine has them, and all else that no flag changes. */
+static void adapt_log(const command_line *line, const conv_settings *settings, int packing,
+                      call_log *log) {
+    for (const char *const *name = (const char *[]){"pass", "post-ops", "batch", NULL}; *name;
+         name++)
+        if (flag_given(line, *name))
+            fail("--%s cannot go with a log, whose calls have their own", *name);
+    for (int i = 0; i < log->count; i++) {
+        const bool from_onednn = log->calls[i]->from_onednn;
+        call *c = &log->calls[i]->call;
+        apply_options(settings, c);
+        c->threads = from_onednn ? log->threads : c->threads;
+        if (flag_given(line, "threads") || c->threads < 1 ||
+            c->threads > machine_cpu()->hardware_threads)
+            c->threads = heddle_get_num_threads();
+        if (c->kind != &conv_calls)
+            continue;
+        heddle_conv_problem *p = &c->problem.conv;
+        if (flag_given(line, "layout"))
+            p->layout = settings->layout;
+        if (packing >= 0)
+            p->packed_weights = packing == PACK_AHEAD && p->pass != HEDDLE_CONV_BACKWARD_WEIGHTS;
+        else if (from_onednn && log->trains)
+            p->packed_weights = false;
+    }
+}
+
+workload workload_from_command_line(command_line *line, int argc, char **argv, call_log *log) {
     conv_settings settings = conv_default_settings(HEDDLE_NHWC);
     int packing = -1;
     add_heading(line, "One layer, instead of LAYERS");
@@ -68,15 +107,21 @@ workload workload_from_command_line(command_line *line, int argc, char **argv) {
                &packing);
     conv_take_name(&argc, &argv);
     const operands words = parse_command_line(line, argc, argv);
+    const layer_list list =
+        words.count ? layers_from_words(line, words, log) : layers_from_flags(line, &settings);
+    if (!list.count) {
+        adapt_log(line, &settings, packing, log);
+        return (workload){0};
+    }
     if (packing < 0)
         packing = settings.pass == HEDDLE_CONV_FORWARD ? PACK_AHEAD : PACK_EACH_RUN;
     else if (settings.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
         fail("--packing has no meaning for backward-weights, which reads no weights");
 
-    const layer_list list =
-        words.count ? layers_from_words(line, words) : layers_from_flags(line, &settings);
     const heddle_plan_options options = conv_plan_options(&settings);
-    const workload w = {allocated(calloc((size_t)list.count, sizeof *w.layers)), list.count};
+    workload w = {allocated(calloc((size_t)list.count, sizeof *w.layers)), list.count,
+                  call_of_kind(&conv_calls)};
+    apply_options(&settings, &w.pattern);
     bool any_planned = false;
     for (int i = 0; i < list.count; i++) {
         conv_layer *layer = &list.layers[i];

@@ -15,7 +15,7 @@
  * Anything may stand before these words on a line. */
 #include "cli/occupancy/log.h"
 
-#include "cli/occupancy/lines.h"
+#include "cli/files/lines.h"
 #include "cli/support/fail.h"
 
 #include <ctype.h>
@@ -53,7 +53,7 @@ typedef struct {
 /* ---- Parts of a line ---- */
 
 static _Noreturn void reject(const reader *r, const char *why) {
-    fail("%s, line %" PRId64 ": %s", r->lines.name, r->lines.number, why);
+    fail("%s, line %" PRId64 ": %s", r->lines.in->name, r->lines.number, why);
 }
 
 static const char *after(const char *text, const char *words) {
@@ -134,7 +134,7 @@ static void infer_spills(build *kernel) {
 static void require_finished(const reader *r, const job *j) {
     if (j->kernel.symbol)
         fail("%s, line %" PRId64 ": no register count follows for the kernel %.200s: " MIXED_OR_CUT,
-             r->lines.name, j->kernel_line, j->kernel.symbol);
+             r->lines.in->name, j->kernel_line, j->kernel.symbol);
 }
 
 /* `name` follows an opening quote. */
@@ -269,7 +269,8 @@ static void read_line(reader *r) {
 }
 
 void read_log(const char *path, target assumed, catalog *found) {
-    reader r = {.lines = lines_open(path), .assumed = assumed, .found = found};
+    input in = input_open(path, 0);
+    reader r = {.lines = lines_start(&in), .assumed = assumed, .found = found};
     while (lines_next(&r.lines))
         read_line(&r);
     for (job *j = r.jobs; j < r.jobs + MAX_JOBS; j++) {
@@ -277,5 +278,6 @@ void read_log(const char *path, target assumed, catalog *found) {
         free(j->function);
         free(j->dumped);
     }
-    lines_close(&r.lines);
+    lines_end(&r.lines);
+    input_close(&in);
 }

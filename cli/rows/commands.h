@@ -6,6 +6,7 @@
 int rows_plan(int operation, int argc, char **argv);
 int rows_check(int operation, int argc, char **argv);
 int rows_bench(int operation, int argc, char **argv);
+int rows_tune(int operation, int argc, char **argv);
 int rows_run(int operation, int argc, char **argv);
 
 #endif

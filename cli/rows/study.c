@@ -1,6 +1,7 @@
-/* Planning, checking and timing an operation on random tensors of a given shape. */
+/* Planning, tuning, checking and timing an operation on random tensors of a given shape. */
 #include "cli/rows/commands.h"
 
+#include "cli/calls/tuning.h"
 #include "cli/rows/settings.h"
 #include "cli/support/json.h"
 #include "cli/support/machine.h"
@@ -18,7 +19,6 @@
 
 enum {
     DEFAULT_ELEMENTS = 1 << 22,
-    CHECK_BYTES_PER_ELEMENT = 64, /* at most, with the reference's doubles */
     VECTOR_BYTES = 16,
 };
 
@@ -110,12 +110,39 @@ int rows_plan(int operation, int argc, char **argv) {
     return EXIT_SUCCESS;
 }
 
+int rows_tune(int operation, int argc, char **argv) {
+    command_line line = {
+        .usage = "tune " USAGE,
+        .about = TUNE_ABOUT "\nOn a GPU the candidates are launch shapes.",
+        .examples =
+            "  heddle tune softmax --rows 64 --width 32000 --plans plans.txt\n"
+            "  heddle tune layer-norm --rows 8192 --width 768 --dtype bfloat16 --device cuda",
+    };
+    tune_settings settings;
+    tune_add_flags(&line, &settings);
+    study t = {0};
+    study_start(&line, operation, argc, argv, &t);
+    const row_settings *s = &t.settings;
+    call c = call_of_kind(t.plan.rows ? &rows_calls : &bitpack_calls);
+    if (t.plan.rows)
+        c.problem.rows = s->rows;
+    else
+        c.problem.bits = s->bits;
+    c.device = s->device;
+    c.max_workspace = s->max_workspace;
+    snprintf(c.algorithm, sizeof c.algorithm, "%s", s->algorithm ? s->algorithm : "");
+    settings.json = t.json;
+    study_free(&t);
+    return tune_calls(&settings, &c, 1);
+}
+
 /* ---- Checking and timing ---- */
 
 static double study_check(study *t) {
     const row_settings *s = &t->settings;
     require_memory("the check", s->rows.outer * s->rows.width * s->rows.inner *
-                                    (t->plan.rows ? CHECK_BYTES_PER_ELEMENT : 10));
+                                    (t->plan.rows ? ROWS_CHECK_BYTES_PER_ELEMENT
+                                                  : BITPACK_CHECK_BYTES_PER_ELEMENT));
     if (t->plan.bits) {
         t->bits =
             bitpack_trial_start(&(bitpack_recipe){s->bits, .device = s->device}, t->plan.bits);
@@ -130,24 +157,6 @@ typedef struct {
     size_t bytes; /* of all the tensors, once each */
     double seconds, copy_seconds;
 } speed;
-
-/* A piece of work, and where it runs. */
-typedef struct {
-    int device;
-    heddle_cuda_work *run;
-    void *argument;
-} work;
-
-static double time_once(const void *argument) {
-    const work *w = argument;
-    double seconds = stopwatch_now();
-    if (w->device != DEVICE_CPU) {
-        require(heddle_cuda_time(w->device, w->run, w->argument, &seconds));
-        return seconds;
-    }
-    require(w->run(w->argument));
-    return stopwatch_now() - seconds;
-}
 
 /* From the first half of a tensor of bytes to the second. */
 static heddle_status copy_half(void *argument) {
@@ -169,16 +178,14 @@ static speed study_time(study *t, double seconds) {
                         tensor_bytes(&t->bits.threshold)};
     for (rows_role role = 0; role < ROWS_WORKSPACE; role++)
         s.bytes += tensor_bytes(&t->rows.tensors[role]);
-    const work ours = t->plan.rows ? (work){device, rows_trial_run, &t->rows}
-                                   : (work){device, bitpack_trial_run, &t->bits};
-    s.seconds = stopwatch_median(time_once, &ours, seconds).seconds;
+    s.seconds = t->plan.rows ? stopwatch_time_on(device, rows_trial_run, &t->rows, seconds)
+                             : stopwatch_time_on(device, bitpack_trial_run, &t->bits, seconds);
 
     const int64_t pair = 2 * (int64_t)VECTOR_BYTES;
     tensor both =
         tensor_create(device, HEDDLE_UINT8, ((int64_t)s.bytes + pair - 1) / pair * pair, 0, false);
     tensor_upload(&both);
-    s.copy_seconds =
-        stopwatch_median(time_once, &(work){device, copy_half, &both}, seconds).seconds;
+    s.copy_seconds = stopwatch_time_on(device, copy_half, &both, seconds);
     tensor_free(&both);
     return s;
 }

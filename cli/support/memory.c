@@ -10,11 +10,18 @@ enum {
     LINE_BYTES = 64
 };
 
+static int64_t installed_bytes(void) {
+    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+bool memory_suffices(int64_t bytes) {
+    return bytes <= installed_bytes();
+}
+
 void require_memory(const char *purpose, int64_t bytes) {
-    const int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    if (bytes > installed)
+    if (!memory_suffices(bytes))
         fail("%s needs %s of memory, but this machine has %s", purpose, text_of_bytes(bytes).text,
-             text_of_bytes(installed).text);
+             text_of_bytes(installed_bytes()).text);
 }
 
 float *allocate_floats(int64_t count) {

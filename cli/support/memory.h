@@ -4,6 +4,8 @@
 
 #include "cli/support/fail.h"
 
+bool memory_suffices(int64_t bytes);
+
 /* Fails if `purpose` needs more than the machine has. An allocation might succeed, and the kernel
  * end the process once the pages are touched. */
 void require_memory(const char *purpose, int64_t bytes);

@@ -1,6 +1,7 @@
 #include "cli/support/stopwatch.h"
 
 #include "cli/support/fail.h"
+#include "cli/trial/tensor.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -21,7 +22,7 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-timing stopwatch_median(double (*measure)(const void *), const void *argument, double seconds) {
+static timing median_of(double (*measure)(const void *), const void *argument, double seconds) {
     double *durations = allocated(calloc(MAX_RUNS, sizeof *durations));
     const double deadline = stopwatch_now() + seconds;
     int runs = 0;
@@ -46,5 +47,26 @@ static double time_call(const void *argument) {
 }
 
 timing stopwatch_time(void (*work)(const void *), const void *argument, double seconds) {
-    return stopwatch_median(time_call, &(call){work, argument}, seconds);
+    return median_of(time_call, &(call){work, argument}, seconds);
+}
+
+typedef struct {
+    int device;
+    heddle_cuda_work *run;
+    void *argument;
+} device_call;
+
+static double time_device_call(const void *argument) {
+    const device_call *w = argument;
+    double seconds = stopwatch_now();
+    if (w->device != DEVICE_CPU) {
+        require(heddle_cuda_time(w->device, w->run, w->argument, &seconds));
+        return seconds;
+    }
+    require(w->run(w->argument));
+    return stopwatch_now() - seconds;
+}
+
+double stopwatch_time_on(int device, heddle_cuda_work *work, void *argument, double seconds) {
+    return median_of(time_device_call, &(device_call){device, work, argument}, seconds).seconds;
 }

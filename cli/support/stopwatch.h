@@ -2,6 +2,8 @@
 #ifndef CLI_SUPPORT_STOPWATCH_H
 #define CLI_SUPPORT_STOPWATCH_H
 
+#include "heddle/cuda.h"
+
 typedef struct {
     double seconds; /* the median */
     int runs;
@@ -10,8 +12,8 @@ typedef struct {
 /* Calls work(argument) for about `seconds`, and three times at least. */
 timing stopwatch_time(void (*work)(const void *), const void *argument, double seconds);
 
-/* The same for work that times itself, and returns its seconds. */
-timing stopwatch_median(double (*measure)(const void *), const void *argument, double seconds);
+/* The same median on a device of trial/tensor.h. On a GPU each run starts with a cold L2. */
+double stopwatch_time_on(int device, heddle_cuda_work *work, void *argument, double seconds);
 
 /* In seconds, from some fixed moment. */
 double stopwatch_now(void);

@@ -5,6 +5,10 @@
 
 #include "cli/trial/tensor.h"
 
+enum {
+    BITPACK_CHECK_BYTES_PER_ELEMENT = 10 /* at most */
+};
+
 typedef struct {
     heddle_bitpack_problem problem;
     int device;

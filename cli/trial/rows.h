@@ -5,6 +5,10 @@
 
 #include "cli/trial/tensor.h"
 
+enum {
+    ROWS_CHECK_BYTES_PER_ELEMENT = 64 /* at most, with the reference's doubles */
+};
+
 /* The members of heddle_rows_args, and the workspace. */
 typedef enum {
     ROWS_X,

@@ -86,6 +86,15 @@ def test_backward_weights_alone_together_and_accumulated(cli):
     assert_close(np.load("db.npy"), 2 * DBIAS, GRADIENT_TOLERANCE)
 
 
+def test_the_bias_gradient_needs_only_dy(cli):
+    only_dy = ["--pass", "backward-weights", "--gradient", "dy.npy", "--bias-output", "db.npy"]
+    cli("run", "conv", *only_dy)
+    assert_close(np.load("db.npy"), DBIAS, GRADIENT_TOLERANCE)
+    cli("run", "conv", *only_dy, "--stride", 2, "--padding", 1, "--accumulate")
+    assert_close(np.load("db.npy"), 2 * DBIAS, GRADIENT_TOLERANCE)
+    assert "needs --input" in cli.refusal("run", "conv", *only_dy, "--output", "dw.npy")
+
+
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
 @pytest.mark.parametrize("dtype", ["<f4", ">f4"])
 @pytest.mark.parametrize("order", "CF")

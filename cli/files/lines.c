@@ -1,25 +1,18 @@
-#include "cli/occupancy/lines.h"
+#include "cli/files/lines.h"
 
 #include "cli/support/fail.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
-line_reader lines_open(const char *path) {
-    const bool standard = strcmp(path, "-") == 0;
-    FILE *stream = standard ? stdin : fopen(path, "rb");
-    if (!stream)
-        fail("cannot read %s: %s", path, strerror(errno));
-    return (line_reader){stream, standard ? "standard input" : path,
-                         .text = allocated(malloc(MAX_LINE_BYTES))};
+line_reader lines_start(input *in) {
+    return (line_reader){in, .text = allocated(malloc(MAX_LINE_BYTES))};
 }
 
 /* All that matters in a log is ASCII, so skipping zero bytes reads UTF-16 as well. */
 static int next_byte(line_reader *lines) {
     int byte = 0;
     while (!byte)
-        byte = getc_unlocked(lines->stream);
+        byte = input_byte(lines->in);
     return byte;
 }
 
@@ -58,16 +51,12 @@ bool lines_next(line_reader *lines) {
             gap = false;
         }
     }
-    if (ferror_unlocked(lines->stream))
-        fail("cannot read %s: %s", lines->name, strerror(errno));
     lines->text[length] = '\0';
     lines->after_return = byte == '\r';
     lines->number += any;
     return any;
 }
 
-void lines_close(line_reader *lines) {
-    if (lines->stream != stdin)
-        fclose(lines->stream);
+void lines_end(line_reader *lines) {
     free(lines->text);
 }

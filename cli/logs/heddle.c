@@ -1,0 +1,96 @@
+/* The lines of HEDDLE_VERBOSE=1:
+ *
+ *   heddle_call | cpu threads=2 | rows operation=softmax ... | whole | time_ns=41200 */
+#include "cli/logs/dialects.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SETTING,
+    PROBLEM,
+    ALGORITHM,
+    TIME,
+    COLUMNS,
+};
+
+/* What follows `start` in a word that begins with it, or else NULL. */
+static const char *after(const char *word, const char *start) {
+    return strncmp(word, start, strlen(start)) == 0 ? word + strlen(start) : NULL;
+}
+
+static bool read_count(const char *text, int64_t most, int64_t *count) {
+    char *end = NULL;
+    *count = strtoll(text, &end, 10);
+    return end != text && strchr(" \"", *end) && *count >= 0 && *count <= most;
+}
+
+static line_kind split(char *text, call_log *log, log_line *line, refusal *why) {
+    (void)log;
+    char *time = text;
+    for (int i = 0; i < TIME && time; i++)
+        time = strchr(time + (i > 0), '|');
+    int64_t nanoseconds = 0;
+    const char *number = time ? after(time, "| time_ns=") : NULL;
+    const bool launched = time && after(time, "| launched");
+    if (!launched && !(number && read_count(number, INT64_MAX - 1, &nanoseconds)))
+        return without_time(why);
+    line->seconds = 1e-9 * (double)nanoseconds;
+    snprintf(line->key, sizeof line->key, "%.*s", (int)(time - text), text);
+    return LINE_OF_CALL;
+}
+
+static bool read_option(const char *word, call *c) {
+    const char *value = NULL;
+    if ((value = after(word, "threads=")))
+        return read_count(value, HEDDLE_MAX_THREADS, &c->threads);
+    if ((value = after(word, "max_workspace=")))
+        return read_count(value, INT64_MAX, &c->max_workspace);
+    if ((value = after(word, "algorithm=")))
+        return (size_t)snprintf(c->algorithm, sizeof c->algorithm, "%s", value) <
+               sizeof c->algorithm;
+    const struct {
+        const char *word;
+        bool *flag;
+    } flags[] = {{"cold_weights=yes", &c->cold_weights},
+                 {"reproducible=yes", &c->reproducible},
+                 {"residual=yes", &c->adds}};
+    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
+        if (strcmp(word, flags[i].word) == 0)
+            return *flags[i].flag = true;
+    if (strcmp(word, "cuda") == 0)
+        c->device = 0;
+    return strcmp(word, "cuda") == 0 || strcmp(word, "cpu") == 0;
+}
+
+static bool interpret(char *key, logged_call *logged, refusal *why) {
+    char *columns[TIME];
+    for (int i = 0; i < TIME; i++) {
+        if (!key)
+            return REFUSE(why, "it is too long");
+        key += strspn(key, " ");
+        columns[i] = strsep(&key, "|");
+    }
+    snprintf(logged->implementation, sizeof logged->implementation, "%.*s",
+             (int)strcspn(columns[ALGORITHM], " "), columns[ALGORITHM]);
+    const int length = (int)strcspn(columns[PROBLEM], " ");
+    const call_kind *kind = call_kind_named(columns[PROBLEM], (size_t)length);
+    if (!kind) {
+        snprintf(logged->label.operation, sizeof logged->label.operation, "%.*s", length,
+                 columns[PROBLEM]);
+        snprintf(logged->label.shape, sizeof logged->label.shape, "%s", columns[PROBLEM] + length);
+        (void)REFUSE(&logged->obstacle, "this command cannot replay that operation");
+        return true;
+    }
+    logged->call = call_of_kind(kind);
+    if (heddle_parse_problem(columns[PROBLEM], kind->name, &logged->call.problem) != HEDDLE_OK)
+        return REFUSE(why, "%.400s", heddle_error_message());
+    char *rest = NULL;
+    for (char *word = strtok_r(columns[SETTING], " ", &rest); word;
+         word = strtok_r(NULL, " ", &rest))
+        if (!read_option(word, &logged->call))
+            return REFUSE(why, "'%.60s' is no option of a call", word);
+    return true;
+}
+
+const dialect heddle_dialect = {split, interpret};

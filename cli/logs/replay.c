@@ -1,0 +1,56 @@
+#include "cli/logs/replay.h"
+
+#include "cli/support/memory.h"
+#include "cli/support/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static replayed_call replay_call(const logged_call *logged, const check_settings *settings,
+                                 double seconds) {
+    const call *c = &logged->call;
+    replayed_call r = {logged, .label = c->kind ? c->kind->label(c) : logged->label};
+    call_plan planned;
+    if (!c->kind) {
+        r.skipped = allocated(strdup(logged->obstacle.reason));
+    } else if (!call_plan_create(c, NULL, &planned)) {
+        r.skipped = allocated(strdup(heddle_error_message()));
+    } else {
+        r.algorithm = planned.algorithm;
+        if (memory_suffices(c->kind->trial_bytes(c)))
+            r.measurement = c->kind->measure(c, planned.plan, settings, seconds);
+        else
+            r.skipped = allocated(strdup("its tensors do not fit in this machine's memory"));
+        call_plan_free(c, &planned);
+    }
+    return r;
+}
+
+static void add_to(replay_total *total, const replayed_call *r) {
+    const logged_call *logged = r->logged;
+    const double count = (double)logged->count;
+    total->count += logged->count;
+    total->logged += logged->seconds;
+    total->logged_at_best += count * logged->least_seconds;
+    total->heddle += r->measurement.passed ? count * r->measurement.seconds : logged->seconds;
+}
+
+int replay_log(const call_log *log, const check_settings *settings, double seconds, bool json) {
+    replay r = {log, .calls = allocated(calloc((size_t)log->count, sizeof *r.calls))};
+    for (int i = 0; i < log->count; i++) {
+        progress_show("Timing", i, log->count);
+        const replayed_call *done = &r.calls[i];
+        r.calls[i] = replay_call(log->calls[i], settings, seconds);
+        r.failures += !done->skipped && !done->measurement.passed;
+        if (done->logged->seconds > 0)
+            add_to(&r.all, done);
+        if (done->logged->seconds > 0 && done->measurement.passed)
+            add_to(&r.compared, done);
+    }
+    progress_clear();
+    (json ? replay_print_json : replay_print_table)(&r);
+    for (int i = 0; i < log->count; i++)
+        free(r.calls[i].skipped);
+    free(r.calls);
+    return r.failures ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
+}
