@@ -193,7 +193,7 @@ static speed study_time(study *t, double seconds) {
 /* Times it too, unless `seconds` is negative or the check fails. */
 static int check_and_report(study *t, double seconds) {
     const heddle_rows_problem *p = &t->settings.rows;
-    const double error = study_check(t), tolerance = t->plan.rows ? rows_tolerance(p->dtype) : 0;
+    const double error = study_check(t), tolerance = t->plan.rows ? tensor_tolerance(p->dtype) : 0;
     const bool passed = error <= tolerance, timed = passed && seconds >= 0;
     const speed s = timed ? study_time(t, seconds) : (speed){0};
     if (t->json) {

@@ -121,19 +121,6 @@ static double usual_size(const heddle_rows_problem *p, rows_role role) {
     return fmax(p->pass == HEDDLE_ROWS_BACKWARD ? 4 / (double)p->width : 0, least_normal);
 }
 
-static double error_of(const tensor *t, const double *expected, double usual) {
-    double worst = 0;
-    for (int64_t i = 0; i < t->count; i++) {
-        const double actual = (double)reference_get(t->dtype, t->host, i);
-        const double error = fabs(actual - expected[i]) / (fabs(expected[i]) + usual);
-        if (isfinite(error))
-            worst = error > worst ? error : worst;
-        else if (actual != expected[i] && !(isnan(actual) && isnan(expected[i])))
-            return INFINITY;
-    }
-    return worst;
-}
-
 double rows_trial_check(rows_trial *trial) {
     const unsigned inputs = rows_inputs(&trial->recipe), outputs = rows_outputs(&trial->recipe);
     void *doubles[ROWS_WORKSPACE] = {0};
@@ -156,15 +143,10 @@ double rows_trial_check(rows_trial *trial) {
         const tensor *t = rows_trial_output(trial, role);
         if (outputs >> role & 1)
             worst = tensor_download(t)
-                        ? fmax(worst,
-                               error_of(t, doubles[role], usual_size(&trial->recipe.problem, role)))
+                        ? fmax(worst, tensor_error(t, doubles[role],
+                                                   usual_size(&trial->recipe.problem, role)))
                         : INFINITY;
         free(doubles[role]);
     }
     return worst;
-}
-
-/* For the 16-bit types, a little over their rounding. */
-double rows_tolerance(heddle_dtype dtype) {
-    return dtype == HEDDLE_FLOAT16 ? 6e-4 : dtype == HEDDLE_BFLOAT16 ? 4e-3 : 2e-5;
 }

@@ -66,6 +66,4 @@ heddle_status rows_trial_run(void *argument);
  * infinities do not stand where the reference has them. */
 double rows_trial_check(rows_trial *trial);
 
-double rows_tolerance(heddle_dtype dtype);
-
 #endif

@@ -1,7 +1,9 @@
 #include "cli/trial/tensor.h"
 
 #include "cli/support/fail.h"
+#include "reference/values.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +59,24 @@ bool tensor_download(const tensor *t) {
                                  allocated_bytes(t)));
     return is_intact(t->host - t->front_bytes, t->front_bytes) &&
            is_intact(t->host + tensor_bytes(t), t->back_bytes);
+}
+
+double tensor_error(const tensor *t, const double *expected, double usual) {
+    double worst = 0;
+    for (int64_t i = 0; i < t->count; i++) {
+        const double actual = (double)reference_get(t->dtype, t->host, i);
+        const double error = fabs(actual - expected[i]) / (fabs(expected[i]) + usual);
+        if (isfinite(error))
+            worst = error > worst ? error : worst;
+        else if (actual != expected[i] && !(isnan(actual) && isnan(expected[i])))
+            return INFINITY;
+    }
+    return worst;
+}
+
+/* For the 16-bit types, a little over their rounding. */
+double tensor_tolerance(heddle_dtype dtype) {
+    return dtype == HEDDLE_FLOAT16 ? 6e-4 : dtype == HEDDLE_BFLOAT16 ? 4e-3 : 2e-5;
 }
 
 heddle_plan_options options_for(int device, heddle_plan_options options, heddle_gpu *gpu) {

@@ -29,6 +29,11 @@ size_t tensor_bytes(const tensor *t);
 void tensor_upload(const tensor *t);
 bool tensor_download(const tensor *t);
 
+/* The largest error of any value on the host, relative to its expected size plus `usual`. It is
+ * infinite unless NaN and the infinities stand where they are expected. */
+double tensor_error(const tensor *t, const double *expected, double usual);
+double tensor_tolerance(heddle_dtype dtype);
+
 /* `options`, for that device. `gpu` is where its description goes. */
 heddle_plan_options options_for(int device, heddle_plan_options options, heddle_gpu *gpu);
 

@@ -82,7 +82,8 @@ static int64_t channel_bytes(const heddle_batch_norm_problem *p) {
 
 /* Sets all that does not depend on the rounds. A block gives each row a run of `run_bytes`. */
 static hd_batch_norm_rounds *begin(const heddle_batch_norm_problem *p, const hd_target *target,
-                                   int64_t run_bytes, hd_batch_norm_candidate *c) {
+                                   hd_batch_norm_candidate *c) {
+    const int64_t run_bytes = c->wishes.run_bytes ? c->wishes.run_bytes : KNOB("RUN", 1024);
     hd_batch_norm_rounds *r = &c->rounds;
     const hd_slabs *s = &r->slabs;
     r->slabs = cut_slabs(p);
@@ -136,7 +137,7 @@ static double complete(const heddle_batch_norm_problem *p, const hd_target *targ
 static const char *propose_private(const heddle_batch_norm_problem *p, const hd_device *device,
                                    hd_batch_norm_candidate *c) {
     const hd_target *target = &device->target;
-    hd_batch_norm_rounds *r = begin(p, target, KNOB("RUN", 1024), c);
+    hd_batch_norm_rounds *r = begin(p, target, c);
     r->private_rounds = true;
     r->rounds = hd_min(hd_round_up(count_rounds(p, r, target->l2 * KNOB("L2", 0.25)), r->workers),
                        r->blocks);
@@ -174,7 +175,7 @@ static const char *propose_shared(const heddle_batch_norm_problem *p, const hd_d
     const hd_sweeps sweeps = hd_sweeps_of(p->pass);
     if (!sweeps.sums || !sweeps.writes)
         return "no pass reads the tensors again";
-    hd_batch_norm_rounds *r = begin(p, target, KNOB("RUN", 1024), c);
+    hd_batch_norm_rounds *r = begin(p, target, c);
     r->rounds = count_rounds(p, r, target->l3 * r->workers * KNOB("L3", 0.33));
     share_rounds(p, target, c);
     return NULL;
@@ -182,7 +183,7 @@ static const char *propose_shared(const heddle_batch_norm_problem *p, const hd_d
 
 static const char *propose_unbalanced(const heddle_batch_norm_problem *p, const hd_device *device,
                                       hd_batch_norm_candidate *c) {
-    begin(p, &device->target, KNOB("RUN", 1024), c)->rounds = 1;
+    begin(p, &device->target, c)->rounds = 1;
     share_rounds(p, &device->target, c);
     return NULL;
 }

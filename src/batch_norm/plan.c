@@ -3,34 +3,37 @@
 
 #include "plan/choice.h"
 
-static const hd_batch_norm_solver *const cpu_solvers[HD_BATCH_NORM_MAX_SOLVERS + 1] = {
-    &hd_batch_norm_private, &hd_batch_norm_shared, &hd_batch_norm_unbalanced};
+static const hd_batch_norm_solver *const solvers[2][HD_BATCH_NORM_SOLVERS] = {
+    {&hd_batch_norm_private, &hd_batch_norm_shared, &hd_batch_norm_unbalanced},
+    {&hd_batch_norm_block, &hd_batch_norm_cluster, &hd_batch_norm_grid},
+};
 
-/* A problem without channels is planned, but never run. */
-static heddle_batch_norm_problem with_channels(heddle_batch_norm_problem problem) {
-    problem.channels = hd_max(problem.channels, 1);
+const hd_batch_norm_solver *hd_batch_norm_solver_at(const hd_device *device, size_t index) {
+    return solvers[device->on_gpu][index];
+}
+
+heddle_batch_norm_problem hd_batch_norm_planned_problem(const heddle_batch_norm_plan *plan) {
+    heddle_batch_norm_problem problem = plan->request.problem;
+    problem.channels = hd_max(problem.channels, 1); /* it is planned, but never run */
     return problem;
 }
 
-static heddle_status make_plan(hd_cached *memory) {
-    heddle_batch_norm_plan *plan = (heddle_batch_norm_plan *)memory;
+heddle_status hd_batch_norm_make_plan(hd_plan *base) {
+    heddle_batch_norm_plan *plan = (heddle_batch_norm_plan *)base;
     const hd_device *device = &plan->request.device;
-    const heddle_batch_norm_problem problem = with_channels(plan->request.problem);
-    if (device->on_gpu)
-        return HD_FAIL(HEDDLE_UNSUPPORTED, "options.gpu is set, but batch norm is for CPUs only");
-
-    const hd_batch_norm_solver *const *solvers = cpu_solvers;
-    hd_batch_norm_candidate candidates[HD_BATCH_NORM_MAX_SOLVERS] = {0};
-    for (size_t i = 0; solvers[i]; i++) {
-        heddle_rival *rival = &plan->rivals[plan->rival_count++];
-        rival->algorithm = solvers[i]->name;
-        rival->declined = solvers[i]->propose(&problem, device, &candidates[i]);
+    const heddle_batch_norm_problem problem = hd_batch_norm_planned_problem(plan);
+    hd_batch_norm_candidate candidates[HD_BATCH_NORM_SOLVERS] = {0};
+    for (size_t i = 0; i < HD_BATCH_NORM_SOLVERS; i++) {
+        const hd_batch_norm_solver *solver = hd_batch_norm_solver_at(device, i);
+        heddle_rival *rival = &plan->rivals[i];
+        rival->algorithm = solver->name;
+        rival->declined = solver->propose(&problem, device, &candidates[i]);
         rival->cycles = candidates[i].cycles;
         rival->workspace_bytes = hd_workspace_bytes(candidates[i].scratch_bytes);
     }
     size_t chosen = 0;
-    HD_TRY(hd_choose(&device->target, plan->rivals, plan->rival_count, &chosen));
-    plan->solver = solvers[chosen];
+    HD_TRY(hd_choose(&device->target, plan->rivals, HD_BATCH_NORM_SOLVERS, &chosen));
+    plan->solver = hd_batch_norm_solver_at(device, chosen);
     plan->chosen = candidates[chosen];
     return HEDDLE_OK;
 }
@@ -39,15 +42,9 @@ heddle_status heddle_batch_norm_plan_create(const heddle_batch_norm_problem *pro
                                             const heddle_plan_options *options,
                                             heddle_batch_norm_plan **plan) {
     HD_REQUIRE(plan);
-    *plan = NULL;
-    hd_batch_norm_request request = {.operation = "batch_norm"};
-    HD_TRY(hd_batch_norm_import_problem(problem, &request.problem));
-    HD_TRY(hd_device_from_options(options, &request.device));
-    hd_cached *obtained = NULL;
-    HD_TRY(hd_cache_obtain(&request, sizeof request, offsetof(heddle_batch_norm_plan, request),
-                           sizeof **plan, make_plan, &obtained));
-    *plan = (heddle_batch_norm_plan *)obtained;
-    return HEDDLE_OK;
+    heddle_status status = HEDDLE_OK;
+    *plan = hd_plan_create(&hd_batch_norm_operation, problem, options, &status);
+    return status;
 }
 
 void heddle_batch_norm_plan_free(heddle_batch_norm_plan *plan) {
@@ -78,7 +75,8 @@ heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_plan *plan,
                                              heddle_explanation **explanation) {
     HD_REQUIRE(plan);
     HD_REQUIRE(explanation);
-    const heddle_batch_norm_problem *p = &plan->request.problem, planned = with_channels(*p);
+    const heddle_batch_norm_problem *p = &plan->request.problem;
+    const heddle_batch_norm_problem planned = hd_batch_norm_planned_problem(plan);
     const hd_device *device = &plan->request.device;
     HD_TRY(hd_explain_begin(&device->target, explanation));
     hd_explain_headline(*explanation,
@@ -98,6 +96,7 @@ heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_plan *plan,
                      hd_batch_norm_traffic(p, plan->chosen.kept));
     hd_explain_value(*explanation, "workspace_bytes",
                      (int64_t)heddle_batch_norm_plan_workspace_bytes(plan));
-    hd_explain_finish(*explanation, plan->rivals, plan->rival_count);
+    hd_explain_tuning(*explanation, &plan->base);
+    hd_explain_finish(*explanation, plan->rivals, HD_BATCH_NORM_SOLVERS);
     return HEDDLE_OK;
 }

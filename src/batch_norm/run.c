@@ -158,11 +158,8 @@ static heddle_status run_on_cpu(const heddle_batch_norm_plan *plan, hd_batch_nor
     return status;
 }
 
-heddle_status heddle_batch_norm_run(const heddle_batch_norm_plan *plan,
-                                    const heddle_batch_norm_args *args,
-                                    const heddle_context *context) {
-    HD_REQUIRE(plan);
-    HD_REQUIRE(args);
+static heddle_status run(const heddle_batch_norm_plan *plan, const heddle_batch_norm_args *args,
+                         const heddle_context *context) {
     const heddle_batch_norm_problem *problem = &plan->request.problem;
     const hd_device *device = &plan->request.device;
     heddle_batch_norm_args given = HEDDLE_BATCH_NORM_ARGS_INIT;
@@ -179,4 +176,15 @@ heddle_status heddle_batch_norm_run(const heddle_batch_norm_plan *plan,
     if (problem->pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN)
         job.sweeps.sums = given.dweight || given.dbias;
     return device->on_gpu ? run_on_gpu(plan, job, buffers) : run_on_cpu(plan, job);
+}
+
+heddle_status heddle_batch_norm_run(const heddle_batch_norm_plan *plan,
+                                    const heddle_batch_norm_args *args,
+                                    const heddle_context *context) {
+    HD_REQUIRE(plan);
+    HD_REQUIRE(args);
+    const int64_t start = hd_log_start();
+    const heddle_status status = run(plan, args, context);
+    const bool adds = status == HEDDLE_OK && (args->addend || args->daddend);
+    return hd_log_run(&plan->base, start, adds ? "add=yes" : "", status);
 }

@@ -3,6 +3,7 @@
 #ifndef HD_BATCH_NORM_SOLVER_H
 #define HD_BATCH_NORM_SOLVER_H
 
+#include "batch_norm/cuda/parameters.h"
 #include "batch_norm/problem.h"
 #include "batch_norm/slabs.h"
 #include "cuda/session.h"
@@ -21,11 +22,28 @@ typedef struct {
 } hd_batch_norm_rounds;
 
 typedef struct {
+    hd_launch launch;
+    hd_strips strips;
+    double cycles, kept;
+} hd_batch_norm_launch;
+
+/* What tuning asks of a solver. 0 leaves the choice to it. */
+typedef struct {
+    int run_bytes; /* that a block or group of channels has in each row, at least */
+    int threads;   /* in a GPU's block */
+    int l2_percent;
+} hd_batch_norm_wishes;
+
+typedef struct {
+    hd_batch_norm_wishes wishes;
     double cycles;
     int64_t scratch_bytes;
     double kept; /* the share of its inputs that the second sweep should find in a cache */
     union {
         hd_batch_norm_rounds rounds;
+        struct {
+            hd_batch_norm_launch launch, misaligned_launch; /* if a tensor is no multiple of 16 */
+        };
     };
 } hd_batch_norm_candidate;
 
@@ -45,8 +63,8 @@ typedef struct {
 typedef struct {
     const char *name;
 
-    /* Fills in a zeroed candidate and returns NULL, or returns why there is none. There is at least
-     * one channel, but it may have no values. */
+    /* Fills in a candidate that has only its wishes and returns NULL, or returns why there is none.
+     * There is at least one channel, but it may have no values. */
     const char *(*propose)(const heddle_batch_norm_problem *problem, const hd_device *device,
                            hd_batch_norm_candidate *candidate);
     heddle_status (*run)(const hd_batch_norm_job *job);
@@ -56,7 +74,9 @@ typedef struct {
 
 extern const hd_batch_norm_solver hd_batch_norm_private, hd_batch_norm_shared,
     hd_batch_norm_unbalanced;
+extern const hd_batch_norm_solver hd_batch_norm_block, hd_batch_norm_cluster, hd_batch_norm_grid;
 
 heddle_status hd_batch_norm_run_rounds(const hd_batch_norm_job *job);
+heddle_status hd_batch_norm_run_strips(const hd_batch_norm_job *job);
 
 #endif

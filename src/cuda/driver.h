@@ -15,10 +15,10 @@ enum {
     HD_CUDA_NO_DEVICE = 100,
 };
 
-/* CUlaunchAttribute, with the one value that Heddle sets. */
+/* CUlaunchAttribute, with the values that Heddle sets: a cluster's size, or a flag. */
 typedef struct {
     int id, padding;
-    unsigned cluster[3];
+    unsigned values[3];
     char other_values[52];
 } hd_cuda_launch_attribute;
 

@@ -10,6 +10,7 @@ enum {
     /* From CUfunction_attribute and CUlaunchAttributeID. */
     MAX_DYNAMIC_SHARED_BYTES = 8,
     ALLOW_LARGE_CLUSTERS = 14,
+    COOPERATIVE = 2,
     CLUSTER_DIMENSION = 4,
 };
 
@@ -48,22 +49,25 @@ static heddle_status find_function(const hd_cuda_driver *driver, const hd_launch
 }
 
 static hd_cuda_launch_config configure(const hd_cuda_session *session, const hd_launch *launch,
-                                       hd_cuda_launch_attribute *cluster) {
-    *cluster = (hd_cuda_launch_attribute){.id = CLUSTER_DIMENSION,
-                                          .cluster = {(unsigned)launch->cluster_blocks, 1, 1}};
+                                       hd_cuda_launch_attribute *attribute) {
+    *attribute = (hd_cuda_launch_attribute){CLUSTER_DIMENSION,
+                                            .values = {(unsigned)launch->cluster_blocks, 1, 1}};
+    if (launch->cooperative)
+        *attribute = (hd_cuda_launch_attribute){COOPERATIVE, .values = {1}};
     return (hd_cuda_launch_config){.grid = {(unsigned)launch->blocks, 1, 1},
                                    .block = {(unsigned)launch->threads, 1, 1},
                                    .shared_bytes = (unsigned)launch->shared_bytes,
                                    .stream = session->stream,
-                                   .attributes = cluster,
-                                   .attribute_count = launch->cluster_blocks > 1};
+                                   .attributes = attribute,
+                                   .attribute_count =
+                                       launch->cooperative || launch->cluster_blocks > 1};
 }
 
 heddle_status hd_cuda_launch(const hd_cuda_session *session, const hd_launch *launch,
                              void *parameters) {
     void *function = NULL;
-    hd_cuda_launch_attribute cluster;
-    const hd_cuda_launch_config config = configure(session, launch, &cluster);
+    hd_cuda_launch_attribute attribute;
+    const hd_cuda_launch_config config = configure(session, launch, &attribute);
     HD_TRY(find_function(session->driver, launch, &function));
     return HD_CUDA_CALL(session->driver, cuLaunchKernelEx, &config, function, &parameters, NULL);
 }
@@ -71,8 +75,8 @@ heddle_status hd_cuda_launch(const hd_cuda_session *session, const hd_launch *la
 heddle_status hd_cuda_resident_clusters(const hd_cuda_session *session, const hd_launch *launch,
                                         int *clusters) {
     void *function = NULL;
-    hd_cuda_launch_attribute cluster;
-    const hd_cuda_launch_config config = configure(session, launch, &cluster);
+    hd_cuda_launch_attribute attribute;
+    const hd_cuda_launch_config config = configure(session, launch, &attribute);
     HD_TRY(find_function(session->driver, launch, &function));
     return HD_CUDA_CALL(session->driver, cuOccupancyMaxActiveClusters, clusters, function, &config);
 }

@@ -37,6 +37,7 @@ typedef struct {
     int64_t blocks;
     int threads, shared_bytes;
     int cluster_blocks; /* 0 or 1 without clusters */
+    bool cooperative;   /* its blocks are all resident, and may wait for each other */
     int opt_in_bytes;   /* the limit on shared_bytes to ask for; 0 if the default will do */
 } hd_launch;
 

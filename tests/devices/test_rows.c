@@ -57,7 +57,7 @@ static heddle_rows_plan *plan_for(const rows_recipe *r, const char *algorithm) {
 static void assert_agrees(rows_trial *trial) {
     const rows_recipe *r = &trial->recipe;
     const double error = rows_trial_check(trial);
-    if (error <= rows_tolerance(r->problem.dtype))
+    if (error <= tensor_tolerance(r->problem.dtype))
         return;
     heddle_explanation *explanation = NULL;
     assert_ok(heddle_rows_plan_explain(trial->plan, &explanation));
@@ -152,7 +152,7 @@ typedef struct {
 
 static void assert_close(double actual, double expected, heddle_dtype dtype) {
     if (isnan(expected) ? !isnan(actual)
-                        : !(fabs(actual - expected) <= fabs(expected) * rows_tolerance(dtype)))
+                        : !(fabs(actual - expected) <= fabs(expected) * tensor_tolerance(dtype)))
         fail_msg("got %.9g, expected %.9g", actual, expected);
 }
 

@@ -1,0 +1,31 @@
+/* The launch of a run on a GPU. */
+#include "batch_norm/solver.h"
+
+static bool is_aligned(const heddle_batch_norm_args *a) {
+    const void *const tensors[] = {a->x, a->addend, a->dy, a->y, a->dx, a->daddend};
+    uintptr_t bits = 0;
+    for (size_t i = 0; i < HD_COUNT(tensors); i++)
+        bits |= (uintptr_t)tensors[i];
+    return bits % HD_VECTOR_BYTES == 0;
+}
+
+/* Single elements only set their bits. Vectors write whole bytes, which leaves the spare ones. */
+static heddle_status clear_mask(const hd_batch_norm_job *job, const hd_strips *strips) {
+    const int64_t elements = hd_batch_norm_elements(job->problem);
+    const int64_t first = strips->length == 1 ? 0 : elements / 32;
+    const int64_t words = HEDDLE_BATCH_NORM_MASK_WORDS(elements) - first;
+    if (words)
+        HD_CUDA_TRY(job->session->driver, cuMemsetD8Async, job->args->mask + first, 0,
+                    (size_t)words * sizeof(uint32_t), job->session->stream);
+    return HEDDLE_OK;
+}
+
+heddle_status hd_batch_norm_run_strips(const hd_batch_norm_job *job) {
+    const hd_batch_norm_launch *l =
+        is_aligned(job->args) ? &job->plan->launch : &job->plan->misaligned_launch;
+    if (job->args->mask && !job->sweeps.backward)
+        HD_TRY(clear_mask(job, &l->strips));
+    hd_batch_norm_parameters parameters = {*job->problem,    *job->args,         l->strips,
+                                           job->sweeps.sums, job->sweeps.writes, job->workspace};
+    return hd_cuda_launch(job->session, &l->launch, &parameters);
+}

@@ -1,0 +1,372 @@
+/* Batch norm against the reference, and on inputs that have broken other libraries. */
+#include "cli/trial/batch_norm.h"
+#include "devices/device.h"
+#include "reference/values.h"
+
+#include <math.h>
+#include <sys/mman.h>
+
+enum {
+    PASSES = 4,
+    DTYPES = 3,
+    ALGORITHMS = 3,
+    TRAINING = HEDDLE_BATCH_NORM_TRAINING,
+};
+
+static const char *algorithm_name(int64_t index) {
+    static const char *const names[2][ALGORITHMS] = {
+        {"balanced-private", "balanced-shared", "unbalanced"}, {"block", "cluster", "grid"}};
+    return names[device != DEVICE_CPU][index % ALGORITHMS];
+}
+
+static batch_norm_recipe recipe_of(int64_t pass, int64_t dtype, int64_t layout, int64_t batch,
+                                   int64_t channels, int64_t space) {
+    batch_norm_recipe r = {HEDDLE_BATCH_NORM_PROBLEM_INIT, device, .seed = random_state};
+    r.problem.pass = (heddle_batch_norm_pass)pass;
+    r.problem.dtype = (heddle_dtype)dtype;
+    r.problem.layout = (heddle_layout)layout;
+    r.problem.batch = batch;
+    r.problem.channels = channels;
+    r.problem.space = space;
+    return r;
+}
+
+static batch_norm_recipe random_recipe(int64_t batch, int64_t channels, int64_t space) {
+    const int64_t pass = batch * space == 1 ? 1 + pick(PASSES - 1) : pick(PASSES + 2) % PASSES;
+    const int64_t dtype = pick(DTYPES + 1) % DTYPES;
+    batch_norm_recipe r = recipe_of(pass, dtype, pick(2), batch, channels, space);
+    r.problem.eps =
+        batch * space < 8 || pick(2) ? 0.1F : 1e-5F; /* few values are ill-conditioned */
+    r.problem.float32_parameters = pick(2);
+    r.problem.relu = pick(2);
+    r.adds = pick(3) == 0;
+    r.in_place = pick(3) == 0;
+    r.misaligned = (unsigned[]){0, 0, 0, ~0U, (unsigned)pick(1 << NORM_TENSORS)}[pick(5)];
+    r.offset = 1 + (int)pick(15);
+    if (pick(2))
+        r.omitted = (1 << NORM_WEIGHT | 1 << NORM_BIAS | 1 << NORM_DWEIGHT | 1 << NORM_DBIAS |
+                     1 << NORM_WORKSPACE | (pass <= HEDDLE_BATCH_NORM_INFERENCE) << NORM_MASK) &
+                    (unsigned)pick(1 << NORM_TENSORS);
+    if (pass == TRAINING && pick(3) == 0)
+        r.omitted |= 3U << (pick(2) ? NORM_MEAN : NORM_RUNNING_MEAN);
+    return r;
+}
+
+/* The algorithm if it applies, and else the planner's choice. */
+static batch_norm_trial start(batch_norm_recipe r, heddle_plan_options options, int64_t algorithm) {
+    heddle_batch_norm_plan *plan = NULL;
+    options.algorithm = algorithm_name(algorithm);
+    if (heddle_batch_norm_plan_create(&r.problem, &options, &plan) == HEDDLE_UNSUPPORTED) {
+        options.algorithm = NULL;
+        assert_ok(heddle_batch_norm_plan_create(&r.problem, &options, &plan));
+    }
+    assert_non_null(plan);
+    return batch_norm_trial_start(&r, plan);
+}
+
+static void finish(batch_norm_trial *trial) {
+    heddle_batch_norm_plan_free((heddle_batch_norm_plan *)trial->plan);
+    batch_norm_trial_free(trial);
+}
+
+static void assert_within(batch_norm_trial *trial, double tolerance) {
+    const batch_norm_recipe *r = &trial->recipe;
+    const double error = batch_norm_trial_check(trial);
+    if (error <= tolerance)
+        return;
+    heddle_explanation *explanation = NULL;
+    assert_ok(heddle_batch_norm_plan_explain(trial->plan, &explanation));
+    print_error("%s", heddle_explanation_text(explanation));
+    fail_msg("error %g; adds %d, in place %d, omitted %#x, %#x misaligned by %d", error, r->adds,
+             r->in_place, r->omitted, r->misaligned, r->offset);
+}
+
+static void assert_agrees(batch_norm_trial *trial) {
+    assert_within(trial, tensor_tolerance(trial->recipe.problem.dtype));
+}
+
+static void check(batch_norm_recipe r) {
+    batch_norm_trial trial = start(r, pick_options(), pick(ALGORITHMS));
+    assert_agrees(&trial);
+    finish(&trial);
+}
+
+/* ---- Random problems ---- */
+
+TEST(small_shapes_with_random_options) {
+    for (int i = 0; i < (brief ? 60 : 1500); i++) {
+        const int64_t channels = pick(2) ? 1 + pick(40) : 8 * (1 + pick(12));
+        const int64_t space = pick(4) ? 1 + pick(70) : 1;
+        check(random_recipe(1 + pick(9), channels, space));
+    }
+}
+
+TEST(shapes_that_need_several_slabs_rounds_and_teams) {
+    static const int64_t shapes[][3] = {{3, 5, 9001},  {2, 8, 8200}, {150, 24, 49}, {9, 40, 196},
+                                        {1, 3, 40001}, {70, 1, 999}, {700, 136, 1}, {5, 600, 30},
+                                        {300, 6, 2},   {3, 16, 729}, {2, 4100, 3},  {4, 12, 289}};
+    for (int turn = 0; turn < (brief ? 2 : device == DEVICE_CPU ? 8 : 30); turn++)
+        for (size_t i = 0; i < HD_COUNT(shapes); i++)
+            check(random_recipe(shapes[i][0], shapes[i][1], shapes[i][2]));
+}
+
+TEST(layers_that_outgrow_a_gpu_s_shared_memory) {
+    for (int i = 0; i < 24 && device != DEVICE_CPU && !brief; i++)
+        check(random_recipe(8, 72, 3136));
+    check(random_recipe(2, 72, 3136));
+}
+
+TEST(empty_tensors) {
+    for (int i = 0; i < (brief ? 6 : 60); i++)
+        check(random_recipe(i % 3 == 0 ? 0 : 3, i % 3 == 1 ? 0 : 8, i % 3 == 2 ? 0 : 5));
+}
+
+/* ---- The same bits ---- */
+
+static void assert_same_outputs(const batch_norm_trial *a, const batch_norm_trial *b) {
+    for (batch_norm_role role = 0; role < NORM_WORKSPACE; role++)
+        if (batch_norm_outputs(&a->recipe) >> role & 1)
+            assert_memory_equal(batch_norm_trial_output(a, role)->host,
+                                batch_norm_trial_output(b, role)->host,
+                                tensor_bytes(batch_norm_trial_output(a, role)));
+}
+
+/* On a CPU for any algorithm, caches, alignment and threads; on a GPU from run to run. */
+TEST(results_repeat_bit_for_bit) {
+    static const int64_t shapes[][3] = {{6, 3, 4500}, {90, 20, 49}, {2, 300, 130}};
+    static const int64_t caches[] = {0, 1 << 10, 1 << 17, INT64_C(1) << 32};
+    for (int threads = 1; threads <= (brief ? 2 : 64); threads++) {
+        const int64_t *shape = shapes[threads % HD_COUNT(shapes)], algorithm = pick(ALGORITHMS);
+        batch_norm_recipe r = random_recipe(shape[0], shape[1], shape[2]);
+        heddle_plan_options options = pick_options();
+        batch_norm_trial first = start(r, options, algorithm);
+        heddle_cpu cpu = HEDDLE_CPU_INIT;
+        if (device == DEVICE_CPU) {
+            cpu = *options.cpu;
+            cpu.cores = cpu.hardware_threads = cpu.threads = cpu.l3.cores = threads;
+            cpu.l2.bytes = caches[pick(HD_COUNT(caches))];
+            cpu.l3.bytes = caches[pick(HD_COUNT(caches))];
+            options.cpu = &cpu;
+            options.threads = threads;
+            r.misaligned = ~r.misaligned;
+        }
+        batch_norm_trial second = start(r, options, algorithm + (device == DEVICE_CPU));
+        assert_agrees(&first);
+        assert_agrees(&second);
+        assert_same_outputs(&first, &second);
+        finish(&first);
+        finish(&second);
+    }
+}
+
+/* ---- Hard cases ---- */
+
+typedef struct {
+    heddle_dtype dtype;
+    int64_t batch, space;
+    double (*value)(int64_t index); /* within a channel */
+    double mean, variance;
+} hard_case;
+
+static double far_from_zero(int64_t index) {
+    return 10000 + (double)(index % 4);
+}
+
+static double one_and_three(int64_t index) {
+    return index ? 3 : 1;
+}
+
+static double alternating(int64_t index) {
+    return index % 2 ? -1 : 1;
+}
+
+static double constant(int64_t index) {
+    (void)index;
+    return 1234.5;
+}
+
+static double outlier_first(int64_t index) {
+    return index ? 0 : 1 << 13;
+}
+
+static double value_of(const batch_norm_trial *trial, batch_norm_role role, int64_t index) {
+    const tensor *t = batch_norm_trial_output(trial, role);
+    return (double)reference_get(t->dtype, t->host, index);
+}
+
+static void assert_near(double actual, double expected) {
+    if (!(fabs(actual - expected) <= 2e-5 * fabs(expected) + 1e-6))
+        fail_msg("%.9g is not %.9g", actual, expected);
+}
+
+static void check_hard_case(const hard_case *h, int64_t layout, int64_t channels, int algorithm) {
+    batch_norm_recipe r = recipe_of(TRAINING, h->dtype, layout, h->batch, channels, h->space);
+    r.omitted = 1 << NORM_WEIGHT | 1 << NORM_BIAS;
+    batch_norm_trial trial = start(r, pick_options(), algorithm);
+    const tensor *t = trial.tensors;
+    for (int64_t i = 0; i < t[NORM_X].count; i++) {
+        const int64_t index = layout == HEDDLE_NHWC
+                                  ? i / channels
+                                  : i / (channels * h->space) * h->space + i % h->space;
+        reference_set(h->dtype, t[NORM_X].host, i, h->value(index));
+    }
+    for (int64_t c = 0; c < channels; c++) {
+        reference_set(HEDDLE_FLOAT32, t[NORM_RUNNING_MEAN].host, c, 0);
+        reference_set(HEDDLE_FLOAT32, t[NORM_RUNNING_VAR].host, c, 1);
+    }
+    assert_agrees(&trial);
+    const double count = (double)(h->batch * h->space), invstd = 1 / sqrt(h->variance + 1e-5);
+    assert_near(value_of(&trial, NORM_MEAN, channels - 1), h->mean);
+    assert_near(value_of(&trial, NORM_INVSTD, channels - 1), invstd);
+    assert_near(value_of(&trial, NORM_RUNNING_MEAN, 0), 0.1 * h->mean);
+    assert_near(value_of(&trial, NORM_RUNNING_VAR, 0),
+                0.9 + 0.1 * h->variance * count / (count - 1));
+    finish(&trial);
+}
+
+TEST(hard_values_on_every_algorithm) {
+    static const hard_case cases[] = {
+        {HEDDLE_FLOAT32, 1, 4, far_from_zero, 10001.5, 1.25},
+        {HEDDLE_FLOAT32, 3, 2000, far_from_zero, 10001.5, 1.25},
+        {HEDDLE_FLOAT32, 2, 1, one_and_three, 2, 1},
+        {HEDDLE_FLOAT32, 3, 100, constant, 1234.5, 0},
+        {HEDDLE_FLOAT32, 2, 4096, outlier_first, 1, 8191},
+        {HEDDLE_FLOAT16, 2, 65536, alternating, 0, 1},
+    };
+    for (const hard_case *h = cases; h < cases + (brief ? 3 : HD_COUNT(cases)); h++)
+        for (int i = 0; i < 2 * ALGORITHMS; i++)
+            for (int64_t channels = 1; channels <= 64 && channels * h->space <= 1 << 18;
+                 channels *= 4)
+                check_hard_case(h, i % 2, channels, i / 2);
+}
+
+TEST(a_nan_stays_in_its_channel_and_passes_the_relu) {
+    for (int i = 0; i < (brief ? 4 : 48); i++) {
+        batch_norm_recipe r = recipe_of(i / 2 % PASSES, pick(DTYPES), i % 2, 3, 24, 37);
+        r.problem.relu = true;
+        batch_norm_trial trial = start(r, pick_options(), pick(ALGORITHMS));
+        const tensor *x = &trial.tensors[NORM_X];
+        reference_set(x->dtype, x->host, pick(2) ? x->count - 1 : pick(x->count), NAN);
+        assert_agrees(&trial);
+        finish(&trial);
+    }
+}
+
+/* The CPU reads one mapping of each half again and again, so it needs no 4 GiB. */
+TEST(more_than_2_to_the_31_elements) {
+    if (brief)
+        return;
+    const int64_t piece = 1 << 20, pieces = 2050, bytes = piece * 2;
+    heddle_batch_norm_problem problem =
+        recipe_of(HEDDLE_BATCH_NORM_MOMENTS, HEDDLE_FLOAT16, HEDDLE_NCHW, pieces, 1, piece).problem;
+    tensor halves = tensor_create(DEVICE_CPU, HEDDLE_FLOAT16, 2 * piece, 0, false);
+    for (int64_t i = 0; i < 2 * piece; i++)
+        ((uint16_t *)halves.host)[i] = i < piece ? 0 : 0x4000;
+    void *x = NULL;
+    if (device == DEVICE_CPU) {
+        FILE *file = tmpfile();
+        assert_int_equal(fwrite(halves.host, (size_t)bytes, 2, file), 2);
+        fflush(file);
+        x = mmap(NULL, (size_t)(pieces * bytes), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        for (int64_t i = 0; i < pieces; i++)
+            assert_true(mmap((char *)x + i * bytes, (size_t)bytes, PROT_READ,
+                             MAP_SHARED | MAP_FIXED, fileno(file),
+                             2 * i / pieces * bytes) != MAP_FAILED);
+        fclose(file);
+    } else {
+        assert_ok(heddle_cuda_allocate(device, (size_t)(pieces * bytes), &x));
+        for (int64_t i = 0; i < pieces; i++)
+            assert_ok(heddle_cuda_copy(device, (char *)x + i * bytes,
+                                       halves.host + 2 * i / pieces * bytes, (size_t)bytes));
+    }
+
+    tensor moments = tensor_create(device, HEDDLE_FLOAT64, 3, 0, true);
+    heddle_gpu description;
+    heddle_plan_options options =
+        options_for(device, (heddle_plan_options)HEDDLE_PLAN_OPTIONS_INIT, &description);
+    heddle_batch_norm_plan *plan = NULL;
+    const heddle_batch_norm_args args = {sizeof args, x, .moments = (double *)moments.data};
+    tensor_upload(&moments);
+    assert_ok(heddle_batch_norm_plan_create(&problem, &options, &plan));
+    assert_ok(heddle_batch_norm_run(plan, &args, NULL));
+    assert_true(tensor_download(&moments));
+    const double *found = (const double *)moments.host;
+    assert_true(found[0] == (double)(pieces * piece));
+    assert_near(found[1], 1);
+    assert_near(found[2] / found[0], 1);
+
+    heddle_batch_norm_plan_free(plan);
+    tensor_free(&moments);
+    tensor_free(&halves);
+    if (device == DEVICE_CPU)
+        munmap(x, (size_t)(pieces * bytes));
+    else
+        assert_ok(heddle_cuda_free(device, x));
+}
+
+/* ---- Errors ---- */
+
+TEST(bad_problems_are_refused) {
+    heddle_batch_norm_plan *plan = NULL;
+    const heddle_plan_options options = pick_options();
+    heddle_batch_norm_problem p = recipe_of(TRAINING, HEDDLE_FLOAT32, HEDDLE_NCHW, 1, 4, 1).problem;
+#define REFUSED(status, words)                                                                     \
+    assert_fails(heddle_batch_norm_plan_create(&p, &options, &plan), status, words)
+    REFUSED(HEDDLE_INVALID, "more than one value per channel");
+    p.batch = -1;
+    REFUSED(HEDDLE_INVALID, "batch is -1");
+    p.batch = p.space = INT64_C(1) << 40;
+    REFUSED(HEDDLE_UNSUPPORTED, "may have at most");
+    p.batch = p.space = 2;
+    p.pass = HEDDLE_BATCH_NORM_FOLD;
+    REFUSED(HEDDLE_INVALID, "fold needs 1");
+    p.eps = -1;
+    REFUSED(HEDDLE_INVALID, "eps is -1");
+    p.dtype = HEDDLE_INT8;
+    REFUSED(HEDDLE_UNSUPPORTED, "dtype is int8");
+#undef REFUSED
+}
+
+TEST(bad_arguments_leave_the_running_statistics) {
+    batch_norm_trial trial =
+        start(recipe_of(TRAINING, HEDDLE_FLOAT32, HEDDLE_NCHW, 2, 4, 3), pick_options(), 0);
+    const tensor *running = &trial.tensors[NORM_RUNNING_MEAN];
+    const double before = value_of(&trial, NORM_RUNNING_MEAN, 0);
+    tensor_upload(running);
+    void *pointers[NORM_WORKSPACE];
+    for (batch_norm_role role = 0; role < NORM_WORKSPACE; role++)
+        pointers[role] = trial.tensors[role].data;
+    heddle_batch_norm_args args;
+#define REFUSED(change, words)                                                                     \
+    args = batch_norm_args(pointers);                                                              \
+    args.change;                                                                                   \
+    assert_fails(heddle_batch_norm_run(trial.plan, &args, NULL), HEDDLE_INVALID, words)
+    REFUSED(y = NULL, "y is NULL");
+    REFUSED(y = trial.tensors[NORM_X].data + 4, "overlaps x");
+    REFUSED(dy = args.x, "dy is given, but batch norm's training pass has none");
+    REFUSED(mask = args.y, "the problem has no relu");
+    REFUSED(invstd = NULL, "mean and invstd must be given together");
+    REFUSED(running_var = args.running_mean, "overlaps running_mean");
+    REFUSED(momentum = INFINITY, "momentum is inf");
+#undef REFUSED
+    assert_true(tensor_download(running));
+    assert_true(value_of(&trial, NORM_RUNNING_MEAN, 0) == before);
+    finish(&trial);
+}
+
+int main(int argc, char **argv) {
+    choose_device(argc, argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_shapes_with_random_options),
+        cmocka_unit_test(shapes_that_need_several_slabs_rounds_and_teams),
+        cmocka_unit_test(layers_that_outgrow_a_gpu_s_shared_memory),
+        cmocka_unit_test(empty_tensors),
+        cmocka_unit_test(results_repeat_bit_for_bit),
+        cmocka_unit_test(hard_values_on_every_algorithm),
+        cmocka_unit_test(a_nan_stays_in_its_channel_and_passes_the_relu),
+        cmocka_unit_test(more_than_2_to_the_31_elements),
+        cmocka_unit_test(bad_problems_are_refused),
+        cmocka_unit_test(bad_arguments_leave_the_running_statistics),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
