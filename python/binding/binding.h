@@ -44,6 +44,7 @@ void bind_plan(nb::module_ &module);
 void bind_rows(nb::module_ &module);
 void bind_run(nb::module_ &module);
 void bind_tune(nb::module_ &module);
+void bind_shortcuts(nb::module_ &module);
 void bind_view(nb::module_ &module);
 
 #endif

@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
     bind_conv(module);
     bind_view(module);
     bind_rows(module);
+    bind_shortcuts(module);
     bind_batch_norm(module);
     bind_gpu(module);
     bind_run(module);

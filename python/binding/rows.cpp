@@ -90,95 +90,6 @@ struct BitpackPlan {
     }
 };
 
-// ---- Shortcuts ----
-//
-// Between two kernels the interpreter runs from cold caches, and heddle/_call.py then costs a third
-// as much as a layer norm of 1 MiB. These take the commonest calls, on dense arrays of one
-// framework in the CPU's memory. For any other they return None, and leave it to the general path
-// to run or refuse.
-
-class PlainCall {
-  public:
-    PlainCall(nb::handle allocator, nb::handle x)
-        : allocator_(allocator), array_(x), export_(allocator.attr("export_own")),
-          x_(view("x", x)) {}
-
-    const View &x() const {
-        return x_;
-    }
-    bool is_plain() const {
-        return is_plain(x_) && x_.memory.ndim() > 0 && x_.memory.size() > 0;
-    }
-    int64_t width() const {
-        return int64_t(x_.memory.shape(x_.memory.ndim() - 1));
-    }
-    int64_t rows() const {
-        return int64_t(x_.memory.size()) / width();
-    }
-
-    // Returns whether the parameter is None, or one of x's kind that has a value for each column.
-    bool take(const char *name, nb::handle parameter, std::optional<View> &taken) const {
-        if (!parameter.type().is(array_.type()))
-            return parameter.is_none();
-        taken = view(name, parameter);
-        return is_plain(*taken) && taken->dtype == x_.dtype && taken->memory.ndim() == 1 &&
-               int64_t(taken->memory.size()) == width();
-    }
-
-    std::pair<nb::object, View> result(nb::handle shape, heddle_dtype dtype) const {
-        const nb::object array = allocator_.attr("empty")(array_, shape, heddle_dtype_name(dtype));
-        return {array, view("out", array)};
-    }
-
-  private:
-    static bool is_plain(const View &view) {
-        return view.device == cpu_device && view.is_dense(std::nullopt);
-    }
-
-    View view(const char *name, nb::handle array) const {
-        return {name, array, export_.is_none() ? nb::borrow(array) : export_(array)};
-    }
-
-    nb::handle allocator_, array_;
-    nb::object export_;
-    View x_;
-};
-
-// `number` is a softmax's scale, or a norm's eps.
-nb::object plain_rows(nb::handle allocator, int operation, nb::handle x, nb::handle weight,
-                      nb::handle bias, double number) {
-    const PlainCall call(allocator, x);
-    const heddle_dtype dtype = call.x().dtype;
-    std::optional<View> w, b;
-    if (!call.is_plain() || dtype > HEDDLE_BFLOAT16 || !call.take("weight", weight, w) ||
-        !call.take("bias", bias, b))
-        return nb::none();
-    const RowsPlan plan(nb::int_(cpu_device), nullptr, operation, false, heddle_dtype_name(dtype),
-                        {call.rows(), call.width(), 1}, false, false, number, number);
-    const auto [array, y] = call.result(call.x().shape, dtype);
-    plan.run(0, nullptr, &call.x(), nullptr, nullptr, nullptr, w ? &*w : nullptr, b ? &*b : nullptr,
-             &y, nullptr, nullptr, nullptr, nullptr);
-    return array;
-}
-
-// `as_array(number, dtype)` gives the threshold.
-nb::object plain_bitpack(nb::handle allocator, nb::handle x, nb::handle number, nb::handle as_array,
-                         bool little) {
-    const PlainCall call(allocator, x);
-    if (!call.is_plain())
-        return nb::none();
-    const char *dtype = heddle_dtype_name(call.x().dtype);
-    const nb::object scalar = as_array(number, dtype);
-    const View threshold("threshold", scalar, scalar);
-    const BitpackPlan plan(nb::int_(cpu_device), false, little, call.rows(), call.width(), dtype,
-                           heddle_dtype_name(threshold.dtype), HEDDLE_THRESHOLD_HOST_SCALAR);
-    nb::list shape(call.x().shape);
-    shape[call.x().memory.ndim() - 1] = (call.width() + 7) / 8;
-    const auto [array, bits] = call.result(nb::tuple(shape), HEDDLE_UINT8);
-    plan.run(0, call.x(), &threshold, bits);
-    return array;
-}
-
 auto optional(const char *name) {
     return nb::arg(name).none() = nb::none();
 }
@@ -186,10 +97,6 @@ auto optional(const char *name) {
 } // namespace
 
 void bind_rows(nb::module_ &module) {
-    module.def("plain_rows", plain_rows, "allocator"_a, "operation"_a, "x"_a.none(),
-               "weight"_a.none(), "bias"_a.none(), "number"_a);
-    module.def("plain_bitpack", plain_bitpack, "allocator"_a, "x"_a.none(), "number"_a,
-               "as_array"_a, "little"_a);
     nb::class_<RowsPlan>(module, "RowsPlan")
         .def(nb::init<nb::handle, const char *, int, bool, const char *, std::array<int64_t, 3>,
                       bool, bool, double, double>())

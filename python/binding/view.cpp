@@ -10,17 +10,6 @@
 
 namespace {
 
-std::optional<heddle_dtype> dtype_of(nb::dlpack::dtype type) {
-    using Code = nb::dlpack::dtype_code;
-    static constexpr Code codes[] = {
-        Code::Float, Code::Float, Code::Bfloat, Code::Float, Code::Bool, Code::Int, Code::UInt,
-        Code::Int,   Code::UInt,  Code::Int,    Code::UInt,  Code::Int,  Code::UInt};
-    for (size_t i = 0; i < std::size(codes) && type.lanes == 1; i++)
-        if (type.code == uint8_t(codes[i]) && type.bits == 8 * heddle_dtype_bytes(heddle_dtype(i)))
-            return heddle_dtype(i);
-    return std::nullopt;
-}
-
 [[noreturn]] void refuse_type(const char *name, nb::handle array) {
     if (nb::hasattr(array, "dtype"))
         throw_type_error(name, " has the dtype ", nb::str(array.attr("dtype")).c_str(),
@@ -82,6 +71,17 @@ bool View::is_dense(const std::optional<Axes> &order) const {
         stride *= static_cast<int64_t>(memory.shape(axis));
     }
     return reinterpret_cast<uintptr_t>(data) % heddle_dtype_bytes(dtype) == 0;
+}
+
+std::optional<heddle_dtype> dtype_of(nb::dlpack::dtype type) {
+    using Code = nb::dlpack::dtype_code;
+    static constexpr Code codes[] = {
+        Code::Float, Code::Float, Code::Bfloat, Code::Float, Code::Bool, Code::Int, Code::UInt,
+        Code::Int,   Code::UInt,  Code::Int,    Code::UInt,  Code::Int,  Code::UInt};
+    for (size_t i = 0; i < std::size(codes) && type.lanes == 1; i++)
+        if (type.code == uint8_t(codes[i]) && type.bits == 8 * heddle_dtype_bytes(heddle_dtype(i)))
+            return heddle_dtype(i);
+    return std::nullopt;
 }
 
 heddle_dtype dtype_named(const char *name) {

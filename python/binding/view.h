@@ -31,6 +31,9 @@ inline void *data_of(const View *view) {
     return view ? view->data : nullptr;
 }
 
+// Nothing, if Heddle lacks the type.
+std::optional<heddle_dtype> dtype_of(nb::dlpack::dtype type);
+
 // By its name in heddle_dtype_name().
 heddle_dtype dtype_named(const char *name);
 

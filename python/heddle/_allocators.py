@@ -22,6 +22,12 @@ class Allocator:
     export_own: Callable[[Any], Any] | None = None
     """What a View is made of in a call on the framework's own stream; None for the array itself."""
 
+    is_lazy: Callable[[Any], bool] | None = None
+    """Whether an array's memory does not hold its values yet, unless it always does."""
+
+    empty_like: Callable[[Any], Any] | None = None
+    """A quicker way than empty() to an array like a dense one, if there is one."""
+
     def stream(self, device: int) -> int:
         raise TypeError("an array on a GPU must be PyTorch's, CuPy's or JAX's")
 
@@ -47,6 +53,8 @@ class _PyTorch(Allocator):
     def __init__(self, torch: Any) -> None:
         self._torch = torch
         self.export_own = framework_of(torch.Tensor).export
+        self.is_lazy = torch.Tensor.is_neg
+        self.empty_like = torch.empty_like
 
     def stream(self, device: int) -> int:
         return int(self._torch.cuda.current_stream(device).cuda_stream)
