@@ -19,6 +19,10 @@ if(HEDDLE_EMULATE_AVX512)
   set(avx512_flags ${avx2_flags} -Wno-psabi)
 endif()
 
+# A row's bits must not depend on which copy of a loop it meets, so these fuse only what they say.
+file(GLOB row_kernels CONFIGURE_DEPENDS rows/kernels/*.c)
+set_source_files_properties(${row_kernels} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno")
+
 function(add_objects name)
   add_library(${name} OBJECT ${ARGN})
   target_include_directories(${name} PRIVATE . ../include)

@@ -7,11 +7,15 @@
 #include "rows/tile.h"
 
 enum {
-    TILE_FLOATS = 1024,      /* short rows are taken so many elements at a time */
-    SEGMENT_FLOATS = 8192,   /* at most */
-    LONGEST_ROW = 1 << 18,   /* that one float's sums serve, and a private copy is kept of */
-    TASK_FLOATS = 1 << 15,   /* tasks are about this large, if there is enough for all threads */
-    PARTIAL_FLOATS = 1 << 19 /* the groups' column sums hold no more, unless each thread needs it */
+    TILE_FLOATS = 1024,    /* short rows are taken so many elements at a time */
+    SEGMENT_FLOATS = 8192, /* at most */
+    LONGEST_ROW = 1 << 18, /* that one float's sums serve, and a private copy is kept of */
+    TASK_FLOATS = 1 << 15, /* tasks are about this large, if there is enough for all threads */
+    PARTIAL_FLOATS =
+        1 << 19,          /* the groups' column sums hold no more, unless each thread needs it */
+    OVERLAPPED_ROWS = 16, /* in a task, whose first and last passes have nothing beside them */
+    NOMINAL_WORKERS = 16, /* that reproducible sums are cut for, whatever the threads */
+    NOMINAL_ROWS = 4,     /* ... and the fewest rows that each is given */
 };
 
 static double cycles_of(const heddle_rows_problem *problem, const hd_target *target, int reads) {
@@ -26,9 +30,18 @@ static double cycles_of(const heddle_rows_problem *problem, const hd_target *tar
                                     hd_private_byte_cycles(target, bytes / target->threads));
 }
 
-static void count_groups(const heddle_rows_problem *problem, hd_rows_tasks *t) {
-    const int64_t for_threads = hd_divide_up(t->workers, t->segments);
+/* Groups of rows decide the order of the sums over the rows, and of nothing else. */
+static void count_groups(const heddle_rows_problem *problem, const hd_target *target,
+                         hd_rows_tasks *t) {
+    const int64_t worth = hd_min(problem->outer / NOMINAL_ROWS * t->segments,
+                                 problem->outer * problem->width / SEGMENT_FLOATS);
+    const int64_t workers = target->reproducible && hd_sums_columns(problem)
+                                ? hd_clamp(worth, 1, NOMINAL_WORKERS)
+                                : t->workers;
+    const int64_t for_threads = hd_divide_up(workers, t->segments);
     int64_t groups = problem->outer * t->segment_width / TASK_FLOATS;
+    if (t->overlap)
+        groups = hd_min(groups, problem->outer / OVERLAPPED_ROWS);
     if (hd_sums_columns(problem))
         groups = hd_min(groups / 4, PARTIAL_FLOATS / (2 * problem->width));
     t->groups = hd_min(problem->outer, hd_round_up(hd_max(groups, 1), for_threads));
@@ -43,7 +56,8 @@ bool hd_rows_can_stream(const heddle_rows_problem *problem) {
 static void complete(const heddle_rows_problem *problem, const hd_target *target, double cycles,
                      hd_rows_candidate *c) {
     hd_rows_tasks *t = &c->tasks;
-    count_groups(problem, t);
+    t->overlap = problem->dtype == HEDDLE_FLOAT32 && t->segments == 1 && !hd_is_backward(problem);
+    count_groups(problem, target, t);
     t->workers = (int)hd_min(t->workers, t->groups * t->segments);
     t->tile_rows =
         t->segments > 1 ? 1 : hd_clamp(TILE_FLOATS / problem->width, 1, HD_MAX_TILE_ROWS);
@@ -90,11 +104,15 @@ static const char *propose_split(const heddle_rows_problem *problem, const hd_de
         return "rows are not contiguous";
     if (problem->width <= HD_LINE_FLOATS)
         return "a row is too short to share";
-    const double cycles = cycles_of(problem, &device->target, 2);
+    const hd_target *target = &device->target;
+    if (target->reproducible && !*target->algorithm && problem->width <= LONGEST_ROW)
+        return "a reproducible plan splits only what it must";
+    const double cycles = cycles_of(problem, target, 2);
     hd_rows_tasks *t = &c->tasks;
-    t->workers = hd_useful_threads(&device->target, cycles / 2);
-    const int64_t segments = hd_round_up(hd_divide_up(problem->width, SEGMENT_FLOATS),
-                                         hd_max(hd_divide_up(t->workers, problem->outer), 2));
+    t->workers = hd_useful_threads(target, cycles / 2);
+    const int64_t sharers = target->reproducible ? 1 : hd_divide_up(t->workers, problem->outer);
+    const int64_t segments =
+        hd_round_up(hd_divide_up(problem->width, SEGMENT_FLOATS), hd_max(sharers, 2));
     t->segment_width = hd_round_up(hd_divide_up(problem->width, segments), HD_LINE_FLOATS);
     t->segments = hd_divide_up(problem->width, t->segment_width);
     complete(problem, &device->target, cycles, c);
@@ -117,6 +135,7 @@ static void explain_contiguous(const heddle_rows_problem *problem, const hd_devi
     hd_explain_value(explanation, "segments_per_row", t->segments);
     hd_explain_working_set(explanation, "tile_bytes", t->tile_bytes, false);
     hd_explain_value(explanation, "streaming_stores", t->stream);
+    hd_explain_value(explanation, "passes_overlap", t->overlap);
     explain_threads(t, explanation);
 }
 

@@ -52,9 +52,8 @@ static const float *as_floats(const task_round *r, const void *tensor, const voi
     return (const float *)scratch;
 }
 
-/* `tile` has its size and its columns' parameters. It starts at element `start`. */
-static void run_tile(const task_round *r, hd_tile *tile, int64_t start, char *scratch,
-                     hd_summary *summaries) {
+/* Points a tile that has its size and its columns' parameters to the elements from `start` on. */
+static void place_tile(const task_round *r, hd_tile *tile, int64_t start, char *scratch) {
     const hd_rows_job *job = r->job;
     const hd_rows_tensors *tensors = &job->tensors;
     const heddle_dtype dtype = job->problem->dtype;
@@ -65,16 +64,27 @@ static void run_tile(const task_round *r, hd_tile *tile, int64_t start, char *sc
     tile->result =
         (float *)(dtype == HEDDLE_FLOAT32 ? element_at(job, tensors->result, start) : scratch);
     tile->next_source = element_at(job, tensors->source, start + count);
-    tile->coming_result =
-        tile->stream ? tile->next_source : element_at(job, tensors->result, start);
     tile->next_dy = element_at(job, tensors->dy, start + count);
     if (r->summarize && r->write && job->problem->operation == HEDDLE_SOFTMAX && !tensors->dy)
         tile->exponentials = tile->stream ? (float *)scratch : tile->result;
+}
 
+/* Takes so many tiles of one size through the passes; more than one only if those may overlap. */
+static void run_tiles(const task_round *r, hd_tile *tile, int64_t tiles, int64_t start,
+                      char *scratch, hd_summary *summaries) {
+    const hd_rows_job *job = r->job;
+    const hd_rows_tensors *tensors = &job->tensors;
+    const heddle_dtype dtype = job->problem->dtype;
+    const int64_t count = tile->rows * tile->columns;
+    place_tile(r, tile, start, scratch);
     if (r->summarize)
         r->passes->summarize(tile, summaries);
     if (!r->write)
         return;
+    if (tiles > 1) {
+        r->passes->overlap(tile, tiles - 1, summaries);
+        place_tile(r, tile, start + (tiles - 1) * count, scratch);
+    }
     if (tensors->sum)
         r->convert->narrow(dtype, tile->source, element_at(job, tensors->sum, start), count);
     r->passes->write(tile, summaries);
@@ -102,11 +112,14 @@ static void run_task(const void *argument, int64_t index, int worker) {
     char *scratch = job->workspace + t->tiles_at + worker * t->worker_bytes;
     hd_summary own[HD_MAX_TILE_ROWS];
     const heddle_range rows = heddle_split_evenly(job->problem->outer, t->groups, group);
-    for (int64_t row = rows.first; row < rows.first + rows.count; row += t->tile_rows) {
-        tile.rows = hd_min(t->tile_rows, rows.first + rows.count - row);
+    for (int64_t row = rows.first, left = rows.count; left > 0;) {
+        tile.rows = hd_min(t->tile_rows, left);
+        const int64_t tiles = t->overlap && !job->tensors.residual ? left / tile.rows : 1;
         /* A row's merged summary stands in the place of its first segment's. */
-        run_tile(r, &tile, row * width + column, scratch,
-                 t->segments == 1 ? own : summaries_of(job, row) + (r->write ? 0 : segment));
+        run_tiles(r, &tile, tiles, row * width + column, scratch,
+                  t->segments == 1 ? own : summaries_of(job, row) + (r->write ? 0 : segment));
+        row += tiles * tile.rows;
+        left -= tiles * tile.rows;
     }
     if (tile.stream)
         r->convert->fence();

@@ -13,6 +13,7 @@ typedef struct {
     int64_t segment_width;
     int64_t tile_rows; /* that go through both passes together */
     bool stream;       /* the result is worth storing past the caches */
+    bool overlap;      /* a tile may be summed up while the one before it is written */
 
     /* In the workspace: the weight and bias as floats, and each worker's tiles. */
     int64_t parameters_at, tiles_at, tile_bytes, worker_bytes;

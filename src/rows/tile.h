@@ -1,6 +1,7 @@
 /* The CPU's kernels for contiguous rows. They work on a tile of floats that fits a cache: a few
  * short rows, a long one, or a segment of one. A first pass sums up each row, and a second one
- * writes it. */
+ * writes it. A row's result depends on nothing but its values: neither on its place in the tile or
+ * in memory, nor on which pass sums it up. */
 #ifndef HD_ROWS_TILE_H
 #define HD_ROWS_TILE_H
 
@@ -36,15 +37,19 @@ typedef struct {
     /* Unless NULL, a softmax's first pass leaves its exponentials here for the second. */
     float *exponentials;
 
-    /* What the first pass prefetches, as much as the tile holds: the next tile's inputs, and this
-     * one's result unless that is streamed. It is never read, and need not all exist. */
-    const char *next_source, *next_dy, *coming_result;
+    /* What the first pass prefetches, as much as the tile holds: the next tile's inputs. It is
+     * never read, and need not all exist. */
+    const char *next_source, *next_dy;
     bool stream;
 } hd_tile;
 
 typedef struct {
     void (*summarize)(const hd_tile *tile, hd_summary *summaries);
     void (*write)(const hd_tile *tile, const hd_summary *summaries);
+
+    /* Only forward. Writes `count` tiles of this size, which follow each other in `source` and
+     * `result`, and sums up the tile after each meanwhile. It leaves the last such summaries. */
+    void (*overlap)(const hd_tile *first, int64_t count, hd_summary *summaries);
 } hd_tile_passes;
 
 typedef struct {

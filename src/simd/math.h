@@ -3,9 +3,9 @@
  *   vec_sum(v), vec_top(v)           the sum and the largest of the lanes
  *   vec_keep_first(v, n, other)      the first n lanes of v, and `other` in the rest
  *   vec_rounded(product)             the same, but never fused with what follows, nor reordered
- *   vec_exp(v)                       for v up to 88, to 3 units in the last place; it keeps a NaN,
- *                                    and is 0 where a float would be subnormal
- *   vec_exp_each(vs, n)              the same in place, on up to 4 vectors whose steps take turns
+ *   vec_exp(v)                       for v up to 88, to 3 + |v| / 4 units in the last place (3 +
+ * 2|v| without FMA); it keeps a NaN, and is 0 where a float would be subnormal vec_exp_each(vs, n)
+ * the same in place, on up to 4 vectors whose steps take turns
  */
 #ifndef HD_SIMD_MATH_H
 #define HD_SIMD_MATH_H
@@ -55,24 +55,23 @@ HD_INLINE vec vec_rounded(vec v) {
     return v;
 }
 
-/* exp(v) = 2^n exp(r), where n is v / ln 2 rounded, and r = v - n ln 2. Adding `shifter` does the
+/* exp(v) = 2^n 2^r, where n is v / ln 2 rounded, and r is the rest. Adding `shifter` does the
  * rounding and leaves n + 127, a float's exponent field, in the low bits. At the clamp that field
- * is 0, which makes the result 0. The polynomial has the least relative error for |r| <= ln 2 / 2.
+ * is 0, which makes the result 0. The polynomial has the least relative error for |r| <= 1 / 2.
  */
 HD_INLINE void vec_exp_each(vec *v, int count) {
-    static const float coefficients[] = {0.0082903197F, 0.0418979488F, 0.166676357F,
-                                         0.499991506F,  0.999999702F,  1};
-    const vec shifter = vec_splat(0x1.8p23F + 127);
+    static const float coefficients[] = {0.00132647352F, 0.00967151714F, 0.0555073358F,
+                                         0.240222426F,   0.693146974F,   1};
+    const vec shifter = vec_splat(0x1.8p23F + 127), inverse_ln2 = vec_splat(1.44269504F);
     vec shifted[MAX_EXPONENTIALS], r[MAX_EXPONENTIALS];
     HD_UNROLL
     for (int i = 0; i < count; i++) {
         r[i] = vec_at_least(v[i], vec_splat(-88));
-        shifted[i] = vec_fma(r[i], vec_splat(1.44269504F), shifter);
+        shifted[i] = vec_fma(r[i], inverse_ln2, shifter);
     }
     HD_UNROLL
     for (int i = 0; i < count; i++) {
-        const vec n = shifted[i] - shifter;
-        r[i] = vec_fma(n, vec_splat(-0x1.7f7d1cp-20F), vec_fma(n, vec_splat(-0x1.62e4p-1F), r[i]));
+        r[i] = vec_fma(r[i], inverse_ln2, shifter - shifted[i]);
         v[i] = vec_splat(coefficients[0]);
     }
     HD_UNROLL

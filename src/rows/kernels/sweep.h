@@ -1,4 +1,5 @@
-/* The loops that the passes over a row are made of. */
+/* The loops that the passes over a row are made of. They take their steps as pointers to inline
+ * functions, which are constants where the loops themselves are inlined. */
 #ifndef HD_ROWS_KERNELS_SWEEP_H
 #define HD_ROWS_KERNELS_SWEEP_H
 
@@ -6,79 +7,115 @@
 #include "rows/tile.h"
 #include "simd/math.h"
 
-/* The sums of a pass are spread over so many vectors, which hides an addition's latency. */
 enum {
-    CHAINS = 4
+    CHAINS = 4, /* the sums of a pass are spread over so many vectors, to hide their latency */
+    BLOCK = CHAINS * LANES,
 };
 
-/* Calls step(state, column, lanes, chain) for all of a row. Whole vectors have a constant `lanes`.
- * These are macros because compilers do not promise to inline a call through a pointer. */
-#define SWEEP(columns, step, state)                                                                \
-    do {                                                                                           \
-        int64_t at = 0;                                                                            \
-        for (; at + (int64_t)CHAINS * LANES <= (columns); at += (int64_t)CHAINS * LANES) {         \
-            HD_UNROLL                                                                              \
-            for (int chain = 0; chain < CHAINS; chain++)                                           \
-                step(state, at + (int64_t)chain * LANES, LANES, chain);                            \
-        }                                                                                          \
-        for (; at + LANES <= (columns); at += LANES)                                               \
-            step(state, at, LANES, 0);                                                             \
-        if (at < (columns))                                                                        \
-            step(state, at, (columns)-at, 1);                                                      \
-    } while (0)
+/* Takes in CHAINS whole vectors from a column on, or one vector of so many lanes. */
+typedef void sweep_step(void *state, int64_t column, int vectors, int64_t lanes);
 
-/* Stores value(state, column, lanes) for all of a row, and with `stream` its whole cache lines past
- * the caches: they are part 1 of its three. */
-#define WRITE_ROW(to, columns, stream, value, state)                                               \
-    do {                                                                                           \
-        const heddle_range lines = whole_lines(to, columns, stream);                               \
-        for (int64_t at = 0, end = lines.first, part = 0;;                                         \
-             at = end, end = part++ ? (columns) : at + lines.count) {                              \
-            for (; at + (int64_t)CHAINS * LANES <= end; at += (int64_t)CHAINS * LANES) {           \
-                vec values[CHAINS];                                                                \
-                HD_UNROLL                                                                          \
-                for (int64_t chain = 0; chain < CHAINS; chain++)                                   \
-                    values[chain] = value(state, at + chain * LANES, LANES);                       \
-                store_vectors((to) + at, values, CHAINS, part == 1);                               \
-            }                                                                                      \
-            for (; at + LANES <= end; at += LANES)                                                 \
-                store_vectors((to) + at, (vec[]){value(state, at, LANES)}, 1, part == 1);          \
-            if (at < end)                                                                          \
-                vec_store_first((to) + at, value(state, at, end - at), end - at);                  \
-            if (end == (columns))                                                                  \
-                break;                                                                             \
-        }                                                                                          \
-    } while (0)
+/* The result's values from a column on. */
+typedef vec row_values(const void *state, int64_t column, int64_t lanes);
 
-HD_INLINE void store_vectors(float *to, const vec *values, int64_t count, bool stream) {
-    HD_UNROLL
-    for (int64_t i = 0; i < count; i++) {
-        if (stream)
-            vec_stream(to + i * LANES, values[i]);
-        else
-            vec_store(to + i * LANES, values[i]);
-    }
+/* `at` is a multiple of BLOCK, so a row is summed in the same order wherever its sweep is resumed.
+ */
+HD_INLINE void sweep(int64_t at, int64_t columns, sweep_step *step, void *state) {
+    for (; at + BLOCK <= columns; at += BLOCK)
+        step(state, at, CHAINS, LANES);
+    for (; at + LANES <= columns; at += LANES)
+        step(state, at, 1, LANES);
+    if (at < columns)
+        step(state, at, 1, columns - at);
 }
 
-/* The columns to stream; if there are none, `first` is the row's end. A short row that shares lines
- * with its neighbours is not worth it. */
-HD_INLINE heddle_range whole_lines(const float *row, int64_t columns, bool stream) {
-    if (!stream)
-        return (heddle_range){columns, 0};
+/* The columns to stream, if any. A short row that shares lines with its neighbours is not worth it.
+ */
+HD_INLINE heddle_range whole_lines(const float *row, int64_t columns) {
     const int64_t first = (int64_t)(-(uintptr_t)row % HD_LINE_BYTES / sizeof(float));
     const int64_t count = (columns - first) & -(int64_t)HD_LINE_FLOATS;
     const bool worth = count == columns || count >= HD_LEAST_STREAMED_COLUMNS;
-    return worth ? (heddle_range){first, count} : (heddle_range){columns, 0};
+    return worth ? (heddle_range){first, count} : (heddle_range){0, 0};
+}
+
+HD_INLINE void write_columns(float *to, int64_t at, int64_t end, row_values *values,
+                             const void *state) {
+    for (; at + LANES <= end; at += LANES)
+        vec_store(to + at, values(state, at, LANES));
+    if (at < end)
+        vec_store_first(to + at, values(state, at, end - at), end - at);
+}
+
+HD_INLINE void write_block(float *to, int64_t at, bool stream, row_values *values,
+                           const void *state) {
+    vec block[CHAINS];
+    HD_UNROLL
+    for (int64_t i = 0; i < CHAINS; i++)
+        block[i] = values(state, at + i * LANES, LANES);
+    HD_UNROLL
+    for (int64_t i = 0; i < CHAINS; i++) {
+        if (stream)
+            vec_stream(to + at + i * LANES, block[i]);
+        else
+            vec_store(to + at + i * LANES, block[i]);
+    }
+}
+
+/* Writes a row, with `stream` its whole cache lines past the caches. Unless `step` is NULL it
+ * sweeps another row meanwhile, so that loads and stores are under way together. The sweep reaches
+ * no column before that column is written. */
+HD_INLINE void write_and_sweep(float *to, int64_t columns, bool stream, row_values *values,
+                               const void *state, sweep_step *step, void *other) {
+    const heddle_range lines = stream ? whole_lines(to, columns) : (heddle_range){0, 0};
+    int64_t swept = 0, written = 0;
+    if (lines.count) {
+        prefetch_to_l1(to + columns - 1);
+        write_columns(to, 0, lines.first, values, state);
+        for (; swept + BLOCK <= lines.count; swept += BLOCK) {
+            write_block(to, lines.first + swept, true, values, state);
+            if (step)
+                step(other, swept, CHAINS, LANES);
+        }
+        for (written = lines.first + swept; written < lines.first + lines.count; written += LANES)
+            vec_stream(to + written, values(state, written, LANES));
+    } else {
+        for (; swept + BLOCK <= columns; swept += BLOCK) {
+            write_block(to, swept, false, values, state);
+            if (step)
+                step(other, swept, CHAINS, LANES);
+        }
+        written = swept;
+    }
+    write_columns(to, written, columns, values, state);
+    if (step)
+        sweep(swept, columns, step, other);
+}
+
+HD_INLINE void write_row(float *to, int64_t columns, bool stream, row_values *values,
+                         const void *state) {
+    write_and_sweep(to, columns, stream, values, state, NULL, NULL);
+}
+
+/* Exponentials that are kept apart from the result give their place to those of the next tile. */
+HD_INLINE hd_tile tile_after(const hd_tile *tile) {
+    const int64_t count = tile->rows * tile->columns;
+    hd_tile after = *tile;
+    after.source += count;
+    after.result += count;
+    after.next_source += count * (int64_t)sizeof(float);
+    after.exponentials = tile->exponentials == tile->result ? after.result : tile->exponentials;
+    return after;
 }
 
 HD_INLINE float sum_chains(const vec chains[CHAINS]) {
     return vec_sum((chains[0] + chains[1]) + (chains[2] + chains[3]));
 }
 
-/* Starts memory on its way, once for each cache line that a sweep covers. */
-HD_INLINE void fetch_ahead(const char *ahead, int64_t index, int chain) {
-    if (chain * LANES % HD_LINE_FLOATS == 0)
-        prefetch_to_l2(ahead + index * (int64_t)sizeof(float));
+/* Starts memory on its way, once for each cache line that a step covers. */
+HD_INLINE void fetch_ahead(const char *ahead, int64_t column, int vectors) {
+    HD_UNROLL
+    for (int64_t i = 0; i < (int64_t)vectors * LANES; i += HD_LINE_FLOATS)
+        prefetch_to_l2(ahead + (column + i) * (int64_t)sizeof(float));
 }
 
 #endif
