@@ -1,8 +1,8 @@
 /* A word of the vocabulary for comparing vectors of any element type:
  *
- *   vec_greater(dtype, a, b)    bit i says whether element i of a exceeds that of b
+ *   vec_greater(dtype, a, b)    bit i says whether element i at a exceeds that at b
  *
- * The dtype must be a constant. A vector holds sizeof(vec) / hd_dtype_bytes(dtype) elements. */
+ * It takes sizeof(vec) elements, at any address. The dtype must be a constant. */
 #ifndef HD_SIMD_COMPARE_H
 #define HD_SIMD_COMPARE_H
 
@@ -38,6 +38,35 @@ HD_INLINE uint64_t mask_bits(vec_bytes mask, int element_bytes) {
     for (int word = 0; word < (int)sizeof(vec) / 8; word++)
         bits |= (((VECTOR_OF(uint64_t))mask)[word] & own_bits) * 0x0101010101010101 >>
                 56 << word * (8 / element_bytes);
+    return bits;
+#endif
+}
+
+/* The bits of as many results as an element has bytes. Where leaving the vector registers is dear,
+ * they are first narrowed to one vector of bytes. */
+HD_INLINE uint64_t joined_bits(vec_bytes *masks, int element_bytes) {
+#if defined(HD_SIMD_NEON)
+    HD_UNROLL
+    for (int64_t count = element_bytes / 2; count > 0; count /= 2) {
+        HD_UNROLL
+        for (int64_t i = 0; i < count; i++)
+            masks[i] = vuzp1q_s8(masks[2 * i], masks[2 * i + 1]);
+    }
+    return mask_bits(masks[0], 1);
+#else
+#if defined(HD_SIMD_AVX2)
+    if (element_bytes == 4) { /* packing keeps to each half of a vector */
+        const __m256i bytes =
+            _mm256_packs_epi16(_mm256_packs_epi32((__m256i)masks[0], (__m256i)masks[1]),
+                               _mm256_packs_epi32((__m256i)masks[2], (__m256i)masks[3]));
+        const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+        return mask_bits((vec_bytes)_mm256_permutevar8x32_epi32(bytes, order), 1);
+    }
+#endif
+    uint64_t bits = 0;
+    HD_UNROLL
+    for (int i = 0; i < element_bytes; i++)
+        bits |= mask_bits(masks[i], element_bytes) << i * sizeof(vec) / element_bytes;
     return bits;
 #endif
 }
@@ -82,8 +111,17 @@ HD_INLINE vec_bytes greater_mask(heddle_dtype dtype, vec_bytes a, vec_bytes b) {
 #undef GREATER_AS
 }
 
-HD_INLINE uint64_t vec_greater(heddle_dtype dtype, vec_bytes a, vec_bytes b) {
-    return mask_bits(greater_mask(dtype, a, b), hd_dtype_bytes(dtype));
+HD_INLINE uint64_t vec_greater(heddle_dtype dtype, const char *a, const char *b) {
+    const int element_bytes = hd_dtype_bytes(dtype);
+    vec_bytes masks[sizeof(uint64_t)];
+    HD_UNROLL
+    for (int i = 0; i < element_bytes; i++) {
+        vec_bytes left, right;
+        memcpy(&left, a + i * sizeof(vec), sizeof left);
+        memcpy(&right, b + i * sizeof(vec), sizeof right);
+        masks[i] = greater_mask(dtype, left, right);
+    }
+    return joined_bits(masks, element_bytes);
 }
 
 #endif
