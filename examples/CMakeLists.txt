@@ -1,2 +1,4 @@
-add_executable(example_convolve convolve.c)
-target_link_libraries(example_convolve PRIVATE heddle::heddle)
+foreach(name convolve sequence)
+  add_executable(example_${name} ${name}.c)
+  target_link_libraries(example_${name} PRIVATE heddle::heddle)
+endforeach()

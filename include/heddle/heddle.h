@@ -20,6 +20,7 @@
 #include "heddle/plan.h"
 #include "heddle/rows.h"
 #include "heddle/run.h"
+#include "heddle/sequence.h"
 #include "heddle/tune.h"
 
 #endif

@@ -45,6 +45,8 @@ void bind_rows(nb::module_ &module);
 void bind_run(nb::module_ &module);
 void bind_tune(nb::module_ &module);
 void bind_shortcuts(nb::module_ &module);
+void bind_sequence(nb::module_ &module);
 void bind_view(nb::module_ &module);
+void bind_watch(nb::module_ &module);
 
 #endif

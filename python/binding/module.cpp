@@ -16,4 +16,6 @@ NB_MODULE(_core, module) {
     bind_batch_norm(module);
     bind_gpu(module);
     bind_run(module);
+    bind_sequence(module);
+    bind_watch(module);
 }
