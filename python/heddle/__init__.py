@@ -1,5 +1,8 @@
 """Deep-learning kernels that are planned for the machine."""
 
+import importlib
+from typing import Any
+
 from heddle import gpu
 from heddle._batch_norm import (
     batch_norm_backward,
@@ -99,3 +102,10 @@ __all__ = [
     "tuning",
     "unpack_bits",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`heddle.torch` needs no import of its own, and `import heddle` no PyTorch."""
+    if name == "torch":
+        return importlib.import_module("heddle.torch")
+    raise AttributeError(f"module 'heddle' has no attribute {name!r}")

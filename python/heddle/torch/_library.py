@@ -1,0 +1,50 @@
+"""Registering an operation as torch.ops.heddle.NAME."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+_library = torch.library.Library("heddle", "DEF")
+
+
+def operation(fake: Callable[..., Any], devices: Sequence[str]) -> Callable[[Kernel], Kernel]:
+    """Registers a kernel under its own name and annotations. It stays callable without autograd,
+    and without the dispatcher's cost. `fake` gives empty results of the right shapes."""
+
+    def register(kernel: Kernel) -> Kernel:
+        name = kernel.__name__
+        _library.define(name + torch.library.infer_schema(kernel, mutates_args=()))
+        for device in devices:
+            _library.impl(name, kernel, device)
+        torch.library.register_fake(f"heddle::{name}", fake, lib=_library)
+        return kernel
+
+    return register
+
+
+def differentiate(name: str, save: Callable[..., None], backward: Callable[..., Any]) -> None:
+    torch.library.register_autograd(f"heddle::{name}", backward, setup_context=save, lib=_library)
+
+
+def in_float32_under_autocast(name: str, device: str) -> None:
+    torch.library.register_autocast(f"heddle::{name}", device, torch.float32, lib=_library)
+
+
+def gradients_with_history(
+    y: Tensor, dy: Tensor, inputs: Sequence[Tensor | None]
+) -> list[Tensor | None]:
+    """For create_graph=True, which differentiates the backward pass in turn: PyTorch's gradients of
+    a `y` that it has computed again from the inputs."""
+    wanted = [t is not None and t.requires_grad for t in inputs]
+    sources = [t for t, is_wanted in zip(inputs, wanted, strict=True) if is_wanted]
+    gradients = iter(torch.autograd.grad(y, sources, dy, create_graph=True))
+    return [next(gradients) if is_wanted else None for is_wanted in wanted]
+
+
+def separate(tensors: Sequence[Tensor | None]) -> list[Tensor | None]:
+    """Views for gradients_with_history(), whose inputs must not be computed from each other."""
+    return [t if t is None else t.view_as(t) for t in tensors]

@@ -1,0 +1,153 @@
+"""torch.ops.heddle.batch_norm, with an addend and a ReLU if wanted.
+
+Autograd takes no operation that changes its arguments, so this one returns the new running
+statistics, and its caller stores them.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import heddle
+from heddle.torch._library import differentiate, gradients_with_history, operation, separate
+
+_DEVICES = ["CPU", "CUDA"]
+
+
+def dense(x: Tensor) -> Tensor:
+    """x if it is channels first or last, or else a contiguous copy."""
+    return x if x.is_contiguous() or x.movedim(1, -1).is_contiguous() else x.contiguous()
+
+
+def _empty_results(
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+    addend: Tensor | None,
+    relu: bool,
+) -> tuple[Tensor, ...]:
+    running = x.new_empty(0)
+    if training and running_mean is not None:
+        running = running_mean.new_empty(2, x.shape[1])
+    return (
+        torch.empty_like(dense(x)),
+        x.new_empty(x.shape[1], dtype=torch.float32),
+        x.new_empty(x.shape[1], dtype=torch.float32),
+        x.new_empty((x.numel() + 31) // 32 * 4 if relu else 0, dtype=torch.uint8),
+        running,
+    )
+
+
+@operation(_empty_results, _DEVICES)
+def batch_norm(
+    x: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+    addend: Tensor | None,
+    relu: bool,
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    """Gives y; the mean, invstd and mask for the backward pass; and the new running mean and
+    variance, stacked. The last two results are empty where they do not apply."""
+    x = dense(x)
+    y, mean, invstd, mask, running = _empty_results(
+        x, weight, bias, running_mean, running_var, training, momentum, eps, addend, relu
+    )
+    fused: dict[str, Any] = {"addend": addend, "relu": relu}
+    if training:
+        updated = [None, None]
+        if running_mean is not None:
+            updated = torch.stack((running_mean, running_var), out=running).unbind()
+        out = (y, mean, invstd, mask)[: 3 + relu]
+        heddle.batch_norm_training(x, weight, bias, *updated, momentum, eps, **fused, out=out)
+    elif running_mean is None or running_var is None:
+        raise ValueError("without training, running_mean and running_var must be given")
+    else:
+        mean.copy_(running_mean)
+        invstd.copy_(running_var).add_(eps).rsqrt_()
+        heddle.batch_norm_apply(x, weight, bias, mean, invstd, **fused, out=(y, mask)[: 1 + relu])
+    return y, mean, invstd, mask, running
+
+
+def _empty_gradients(
+    dy: Tensor, x: Tensor, weight: Tensor | None, *rest: Any
+) -> tuple[Tensor, ...]:
+    addend_grad, x = rest[-1], dense(x)
+    dtype = torch.float32 if weight is None else weight.dtype
+    return (
+        torch.empty_like(x),
+        x.new_empty(x.shape[1], dtype=dtype),
+        x.new_empty(x.shape[1], dtype=dtype),
+        torch.empty_like(x) if addend_grad else x.new_empty(0),
+    )
+
+
+@operation(_empty_gradients, _DEVICES)
+def batch_norm_backward(
+    dy: Tensor,
+    x: Tensor,
+    weight: Tensor | None,
+    mean: Tensor,
+    invstd: Tensor,
+    mask: Tensor | None,
+    frozen: bool,
+    addend_grad: bool,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The gradients of x, the weight, the bias and, if wanted, the addend."""
+    x = dense(x)
+    dx, dweight, dbias, daddend = _empty_gradients(dy, x, weight, addend_grad)
+    out = (dx, dweight, dbias, daddend)[: 3 + addend_grad]
+    heddle.batch_norm_backward(
+        dy, x, weight, mean, invstd, mask=mask, frozen=frozen, addend_grad=addend_grad, out=out
+    )
+    return dx, dweight, dbias, daddend
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+    x, weight, bias, _, _, ctx.training, _, ctx.eps, _, ctx.relu = inputs
+    ctx.mark_non_differentiable(*output[1:])
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(x, weight, bias, *output[1:4])
+
+
+def _gradients_with_history(ctx: Any, dy: Tensor) -> list[Tensor | None]:
+    *inputs, mean, invstd, mask = ctx.saved_tensors
+    x, weight, bias = inputs = separate(inputs)
+    if ctx.relu:  # what the mask lets through is the addend's gradient
+        ones = torch.ones_like(x)
+        with torch.no_grad():
+            passed = batch_norm_backward(ones, x, weight, mean, invstd, mask, True, True)[3]
+        dy = dy * passed
+    if not any(ctx.needs_input_grad[:3]):
+        return [None, None, None, dy]
+    frozen = (None, None, True, 0, ctx.eps) if ctx.training else (mean, invstd**-2, False, 0, 0)
+    y = torch.batch_norm(x, weight, bias, *frozen, False)
+    return [*gradients_with_history(y, dy, inputs), dy]
+
+
+def _backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+    wanted = (*ctx.needs_input_grad[:3], ctx.needs_input_grad[8])
+    if dy is None:
+        gradients = [None] * 4
+    elif torch.is_grad_enabled():
+        gradients = _gradients_with_history(ctx, dy)
+    else:
+        x, weight, _bias, mean, invstd, mask = ctx.saved_tensors
+        gradients = torch.ops.heddle.batch_norm_backward(
+            dy, x, weight, mean, invstd, mask if ctx.relu else None, not ctx.training, wanted[3]
+        )
+    dx, dweight, dbias, daddend = (g if w else None for g, w in zip(gradients, wanted, strict=True))
+    return dx, dweight, dbias, None, None, None, None, None, daddend, None
+
+
+differentiate("batch_norm", _save, _backward)
