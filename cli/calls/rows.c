@@ -42,7 +42,7 @@ static call_measurement measure(const call *c, const void *made, const check_set
                                 .seed = (uint64_t)settings->seed};
     rows_trial trial = rows_trial_start(&recipe, made);
     call_measurement m = {.error = rows_trial_check(&trial)};
-    m.passed = m.error <= rows_tolerance(recipe.problem.dtype);
+    m.passed = m.error <= tensor_tolerance(recipe.problem.dtype);
     if (m.passed)
         m.seconds = stopwatch_time_on(c->device, rows_trial_run, &trial, seconds);
     rows_trial_free(&trial);

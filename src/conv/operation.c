@@ -79,7 +79,10 @@ static void list_gradient(const hd_gradient_blocking *blocking, hd_words *settin
     hd_add_number(settings, "inputs", blocking->sources);
     hd_add_number(settings, "outputs", blocking->destinations);
     hd_add_number(settings, "depth", blocking->block);
-    hd_add_number(settings, "blocks", blocking->tiles ? blocking->blocks : blocking->bands.count);
+    if (blocking->tiles)
+        hd_add_number(settings, "blocks", blocking->blocks);
+    else
+        list_bands(&blocking->bands, settings);
 }
 
 static void list_winograd(const hd_winograd_blocking *blocking, hd_words *settings) {

@@ -14,8 +14,8 @@ static inline const hd_target *hd_target_of(const hd_plan *plan) {
 
 /* NULL if the plan is for a CPU. */
 static inline const heddle_gpu *hd_gpu_of(const hd_plan *plan) {
-    const hd_device *device = (const hd_device *)hd_target_of(plan);
-    return plan->operation->layout.has_device && device->on_gpu ? &device->gpu : NULL;
+    const hd_device *place = (const hd_device *)hd_target_of(plan);
+    return plan->operation->layout.has_device && place->on_gpu ? &place->gpu : NULL;
 }
 
 const heddle_rival *hd_chosen_rival(const hd_plan *plan);

@@ -1,0 +1,110 @@
+/* Every candidate that tuning could pick for the operations that also run on a GPU, against the
+ * reference; and tuning itself, on the device. */
+#include "cli/trial/bitpack.h"
+#include "cli/trial/rows.h"
+#include "devices/device.h"
+#include "tune/any.h"
+
+enum {
+    MOST_CANDIDATES = 128
+};
+
+/* Checks the candidates of one problem, each once. */
+typedef struct {
+    double (*error)(void *trial, const hd_plan *candidate); /* as a share of what is allowed */
+    void *recipe;
+    hd_words seen[MOST_CANDIDATES];
+    int count;
+} examiner;
+
+static void examine(void *visitor, const hd_plan *candidate) {
+    examiner *e = visitor;
+    const hd_words choice = hd_choice_of(candidate);
+    for (int i = 0; i < e->count; i++)
+        if (strcmp(e->seen[i].text, choice.text) == 0)
+            return;
+    assert_in_range(e->count, 0, MOST_CANDIDATES - 1);
+    e->seen[e->count++] = choice;
+    const double error = e->error(e->recipe, candidate);
+    if (!(error <= 1))
+        fail_msg("%s by %s: %g times the allowed error",
+                 hd_write_problem(candidate->operation, hd_problem_of(candidate), false).text,
+                 choice.text, error);
+}
+
+/* Tunes the problem, and returns how many candidates it has. */
+static int check_candidates(const char *name, const void *problem, void *recipe,
+                            double (*error)(void *, const hd_plan *)) {
+    const hd_operation *const *operation = hd_operations;
+    while (strcmp((*operation)->name, name) != 0)
+        operation++;
+    const heddle_tuning tuning = {sizeof tuning, 1e-3, .candidates = 3};
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.gpu = device == DEVICE_CPU ? NULL : &gpu;
+    options.threads = 3;
+    options.tuning = &tuning;
+    heddle_status status = HEDDLE_OK;
+    hd_plan *plan = hd_plan_create(*operation, problem, &options, &status);
+    assert_ok(status);
+    assert_int_equal(plan->origin, HD_TUNED);
+
+    static examiner e;
+    e = (examiner){error, .recipe = recipe};
+    examine(&e, plan);
+    (*operation)->offer(plan, &(hd_offers){examine, &e});
+    hd_cache_release(&plan->cached);
+    return e.count;
+}
+
+static double rows_error(void *recipe, const hd_plan *candidate) {
+    const rows_recipe *r = recipe;
+    rows_trial trial = rows_trial_start(r, (const heddle_rows_plan *)candidate);
+    const double error = rows_trial_check(&trial);
+    rows_trial_free(&trial);
+    return error / tensor_tolerance(r->problem.dtype);
+}
+
+TEST(rows) {
+    static const int64_t shapes[][2] = {{900, 24}, {77, 333}, {19, 1024}, {3, 9001}};
+    const int cases = brief ? 8 : device == DEVICE_CPU ? 16 : 32;
+    int most = 0;
+    for (int i = 0; i < cases; i++) {
+        rows_recipe r = {HEDDLE_ROWS_PROBLEM_INIT, device, .residual = pick(2),
+                         .misaligned = pick(3) ? 0 : ~0U, .offset = 1};
+        r.problem.operation = (heddle_rows_operation)(i % 4);
+        r.problem.pass = (heddle_rows_pass)(i / 4 % 2);
+        r.problem.dtype = (heddle_dtype)(i % 3);
+        r.problem.outer = shapes[(i + i / 8) % 4][0];
+        r.problem.width = shapes[(i + i / 8) % 4][1];
+        most = (int)hd_max(most, check_candidates("rows", &r.problem, &r, rows_error));
+    }
+    assert_true(most >= 4);
+}
+
+static double bitpack_error(void *recipe, const hd_plan *candidate) {
+    bitpack_trial trial = bitpack_trial_start(recipe, (const heddle_bitpack_plan *)candidate);
+    const double error = bitpack_trial_check(&trial);
+    bitpack_trial_free(&trial);
+    return error == 0 ? 0 : 2;
+}
+
+TEST(bitpack) {
+    for (int i = 0; i < 4; i++) {
+        bitpack_recipe r = {HEDDLE_BITPACK_PROBLEM_INIT, .device = device};
+        r.problem.pass = i == 3 ? HEDDLE_BITPACK_UNPACK : HEDDLE_BITPACK_PACK;
+        r.problem.threshold_kind = (heddle_threshold_kind)(i % 3);
+        r.problem.rows = 7;
+        r.problem.width = 1001;
+        const int count = check_candidates("bitpack", &r.problem, &r, bitpack_error);
+        assert_true(count >= (device == DEVICE_CPU ? 2 : 1));
+    }
+}
+
+int main(int argc, char **argv) {
+    choose_device(argc, argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rows),
+        cmocka_unit_test(bitpack),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,48 @@
+#include "support/plans.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int64_t conv_fact(const heddle_conv_plan *plan, const char *name) {
+    heddle_explanation *explanation = NULL;
+    assert_ok(heddle_conv_plan_explain(plan, &explanation));
+    int64_t value = -1;
+    const heddle_fact *fact = NULL;
+    for (size_t i = 0; (fact = heddle_explanation_fact(explanation, i)); i++)
+        value = strcmp(fact->name, name) == 0 ? fact->value : value;
+    heddle_explanation_free(explanation);
+    return value;
+}
+
+static char path_template[] = P_tmpdir "/heddle-test-XXXXXX";
+
+static void remove_scratch(void) {
+    unlink(path_template);
+}
+
+const char *scratch_path(void) {
+    if (strstr(path_template, "XXXXXX")) {
+        assert_int_equal(close(mkstemp(path_template)), 0);
+        atexit(remove_scratch);
+    }
+    remove_scratch();
+    return path_template;
+}
+
+void write_text(const char *path, const char *text) {
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs(text, file);
+    assert_int_equal(fclose(file), 0);
+}
+
+const char *read_text(const char *path) {
+    static char text[1 << 18];
+    FILE *file = fopen(path, "r");
+    assert_non_null(file);
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    return text;
+}
