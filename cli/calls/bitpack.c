@@ -27,14 +27,13 @@ static void free_plan(void *made) {
     heddle_bitpack_plan_free(made);
 }
 
-static int64_t trial_bytes(const call *c) {
-    return (c->problem.bits.rows + 1) * c->problem.bits.width * BITPACK_CHECK_BYTES_PER_ELEMENT;
-}
-
 static call_measurement measure(const call *c, const void *made, const check_settings *settings,
                                 double seconds) {
+    const heddle_bitpack_problem *p = &c->problem.bits;
+    if (!memory_suffices((p->rows + 1) * p->width * BITPACK_CHECK_BYTES_PER_ELEMENT))
+        return TOO_LARGE_TO_MEASURE;
     bitpack_trial trial = bitpack_trial_start(
-        &(bitpack_recipe){c->problem.bits, c->device, .seed = (uint64_t)settings->seed}, made);
+        &(bitpack_recipe){*p, c->device, .seed = (uint64_t)settings->seed}, made);
     call_measurement m = {.error = bitpack_trial_check(&trial)};
     m.passed = m.error == 0;
     if (m.passed)
@@ -49,6 +48,5 @@ const call_kind bitpack_calls = {
     .label = label,
     .plan = plan,
     .free_plan = free_plan,
-    .trial_bytes = trial_bytes,
     .measure = measure,
 };

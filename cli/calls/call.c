@@ -3,7 +3,8 @@
 #include <string.h>
 
 const call_kind *call_kind_named(const char *name, size_t length) {
-    static const call_kind *const kinds[] = {&conv_calls, &rows_calls, &bitpack_calls, NULL};
+    static const call_kind *const kinds[] = {&conv_calls, &batch_norm_calls, &rows_calls,
+                                             &bitpack_calls, NULL};
     for (const call_kind *const *kind = kinds; *kind; kind++)
         if (strlen((*kind)->name) == length && strncmp((*kind)->name, name, length) == 0)
             return *kind;

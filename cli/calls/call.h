@@ -4,7 +4,7 @@
 #define CLI_CALLS_CALL_H
 
 #include "cli/conv/verdict.h"
-#include "cli/support/table.h"
+#include "cli/support/memory.h"
 #include "cli/trial/tensor.h"
 
 typedef struct call_kind call_kind;
@@ -13,10 +13,11 @@ typedef struct {
     const call_kind *kind;
     union {
         heddle_conv_problem conv;
+        heddle_batch_norm_problem norm;
         heddle_rows_problem rows;
         heddle_bitpack_problem bits;
     } problem;
-    bool adds; /* a norm has a residual */
+    bool adds; /* a norm has a residual or an addend */
 
     int device;
     int64_t threads;       /* 0 for the command's */
@@ -39,8 +40,12 @@ typedef struct {
 typedef struct {
     double error; /* as heddle check gives it */
     bool passed;
-    double seconds; /* only if it passed */
+    double seconds;      /* only if it passed */
+    const char *skipped; /* why it was not run at all, or NULL */
 } call_measurement;
+
+#define TOO_LARGE_TO_MEASURE                                                                       \
+    ((call_measurement){.skipped = "its tensors do not fit in this machine's memory"})
 
 struct call_kind {
     const char *name;          /* as heddle_parse_problem() takes it */
@@ -48,12 +53,11 @@ struct call_kind {
     call_label (*label)(const call *c);
     heddle_status (*plan)(const call *c, const heddle_plan_options *options, call_plan *planned);
     void (*free_plan)(void *plan);
-    int64_t (*trial_bytes)(const call *c);
     call_measurement (*measure)(const call *c, const void *plan, const check_settings *settings,
                                 double seconds);
 };
 
-extern const call_kind conv_calls, rows_calls, bitpack_calls;
+extern const call_kind conv_calls, batch_norm_calls, rows_calls, bitpack_calls;
 
 /* NULL if there is none. */
 const call_kind *call_kind_named(const char *name, size_t length);

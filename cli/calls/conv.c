@@ -29,15 +29,14 @@ static void free_plan(void *made) {
     heddle_conv_plan_free(made);
 }
 
-static int64_t trial_bytes(const call *c) {
-    return trial_tensor_bytes(&c->problem.conv);
-}
-
 static call_measurement measure(const call *c, const void *made, const check_settings *settings,
                                 double seconds) {
+    if (!memory_suffices(trial_tensor_bytes(&c->problem.conv)))
+        return TOO_LARGE_TO_MEASURE;
     trial t = trial_start(&c->problem.conv, made, settings);
     const verdict v = trial_check(&t, settings);
-    const call_measurement m = {v.error, v.passed, v.passed ? trial_time(&t, seconds).seconds : 0};
+    const call_measurement m = {v.error, v.passed,
+                                .seconds = v.passed ? trial_time(&t, seconds).seconds : 0};
     trial_free(&t);
     return m;
 }
@@ -48,6 +47,5 @@ const call_kind conv_calls = {
     .label = label,
     .plan = plan,
     .free_plan = free_plan,
-    .trial_bytes = trial_bytes,
     .measure = measure,
 };

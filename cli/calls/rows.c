@@ -30,19 +30,16 @@ static void free_plan(void *made) {
     heddle_rows_plan_free(made);
 }
 
-static int64_t trial_bytes(const call *c) {
-    const heddle_rows_problem *p = &c->problem.rows;
-    return (p->outer && p->width ? p->outer * p->width * p->inner + p->width : p->width) *
-           ROWS_CHECK_BYTES_PER_ELEMENT;
-}
-
 static call_measurement measure(const call *c, const void *made, const check_settings *settings,
                                 double seconds) {
-    const rows_recipe recipe = {c->problem.rows, c->device, c->adds,
-                                .seed = (uint64_t)settings->seed};
+    const heddle_rows_problem *p = &c->problem.rows;
+    const int64_t elements = p->inner && p->width ? p->outer * p->width * p->inner : 0;
+    if (!memory_suffices((elements + p->width) * ROWS_CHECK_BYTES_PER_ELEMENT))
+        return TOO_LARGE_TO_MEASURE;
+    const rows_recipe recipe = {*p, c->device, c->adds, .seed = (uint64_t)settings->seed};
     rows_trial trial = rows_trial_start(&recipe, made);
     call_measurement m = {.error = rows_trial_check(&trial)};
-    m.passed = m.error <= tensor_tolerance(recipe.problem.dtype);
+    m.passed = m.error <= tensor_tolerance(p->dtype);
     if (m.passed)
         m.seconds = stopwatch_time_on(c->device, rows_trial_run, &trial, seconds);
     rows_trial_free(&trial);
@@ -55,6 +52,5 @@ const call_kind rows_calls = {
     .label = label,
     .plan = plan,
     .free_plan = free_plan,
-    .trial_bytes = trial_bytes,
     .measure = measure,
 };

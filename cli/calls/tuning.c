@@ -3,6 +3,7 @@
 #include "cli/support/json.h"
 #include "cli/support/progress.h"
 #include "cli/support/stopwatch.h"
+#include "cli/support/table.h"
 #include "cli/support/text.h"
 
 #include <math.h>
@@ -158,15 +159,21 @@ int tune_calls(const tune_settings *s, const call *calls, int count) {
     tuning.path = s->path;
     tuning.candidates = (int32_t)s->candidates;
     tuning.again = s->again;
+    tuning.seconds = 0;
+    require(heddle_set_tuning(&tuning)); /* which only opens the file */
 
     outcome *outcomes = allocated(calloc((size_t)count, sizeof *outcomes));
     const double start = stopwatch_now();
+    bool any = false;
     for (int i = 0; i < count; i++) {
         outcomes[i] = (outcome){calls[i].kind->label(&calls[i]), i, .count = count};
-        tuning.seconds = seconds_for(s, stopwatch_now() - start, count - i);
+        tuning.seconds = seconds_for(s, i ? stopwatch_now() - start : 0, count - i);
         tune_call(&calls[i], tuning, &outcomes[i]);
+        any |= !outcomes[i].skipped;
     }
     progress_clear();
+    if (!any)
+        fail("%s", outcomes[0].skipped);
     (s->json ? print_as_json : print_as_table)(s, outcomes, count);
     for (int i = 0; i < count; i++)
         free(outcomes[i].skipped);

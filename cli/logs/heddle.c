@@ -54,7 +54,8 @@ static bool read_option(const char *word, call *c) {
         bool *flag;
     } flags[] = {{"cold_weights=yes", &c->cold_weights},
                  {"reproducible=yes", &c->reproducible},
-                 {"residual=yes", &c->adds}};
+                 {"residual=yes", &c->adds},
+                 {"add=yes", &c->adds}};
     for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
         if (strcmp(word, flags[i].word) == 0)
             return *flags[i].flag = true;

@@ -128,13 +128,61 @@ static bool translate_conv(const onednn_fields *f, const tensor_traits *traits, 
     return read_post_ops(f->attributes, p->post_ops, &p->post_op_count, why);
 }
 
+/* Such as "mb2ic32id4ih14iw14", where any of the last three may be absent. */
+static bool read_norm_sizes(const char *text, heddle_batch_norm_problem *p, refusal *why) {
+    static const char *const keys[] = {"mb", "ic", "id", "ih", "iw"};
+    int64_t *const sizes[] = {&p->batch, &p->channels, &p->space, &p->space, &p->space};
+    p->channels = 1;
+    const char *rest = text;
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        rest += strspn(rest, "_");
+        const bool present = strncmp(rest, keys[i], 2) == 0 && isdigit((unsigned char)rest[2]);
+        char *end = NULL;
+        if (present ? __builtin_mul_overflow(*sizes[i], strtoll(rest + 2, &end, 10), sizes[i])
+                    : i < 2)
+            return REFUSE(why, "'%.60s' is no shape of a batch norm", text);
+        rest = present ? end : rest;
+    }
+    return !*rest || REFUSE(why, "'%.60s' is no shape of a batch norm", text);
+}
+
+/* The flags are G for given statistics, R for a ReLU, and A for an addend and a ReLU. */
+static bool translate_norm(const onednn_fields *f, const tensor_traits *traits, call *c,
+                           refusal *why) {
+    *c = call_of_kind(&batch_norm_calls);
+    heddle_batch_norm_problem *p = &c->problem.norm;
+    if (is(traits->dtype, "bf16") || is(traits->dtype, "f16"))
+        p->dtype = is(traits->dtype, "f16") ? HEDDLE_FLOAT16 : HEDDLE_BFLOAT16;
+    else if (!is(traits->dtype, "f32"))
+        return REFUSE(why, "it is in %s, but Heddle's batch norm is for floats", traits->dtype);
+    const char *flags = f->auxiliary;
+    if (is_forward(f))
+        p->pass = strchr(flags, 'G') ? HEDDLE_BATCH_NORM_INFERENCE : HEDDLE_BATCH_NORM_TRAINING;
+    else
+        p->pass =
+            strchr(flags, 'G') ? HEDDLE_BATCH_NORM_BACKWARD_FROZEN : HEDDLE_BATCH_NORM_BACKWARD;
+    p->layout = traits->channels_first ? HEDDLE_NCHW : HEDDLE_NHWC;
+
+    heddle_post_op ops[HEDDLE_MAX_POST_OPS];
+    int64_t count = 0;
+    if (!read_post_ops(f->attributes, ops, &count, why))
+        return false;
+    if (count > 1 || (count && (ops->kind != HEDDLE_POST_RELU || ops->slope != 0)))
+        return REFUSE(why, "Heddle's batch norm has no post-op but a plain ReLU");
+    p->relu = count || strpbrk(flags, "RA");
+    c->adds = strchr(flags, 'A');
+    return read_norm_sizes(f->problem, p, why);
+}
+
 bool onednn_is_comparable(const char *primitive) {
-    return is(primitive, "convolution") || is(primitive, "deconvolution");
+    return is(primitive, "convolution") || is(primitive, "deconvolution") ||
+           is(primitive, "batch_normalization");
 }
 
 bool onednn_translate(const onednn_fields *fields, call *c, refusal *why) {
     if (strncmp(fields->engine, "cpu", strlen("cpu")) != 0)
         return REFUSE(why, "it ran on oneDNN's %.20s engine", fields->engine);
     const tensor_traits traits = traits_of(fields->tensors);
-    return translate_conv(fields, &traits, c, why);
+    return (is(fields->primitive, "batch_normalization") ? translate_norm
+                                                         : translate_conv)(fields, &traits, c, why);
 }

@@ -1,6 +1,5 @@
 #include "cli/logs/replay.h"
 
-#include "cli/support/memory.h"
 #include "cli/support/progress.h"
 
 #include <stdlib.h>
@@ -17,10 +16,8 @@ static replayed_call replay_call(const logged_call *logged, const check_settings
         r.skipped = allocated(strdup(heddle_error_message()));
     } else {
         r.algorithm = planned.algorithm;
-        if (memory_suffices(c->kind->trial_bytes(c)))
-            r.measurement = c->kind->measure(c, planned.plan, settings, seconds);
-        else
-            r.skipped = allocated(strdup("its tensors do not fit in this machine's memory"));
+        r.measurement = c->kind->measure(c, planned.plan, settings, seconds);
+        r.skipped = r.measurement.skipped ? allocated(strdup(r.measurement.skipped)) : NULL;
         call_plan_free(c, &planned);
     }
     return r;

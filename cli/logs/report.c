@@ -2,6 +2,7 @@
 #include "cli/logs/replay.h"
 #include "cli/support/json.h"
 #include "cli/support/machine.h"
+#include "cli/support/table.h"
 #include "cli/support/text.h"
 
 #include <inttypes.h>

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-COMMANDS = ["info", "plan", "check", "bench", "run"]
+COMMANDS = ["info", "plan", "check", "bench", "tune", "run"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -1,5 +1,6 @@
 /* Every candidate that tuning could pick for the operations that also run on a GPU, against the
  * reference; and tuning itself, on the device. */
+#include "cli/trial/batch_norm.h"
 #include "cli/trial/bitpack.h"
 #include "cli/trial/rows.h"
 #include "devices/device.h"
@@ -81,6 +82,28 @@ TEST(rows) {
     assert_true(most >= 4);
 }
 
+static double batch_norm_error(void *recipe, const hd_plan *candidate) {
+    const batch_norm_recipe *r = recipe;
+    batch_norm_trial trial = batch_norm_trial_start(r, (const heddle_batch_norm_plan *)candidate);
+    const double error = batch_norm_trial_check(&trial);
+    batch_norm_trial_free(&trial);
+    return error / tensor_tolerance(r->problem.dtype);
+}
+
+TEST(batch_norm) {
+    for (int i = 0; i < (brief ? 4 : 8); i++) {
+        batch_norm_recipe r = {HEDDLE_BATCH_NORM_PROBLEM_INIT, device, .adds = pick(2)};
+        r.problem.pass = (heddle_batch_norm_pass)(i % 4);
+        r.problem.layout = (heddle_layout)((i + i / 4) % 2);
+        r.problem.dtype = (heddle_dtype)(i % 3);
+        r.problem.relu = pick(2);
+        r.problem.batch = 3;
+        r.problem.channels = i % 3 ? 100 : 64;
+        r.problem.space = i % 3 ? 49 : 256;
+        assert_true(check_candidates("batch-norm", &r.problem, &r, batch_norm_error) >= 1);
+    }
+}
+
 static double bitpack_error(void *recipe, const hd_plan *candidate) {
     bitpack_trial trial = bitpack_trial_start(recipe, (const heddle_bitpack_plan *)candidate);
     const double error = bitpack_trial_check(&trial);
@@ -104,6 +127,7 @@ int main(int argc, char **argv) {
     choose_device(argc, argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows),
+        cmocka_unit_test(batch_norm),
         cmocka_unit_test(bitpack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
