@@ -44,6 +44,11 @@ class Forward(Runner):
         self.__wrapped__ = type(module).forward.__get__(module)  # for inspect.signature()
         self._module = module
 
+    @property
+    def __code__(self) -> Any:
+        """torch.export asks for it."""
+        return self.__wrapped__.__code__
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Forward, (self._module,)
 

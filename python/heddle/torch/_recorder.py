@@ -164,7 +164,7 @@ class Recorder(TorchFunctionMode):
         tensors = list(leaves(Tensor, (step.args, step.kwargs)))
         step.args, step.kwargs = replace(Tensor, self._value_of, (step.args, step.kwargs))
         foreseeable = self._unforeseeable.isdisjoint(step.operands())
-        if name in _KIND:
+        if name in _KIND or (name == "_assert" and not tensors):
             return
         if name in _SIZE or name == "squeeze" or isinstance(result, tuple | list):
             require(foreseeable, "its sizes may depend on the data")

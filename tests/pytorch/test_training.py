@@ -1,0 +1,171 @@
+"""Training under optimize() and torch.compile(), against eager."""
+
+import copy
+
+import pytest
+import torch
+from sklearn.datasets import load_digits
+from torch import nn
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+
+import heddle
+from twins import Net, assert_matches, assert_same, block, is_on_heddle, rows_of, twins
+
+
+class Everything(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = block(), block(8)
+        self.grow = nn.ConvTranspose2d(8, 6, 3, 2, 1, 1)
+        self.norms = nn.Sequential(nn.LayerNorm([16, 16]), nn.RMSNorm(16), nn.Softmax(1))
+
+    def forward(self, x):
+        x = self.first(x)
+        y = self.second[1](self.second[0](x))
+        y += x
+        y = self.norms(self.grow(y.relu_()))
+        return functional.log_softmax(functional.dropout(y, 0.2, self.training).view(len(y), -1), 1)
+
+
+def step(model, x, seed=0):
+    """The result, all gradients as one vector, and the buffers."""
+    torch.manual_seed(seed)
+    model.zero_grad()
+    x = x.clone().requires_grad_()
+    y = model(x)
+    y.backward(torch.randn(y.shape))
+    gradients = torch.cat([p.grad.flatten() for p in model.parameters() if p.requires_grad])
+    return y, x.grad, gradients, [buffer.clone() for buffer in model.buffers()]
+
+
+def assert_trains_alike(eager, fast, batches=(3, 3, 2)):
+    for seed, batch in enumerate(batches):
+        x = torch.randn(batch, 4, 8, 8)
+        assert_same(step(fast, x, seed), step(eager, x, seed))
+
+
+def optimized(model):
+    return heddle.torch.optimize(copy.deepcopy(model))
+
+
+def compiled(model):
+    torch.compiler.reset()
+    return torch.compile(copy.deepcopy(model), backend="heddle")
+
+
+@pytest.mark.parametrize("convert", [optimized, compiled])
+def test_every_operation_runs_on_heddle_both_ways(convert):
+    eager = Everything()
+    fast = convert(eager)
+    assert_trains_alike(eager, fast)
+    operations = "conv2d", "conv_transpose2d", "batch_norm", "layer_norm", "rms_norm"
+    assert is_on_heddle(fast, *operations, "softmax", "log_softmax")
+    assert "fused into second.1" in [row.note for row in rows_of(fast, "relu")]
+    with torch.profiler.profile(acc_events=True) as profile:
+        step(fast, torch.randn(3, 4, 8, 8))
+    called = {event.name for event in profile.events()}
+    assert {f"heddle::{n}_backward" for n in ("convolution", "batch_norm", "norm", "softmax")} <= called
+    assert not {"aten::convolution", "aten::convolution_backward", "aten::batch_norm"} & called
+
+    eager.load_state_dict(getattr(fast, "_orig_mod", fast).state_dict())
+    assert_trains_alike(eager.eval(), fast.eval())
+    assert_matches(eager, fast, torch.randn(2, 4, 8, 8))
+    assert "fused into first.0" in heddle.torch.report(fast)
+
+
+def test_one_compiled_graph_serves_modules_with_other_weights_and_sizes():
+    for eager in twins(block().eval())[0], twins(block().eval())[0]:
+        fast = torch.compile(copy.deepcopy(eager), backend="heddle")
+        for size in 8, 9, 10, 8:
+            assert_matches(eager, fast, torch.randn(2, 4, size, size))
+        for model in eager, fast:
+            next(model.parameters()).data.neg_()
+        assert_matches(eager, fast, torch.randn(2, 4, 8, 8))
+        assert is_on_heddle(fast, "conv2d", "batch_norm", "relu")
+
+
+def test_a_frozen_part_runs_as_a_sequence_until_it_thaws():
+    eager, fast = twins(Net(lambda net, x: net.second(net.first(x.detach())) + x.sum()))
+    for model in eager, fast:
+        model.requires_grad_(False).second.requires_grad_()
+        model.eval()
+    assert_trains_alike(eager, fast)
+    assert "in sequence 1" in rows_of(fast, "conv2d")[0].note
+    assert_trains_alike(eager.requires_grad_(), fast.requires_grad_())
+
+
+class Reversed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.clone()
+
+    @staticmethod
+    def backward(ctx, dy):
+        return -dy
+
+
+def with_tensor_hook(net, x):
+    y = net.first(x)
+    y.register_hook(torch.neg)
+    return net.second(y)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda net, x: net.second(Reversed.apply(net.first(x))),
+        lambda net, x: checkpoint(net.second, net.first(x), use_reentrant=False),
+        lambda net, x: checkpoint(net.second, net.first(x), use_reentrant=True),
+        lambda net, x: net.second(net.second(net.first(x))),
+        with_tensor_hook,
+    ],
+)
+def test_autograds_own_tools_keep_working(function):
+    eager, fast = twins(Net(function))
+    assert_trains_alike(eager, fast)
+    assert is_on_heddle(fast, "conv2d", "batch_norm")
+
+
+def test_a_gradient_penalty():
+    results = []
+    x = torch.randn(3, 4, 8, 8, requires_grad=True)
+    for model in twins(Net(lambda net, x: net.second(net.first(x)))):
+        for _ in range(2):
+            (dx,) = torch.autograd.grad(model(x).square().sum(), x, create_graph=True)
+            results.append(torch.autograd.grad(dx.square().sum(), model.first[0].weight))
+    assert_same(results[2:], results[:2])
+
+
+@pytest.mark.parametrize("settings", [{"momentum": None}, {"track_running_stats": False}])
+def test_other_running_statistics(settings):
+    assert_trains_alike(*twins(nn.Sequential(nn.Conv2d(4, 4, 1), nn.BatchNorm2d(4, **settings))))
+
+
+def test_one_value_per_channel_is_pytorchs_error():
+    _, fast = twins(block())
+    with pytest.raises(ValueError, match="more than 1 value per channel"):
+        fast(torch.randn(1, 4, 1, 1))
+
+
+def test_digits_follow_pytorchs_loss_curve_to_its_accuracy():
+    digits = load_digits()
+    x, labels = torch.tensor(digits.images).float()[:, None] / 16, torch.tensor(digits.target)
+    held_out, training = torch.randperm(len(x)).tensor_split([360])
+    layers = block(1, 16), block(16, 32), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(512, 10)
+    curves, accuracies = [], []
+    for model in twins(nn.Sequential(*layers)):
+        optimizer, losses = torch.optim.SGD(model.parameters(), 0.02, 0.9), []
+        for batch in training.split(48) * 4:
+            optimizer.zero_grad()
+            loss = functional.cross_entropy(model(x[batch]), labels[batch])
+            loss.backward()
+            optimizer.step()
+            losses.append(loss.item())
+        with torch.no_grad():
+            right = model.eval()(x[held_out]).argmax(1) == labels[held_out]
+        curves.append(torch.tensor(losses))
+        accuracies.append(right.float().mean().item())
+    assert_same(curves[1][:5], curves[0][:5], 1e-3)
+    assert_same(curves[1], curves[0], 0.03)
+    assert accuracies[1] >= max(accuracies[0] - 0.01, 0.97)
