@@ -68,6 +68,20 @@ heddle_status heddle_cpu_save(const char *path) {
 
 /* ---- Loading ---- */
 
+static int occurrences(const char *text, const char *word) {
+    int count = 0;
+    for (; (text = strstr(text, word)); text++)
+        count++;
+    return count;
+}
+
+/* hwloc crashes on an object that has a set without its complete one. */
+static bool has_complete_sets(const char *xml) {
+    return occurrences(xml, " cpuset=") - occurrences(xml, "<cpukind cpuset=") <=
+               occurrences(xml, " complete_cpuset=") &&
+           occurrences(xml, " nodeset=") <= occurrences(xml, " complete_nodeset=");
+}
+
 static heddle_status load_xml(hwloc_topology_t topology, const char *path) {
     hd_contents xml;
     HD_TRY(hd_read_text(path, MAX_FILE_BYTES, &xml));
@@ -82,7 +96,8 @@ static heddle_status load_xml(hwloc_topology_t topology, const char *path) {
                          path);
     else if (!strstr(start, "</topology>"))
         status = HD_FAIL(HEDDLE_INVALID, "%s is cut short", path);
-    else if (hwloc_topology_set_xmlbuffer(topology, start, (int)strlen(start) + 1) != 0 ||
+    else if (!has_complete_sets(start) ||
+             hwloc_topology_set_xmlbuffer(topology, start, (int)strlen(start) + 1) != 0 ||
              hwloc_topology_load(topology) != 0)
         status = HD_FAIL(HEDDLE_INVALID,
                          "%s is damaged, or too new for hwloc " HWLOC_VERSION

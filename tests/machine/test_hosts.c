@@ -139,6 +139,7 @@ TEST(what_a_file_may_and_may_not_say) {
                  HEDDLE_UNSUPPORTED, "format 2");
     assert_fails(load_changed(saved, "</topology>", "", &cpu), HEDDLE_INVALID, "cut short");
     assert_fails(load_changed(saved, "</object>", "", &cpu), HEDDLE_INVALID, "damaged");
+    assert_fails(load_changed(saved, "complete_nodeset", "other", &cpu), HEDDLE_INVALID, "damaged");
     assert_fails(heddle_cpu_load("machine/test_hosts.h", &cpu), HEDDLE_SYSTEM_ERROR,
                  "No such file");
     assert_fails(heddle_cpu_load("conftest.py", &cpu), HEDDLE_INVALID, "no machine's file");
