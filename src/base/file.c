@@ -29,13 +29,27 @@ static void clean_text(hd_contents *contents) {
     contents->length = (size_t)(to - contents->bytes);
 }
 
+/* Stops once it has more than `most_bytes`. Leaves room for a zero byte, or else `*bytes` NULL. */
+static size_t read_all(FILE *stream, size_t most_bytes, char **bytes) {
+    size_t length = 0;
+    for (size_t room = BUFSIZ;; room *= 2) {
+        char *larger = realloc(*bytes, room);
+        if (!larger)
+            free(*bytes);
+        *bytes = larger;
+        length += larger ? fread(larger + length, 1, room - length, stream) : 0;
+        if (length < room || length > most_bytes)
+            return length;
+    }
+}
+
 heddle_status hd_read_text(const char *path, size_t most_bytes, hd_contents *contents) {
     *contents = (hd_contents){0};
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return cannot("read", path);
-    char *bytes = malloc(most_bytes + 1); /* only the pages that are read into cost anything */
-    const size_t length = bytes ? fread(bytes, 1, most_bytes + 1, stream) : 0;
+    char *bytes = NULL;
+    const size_t length = read_all(stream, most_bytes, &bytes);
     heddle_status status = !bytes || ferror(stream) ? cannot("read", path) : HEDDLE_OK;
     fclose(stream);
     if (length > most_bytes)

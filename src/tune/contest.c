@@ -14,16 +14,21 @@ enum {
     MOST_ROUNDS = 255,
     FIRST_CUT = 4, /* after so many rounds, and after each doubling, the slower third is out */
     FINALISTS = 4,
+    MOST_WARM_UPS = 3,
 };
 
 /* The share of the time after which no further candidate is warmed up and let in. */
 static const double admission = 0.25;
 
 /* The cost model's choice stands unless another takes at most this share of its time. */
-static const double clear_win = 0.98;
+static const double clear_win = 0.97;
 
-/* A run that takes longer than this hardly cares what the caches held before it. */
-static const double short_run_seconds = 0.02;
+/* A measurement sees one moment of a machine whose state drifts, and the model was fitted over many.
+ * So a candidate is handicapped by this power of what the model holds against it. */
+static const double trust_in_model = 0.25;
+
+/* The caches settle over a few runs, which matters as long as those take no longer than this. */
+static const double warm_up_seconds = 0.01;
 
 static const double seconds_between_reports = 0.1;
 
@@ -32,6 +37,7 @@ typedef struct {
     void *prepared;
     double times[MOST_ROUNDS];
     double share; /* of the time of the cost model's choice: the median over the rounds */
+    double handicap;
 } runner;
 
 typedef struct {
@@ -42,7 +48,7 @@ typedef struct {
     int64_t start;
     double last_report;
     int admitted, running, rounds;
-    runner runners[]; /* the cost model's choice, and then the others from the quickest on */
+    runner runners[]; /* the cost model's choice, and then the others from the best on */
 } contest;
 
 static double elapsed(const contest *c) {
@@ -54,8 +60,12 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+static double score(const runner *r) {
+    return r->share * r->handicap;
+}
+
 static int compare_runners(const void *left, const void *right) {
-    return compare_doubles(&((const runner *)left)->share, &((const runner *)right)->share);
+    return compare_doubles(&(double){score(left)}, &(double){score(right)});
 }
 
 /* Of times[i] / units[i], or of the times alone. */
@@ -75,7 +85,7 @@ static void rank(contest *c) {
 }
 
 static const runner *leader(const contest *c) {
-    return &c->runners[c->running > 1 && c->runners[1].share <= clear_win];
+    return &c->runners[c->running > 1 && score(&c->runners[1]) <= clear_win];
 }
 
 static double model_seconds(const contest *c) {
@@ -115,7 +125,8 @@ static heddle_status admit(contest *c) {
         hd_trial trial = c->track.trial;
         if (plan->operation->prepare)
             HD_TRY(plan->operation->prepare(plan, &trial));
-        c->runners[i] = (runner){plan, .prepared = trial.prepared};
+        const double doubt = hd_chosen_rival(plan)->cycles / hd_chosen_rival(c->field.plans[0])->cycles;
+        c->runners[i] = (runner){plan, trial.prepared, .handicap = pow(fmax(doubt, 1), trust_in_model)};
         c->admitted = c->running = i + 1;
         HD_TRY(hd_track_time(&c->track, plan, trial.prepared, c->runners[i].times));
         HD_TRY(report_when_due(c));
@@ -123,14 +134,18 @@ static heddle_status admit(contest *c) {
     return HEDDLE_OK;
 }
 
+static int warm_ups(const contest *c, const runner *r) {
+    const bool cold = c->track.device != HD_CPU || c->track.ballast;
+    return cold ? 0 : (int)fmin(warm_up_seconds / r->times[0], MOST_WARM_UPS);
+}
+
 /* Each round starts one place later, so that none always follows the pause for a report. */
 static heddle_status run_round(contest *c) {
     for (int turn = 0; turn < c->running; turn++) {
         runner *r = &c->runners[(c->rounds + turn) % c->running];
         double seconds = 0;
-        if (c->track.device == HD_CPU && !c->track.ballast && r->times[0] < short_run_seconds)
-            HD_TRY(hd_track_time(&c->track, r->plan, r->prepared, &seconds)); /* warms the caches */
-        HD_TRY(hd_track_time(&c->track, r->plan, r->prepared, &seconds));
+        for (int run = warm_ups(c, r); run >= 0; run--)
+            HD_TRY(hd_track_time(&c->track, r->plan, r->prepared, &seconds));
         r->times[c->rounds] = fmax(seconds, 1e-9);
     }
     c->rounds++;

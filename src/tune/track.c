@@ -27,8 +27,10 @@ static heddle_status find_gpu(const hd_words *machine, int *device) {
     HD_TRY(hd_cuda_check_runnable(driver));
     int count = 0, current = 0;
     HD_CUDA_TRY(driver, cuDeviceGetCount, &count);
-    if (HD_CUDA_CALL(driver, cuCtxGetDevice, &current) != HEDDLE_OK)
-        current = 0;
+    void *context = NULL;
+    HD_CUDA_TRY(driver, cuCtxGetCurrent, &context);
+    if (context)
+        HD_CUDA_TRY(driver, cuCtxGetDevice, &current);
     for (int i = 0; i < count; i++) {
         heddle_gpu gpu = HEDDLE_GPU_INIT;
         *device = (current + i) % count;
