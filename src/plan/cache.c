@@ -1,7 +1,5 @@
 #include "plan/cache.h"
 
-#include "base/status.h"
-
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,26 +100,6 @@ void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_byt
         evict_to(limit_bytes);
     }
     unlock();
-}
-
-heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offset, size_t bytes,
-                              heddle_status (*make)(hd_cached *plan), hd_cached **plan) {
-    uint64_t era = 0;
-    *plan = hd_cache_find(key, key_bytes, &era);
-    if (*plan)
-        return HEDDLE_OK;
-    hd_cached *made = calloc(1, bytes);
-    if (!made)
-        return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate a plan");
-    const void *own_key = memcpy((char *)made + key_offset, key, key_bytes);
-    const heddle_status status = make(made);
-    if (status != HEDDLE_OK) {
-        free(made);
-        return status;
-    }
-    hd_cache_add(made, bytes, own_key, key_bytes, era);
-    *plan = made;
-    return HEDDLE_OK;
 }
 
 void hd_cache_forget(void) {

@@ -16,13 +16,11 @@ typedef struct hd_cached {
     struct hd_cached *next_in_bucket, *newer, *older;
 } hd_cached;
 
-/* Finds the plan with this key, or else has `make` complete a zeroed one of `bytes`, in which the
- * key already stands at `key_offset`. The caller then holds it. Keys are multiples of 8 bytes. */
-heddle_status hd_cache_obtain(const void *key, size_t key_bytes, size_t key_offset, size_t bytes,
-                              heddle_status (*make)(hd_cached *plan), hd_cached **plan);
-
-/* The two halves of that. A plan is not remembered if the `era` in which it was missed is over. */
+/* The plan with this key, which the caller then holds; or NULL. Keys are multiples of 8 bytes. */
 hd_cached *hd_cache_find(const void *key, size_t key_bytes, uint64_t *era);
+
+/* Makes the caller the holder of a new plan. It is remembered unless the `era` in which
+ * hd_cache_find() missed it is over. */
 void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes, uint64_t era);
 
 /* Drops all plans and begins a new era, as a request may now give another plan. */
