@@ -48,8 +48,7 @@ static void count_groups(const heddle_rows_problem *problem, const hd_target *ta
 }
 
 bool hd_rows_can_stream(const heddle_rows_problem *problem) {
-    return problem->dtype == HEDDLE_FLOAT32 && problem->inner == 1 &&
-           (problem->width % HD_LINE_FLOATS == 0 || problem->width >= HD_LEAST_STREAMED_COLUMNS);
+    return problem->dtype == HEDDLE_FLOAT32 && problem->inner == 1;
 }
 
 /* Completes a candidate whose workers and segments are set. */

@@ -9,8 +9,7 @@
 #include "simd/shape.h"
 
 enum {
-    HD_MAX_TILE_ROWS = 64,
-    HD_LEAST_STREAMED_COLUMNS = 256, /* unless a row is whole cache lines */
+    HD_MAX_TILE_ROWS = 64
 };
 
 /* Of a row or a segment, by operation:

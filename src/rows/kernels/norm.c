@@ -7,8 +7,7 @@
 #include <math.h>
 
 enum {
-    SAMPLED_SHARE = 32,
-    PREFETCH_BYTES = 4096, /* ahead of a sweep that runs beside the writing */
+    SAMPLED_SHARE = 32
 };
 
 /* What is set in `terms` is a constant wherever a row's steps are inlined. */
@@ -25,7 +24,8 @@ typedef struct {
     const float *x, *dy, *dsum, *weight, *bias;
     float *dweight, *dbias;
     const char *next_x, *next_dy;
-    unsigned terms; /* of a forward pass */
+    unsigned terms;
+    bool near; /* next_x is just ahead, and not in the next tile */
 
     /* n = (x - anchor) * factor + shift. The mean stays in two parts, as one float would round it.
      */
@@ -72,7 +72,7 @@ HD_INLINE void add_values(void *state, int64_t at, int vectors, int64_t lanes) {
 
 HD_INLINE void add_moments(void *state, int64_t at, int vectors, int64_t lanes) {
     norm_row *row = state;
-    fetch_ahead(row->next_x, at, vectors);
+    fetch_ahead(row->next_x, at, vectors, row->near);
     HD_UNROLL
     for (int64_t i = 0; i < vectors; i++) {
         const vec d = deviation(row, at + i * LANES, lanes);
@@ -84,7 +84,7 @@ HD_INLINE void add_moments(void *state, int64_t at, int vectors, int64_t lanes) 
 HD_INLINE void add_gradient_moments(void *state, int64_t at, int vectors, int64_t lanes) {
     norm_row *row = state;
     add_moments(row, at, vectors, lanes);
-    fetch_ahead(row->next_dy, at, vectors);
+    fetch_ahead(row->next_dy, at, vectors, false);
     HD_UNROLL
     for (int64_t i = 0; i < vectors; i++) {
         const int64_t column = at + i * LANES;
@@ -239,8 +239,8 @@ HD_INLINE void overlap_passes(const hd_tile *first, int64_t count, hd_summary *s
             const float *x = following + i * tile.columns;
             norm_row row = scaled_row_of(&tile, i, false, summaries, &s);
             row.terms = terms;
-            norm_row next = {x, .next_x = (const char *)x + PREFETCH_BYTES, .terms = terms,
-                             .anchor = vec_splat(m.anchors[i])};
+            norm_row next = {x, .next_x = (const char *)x + NEAR_BYTES, .terms = terms,
+                             .near = true, .anchor = vec_splat(m.anchors[i])};
             write_and_sweep(tile.result + i * tile.columns, tile.columns, tile.stream, output, &row,
                             add_moments, &next);
             keep_moments(&next, i, &m);

@@ -52,7 +52,7 @@ HD_INLINE void find_tops(const hd_tile *tile, bool scaled, float *tops) {
 HD_INLINE void add_exponentials(void *state, int64_t at, int vectors, int64_t lanes) {
     forward_row *row = state;
     vec e[CHAINS];
-    fetch_ahead(row->next, at, vectors);
+    fetch_ahead(row->next, at, vectors, false);
     HD_UNROLL
     for (int64_t i = 0; i < vectors; i++)
         e[i] = logits(row, at + i * LANES, lanes) - row->top;
@@ -181,8 +181,8 @@ HD_INLINE backward_row backward_row_of(const hd_tile *tile, int64_t index) {
 
 HD_INLINE void add_gradients(void *state, int64_t at, int vectors, int64_t lanes) {
     backward_row *row = state;
-    fetch_ahead(row->next_y, at, vectors);
-    fetch_ahead(row->next_dy, at, vectors);
+    fetch_ahead(row->next_y, at, vectors, false);
+    fetch_ahead(row->next_dy, at, vectors, false);
     HD_UNROLL
     for (int64_t i = 0; i < vectors; i++) {
         const int64_t column = at + i * LANES;

@@ -10,6 +10,9 @@
 enum {
     CHAINS = 4, /* the sums of a pass are spread over so many vectors, to hide their latency */
     BLOCK = CHAINS * LANES,
+    NEAR_BYTES = 2048, /* how far ahead a steady stream is fetched into L1 */
+    SEAMS_AHEAD = 4,   /* ... and how many rows, a line that two streamed rows share */
+    LEAST_STREAMED_COLUMNS = 128,
 };
 
 /* Takes in CHAINS whole vectors from a column on, or one vector of so many lanes. */
@@ -29,12 +32,23 @@ HD_INLINE void sweep(int64_t at, int64_t columns, sweep_step *step, void *state)
         step(state, at, 1, columns - at);
 }
 
+/* Starts memory on its way, once for each cache line that a step covers. */
+HD_INLINE void fetch_ahead(const char *ahead, int64_t column, int vectors, bool to_l1) {
+    HD_UNROLL
+    for (int64_t i = 0; i < (int64_t)vectors * LANES; i += HD_LINE_FLOATS) {
+        if (to_l1)
+            prefetch_to_l1(ahead + (column + i) * (int64_t)sizeof(float));
+        else
+            prefetch_to_l2(ahead + (column + i) * (int64_t)sizeof(float));
+    }
+}
+
 /* The columns to stream, if any. A short row that shares lines with its neighbours is not worth it.
  */
 HD_INLINE heddle_range whole_lines(const float *row, int64_t columns) {
     const int64_t first = (int64_t)(-(uintptr_t)row % HD_LINE_BYTES / sizeof(float));
     const int64_t count = (columns - first) & -(int64_t)HD_LINE_FLOATS;
-    const bool worth = count == columns || count >= HD_LEAST_STREAMED_COLUMNS;
+    const bool worth = count == columns || count >= LEAST_STREAMED_COLUMNS;
     return worth ? (heddle_range){first, count} : (heddle_range){0, 0};
 }
 
@@ -69,7 +83,9 @@ HD_INLINE void write_and_sweep(float *to, int64_t columns, bool stream, row_valu
     const heddle_range lines = stream ? whole_lines(to, columns) : (heddle_range){0, 0};
     int64_t swept = 0, written = 0;
     if (lines.count) {
-        prefetch_to_l1(to + columns - 1);
+        const float *coming_end = to + SEAMS_AHEAD * columns;
+        if ((uintptr_t)coming_end % HD_LINE_BYTES)
+            prefetch_to_l1(coming_end);
         write_columns(to, 0, lines.first, values, state);
         for (; swept + BLOCK <= lines.count; swept += BLOCK) {
             write_block(to, lines.first + swept, true, values, state);
@@ -80,6 +96,8 @@ HD_INLINE void write_and_sweep(float *to, int64_t columns, bool stream, row_valu
             vec_stream(to + written, values(state, written, LANES));
     } else {
         for (; swept + BLOCK <= columns; swept += BLOCK) {
+            if (stream)
+                fetch_ahead((const char *)to + NEAR_BYTES, swept, CHAINS, true);
             write_block(to, swept, false, values, state);
             if (step)
                 step(other, swept, CHAINS, LANES);
@@ -109,13 +127,6 @@ HD_INLINE hd_tile tile_after(const hd_tile *tile) {
 
 HD_INLINE float sum_chains(const vec chains[CHAINS]) {
     return vec_sum((chains[0] + chains[1]) + (chains[2] + chains[3]));
-}
-
-/* Starts memory on its way, once for each cache line that a step covers. */
-HD_INLINE void fetch_ahead(const char *ahead, int64_t column, int vectors) {
-    HD_UNROLL
-    for (int64_t i = 0; i < (int64_t)vectors * LANES; i += HD_LINE_FLOATS)
-        prefetch_to_l2(ahead + (column + i) * (int64_t)sizeof(float));
 }
 
 #endif
