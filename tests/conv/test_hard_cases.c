@@ -239,7 +239,7 @@ TEST(the_usual_chains_of_post_ops) {
 
 TEST(a_tensor_past_two_gibibytes) {
     const int64_t pixels = INT64_C(8192) * 4097;
-    if (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < INT64_C(6) << 30)
+    if (is_emulated() || sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < INT64_C(6) << 30)
         skip();
     float *x = malloc((size_t)pixels * 16 * sizeof *x), *y = malloc((size_t)pixels * sizeof *y);
     float weights[16];

@@ -186,7 +186,10 @@ static void check_problem(shaper *shape, uint64_t seed) {
 static void check_problems(shaper *shape, uint64_t count) {
     const char *only = getenv("HEDDLE_TEST_SEED");
     const uint64_t first = only ? strtoull(only, NULL, 10) : 0;
-    for (uint64_t seed = first; seed < first + (only ? 1 : count); seed++)
+    for (uint64_t seed = first; seed < first + (only            ? 1
+                                                : is_emulated() ? count / 6
+                                                                : count);
+         seed++)
         check_problem(shape, seed);
 }
 
@@ -213,7 +216,7 @@ TEST(three_by_three_kernels) {
 int main(void) {
     for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_name(isa); isa++)
         print_message("%s: %s\n", heddle_isa_name(isa),
-                      heddle_isa_available(isa) ? "tested" : "skipped, not on this machine");
+                      heddle_isa_available(isa) && isa >= first_isa() ? "tested" : "skipped");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_kernel_stride_dilation_and_padding),
         cmocka_unit_test(few_inputs_or_outputs),

@@ -76,7 +76,7 @@ TEST(any_threads_and_caches_give_the_same_bits) {
         conv_case c = case_create(&problem, i, false);
         c.with_bias = true;
         case_expect(&c);
-        for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_available(isa); isa++) {
+        for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa)) {
             if (!threads_agree(&c, isa, true))
                 fail_msg("layer %zu, pass %zu, %s", i / 3, i % 3, heddle_isa_name(isa));
             assert_true(reference_error(c.result, c.expected, c.sizes.result) < 2e-5);
@@ -92,7 +92,7 @@ TEST(so_does_an_infinity) {
             problem_of((layer){1, 64, 64, 16, 3, 1}, (heddle_conv_pass)pass, HEDDLE_NHWC);
         conv_case c = case_create(&problem, 1, false);
         c.x[c.sizes.x / 2] = c.dy[c.sizes.y / 3] = INFINITY;
-        for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_available(isa); isa++)
+        for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa))
             assert_true(threads_agree(&c, isa, true));
         case_free(&c);
     }
@@ -109,7 +109,7 @@ TEST(an_image_does_not_depend_on_its_batch) {
         memcpy(one.weights, all.weights, (size_t)all.sizes.weights * sizeof(float));
         memcpy(one.x, all.x + 7 * one.sizes.x, (size_t)one.sizes.x * sizeof(float));
         memcpy(one.dy, all.dy + 7 * one.sizes.y, (size_t)one.sizes.y * sizeof(float));
-        for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_available(isa); isa++) {
+        for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa)) {
             run_on(&all, isa, 2, true);
             run_on(&one, isa, 7, true);
             if (!same_bits(one.result, all.result + 7 * one.sizes.result, one.sizes.result))

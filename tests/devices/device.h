@@ -22,7 +22,7 @@ static uint64_t random_state = 1;
 
 /* Ends the program if it was asked for a GPU that is not there. */
 static inline void choose_device(int argc, char **argv) {
-    brief = argc > 2 && strcmp(argv[2], "brief") == 0;
+    brief = is_emulated() || (argc > 2 && strcmp(argv[2], "brief") == 0);
     if (argc < 2 || strcmp(argv[1], "cuda") != 0)
         return;
     device = 0;
@@ -45,8 +45,9 @@ static inline heddle_plan_options pick_options(void) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     if (device == DEVICE_CPU) {
         assert_ok(heddle_cpu_probe(&cpu));
+        const heddle_isa widest = cpu.isa;
         do
-            cpu.isa = (heddle_isa)pick(cpu.isa + 1);
+            cpu.isa = (heddle_isa)pick(widest + 1);
         while (cpu.isa < first_isa() || !heddle_isa_available(cpu.isa));
         if (pick(2))
             cpu.l1.bytes = cpu.l2.bytes = cpu.l3.bytes = 1024;

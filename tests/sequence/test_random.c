@@ -334,7 +334,7 @@ static void check_network(uint64_t seed) {
 }
 
 TEST(random_networks_match_the_reference) {
-    for (uint64_t seed = 1; seed <= 150; seed++)
+    for (uint64_t seed = 1; seed <= (is_emulated() ? 30 : 150); seed++)
         check_network(seed);
 }
 

@@ -13,14 +13,14 @@ void check_status(heddle_status actual, heddle_status expected, const char *word
     __builtin_unreachable();
 }
 
+bool is_emulated(void) {
+    return getenv("HEDDLE_TEST_EMULATED") != NULL;
+}
+
 heddle_isa first_isa(void) {
-    const char *name = getenv("HEDDLE_TEST_FIRST_ISA");
-    heddle_isa isa = HEDDLE_ISA_PORTABLE;
-    while (name && strcmp(name, heddle_isa_name(isa)) != 0) {
-        isa = next_isa(isa);
-        assert_non_null(heddle_isa_name(isa));
-    }
-    return isa;
+    const heddle_isa first = is_emulated() ? next_isa(HEDDLE_ISA_PORTABLE) : HEDDLE_ISA_PORTABLE;
+    assert_non_null(heddle_isa_name(first));
+    return first;
 }
 
 heddle_isa next_isa(heddle_isa isa) {

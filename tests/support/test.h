@@ -19,8 +19,11 @@
 void check_status(heddle_status actual, heddle_status expected, const char *words, const char *file,
                   int line);
 
-/* Steps through the instruction sets to test, and then past the last that has a name. They are
- * all that are available, from the one that HEDDLE_TEST_FIRST_ISA names. */
+/* Whether HEDDLE_TEST_EMULATED is set. Arithmetic is then many times as slow, so the tests take
+ * fewer cases, and leave out the portable kernels. */
+bool is_emulated(void);
+
+/* Steps through the instruction sets to test, and then past the last that has a name. */
 heddle_isa first_isa(void);
 heddle_isa next_isa(heddle_isa isa);
 
