@@ -6,6 +6,13 @@ target_link_libraries(bench_conv PRIVATE heddle_layers heddle_reference OpenMP::
                       ${CMAKE_DL_LIBS})
 set_target_properties(bench_conv PROPERTIES BUILD_RPATH "$ORIGIN")
 
+# These two see the planner's candidates, so they use its private headers.
+add_executable(bench_regret regret/measure.c regret/race.c regret/case.c)
+foreach(program bench_regret)
+  target_include_directories(${program} PRIVATE ../src)
+  target_link_libraries(${program} PRIVATE heddle_layers heddle_reference OpenMP::OpenMP_C m)
+endforeach()
+
 # One module per oneDNN version, for each whose prefix is given: -DONEDNN3=... -DONEDNN2=/usr
 foreach(major 2 3)
   if(ONEDNN${major})

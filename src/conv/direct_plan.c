@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "conv/band.h"
+#include "conv/lanewise.h"
 #include "plan/cost.h"
 
 enum {
@@ -176,21 +177,35 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
     hd_conv_offer(search, &candidate);
 }
 
-static const char *propose(const hd_conv_search *search) {
+static void offer_blocks(const hd_conv_search *search, int workers) {
     const hd_conv *conv = search->conv;
-    const char *declined = form_declines(conv, search->solver->variant);
-    if (declined)
-        return declined;
-
-    const int workers = hd_useful_threads(search->target, least_cycles(conv, search->target));
     const int64_t panels = conv->groups * hd_panels_per_group(conv, search->target->simd);
     const int64_t most_slices = hd_min(panels, 4 * (int64_t)hd_max(workers, 4));
-    for (int64_t block = HD_TILE_ROWS; block <= 64 * (int64_t)HD_TILE_ROWS; block *= 2) {
+    /* Short blocks are only for few pixels, or for a huge kernel. */
+    const int64_t usual = 4 * (int64_t)HD_TILE_ROWS;
+    const bool short_too = hd_cells(conv) < 2 * usual * workers || usual * conv->taps > MAX_TABLE;
+    const int64_t shortest = short_too ? HD_TILE_ROWS : usual;
+    /* Here the lanewise solvers are many times quicker, so one blocking will do. */
+    if (conv->groups >= search->target->simd.lanes && hd_is_lanewise(conv, search->target->simd)) {
+        offer(search, workers, 1, shortest);
+        return;
+    }
+    for (int64_t block = shortest; block <= 64 * (int64_t)HD_TILE_ROWS; block *= 2) {
         for (int64_t slices = 1; slices < 2 * most_slices; slices *= 2)
             offer(search, workers, hd_min(slices, most_slices), block);
         if (block >= hd_cells(conv) || block * conv->taps > MAX_TABLE)
             break;
     }
+}
+
+static const char *propose(const hd_conv_search *search) {
+    const char *declined = form_declines(search->conv, search->solver->variant);
+    if (declined)
+        return declined;
+    const double work = least_cycles(search->conv, search->target);
+    for (int workers = hd_most_workers(search->target, work); workers;
+         workers = hd_fewer_workers(workers, work))
+        offer_blocks(search, workers);
     return NULL;
 }
 

@@ -178,10 +178,8 @@ static hd_conv_candidate candidate_for(const hd_conv *conv, const hd_target *tar
     return candidate;
 }
 
-static const char *propose(const hd_conv_search *search) {
+static void offer_slices(const hd_conv_search *search, int workers) {
     const hd_conv *conv = search->conv;
-    const int workers = hd_useful_threads(
-        search->target, (double)hd_cells(conv) * (double)hd_plain_weight_bytes(conv) / 64);
     for (int64_t sources = 16; sources <= 512; sources *= 2) {
         for (int64_t destinations = 64; destinations <= 512; destinations *= 2) {
             for (int in_parts = 0; in_parts <= (workers > 1); in_parts++) {
@@ -196,6 +194,14 @@ static const char *propose(const hd_conv_search *search) {
         if (sources >= conv->source_channels)
             break;
     }
+}
+
+static const char *propose(const hd_conv_search *search) {
+    const double work =
+        (double)hd_cells(search->conv) * (double)hd_plain_weight_bytes(search->conv) / 64;
+    for (int workers = hd_most_workers(search->target, work); workers;
+         workers = hd_fewer_workers(workers, work))
+        offer_slices(search, workers);
     return NULL;
 }
 

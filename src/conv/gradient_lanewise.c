@@ -121,6 +121,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
         hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
     const int64_t tasks_per_part = blocking->bands.slices;
     blocking->parts = hd_balancing_parts(tasks_per_part, workers, blocking->bands.count);
+    blocking->sources = blocking->destinations = blocking->bands.source_channels;
     blocking->slice_floats = hd_packed_floats(conv, search->target->simd, candidate.packing);
     blocking->sums_at = hd_reserve(
         &candidate.shared_bytes, hd_times(blocking->parts, blocking->slice_floats), sizeof(float));

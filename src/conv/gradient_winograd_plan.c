@@ -166,8 +166,8 @@ static const char *propose(const hd_conv_search *search, schedule kind) {
     if (!kind.in_slices && hd_max(inputs, outputs) > MAX_FUSED_SLICE &&
         strstr(search->target->algorithm, "fused") == NULL)
         return "keeps all channels' sums in each thread, so takes over 128 only if named";
-    const int workers = hd_useful_threads(search->target, (double)hd_destination_bytes(conv) *
-                                                              (double)inputs / 128);
+    const int workers =
+        hd_most_workers(search->target, (double)hd_destination_bytes(conv) * (double)inputs / 128);
     const hd_conv_candidate fallback = hd_direct_gradient_fallback(conv, search->target, workers);
     if (!kind.in_slices) {
         offer_blocks(search, kind, &fallback, workers, inputs, outputs);

@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "plan/cost.h"
 
-static const char *declines(const hd_conv *conv, const hd_target *target, int form) {
+static const char *declines(const hd_conv *conv, hd_simd_shape simd, int form) {
     const int64_t size = conv->source_channels;
     if (form == HD_LANEWISE_DEPTHWISE)
         return size == 1 && conv->destination_channels == 1
@@ -12,7 +12,12 @@ static const char *declines(const hd_conv *conv, const hd_target *target, int fo
                    : "needs one input and one output channel per group";
     if (size != conv->destination_channels || (size != 2 && size != 4 && size != 8))
         return "needs 2, 4 or 8 channels per group, in and out alike";
-    return size <= target->simd.lanes ? NULL : "a group is wider than a vector";
+    return size <= simd.lanes ? NULL : "a group is wider than a vector";
+}
+
+bool hd_is_lanewise(const hd_conv *conv, hd_simd_shape simd) {
+    return !declines(conv, simd, HD_LANEWISE_DEPTHWISE) ||
+           !declines(conv, simd, HD_LANEWISE_GROUPED);
 }
 
 int64_t hd_tap_table_entries(const hd_conv *conv) {
@@ -189,13 +194,15 @@ double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t
 
 const char *hd_propose_lanewise(const hd_conv_search *search, hd_lanewise_offer *offer) {
     const hd_conv *conv = search->conv;
-    const char *declined = declines(conv, search->target, search->solver->variant);
+    const char *declined = declines(conv, search->target->simd, search->solver->variant);
     if (declined)
         return declined;
-    const int workers = hd_useful_threads(search->target, arithmetic_cycles(conv, search->target));
+    const double work = arithmetic_cycles(conv, search->target);
     const int64_t lines = hd_divide_up(conv->groups * conv->source_channels, HD_LINE_FLOATS);
-    for (int64_t slices = 1; slices < 2 * lines; slices *= 2)
-        offer(search, workers, slices);
+    for (int workers = hd_most_workers(search->target, work); workers;
+         workers = hd_fewer_workers(workers, work))
+        for (int64_t slices = 1; slices < 2 * lines; slices *= 2)
+            offer(search, workers, slices);
     return NULL;
 }
 

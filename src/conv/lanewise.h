@@ -16,6 +16,9 @@ enum {
 
 extern const hd_conv_method hd_lanewise_method;
 
+/* Whether one of the two forms applies. */
+bool hd_is_lanewise(const hd_conv *conv, hd_simd_shape simd);
+
 enum {
     HD_LANEWISE_MAX_TILE = 8, /* pixels in registers */
     HD_LANEWISE_RUN = 120,    /* pixels of one row that share a table: whole tiles of any size */

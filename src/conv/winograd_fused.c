@@ -146,17 +146,12 @@ static void offer_blocks(const hd_conv_search *search, int workers, int64_t slic
         offer_widths(search, workers, blocking);
 }
 
-static const char *propose(const hd_conv_search *search) {
+static void offer_sizes(const hd_conv_search *search, int workers) {
     static const int64_t block_sizes[] = {6, 12, 18, 24, 36, 48, 72, MAX_TILES};
-    const char *declined = hd_winograd_declines(search);
-    if (declined)
-        return declined;
     const hd_conv *conv = search->conv;
     const int64_t tiles = hd_tile_count(conv, search->solver->variant);
     const int64_t units =
         hd_divide_up(conv->destination_channels, slice_unit(search->target->simd));
-    const int workers = hd_useful_threads(search->target, (double)hd_destination_bytes(conv) *
-                                                              (double)conv->source_channels / 64);
     for (size_t i = 0; i < HD_COUNT(block_sizes); i++) {
         const int64_t blocks = hd_divide_up(tiles, block_sizes[i]) * conv->groups;
         offer_blocks(search, workers, 1, block_sizes[i]);
@@ -166,6 +161,17 @@ static const char *propose(const hd_conv_search *search) {
         if (block_sizes[i] >= tiles)
             break;
     }
+}
+
+static const char *propose(const hd_conv_search *search) {
+    const char *declined = hd_winograd_declines(search);
+    if (declined)
+        return declined;
+    const double work =
+        (double)hd_destination_bytes(search->conv) * (double)search->conv->source_channels / 64;
+    for (int workers = hd_most_workers(search->target, work); workers;
+         workers = hd_fewer_workers(workers, work))
+        offer_sizes(search, workers);
     return NULL;
 }
 

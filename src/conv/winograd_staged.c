@@ -146,8 +146,8 @@ static const char *propose(const hd_conv_search *search) {
     const int size = search->solver->variant;
     const int64_t tiles = hd_tile_count(conv, size), panel = hd_panel_width(search->target->simd);
     const int64_t panels = hd_panels_per_group(conv, search->target->simd);
-    const int workers = hd_useful_threads(search->target, (double)hd_destination_bytes(conv) *
-                                                              (double)conv->source_channels / 192);
+    const int workers = hd_most_workers(search->target, (double)hd_destination_bytes(conv) *
+                                                            (double)conv->source_channels / 192);
     for (int64_t most = MAX_TILES / 16; most <= MAX_TILES; most *= 2) {
         hd_winograd_blocking blocking = {.blocks = hd_divide_up(tiles, most), .slices = size + 2};
         blocking.tiles = hd_divide_up(tiles, blocking.blocks);

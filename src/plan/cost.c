@@ -47,6 +47,14 @@ int hd_useful_threads(const hd_target *target, double cycles) {
     return worth >= target->threads ? target->threads : worth < 1 ? 1 : (int)worth;
 }
 
+int hd_most_workers(const hd_target *target, double cycles) {
+    return hd_useful_threads(target, 3 * cycles);
+}
+
+int hd_fewer_workers(int workers, double cycles) {
+    return workers > 1 && cycles < 16 * team_cycles;
+}
+
 int64_t hd_useful_tasks(double cycles, int workers) {
     const double shortest = 150e3, most_per_worker = 12;
     const double per_worker = cycles / workers / shortest;

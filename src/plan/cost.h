@@ -35,6 +35,11 @@ double hd_overlapped_cycles(double arithmetic, double transfers);
 /* How many threads so much work is worth waking. */
 int hd_useful_threads(const hd_target *target, double cycles);
 
+/* The same, for a planner that compares costs: the most threads that may pay for so much work.
+ * Then, given that number, 1 if a single thread may be as quick; and at last 0. */
+int hd_most_workers(const hd_target *target, double cycles);
+int hd_fewer_workers(int workers, double cycles);
+
 /* Into how many tasks to cut so much work. More than one per worker lets a quick core relieve a
  * slow one, but short tasks lose more than that by moving their data from core to core. */
 int64_t hd_useful_tasks(double cycles, int workers);

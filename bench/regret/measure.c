@@ -1,0 +1,155 @@
+/* How far the planner's choice is from the quickest candidate. docs/planning.md gives the method.
+ */
+#include "bench/regret/race.h"
+#include "cli/descriptor.h"
+
+#include <err.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "usage: bench_regret [--half fitting|held-out] [--part I/N] [--variant N] [--save FILE] "
+    "LAYERS\n"
+    "Times all candidates of each layer in all three passes. --part takes only every Nth layer of\n"
+    "the half, from the Ith on. --variant deals out batches and layouts in another way. --save\n"
+    "appends the timings to a file, for bench_fit.\n";
+
+typedef struct {
+    int half; /* -1 for both */
+    int part, parts, variant;
+    FILE *saved;
+} settings;
+
+typedef struct {
+    double sum, worst;
+    int count;
+} tally;
+
+/* A power of two. It keeps a run to a millisecond or so, or to six times that if `large`. */
+static int64_t batch_for(const heddle_conv_problem *one_image, bool large) {
+    const hd_conv conv = hd_conv_geometry(one_image);
+    const double operations = (double)hd_cells(&conv) * (double)hd_plain_weight_bytes(&conv) / 2;
+    const double work =
+        operations + 8 * (double)(hd_source_bytes(&conv) + hd_destination_bytes(&conv));
+    const double most = (large ? 6e8 : 1e8) * sqrt(2 * heddle_get_num_threads());
+    int64_t batch = 1;
+    while (batch < 32 && 2 * (double)batch * work <= most)
+        batch *= 2;
+    return batch;
+}
+
+static void save(FILE *file, const field *f, const race_result *result) {
+    const heddle_conv_plan *plan = &f->contenders[0].plan;
+    const heddle_conv_problem *problem = &plan->request.problem;
+    const heddle_cpu *cpu = &plan->target.cpu;
+    fprintf(
+        file,
+        "case %s pass=%d layout=%d cold=%d isa=%d threads=%d cores=%d l1=%ld l2=%ld l3=%ld/%d/%g\n",
+        descriptor_format(problem).text, problem->pass, problem->layout, plan->target.cold_weights,
+        cpu->isa, plan->target.threads, cpu->cores, cpu->l1.bytes, cpu->l2.bytes, cpu->l3.bytes,
+        cpu->l3.cores, cpu->l3.bytes_per_cycle);
+    for (int i = 0; i < f->count; i++)
+        fprintf(file, "%.4g %d %s\n", result->seconds[i], result->rounds[i],
+                f->contenders[i].name.text);
+    fflush(file);
+}
+
+/* Forward takes turns between one image, one image with cold weights, and a batch. The gradients
+ * always have a batch. `turn` also gives some layers a large batch, and some NCHW. */
+static double run_case(const settings *s, heddle_conv_problem problem, heddle_conv_pass pass,
+                       int turn) {
+    const bool forward = pass == HEDDLE_CONV_FORWARD;
+    problem.batch = 1;
+    if (!forward || turn % 3 == 2)
+        problem.batch = batch_for(&problem, (turn + 3 * pass) % 8 == 0);
+    problem.pass = pass;
+    problem.layout = (turn + pass) % 7 == 0 ? HEDDLE_NCHW : HEDDLE_NHWC;
+    problem.packed_weights = forward;
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.cold_weights = forward && turn % 3 == 1;
+
+    const field f = field_of(&problem, &options);
+    const race_result result = run_race(&f);
+    if (s->saved)
+        save(s->saved, &f, &result);
+    printf("%-40s %d %s %s %3d %9.1f %5.1f%%  %s", descriptor_format(&problem).text, pass,
+           problem.layout == HEDDLE_NCHW ? "nchw" : "nhwc", options.cold_weights ? "cold" : "warm",
+           f.count, result.seconds[0] * 1e6, 100 * result.regret, f.contenders[0].name.text);
+    printf(result.regret > 0.1 ? "\n%77s%s\n" : "\n", "beaten by ",
+           f.contenders[result.best].name.text);
+    fflush(stdout);
+    free(result.seconds);
+    free(result.rounds);
+    free(f.contenders);
+    return result.regret;
+}
+
+static void add(tally *t, double regret) {
+    *t = (tally){t->sum + regret, fmax(t->worst, regret), t->count + 1};
+}
+
+static settings read_settings(int argc, char **argv) {
+    static const struct option options[] = {{"half", required_argument, NULL, 'h'},
+                                            {"part", required_argument, NULL, 'p'},
+                                            {"variant", required_argument, NULL, 'v'},
+                                            {"save", required_argument, NULL, 's'},
+                                            {0}};
+    settings s = {.half = -1, .part = 1, .parts = 1};
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        char *end = "";
+        if (option == 'h' && (!strcmp(optarg, "fitting") || !strcmp(optarg, "held-out"))) {
+            s.half = *optarg == 'h';
+        } else if (option == 'p') {
+            s.part = (int)strtol(optarg, &end, 10);
+            s.parts = *end == '/' ? (int)strtol(end + 1, &end, 10) : 0;
+        } else if (option == 'v') {
+            s.variant = (int)strtol(optarg, &end, 10);
+        } else if (option != 's') {
+            errx(2, "\n%s", usage);
+        } else if (s.saved = fopen(optarg, "a"), !s.saved) {
+            err(2, "%s", optarg);
+        }
+        if (*end || s.part < 1 || s.part > s.parts || s.variant < 0)
+            errx(2, "cannot use \"%s\"\n%s", optarg, usage);
+    }
+    if (optind != argc - 1)
+        errx(2, "\n%s", usage);
+    return s;
+}
+
+int main(int argc, char **argv) {
+    const settings s = read_settings(argc, argv);
+    FILE *layers = fopen(argv[optind], "r");
+    if (!layers)
+        err(2, "%s", argv[optind]);
+    printf("%-37s %s %13s %7s %6s  %s\n", "layer", "pass", "candidates", "us", "regret", "choice");
+    tally tallies[4] = {0};
+    char line[256];
+    for (int number = 0; fgets(line, sizeof line, layers);) {
+        const char *descriptor = strtok(line, " \t\r\n");
+        if (!descriptor || *descriptor == '#')
+            continue;
+        const int half = number % 2, turn = number++ / 2;
+        if ((s.half >= 0 && half != s.half) || turn % s.parts != s.part - 1)
+            continue;
+        conv_layer layer;
+        refusal why;
+        if (!descriptor_parse(descriptor, &layer, &why))
+            errx(2, "%s: %s", descriptor, why.reason);
+        for (int pass = 0; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
+            const double regret =
+                run_case(&s, layer.problem, (heddle_conv_pass)pass, turn + s.variant);
+            add(&tallies[pass], regret);
+            add(&tallies[3], regret);
+        }
+    }
+    fclose(layers);
+    static const char *const names[] = {"forward", "backward data", "backward weights", "all"};
+    for (int i = 0; i < 4 && tallies[i].count; i++)
+        printf("%s: mean regret %.1f%%, worst %.1f%%, %d cases\n", names[i],
+               100 * tallies[i].sum / tallies[i].count, 100 * tallies[i].worst, tallies[i].count);
+    return EXIT_SUCCESS;
+}
