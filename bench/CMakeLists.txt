@@ -7,8 +7,9 @@ target_link_libraries(bench_conv PRIVATE heddle_layers heddle_reference OpenMP::
 set_target_properties(bench_conv PROPERTIES BUILD_RPATH "$ORIGIN")
 
 # These two see the planner's candidates, so they use its private headers.
-add_executable(bench_regret regret/measure.c regret/race.c regret/case.c)
-foreach(program bench_regret)
+add_executable(bench_regret regret/measure.c regret/race.c regret/case.c regret/timings.c)
+add_executable(bench_fit regret/fit.c regret/case.c regret/timings.c)
+foreach(program bench_regret bench_fit)
   target_include_directories(${program} PRIVATE ../src)
   target_link_libraries(${program} PRIVATE heddle_layers heddle_reference OpenMP::OpenMP_C m)
 endforeach()

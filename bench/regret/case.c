@@ -18,17 +18,24 @@ void *allocate(size_t bytes) {
     return memory;
 }
 
+void *grown(void *array, int count, size_t size) {
+    array = reallocarray(array, (size_t)count + 1, size);
+    if (!array)
+        errx(EXIT_FAILURE, "out of memory");
+    return array;
+}
+
 static void enter(void *visitor, const hd_plan *candidate) {
     field *f = visitor;
     const hd_words name = hd_choice_of(candidate);
-    for (int i = 0; i < f->count; i++)
-        if (strcmp(f->contenders[i].name.text, name.text) == 0)
-            return;
-    f->contenders = reallocarray(f->contenders, (size_t)f->count + 1, sizeof *f->contenders);
-    if (!f->contenders)
-        errx(EXIT_FAILURE, "out of memory");
-    memcpy(&f->contenders[f->count].plan, candidate, sizeof(heddle_conv_plan));
-    f->contenders[f->count++].name = name;
+    int place = 0;
+    while (place < f->count && strcmp(f->contenders[place].name.text, name.text) != 0)
+        place++;
+    if (place == f->count)
+        f->contenders = grown(f->contenders, f->count++, sizeof *f->contenders);
+    memcpy(&f->contenders[place].plan, candidate, sizeof(heddle_conv_plan));
+    f->contenders[place].name = name;
+    f->contenders[place].index = f->offered++;
 }
 
 field field_of(const heddle_conv_problem *problem, const heddle_plan_options *options) {
@@ -36,6 +43,7 @@ field field_of(const heddle_conv_problem *problem, const heddle_plan_options *op
     require(heddle_conv_plan_create(problem, options, &plan));
     field f = {0};
     enter(&f, &plan->base);
+    f.offered = 0;
     hd_conv_operation.offer(&plan->base, &(hd_offers){enter, &f});
     heddle_conv_plan_free(plan);
     return f;

@@ -1,10 +1,12 @@
 /* How far the planner's choice is from the quickest candidate. docs/planning.md gives the method.
  */
-#include "bench/regret/race.h"
+#include "bench/regret/timings.h"
 #include "cli/descriptor.h"
 
 #include <err.h>
 #include <getopt.h>
+#include <limits.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,22 +43,6 @@ static int64_t batch_for(const heddle_conv_problem *one_image, bool large) {
     return batch;
 }
 
-static void save(FILE *file, const field *f, const race_result *result) {
-    const heddle_conv_plan *plan = &f->contenders[0].plan;
-    const heddle_conv_problem *problem = &plan->request.problem;
-    const heddle_cpu *cpu = &plan->target.cpu;
-    fprintf(
-        file,
-        "case %s pass=%d layout=%d cold=%d isa=%d threads=%d cores=%d l1=%ld l2=%ld l3=%ld/%d/%g\n",
-        descriptor_format(problem).text, problem->pass, problem->layout, plan->target.cold_weights,
-        cpu->isa, plan->target.threads, cpu->cores, cpu->l1.bytes, cpu->l2.bytes, cpu->l3.bytes,
-        cpu->l3.cores, cpu->l3.bytes_per_cycle);
-    for (int i = 0; i < f->count; i++)
-        fprintf(file, "%.4g %d %s\n", result->seconds[i], result->rounds[i],
-                f->contenders[i].name.text);
-    fflush(file);
-}
-
 /* Forward takes turns between one image, one image with cold weights, and a batch. The gradients
  * always have a batch. `turn` also gives some layers a large batch, and some NCHW. */
 static double run_case(const settings *s, heddle_conv_problem problem, heddle_conv_pass pass,
@@ -74,7 +60,7 @@ static double run_case(const settings *s, heddle_conv_problem problem, heddle_co
     const field f = field_of(&problem, &options);
     const race_result result = run_race(&f);
     if (s->saved)
-        save(s->saved, &f, &result);
+        write_timings(s->saved, &f, &result);
     printf("%-40s %d %s %s %3d %9.1f %5.1f%%  %s", descriptor_format(&problem).text, pass,
            problem.layout == HEDDLE_NCHW ? "nchw" : "nhwc", options.cold_weights ? "cold" : "warm",
            f.count, result.seconds[0] * 1e6, 100 * result.regret, f.contenders[0].name.text);
@@ -122,6 +108,9 @@ static settings read_settings(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     const settings s = read_settings(argc, argv);
+    /* Freed memory is kept, as fresh pages would take longer than the runs. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
     FILE *layers = fopen(argv[optind], "r");
     if (!layers)
         err(2, "%s", argv[optind]);

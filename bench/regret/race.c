@@ -18,7 +18,8 @@ enum {
     FINALISTS = 3,
     ROUNDS = HEATS + 3,
     SHORT_DUEL = 7,
-    LONG_DUEL = 31,
+    LONG_DUEL = 25,
+    PAGE_BYTES = 4096,
 };
 
 /* Who goes on to the next heat: those within so many times the best, and at most so many. */
@@ -33,6 +34,7 @@ typedef struct {
     heddle_context context;
     heddle_conv_packed **packed; /* by contender; those that can share theirs */
     bool warms_up;
+    double quickest; /* run so far */
     double (*times)[ROUNDS];
     race_result result;
 } race;
@@ -45,8 +47,9 @@ static float *random_tensor(int64_t count) {
         errx(EXIT_FAILURE, "out of memory");
     float *values = memory;
     reference_fill(values, period, &(uint64_t){1});
-    for (int64_t i = period; i < count; i++)
-        values[i] = values[i - period];
+#pragma omp parallel for
+    for (int64_t at = period; at < count; at += period)
+        memcpy(values + at, values, (size_t)hd_min(period, count - at) * sizeof(float));
     return values;
 }
 
@@ -70,6 +73,7 @@ static race set_up(const field *f) {
               HEDDLE_CONV_ARGS_INIT,
               HEDDLE_CONTEXT_INIT,
               .packed = allocate(count * sizeof(void *)),
+              .quickest = INFINITY,
               .times = allocate(count * sizeof *r.times),
               .result = {allocate(count * sizeof(double)), allocate(count * sizeof(int)), 0, 0}};
     const heddle_conv_plan *plan = plan_of(&r, 0);
@@ -82,10 +86,12 @@ static race set_up(const field *f) {
         if (heddle_conv_plan_workspace_bytes(plan_of(&r, i)) > r.context.workspace_bytes)
             r.context.workspace_bytes = heddle_conv_plan_workspace_bytes(plan_of(&r, i));
     require(hd_allocate("the workspace", r.context.workspace_bytes, &r.context.workspace));
-    memset(r.context.workspace, 0, r.context.workspace_bytes);
+#pragma omp parallel for
+    for (size_t at = 0; at < r.context.workspace_bytes; at += PAGE_BYTES)
+        ((char *)r.context.workspace)[at] = 0;
     /* Where L2 can hold much of a layer, it matters which core had each part of it last. */
     r.warms_up = (sizes.x + sizes.y + sizes.weights) * (int64_t)sizeof(float) <
-                 2 * plan->target.l2 * plan->target.threads;
+                 plan->target.l2 * plan->target.threads;
     pack_weights(&r);
     return r;
 }
@@ -127,12 +133,13 @@ static double time_once(race *r, int index) {
     return omp_get_wtime() - start;
 }
 
-/* A short run is repeated, as one interrupt would spoil it. */
+/* A short run is repeated, as one interrupt would spoil it. A hopeless one is not. */
 static double time_turn(race *r, int index) {
-    double times[5] = {time_once(r, index)};
-    if (!r->warms_up)
+    double times[3] = {time_once(r, index)};
+    r->quickest = fmin(r->quickest, times[0]);
+    if (!r->warms_up || times[0] > 2.5 * r->quickest + 100e-6)
         return times[0];
-    const int count = times[0] < 50e-6 ? 5 : times[0] < 150e-6 ? 3 : 1;
+    const int count = times[0] < 80e-6 ? 3 : 1;
     for (int i = 0; i < count; i++)
         times[i] = time_once(r, index);
     return median(times, count);
@@ -168,14 +175,19 @@ static int by_seconds(const void *a, const void *b, void *seconds) {
     return (first > second) - (first < second);
 }
 
-/* Leaves the quickest first. The planner's choice always stays. */
+/* Leaves the quickest first. The planner's choice always stays, and so at first do those that it
+ * expects to be nearly as quick. */
 static int thin_out(const race *r, int round, int *entrants, int count) {
     double *seconds = r->result.seconds;
     qsort_r(entrants, (size_t)count, sizeof *entrants, by_seconds, seconds);
     const double limit = round < HEATS - 1 ? cuts[round].slowness * seconds[entrants[0]] : 0;
     int kept = 0;
     for (int i = 0; i < count; i++)
-        if (i < FINALISTS || entrants[i] == 0 || (seconds[entrants[i]] <= limit && i < cuts[round].count))
+        if (i < FINALISTS || entrants[i] == 0 ||
+            (round == 0 &&
+             plan_of(r, entrants[i])->chosen.cycles < 1.03 * plan_of(r, 0)->chosen.cycles &&
+             seconds[entrants[i]] > limit) ||
+            (seconds[entrants[i]] <= limit && i < cuts[round].count))
             entrants[kept++] = entrants[i];
     return kept;
 }

@@ -1,8 +1,8 @@
 #include "conv/band.h"
 
 #include "base/memory.h"
+#include "conv/cost.h"
 #include "conv/transpose.h"
-#include "plan/cost.h"
 
 #include <string.h>
 
@@ -46,15 +46,21 @@ void hd_plan_bands(const hd_conv *conv, const hd_target *target, int64_t wanted,
     bands->destination_at = hd_reserve(&candidate->worker_bytes, destination, sizeof(float));
 }
 
-double hd_staging_cycles(const hd_conv *conv, const hd_target *target, const hd_bands *bands) {
+/* Each channel of a band is a run of its own, and short runs are slow. */
+double hd_staging_cycles(const hd_conv *conv, const hd_target *target, const hd_bands *bands,
+                         hd_byte_costs byte) {
     if (conv->channels_last)
         return 0;
-    const double floats =
-        (double)hd_band_source_pixels(conv, bands->cells) * (double)bands->source_channels +
-        (double)band_destination_pixels(conv, bands->cells) * (double)bands->destination_channels;
+    const hd_factor_table *f = &hd_factors;
+    const double sources = (double)bands->source_channels;
+    const double destinations =
+        (double)hd_min(bands->destination_channels, conv->groups * conv->destination_channels);
+    const double floats = (double)hd_band_source_pixels(conv, bands->cells) * sources +
+                          (double)band_destination_pixels(conv, bands->cells) * destinations;
     const double bytes = floats * sizeof(float);
-    const double band = floats * 6 / target->simd.lanes + /* per vector */
-                        2 * bytes * hd_private_byte_cycles(target, bytes);
+    const double band = floats * f->staging_vector / target->simd.lanes +
+                        bytes * f->staging_spill * hd_l2_misses(target, bytes) * byte.far +
+                        (sources + destinations) * f->staging_run * byte.far;
     return band * (double)bands->count * (double)bands->slices;
 }
 

@@ -6,6 +6,7 @@
 #ifndef HD_CONV_BAND_H
 #define HD_CONV_BAND_H
 
+#include "conv/cost.h"
 #include "conv/solver.h"
 
 /* Source pixel p, numbered through rows and images, is at data + (p - first) * stride. */
@@ -44,7 +45,8 @@ void hd_plan_bands(const hd_conv *conv, const hd_target *target, int64_t wanted,
 int64_t hd_band_source_pixels(const hd_conv *conv, int64_t cells);
 
 /* What the layout costs on top of the arithmetic, over all tasks. */
-double hd_staging_cycles(const hd_conv *conv, const hd_target *target, const hd_bands *bands);
+double hd_staging_cycles(const hd_conv *conv, const hd_target *target, const hd_bands *bands,
+                         hd_byte_costs byte);
 
 void hd_explain_bands(const hd_bands *bands, int workers, heddle_explanation *explanation);
 

@@ -3,8 +3,10 @@
 
 #include "base/memory.h"
 #include "conv/band.h"
+#include "conv/cost.h"
 #include "conv/lanewise.h"
-#include "plan/cost.h"
+
+#include <math.h>
 
 enum {
     FEW_INPUTS = 2 * HD_LINE_FLOATS - 1,
@@ -69,44 +71,81 @@ static double cell_cycles(const hd_conv_search *search, double cells, int64_t de
     const double results = (double)outputs * (double)hd_phases_present(&conv->rows) *
                            (double)hd_phases_present(&conv->columns);
     return hd_product_cycles(search->target, cells, outputs * lanes, steps, steps) / cells +
-           8 * results;
+           hd_factors.direct_lane_sum * results;
 }
 
-static double estimate(const hd_conv_search *search, const hd_direct_blocking *blocking) {
+static double arithmetic_cycles(const hd_conv_search *search, const hd_direct_blocking *blocking,
+                                double blocks) {
     const hd_conv *conv = search->conv;
-    const hd_target *target = search->target;
-    const hd_bands *bands = &blocking->bands;
+    const hd_factor_table *f = &hd_factors;
     const int form = search->solver->variant;
-    const double cells = (double)hd_cells(conv), slices = (double)bands->slices;
-    const double blocks =
-        (double)bands->count * (double)hd_divide_up(bands->cells, blocking->cells_per_block);
-    const double panels = (double)(conv->groups * hd_panels_per_group(conv, target->simd));
-    const double segments =
-        (double)segments_of(conv, form) * (double)(conv->rows.tap_classes > 1 ? 2 : 1);
-
+    const double cells = (double)hd_cells(conv);
+    const double panels = (double)(conv->groups * hd_panels_per_group(conv, search->target->simd));
+    const double phases =
+        (double)hd_phases_present(&conv->rows) * (double)hd_phases_present(&conv->columns);
+    const double segments = (double)segments_of(conv, form) * (conv->rows.tap_classes > 1 ? 2 : 1);
     const double products =
         cells * (double)conv->groups * cell_cycles(search, cells / blocks, blocking->depth);
-    const double tables = slices * (cells * (form == HD_DIRECT_1X1 ? 1 : 2 * segments) +
-                                    blocks * (100 + 10 * segments));
-    const double calls = panels * (cells * segments * 1.5 + blocks * HD_CALL_CYCLES);
+    const double entries = cells * (form == HD_DIRECT_1X1 ? 0.5 : segments + phases);
+    const double tables = entries * f->direct_entry + blocks * phases * f->direct_block;
+    return products + (double)blocking->bands.slices * tables +
+           panels *
+               (cells * segments * f->direct_segment + blocks * (phases - 1) * f->product_call);
+}
 
-    const double slice_weights = (double)slice_weight_bytes(conv, target, blocking);
+/* A worker's tasks are adjacent bands of one slice, as far as there are any. */
+static double estimate(const hd_conv_search *search, const hd_direct_blocking *blocking,
+                       int workers) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    const hd_factor_table *f = &hd_factors;
+    const hd_bands *bands = &blocking->bands;
+    const double slices = (double)bands->slices;
+    const double blocks =
+        (double)bands->count * (double)hd_divide_up(bands->cells, blocking->cells_per_block);
+    const int64_t panels = conv->groups * hd_panels_per_group(conv, target->simd);
+    const int64_t channels =
+        conv->groups * hd_round_up(conv->destination_channels, target->simd.lanes);
+    const int64_t slice_channels =
+        blocking->panels_per_slice * hd_panel_at(conv, target->simd, 0, 0).width;
+
+    const double source = (double)hd_source_bytes(conv),
+                 destination = (double)hd_destination_bytes(conv);
+    const double weights = (double)(channels * conv->taps * conv->source_channels) * sizeof(float);
+    const double weight_readers = fmax(1, workers / slices);
+    const double source_reads = conv->groups == 1 ? slices : 1,
+                 source_readers = fmin(source_reads, workers);
+    const hd_byte_costs byte = hd_byte_costs_of(target, workers, source + destination + weights);
+    const double missing = hd_l2_misses(
+        target, (source * source_readers + destination + weights * weight_readers) / workers);
+
+    /* From beyond L2: the tensors, and the source again per slice; the weights, and again per block
+     * if they leave it; and a block's source again per panel if that does. */
     const double block_source = (double)block_source_bytes(conv, blocking);
-    const double source = (double)hd_source_bytes(conv), weights = slice_weights * slices;
-    const double all = source + (double)hd_destination_bytes(conv) + weights;
-    const double far = hd_miss_rate(all / target->threads, target->l2);
-    const double tensors = all - weights + (conv->groups == 1 ? source * (slices - 1) : 0);
-    /* The tensors once, and the source again per slice; the weights once, and again per block if
-     * they leave L2; a block's source again per panel if that does. */
+    const double block_set = weights / slices + block_source + destination / slices / blocks;
+    const double scattering =
+        conv->channels_last ? hd_scattering(f->edge_sharing, slice_channels, channels) : 0;
+    const double first_weights =
+        hd_weight_cycles(conv, target, byte, weights, weight_readers, missing);
+    const double later_blocks = fmax(0, blocks - weight_readers);
+    const double tensors = (source + destination) * f->direct_tensors +
+                           source * (source_reads - 1) * f->direct_source_again;
+    const double again =
+        later_blocks * weights * hd_l2_misses(target, block_set) +
+        blocks * (double)panels * block_source * hd_l2_misses(target, 2 * block_source);
     const double transfers =
-        far * tensors * hd_shared_byte_cycles(target, all) +
-        (far + (blocks - 1) * hd_miss_rate(slice_weights + block_source, target->l2)) * weights *
-            hd_shared_byte_cycles(target, weights) +
-        weights * hd_cold_byte_cycles(target, far * hd_shared_byte_cycles(target, weights)) *
-            (double)hd_min(target->threads, bands->count) +
-        blocks * panels * block_source * hd_private_byte_cycles(target, 2 * block_source);
-    return hd_overlapped_cycles(products + tables + calls, transfers) +
-           hd_staging_cycles(conv, target, bands);
+        first_weights + (missing * tensors + again * f->direct_again) * byte.far;
+    /* Only a worker's first block is there to hide its first reading of the weights. */
+    const double waiting = first_weights * f->direct_first_block * later_blocks / blocks +
+                           destination * scattering * byte.hand_over;
+
+    const double cycles =
+        hd_prefetched_cycles(arithmetic_cycles(search, blocking, blocks), transfers) + waiting +
+        hd_staging_cycles(conv, target, bands, byte);
+    return hd_loop_cycles(target, cycles, bands->count * bands->slices,
+                          hd_unevenness(bands->cells, bands->count, hd_cells(conv)) *
+                              hd_unevenness(slice_channels, bands->slices, channels),
+                          workers);
 }
 
 static double least_cycles(const hd_conv *conv, const hd_target *target) {
@@ -172,8 +211,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
                        conv->destination_channels % HD_LINE_FLOATS == 0 &&
                        width % HD_LINE_FLOATS == 0;
     candidate.workers = (int)hd_min(workers, bands->count * slices);
-    candidate.cycles =
-        hd_parallel_cycles(estimate(search, blocking), bands->count * slices, candidate.workers);
+    candidate.cycles = estimate(search, blocking, candidate.workers);
     hd_conv_offer(search, &candidate);
 }
 

@@ -3,13 +3,9 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "plan/cost.h"
+#include "conv/cost.h"
 
 #include <string.h>
-
-enum {
-    SOURCES_PER_TASK = 16 /* when the parts are added */
-};
 
 static int64_t source_slices(const hd_conv *conv, const hd_gradient_blocking *blocking) {
     return hd_divide_up(conv->source_channels, blocking->sources);
@@ -39,17 +35,63 @@ void hd_plan_slices(const hd_conv *conv, const hd_target *target, hd_conv_candid
                    blocking->parts * conv->groups * conv->destination_channels, sizeof(double));
 }
 
+/* When the parts are added, a task takes one panel for some source channels: fewer if there would
+ * be too few tasks, as long as their taps still fill some vectors. */
+static int64_t finishing_sources(const hd_conv *conv, const hd_target *target, int workers) {
+    const int64_t panels = conv->groups * hd_panels_per_group(conv, target->simd);
+    int64_t sources = HD_LINE_FLOATS;
+    while (sources > 1 && sources * conv->taps >= 2 * (int64_t)HD_LINE_FLOATS &&
+           panels * hd_divide_up(conv->source_channels, sources) < workers)
+        sources /= 2;
+    return sources;
+}
+
+int64_t hd_finishing_tasks(const hd_conv *conv, const hd_target *target, int workers) {
+    return conv->groups * hd_panels_per_group(conv, target->simd) *
+           hd_divide_up(conv->source_channels, finishing_sources(conv, target, workers));
+}
+
 double hd_finishing_cycles(const hd_conv *conv, const hd_target *target,
-                           const hd_conv_candidate *candidate) {
+                           const hd_conv_candidate *candidate, int64_t tasks) {
     const hd_gradient_blocking *blocking = &candidate->gradient;
+    const hd_factor_table *f = &hd_factors;
+    const int workers = candidate->workers;
     const double bytes = (double)hd_plain_weight_bytes(conv), parts = (double)blocking->parts;
     const double shared = blocking->private_sums ? 0 : parts * bytes;
+    const hd_byte_costs byte = hd_byte_costs_of(target, workers, bytes + shared);
     const double cycles =
-        bytes / sizeof(float) / target->simd.lanes * (6 + 2 * parts) +
-        (HD_WRITE * bytes + HD_WRITE * shared) * hd_shared_byte_cycles(target, bytes + shared);
-    return blocking->private_sums
-               ? cycles / candidate->workers
-               : hd_parallel_cycles(cycles, candidate->workers, candidate->workers);
+        bytes / sizeof(float) / target->simd.lanes * (f->finish_vector + f->finish_part * parts) +
+        f->finish_spill * (bytes + shared) * hd_l2_misses(target, (bytes + shared) / workers) *
+            byte.far +
+        f->finish_hand_over * shared * byte.hand_over;
+    return blocking->private_sums ? cycles / workers
+                                  : hd_loop_cycles(target, cycles, tasks, 1, workers);
+}
+
+int64_t hd_part_count(int64_t slices, int workers, int64_t most, int sharing) {
+    if (sharing == HD_UNSHARED)
+        return 1;
+    return sharing == HD_TASK_EACH ? hd_clamp(workers / slices, 1, most)
+                                   : hd_balancing_parts(slices, workers, most);
+}
+
+double hd_slice_unevenness(const hd_conv *conv, const hd_target *target,
+                           const hd_gradient_blocking *blocking) {
+    return hd_unevenness(blocking->sources, source_slices(conv, blocking), conv->source_channels) *
+           hd_unevenness(blocking->destinations, destination_slices(conv, blocking),
+                         hd_round_up(conv->destination_channels, target->simd.lanes));
+}
+
+double hd_slice_bytes_read(const hd_conv *conv, const hd_gradient_blocking *blocking, double x,
+                           double dy) {
+    if (!conv->channels_last)
+        return x + dy;
+    const double penalty = hd_factors.slice_scatter;
+    const int64_t destinations = hd_min(blocking->destinations, conv->destination_channels);
+    return x * (1 +
+                hd_scattering(penalty, blocking->sources, conv->groups * conv->source_channels)) +
+           dy * (1 +
+                 hd_scattering(penalty, destinations, conv->groups * conv->destination_channels));
 }
 
 void hd_explain_slices(const hd_conv *conv, const hd_conv_candidate *plan,
@@ -97,40 +139,49 @@ void hd_clear_slice(const hd_conv_job *job, const hd_slice *slice) {
         memset(slice->bias, 0, (size_t)slice->destinations.count * sizeof(double));
 }
 
-/* Writes the slice's source channels from its `first` on. The slice is that of part 0. */
-static void write_sources(const hd_conv_job *job, const hd_slice *slice, int64_t first,
-                          int64_t count) {
+/* Writes some of a slice's source channels for one panel. The slice is that of part 0. */
+static void write_piece(const hd_conv_job *job, const hd_slice *slice, hd_panel panel,
+                        heddle_range sources) {
     const hd_conv *conv = job->conv;
     const hd_gradient_blocking *blocking = &job->plan->gradient;
     const bool by_tap = job->plan->packing.order == HD_PACK_BY_TAP;
-    hd_panel_piece piece = {.conv = conv,
-                            .sources = {slice->sources.first + first, count},
-                            .source_rows = by_tap ? 1 : conv->taps,
-                            .slot_rows = by_tap ? slice->sources.count : 1};
-    for (int64_t done = 0; done < slice->destinations.count; done += piece.panel.channels) {
-        piece.panel =
-            hd_panel_at(conv, job->target->simd, slice->group, slice->destinations.first + done);
-        const float *sums = hd_slice_panel(conv, slice, &piece.panel) +
-                            first * piece.source_rows * piece.panel.width;
-        HD_KERNELS_FOR(hd_pack, job->isa)
-            ->unpack(&piece, sums, blocking->parts,
-                     hd_slice_count(conv, blocking) * blocking->slice_floats, job->accumulate,
-                     job->dweights);
-    }
+    const hd_panel_piece piece = {.conv = conv,
+                                  .panel = panel,
+                                  .sources = sources,
+                                  .source_rows = by_tap ? 1 : conv->taps,
+                                  .slot_rows = by_tap ? slice->sources.count : 1};
+    const float *sums = hd_slice_panel(conv, slice, &panel) +
+                        (sources.first - slice->sources.first) * piece.source_rows * panel.width;
+    HD_KERNELS_FOR(hd_pack, job->isa)
+        ->unpack(&piece, sums, blocking->parts,
+                 hd_slice_count(conv, blocking) * blocking->slice_floats, job->accumulate,
+                 job->dweights);
 }
 
 void hd_finish_slice(const hd_conv_job *job, const hd_slice *slice) {
-    if (job->dweights && job->plan->gradient.private_sums)
-        write_sources(job, slice, 0, slice->sources.count);
+    if (!job->dweights || !job->plan->gradient.private_sums)
+        return;
+    const hd_simd_shape simd = job->target->simd;
+    for (int64_t done = 0; done < slice->destinations.count; done += hd_panel_width(simd))
+        write_piece(job, slice,
+                    hd_panel_at(job->conv, simd, slice->group, slice->destinations.first + done),
+                    slice->sources);
 }
 
+/* Slices begin at whole panels, and at whole lines of source channels. */
 static void finish_task(const void *argument, int64_t index, int worker) {
     const hd_conv_job *job = argument;
-    const int64_t pieces = hd_divide_up(job->plan->gradient.sources, SOURCES_PER_TASK);
-    const hd_slice slice = hd_slice_of_task(job, index / pieces, worker);
-    const int64_t first = index % pieces * SOURCES_PER_TASK;
-    if (first < slice.sources.count)
-        write_sources(job, &slice, first, hd_min(SOURCES_PER_TASK, slice.sources.count - first));
+    const hd_conv *conv = job->conv;
+    const hd_gradient_blocking *blocking = &job->plan->gradient;
+    const int64_t size = finishing_sources(conv, job->target, job->plan->workers);
+    const int64_t pieces = hd_divide_up(conv->source_channels, size), first = index % pieces * size;
+    const hd_panel panel = hd_panel_by_index(conv, job->target->simd, index / pieces);
+    const int64_t row =
+        panel.group * destination_slices(conv, blocking) + panel.channel / blocking->destinations;
+    const hd_slice slice = hd_slice_of_task(
+        job, row * source_slices(conv, blocking) + first / blocking->sources, worker);
+    write_piece(job, &slice, panel,
+                (heddle_range){first, hd_min(size, conv->source_channels - first)});
 }
 
 void hd_finish_bias(const hd_conv_job *job) {
@@ -149,8 +200,7 @@ void hd_finish_gradients(const hd_conv_job *job) {
     const hd_gradient_blocking *blocking = &job->plan->gradient;
     if (job->dweights && !blocking->private_sums)
         hd_parallel_for(job->context, job->plan->workers,
-                        hd_slice_count(job->conv, blocking) *
-                            hd_divide_up(blocking->sources, SOURCES_PER_TASK),
-                        finish_task, job);
+                        hd_finishing_tasks(job->conv, job->target, job->plan->workers), finish_task,
+                        job);
     hd_finish_bias(job);
 }

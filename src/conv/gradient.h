@@ -31,9 +31,30 @@ int64_t hd_slice_count(const hd_conv *conv, const hd_gradient_blocking *blocking
 /* Reserves the sums. The blocking's parts, channels and private_sums must be set. */
 void hd_plan_slices(const hd_conv *conv, const hd_target *target, hd_conv_candidate *candidate);
 
-/* What adding the parts and writing the result costs, on all workers together. */
+/* How the pixels are cut into parts: not at all, so that each worker has one task, or so that each
+ * has several and a quick core can relieve a slow one. */
+enum {
+    HD_UNSHARED,
+    HD_TASK_EACH,
+    HD_TASKS_EACH,
+    HD_SHARINGS
+};
+
+int64_t hd_part_count(int64_t slices, int workers, int64_t most, int sharing);
+
+/* The largest slice against the mean. */
+double hd_slice_unevenness(const hd_conv *conv, const hd_target *target,
+                           const hd_gradient_blocking *blocking);
+
+/* What so many bytes of a slice's channels of x and dy count as: see hd_scattering(). */
+double hd_slice_bytes_read(const hd_conv *conv, const hd_gradient_blocking *blocking, double x,
+                           double dy);
+
+/* What adding the parts and writing the result costs, in so many tasks: for slices,
+ * hd_finishing_tasks(). */
 double hd_finishing_cycles(const hd_conv *conv, const hd_target *target,
-                           const hd_conv_candidate *candidate);
+                           const hd_conv_candidate *candidate, int64_t tasks);
+int64_t hd_finishing_tasks(const hd_conv *conv, const hd_target *target, int workers);
 
 void hd_explain_slices(const hd_conv *conv, const hd_conv_candidate *plan,
                        heddle_explanation *explanation);

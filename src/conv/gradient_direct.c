@@ -4,8 +4,10 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "conv/cost.h"
 #include "conv/product.h"
-#include "plan/cost.h"
+
+#include <math.h>
 
 /* Each step of a product reads another row, so rows are an odd number of lines apart. */
 static int64_t matrix_stride(const hd_conv *conv, int64_t sources) {
@@ -110,41 +112,56 @@ static void run(const hd_conv_job *job) {
     hd_finish_gradients(job);
 }
 
-/* Every slice copies its own channels of both tensors, of which prefetching hides a third. */
+/* Every slice copies its own channels of both tensors, and prefetching hides only some of that. */
 static double estimate(const hd_conv *conv, const hd_target *target,
                        const hd_conv_candidate *candidate) {
     const hd_gradient_blocking *blocking = &candidate->gradient;
-    const double cells = (double)hd_cells(conv), slices = (double)hd_slice_count(conv, blocking);
+    const hd_factor_table *f = &hd_factors;
+    const int workers = candidate->workers;
+    const int64_t slices = hd_slice_count(conv, blocking), tasks = blocking->parts * slices;
+    const double cells = (double)hd_cells(conv);
     const double sources = (double)conv->source_channels /
                            (double)hd_divide_up(conv->source_channels, blocking->sources);
     const double rows = (double)conv->taps * sources;
-    const int64_t destinations = hd_even_block(conv->destination_channels, blocking->destinations);
+    const int64_t down = hd_divide_up(conv->destination_channels, blocking->destinations);
+    const double destinations = (double)conv->destination_channels / (double)down;
     const double block = (double)blocking->block, blocks = cells / block;
 
-    const double products =
-        hd_product_cycles(target, rows, destinations, hd_cells(conv), blocking->block);
-    const double copied = rows + (double)destinations; /* floats per cell */
-    const double copies =
-        cells * (copied * 6.2 / target->simd.lanes + 4.0 * (double)conv->rows.kernel);
-    const double matrix = block * rows * sizeof(float);
-    const double sums = (double)blocking->slice_floats * sizeof(float);
-    const double panels = (double)hd_divide_up(destinations, hd_panel_width(target->simd));
-    /* Nothing prefetches the matrix or the sums, and the sums push the matrix out. */
-    const double scratch = blocks * (matrix * (HD_WRITE + panels / 2) + sums) *
-                           hd_private_byte_cycles(target, sums + block * copied * sizeof(float));
+    /* One slice, on average. */
+    const double products = hd_product_cycles(target, rows, conv->destination_channels,
+                                              hd_cells(conv), blocking->block) /
+                            (double)down;
+    const double copied = rows + destinations; /* floats per cell */
+    const double copies = cells * (copied * f->gradient_copy / target->simd.lanes +
+                                   f->gradient_row * (double)conv->rows.kernel);
+    const double matrix = block * rows * sizeof(float), sums = rows * destinations * sizeof(float);
+    const double panels = (double)hd_panels_per_group(conv, target->simd) / (double)down;
     const double all = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
-    const double read = ((double)hd_source_pixels(conv) * sources + cells * (double)destinations) *
-                        sizeof(float) * 0.66 * hd_shared_byte_cycles(target, all);
-    const double cycles = slices * (products + scratch + copies + read) +
-                          slices * hd_staging_cycles(conv, target, &blocking->bands);
-    return hd_parallel_cycles(cycles, blocking->parts * hd_slice_count(conv, blocking),
-                              candidate->workers) +
-           hd_finishing_cycles(conv, target, candidate);
+    const hd_byte_costs byte = hd_byte_costs_of(target, workers, all);
+    /* Nothing prefetches the matrix or the sums, and the sums push the matrix out. */
+    const double scratch =
+        blocks * ((matrix + sums) * f->gradient_scratch + matrix * panels * f->gradient_panel) *
+        hd_l2_misses(target, sums + block * copied * sizeof(float)) * byte.far;
+    const double x =
+        fmin((double)hd_source_pixels(conv), cells * (double)conv->taps) * sources * sizeof(float);
+    const double dy = cells * destinations * sizeof(float);
+    const double read = hd_slice_bytes_read(conv, blocking, x, dy) * f->gradient_read * byte.far *
+                        hd_l2_misses(target, fmin(all, (x + dy) * (double)slices / workers) + sums +
+                                                 block * copied * sizeof(float));
+    const double slice = products + scratch + copies + read +
+                         hd_staging_cycles(conv, target, &blocking->bands, byte);
+
+    const int64_t part =
+        hd_divide_up(blocking->bands.count, blocking->parts) * blocking->bands.cells;
+    const double unevenness = hd_slice_unevenness(conv, target, blocking) *
+                              hd_unevenness(part, blocking->parts, hd_cells(conv));
+    return hd_loop_cycles(target, (double)slices * slice, tasks, unevenness, workers) +
+           hd_finishing_cycles(conv, target, candidate, hd_finishing_tasks(conv, target, workers));
 }
 
-/* With at most so many channels in a slice, and enough parts to keep the workers equally busy. */
+/* With at most so many channels in a slice. */
 static hd_conv_candidate candidate_for(const hd_conv *conv, const hd_target *target, int workers,
-                                       int64_t sources, int64_t destinations, bool in_parts) {
+                                       int64_t sources, int64_t destinations, int sharing) {
     const int64_t width = hd_panel_width(target->simd);
     hd_conv_candidate candidate = {.packing.order = HD_PACK_BY_TAP};
     hd_gradient_blocking *blocking = &candidate.gradient;
@@ -166,7 +183,7 @@ static hd_conv_candidate candidate_for(const hd_conv *conv, const hd_target *tar
     hd_plan_bands(conv, target, hd_divide_up(hd_cells(conv), band), 1, bands, &candidate);
 
     const int64_t slices = hd_slice_count(conv, blocking);
-    blocking->parts = in_parts ? hd_balancing_parts(slices, workers, bands->count) : 1;
+    blocking->parts = hd_part_count(slices, workers, bands->count, sharing);
     blocking->private_sums = blocking->parts == 1;
     candidate.workers = (int)hd_min(workers, blocking->parts * slices);
     hd_plan_slices(conv, target, &candidate);
@@ -182,9 +199,13 @@ static void offer_slices(const hd_conv_search *search, int workers) {
     const hd_conv *conv = search->conv;
     for (int64_t sources = 16; sources <= 512; sources *= 2) {
         for (int64_t destinations = 64; destinations <= 512; destinations *= 2) {
-            for (int in_parts = 0; in_parts <= (workers > 1); in_parts++) {
+            int64_t parts = 0;
+            for (int sharing = 0; sharing < HD_SHARINGS; sharing++) {
                 hd_conv_candidate candidate =
-                    candidate_for(conv, search->target, workers, sources, destinations, in_parts);
+                    candidate_for(conv, search->target, workers, sources, destinations, sharing);
+                if (candidate.gradient.parts <= parts)
+                    continue;
+                parts = candidate.gradient.parts;
                 candidate.cycles = estimate(conv, search->target, &candidate);
                 hd_conv_offer(search, &candidate);
             }
@@ -207,7 +228,7 @@ static const char *propose(const hd_conv_search *search) {
 
 hd_conv_candidate hd_direct_gradient_fallback(const hd_conv *conv, const hd_target *target,
                                               int workers) {
-    return candidate_for(conv, target, workers, 16, 64, false);
+    return candidate_for(conv, target, workers, 16, 64, HD_UNSHARED);
 }
 
 static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,

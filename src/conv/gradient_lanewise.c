@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "conv/cost.h"
 #include "conv/lanewise.h"
-#include "plan/cost.h"
 
 #include <string.h>
 
@@ -117,8 +117,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     const hd_conv *conv = search->conv;
     hd_conv_candidate candidate = {.packing.order = HD_PACK_BY_LANE};
     hd_gradient_blocking *blocking = &candidate.gradient;
-    const double cycles =
-        hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
+    hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
     const int64_t tasks_per_part = blocking->bands.slices;
     blocking->parts = hd_balancing_parts(tasks_per_part, workers, blocking->bands.count);
     blocking->sources = blocking->destinations = blocking->bands.source_channels;
@@ -131,8 +130,9 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
         hd_reserve(&candidate.worker_bytes, hd_tap_table_entries(conv), sizeof(float *));
     candidate.workers = (int)hd_min(workers, blocking->parts * tasks_per_part);
     candidate.cycles =
-        hd_parallel_cycles(cycles, blocking->parts * tasks_per_part, candidate.workers) +
-        hd_finishing_cycles(conv, search->target, &candidate);
+        hd_lanewise_cycles(search, &blocking->bands, blocking->parts, candidate.workers) +
+        hd_finishing_cycles(conv, search->target, &candidate,
+                            hd_divide_up(all_channels(conv), search->target->simd.lanes));
     hd_conv_offer(search, &candidate);
 }
 

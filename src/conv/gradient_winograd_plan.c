@@ -2,8 +2,9 @@
 #include "conv/gradient_winograd.h"
 
 #include "base/memory.h"
-#include "plan/cost.h"
+#include "conv/cost.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -53,63 +54,103 @@ static void make_room(const hd_conv_candidate *fallback, hd_conv_candidate *cand
     candidate->worker_bytes = hd_max(candidate->worker_bytes, fallback->worker_bytes);
 }
 
-static double estimate(const hd_conv_search *search, bool staged,
-                       const hd_conv_candidate *candidate) {
+/* The work of one slice on one block of tiles, on average. */
+typedef struct {
+    double products, fold, transforms; /* cycles */
+    double operands, sums, x, dy;      /* bytes; the sums are those of one position */
+    double across, down, blocks;       /* slices of each kind, and blocks of all groups */
+} slice_work;
+
+static slice_work work_of(const hd_conv_search *search, const hd_gradient_blocking *blocking,
+                          int64_t parts) {
+    const hd_conv *conv = search->conv;
+    const int size = search->solver->variant;
+    const double across = (double)hd_divide_up(conv->source_channels, blocking->sources);
+    const double down = (double)hd_divide_up(conv->destination_channels, blocking->destinations);
+    const double sources = (double)conv->source_channels / across;
+    const double destinations = (double)conv->destination_channels / down;
+    const double positions = (double)hd_winograd_positions(size);
+    const double tiles = (double)hd_tile_count(conv, size) / (double)blocking->blocks;
+    const double used = tiles * hd_positions_multiplied(conv, size);
+    const double pixels = (double)hd_destination_pixels(conv) / (double)blocking->blocks;
+    const double vectors =
+        (double)hd_divide_up(conv->destination_channels, search->target->simd.lanes) / down;
+    return (slice_work){
+        .products = positions * (double)parts *
+                    hd_product_cycles(search->target, sources, conv->destination_channels,
+                                      (int64_t)used / parts + 1, blocking->block) /
+                    down,
+        .fold = positions * (double)parts * sources * vectors * hd_factors.fold,
+        .transforms = tiles * (sources * hd_input_transform_cycles(search) +
+                               destinations * hd_output_transform_cycles(search)),
+        .operands = positions * used * (sources + destinations) * sizeof(float),
+        .sums = sources * destinations * sizeof(float),
+        .x = pixels * sources * sizeof(float),
+        .dy = pixels * destinations * sizeof(float),
+        .across = across,
+        .down = down,
+        .blocks = (double)(blocking->blocks * conv->groups),
+    };
+}
+
+static double fused_cycles(const hd_conv_search *search, const hd_gradient_blocking *blocking,
+                           int workers) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
-    const hd_gradient_blocking *blocking = &candidate->gradient;
-    const int size = search->solver->variant, workers = candidate->workers;
-    const int64_t across = hd_divide_up(conv->source_channels, blocking->sources);
-    const int64_t down = hd_divide_up(conv->destination_channels, blocking->destinations);
-    const int64_t destinations = hd_divide_up(conv->destination_channels, down);
-    const double sources = (double)conv->source_channels / (double)across;
-    const double positions = (double)hd_winograd_positions(size);
-    const double blocks = (double)(blocking->blocks * conv->groups);
-    const double tiles = (double)hd_tile_count(conv, size) / (double)blocking->blocks;
-    const double parts = staged ? (double)blocking->parts : 1;
-    const double used = tiles * hd_positions_multiplied(conv, size);
-
-    /* One slice of one block. */
-    const double vectors = sources * (double)hd_divide_up(destinations, target->simd.lanes);
-    const double panels = (double)hd_divide_up(destinations, hd_panel_width(target->simd));
-    const double products = positions * parts *
-                            (hd_product_cycles(target, sources, destinations,
-                                               (int64_t)(used / parts) + 1, blocking->block) +
-                             panels * HD_CALL_CYCLES);
-    const double fold = positions * parts * vectors * 1.7;
-    const double operands = positions * used * (sources + (double)destinations) * sizeof(float);
-    const double sums = sources * (double)destinations * sizeof(float); /* of a position */
-    const double transforms = tiles * (sources * hd_input_transform_cycles(search) +
-                                       (double)destinations * hd_output_transform_cycles(search));
+    const hd_factor_table *f = &hd_factors;
+    const slice_work w = work_of(search, blocking, 1);
+    const double sums = (double)hd_winograd_positions(search->solver->variant) * w.sums;
     const double all = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
-    const double read = tiles * size * size * (sources + (double)destinations) * sizeof(float) * 2 *
-                        hd_shared_byte_cycles(target, all);
-    const double slices = (double)(across * down);
+    const hd_byte_costs byte =
+        hd_byte_costs_of(target, workers, all + workers * (w.operands + sums));
+    const double spilled = hd_l2_misses(target, w.operands + sums) * byte.far;
+    const double read =
+        hd_slice_bytes_read(conv, blocking, w.x, w.dy) * f->tiles_read * byte.far *
+        hd_l2_misses(target,
+                     w.operands + sums + (w.x + w.dy) * w.blocks * w.across * w.down / workers);
+    const double slice =
+        w.transforms + read + f->tiles_write * w.operands * spilled + w.fold / HD_BLOCKS_PER_FOLD +
+        hd_prefetched_cycles(w.products,
+                             (f->tiles_operands * w.operands + f->tiles_sums * sums) * spilled);
+    const int64_t tasks = blocking->parts * hd_slice_count(conv, blocking);
+    return hd_loop_cycles(target, w.blocks * w.across * w.down * slice + (double)tasks * w.fold,
+                          tasks, hd_slice_unevenness(conv, target, blocking), workers);
+}
 
-    if (!staged) {
-        const double byte = hd_private_byte_cycles(target, operands + positions * sums);
-        const double slice =
-            transforms + read + HD_WRITE * operands * byte + fold / HD_BLOCKS_PER_FOLD +
-            hd_overlapped_cycles(products, (operands + (1 + HD_WRITE) * positions * sums) * byte);
-        const int64_t tasks = blocking->parts * hd_slice_count(conv, blocking);
-        return hd_parallel_cycles(blocks * slices * slice + (double)tasks * fold, tasks, workers);
-    }
-    /* Each channel is transformed once, so a slice's share of that is less than its own channels.
-     */
-    const double share = (double)(conv->source_channels + conv->destination_channels) /
-                         (sources + (double)destinations);
-    const double gradient = 9 * sums * slices * parts;
-    const double byte = hd_shared_byte_cycles(target, share * operands + gradient);
-    const double own =
-        HD_WRITE * positions * parts * sums *
-        hd_private_byte_cycles(target, (size + 11) * sums + operands / (size + 2) / parts);
-    const double slice = hd_overlapped_cycles(products, operands * byte) + fold + own;
-    return blocks *
-           (tiles * 40 +
-            hd_parallel_cycles(share * (transforms + read + HD_HAND_OVER * operands * byte),
-                               workers, workers) +
-            hd_parallel_cycles(slices * slice + 2 * gradient * byte,
-                               blocking->parts * across * down, workers));
+/* Each channel is transformed once, and then read by every slice that has it. */
+static double staged_cycles(const hd_conv_search *search, const hd_gradient_blocking *blocking,
+                            int workers) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    const hd_factor_table *f = &hd_factors;
+    const int size = search->solver->variant;
+    const slice_work w = work_of(search, blocking, blocking->parts);
+    const double slices = w.across * w.down, parts = (double)blocking->parts;
+    const double shares = (w.x * w.across + w.dy * w.down) / (w.x + w.dy),
+                 readers = fmin(slices / shares, workers);
+    const double gradient = 9 * w.sums * slices * parts, operands = shares * w.operands;
+    const double all = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
+    const hd_byte_costs byte = hd_byte_costs_of(target, workers, all + operands + gradient);
+    const double spilled =
+        hd_l2_misses(target, (operands * readers + gradient) / workers) * byte.far;
+
+    const double read = hd_slice_bytes_read(conv, blocking, w.x, w.dy) * f->tiles_read * byte.far *
+                        hd_l2_misses(target, (all + operands * readers + gradient) / workers);
+    const double transforms =
+        shares * (w.transforms + read) +
+        operands * (f->shared_tiles_write * byte.hand_over + f->shared_tiles_spill * spilled);
+    const double own = f->shared_tiles_sums * (double)hd_winograd_positions(size) * parts * w.sums *
+                       byte.far *
+                       hd_l2_misses(target, (size + 11) * w.sums + w.operands / (size + 2) / parts);
+    const double products =
+        hd_prefetched_cycles(slices * w.products,
+                             f->shared_tiles_read * operands * readers * byte.hand_over +
+                                 slices * w.operands * spilled) +
+        slices * (w.fold + own) + f->shared_tiles_spill * gradient * spilled;
+    return w.blocks * ((double)blocking->tiles * f->staged_tile +
+                       hd_loop_cycles(target, transforms, 4 * (int64_t)workers, 1, workers) +
+                       hd_loop_cycles(target, products, blocking->parts * (int64_t)slices,
+                                      hd_slice_unevenness(conv, target, blocking), workers));
 }
 
 static void offer(const hd_conv_search *search, schedule kind, const hd_conv_candidate *fallback,
@@ -117,25 +158,43 @@ static void offer(const hd_conv_search *search, schedule kind, const hd_conv_can
     const hd_conv *conv = search->conv;
     hd_gradient_blocking *blocking = &candidate.gradient;
     const int64_t tiles = hd_tile_count(conv, search->solver->variant);
-    const int64_t slices = hd_slice_count(conv, blocking) / (kind.staged ? conv->groups : 1);
     blocking->blocks = hd_divide_up(tiles, most_tiles);
-    blocking->parts = 1;
-    if (kind.in_parts && kind.staged)
-        blocking->parts = hd_max(2, hd_balancing_parts(slices, candidate.workers, most_tiles / 16));
-    if (kind.in_parts && !kind.staged) {
-        blocking->parts = hd_balancing_parts(slices, candidate.workers, blocking->blocks);
+    if (!kind.staged) {
         blocking->blocks = hd_min(tiles, hd_round_up(blocking->blocks, blocking->parts));
+        candidate.workers =
+            (int)hd_min(candidate.workers, blocking->parts * hd_slice_count(conv, blocking));
     }
     blocking->tiles = hd_divide_up(tiles, blocking->blocks);
     blocking->block =
         hd_min(hd_block_depth(search->target, conv->destination_channels), HD_MAX_GRADIENT_DEPTH);
-    if (!kind.staged)
-        candidate.workers = (int)hd_min(candidate.workers, blocking->parts * slices);
     lay_out(search, kind.staged, &candidate);
     make_room(fallback, &candidate);
-    candidate.cycles = estimate(search, kind.staged, &candidate) +
-                       hd_finishing_cycles(conv, search->target, &candidate);
+    candidate.cycles =
+        (kind.staged ? staged_cycles : fused_cycles)(search, blocking, candidate.workers) +
+        hd_finishing_cycles(conv, search->target, &candidate,
+                            hd_finishing_tasks(conv, search->target, candidate.workers));
     hd_conv_offer(search, &candidate);
+}
+
+/* A fused part has a block at least; a split one has a share of each block. */
+static void offer_parts(const hd_conv_search *search, schedule kind,
+                        const hd_conv_candidate *fallback, hd_conv_candidate candidate,
+                        int64_t most_tiles) {
+    const hd_conv *conv = search->conv;
+    hd_gradient_blocking *blocking = &candidate.gradient;
+    const int64_t slices = hd_slice_count(conv, blocking) / (kind.staged ? conv->groups : 1);
+    const int64_t most =
+        kind.staged ? most_tiles / 16
+                    : hd_divide_up(hd_tile_count(conv, search->solver->variant), most_tiles);
+    const int64_t least = kind.staged && kind.in_parts ? 2 : 1;
+    for (int sharing = HD_TASK_EACH; sharing < HD_SHARINGS; sharing++) {
+        const int64_t parts = hd_max(least, hd_part_count(slices, candidate.workers, most,
+                                                          kind.in_parts ? sharing : HD_UNSHARED));
+        if (parts <= blocking->parts)
+            continue;
+        blocking->parts = parts;
+        offer(search, kind, fallback, candidate, most_tiles);
+    }
 }
 
 static void offer_blocks(const hd_conv_search *search, schedule kind,
@@ -151,7 +210,7 @@ static void offer_blocks(const hd_conv_search *search, schedule kind,
         hd_round_up(hd_even_block(conv->destination_channels, destinations), unit);
     const int64_t largest = kind.staged ? MAX_STAGED_TILES : MAX_FUSED_TILES;
     for (int64_t tiles = largest / 4; tiles <= largest; tiles *= 2) {
-        offer(search, kind, fallback, candidate, tiles);
+        offer_parts(search, kind, fallback, candidate, tiles);
         if (tiles >= hd_tile_count(conv, search->solver->variant))
             break;
     }

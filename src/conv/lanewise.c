@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "plan/cost.h"
+#include "conv/cost.h"
 
 static const char *declines(const hd_conv *conv, hd_simd_shape simd, int form) {
     const int64_t size = conv->source_channels;
@@ -153,6 +153,7 @@ static void run(const hd_conv_job *job) {
     hd_parallel_for(job->context, job->plan->workers, bands->count * bands->slices, run_task, job);
 }
 
+/* Roughly, to size the tasks by. */
 static double arithmetic_cycles(const hd_conv *conv, const hd_target *target) {
     const int64_t size = conv->source_channels;
     const int64_t tile = HD_LANEWISE_TILE(target->simd.registers, (int)size);
@@ -162,8 +163,8 @@ static double arithmetic_cycles(const hd_conv *conv, const hd_target *target) {
     return cells * vectors * ((double)(conv->taps * size) * 0.56 + (double)size * 1.5 + 2);
 }
 
-double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t slices,
-                              hd_bands *bands, hd_conv_candidate *candidate) {
+void hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t slices,
+                            hd_bands *bands, hd_conv_candidate *candidate) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
     const int64_t channels = conv->groups * conv->source_channels;
@@ -180,16 +181,50 @@ double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t
             hd_max(wanted, hd_min(rows, hd_divide_up(2 * tensors / bands->slices, target->l2)));
     }
     hd_plan_bands(conv, target, wanted, conv->columns.cells, bands, candidate);
+}
 
-    /* In a channels-last tensor, a slice of each pixel is a slower read than all of it. */
-    const double scattered = conv->channels_last && bands->slices > 1 ? 2.7 : 1;
-    const double transfers = (double)tensors * scattered *
-                             hd_shared_byte_cycles(target, (double)tensors) *
-                             hd_miss_rate((double)tensors / workers, target->l2);
-    const double tables =
-        (double)bands->slices * (double)hd_cells(conv) * 2 * (double)conv->rows.kernel;
-    return hd_overlapped_cycles(arithmetic_cycles(conv, target) + tables, transfers) +
-           hd_staging_cycles(conv, target, bands);
+double hd_lanewise_cycles(const hd_conv_search *search, const hd_bands *bands, int64_t parts,
+                          int workers) {
+    const hd_conv *conv = search->conv;
+    const hd_target *target = search->target;
+    const hd_factor_table *f = &hd_factors;
+    const int64_t size = conv->source_channels, channels = conv->groups * size;
+    const double slices = (double)bands->slices, cells = (double)hd_cells(conv);
+    const double phases =
+        (double)hd_phases_present(&conv->rows) * (double)hd_phases_present(&conv->columns);
+    const double vector = (double)(conv->taps * size) * f->lanewise_product +
+                          (double)size * phases * f->lanewise_result;
+    const double tables = slices * cells * phases *
+                          ((double)conv->rows.kernel * f->lanewise_entry +
+                           f->lanewise_row / (double)conv->columns.cells);
+    const double window =
+        (double)(hd_band_source_pixels(conv, 1) * bands->source_channels) * sizeof(float);
+    const double near = window * slices * cells / (double)conv->columns.cells *
+                        f->lanewise_rows_l1 * hd_misses(window, target->l1);
+    const double arithmetic =
+        cells * (double)hd_divide_up(channels, target->simd.lanes) * vector + tables + near;
+
+    /* Neighbouring bands both read the rows between them. */
+    const double destination = (double)hd_destination_bytes(conv);
+    const double tensors = destination + (double)hd_band_source_pixels(conv, bands->cells) *
+                                             (double)(bands->count * channels) * sizeof(float);
+    const hd_byte_costs byte = hd_byte_costs_of(target, workers, tensors);
+    const double scattering =
+        conv->channels_last ? hd_scattering(1, bands->source_channels, channels) : 0;
+    const double transfers = tensors * hd_l2_misses(target, tensors / workers) * byte.far *
+                             (f->lanewise_transfer + f->lanewise_scatter * scattering);
+    const double sharing = conv->pass == HEDDLE_CONV_BACKWARD_WEIGHTS
+                               ? 0
+                               : destination * scattering * f->edge_sharing * byte.hand_over;
+
+    const int64_t part_cells = hd_divide_up(bands->count, parts) * bands->cells;
+    return hd_loop_cycles(target,
+                          hd_prefetched_cycles(arithmetic, transfers) + sharing +
+                              hd_staging_cycles(conv, target, bands, byte),
+                          parts * bands->slices,
+                          hd_unevenness(part_cells, parts, hd_cells(conv)) *
+                              hd_unevenness(bands->source_channels, bands->slices, channels),
+                          workers);
 }
 
 const char *hd_propose_lanewise(const hd_conv_search *search, hd_lanewise_offer *offer) {
@@ -216,12 +251,12 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     const hd_target *target = search->target;
     hd_conv_candidate candidate = {.packing.order = HD_PACK_BY_LANE};
     hd_lanewise_blocking *blocking = &candidate.lanewise;
-    const double cycles =
-        hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
+    hd_plan_lanewise_bands(search, workers, slices, &blocking->bands, &candidate);
     const double destination = (double)hd_destination_bytes(conv);
-    const bool paired =
-        conv->source_channels == 1 && hd_is_dense_3(&conv->rows) && hd_is_dense_3(&conv->columns);
-    blocking->rows = paired ? 2 : 1;
+    blocking->rows =
+        conv->source_channels == 1 && hd_is_dense_3(&conv->rows) && hd_is_dense_3(&conv->columns)
+            ? 2
+            : 1;
     blocking->all_phases =
         conv->source_channels == 1 && doubles(&conv->rows) && doubles(&conv->columns);
     blocking->channels_per_block = channels_in_l1(conv, target);
@@ -238,7 +273,8 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
                        hd_outgrows_caches(target, destination);
     const int64_t tasks = blocking->bands.count * blocking->bands.slices;
     candidate.workers = (int)hd_min(workers, tasks);
-    candidate.cycles = hd_parallel_cycles(cycles, tasks, candidate.workers);
+    candidate.cycles =
+        hd_lanewise_cycles(search, &blocking->bands, blocking->bands.count, candidate.workers);
     hd_conv_offer(search, &candidate);
 }
 

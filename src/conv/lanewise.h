@@ -43,9 +43,13 @@ typedef struct {
 typedef void hd_lanewise_offer(const hd_conv_search *search, int workers, int64_t slices);
 const char *hd_propose_lanewise(const hd_conv_search *search, hd_lanewise_offer *offer);
 
-/* Cuts a pass into bands and about so many slices, and returns what all of them cost. */
-double hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t slices,
-                              hd_bands *bands, hd_conv_candidate *candidate);
+/* Cuts a pass into bands and about so many slices. */
+void hd_plan_lanewise_bands(const hd_conv_search *search, int workers, int64_t slices,
+                            hd_bands *bands, hd_conv_candidate *candidate);
+
+/* What they cost, if each slice's bands make so many tasks. */
+double hd_lanewise_cycles(const hd_conv_search *search, const hd_bands *bands, int64_t parts,
+                          int workers);
 
 /* The first source row that the cells below row `i` read and it does not; and how many such new
  * pixels there are to a cell. */

@@ -1,8 +1,8 @@
 #include "conv/pack.h"
 
 #include "base/parallel.h"
+#include "conv/cost.h"
 #include "conv/winograd.h"
-#include "plan/cost.h"
 
 enum {
     SOURCES_PER_TASK = 64
@@ -40,18 +40,29 @@ static int64_t task_count(const hd_conv *conv, hd_simd_shape simd, hd_packing pa
     return conv->groups * hd_panels_per_group(conv, simd) * pieces_per_panel(conv);
 }
 
-static double serial_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing) {
-    const double floats = (double)hd_packed_floats(conv, target->simd, packing);
-    const double moved = floats * sizeof(float) / 2 + (double)hd_plain_weight_bytes(conv);
+static int worker_count(const hd_conv *conv, const hd_target *target, hd_packing packing) {
     const bool scalar = packing.order == HD_PACK_BY_LANE || packing.order == HD_PACK_BY_OUTPUT;
-    const double per_float = scalar ? 2 : 7.2 / target->simd.lanes;
-    return floats * per_float + moved * hd_private_byte_cycles(target, moved / target->threads);
+    const double floats = (double)hd_packed_floats(conv, target->simd, packing);
+    return hd_useful_threads(target, floats * (scalar ? 2 : 8.0 / target->simd.lanes));
 }
 
 double hd_packing_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing) {
-    const double cycles = serial_cycles(conv, target, packing);
-    return hd_parallel_cycles(cycles, task_count(conv, target->simd, packing),
-                              hd_useful_threads(target, cycles));
+    const hd_factor_table *f = &hd_factors;
+    const int64_t tasks = task_count(conv, target->simd, packing);
+    const int workers = (int)hd_min(worker_count(conv, target, packing), tasks);
+    const double floats = (double)hd_packed_floats(conv, target->simd, packing);
+    const double plain =
+        (double)hd_packed_floats(conv, target->simd, (hd_packing){packing.order, 0});
+    const bool scalar = packing.order == HD_PACK_BY_LANE || packing.order == HD_PACK_BY_OUTPUT;
+    const double arithmetic =
+        scalar ? 2 * floats
+               : (plain * f->pack_vector + (floats - plain) * f->transform_packed) /
+                     target->simd.lanes;
+    const double moved = floats * sizeof(float) + (double)hd_plain_weight_bytes(conv);
+    const hd_byte_costs byte = hd_byte_costs_of(target, target->threads, moved);
+    const double transfers =
+        moved * f->pack_spill * hd_l2_misses(target, moved / workers) * byte.far;
+    return hd_loop_cycles(target, arithmetic + transfers, tasks, 1, workers);
 }
 
 static void pack_lanes(const void *argument, int64_t vector, int worker) {
@@ -130,6 +141,6 @@ void hd_pack_weights(const hd_conv *conv, const hd_target *target, hd_packing pa
                                      [HD_PACK_BY_OUTPUT] = pack_output};
     pack_job job = {conv, target, packing, plain, NULL};
     job.packed = packed;
-    hd_parallel_for(context, hd_useful_threads(target, serial_cycles(conv, target, packing)),
+    hd_parallel_for(context, worker_count(conv, target, packing),
                     task_count(conv, target->simd, packing), tasks[packing.order], &job);
 }

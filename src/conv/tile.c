@@ -1,5 +1,6 @@
 #include "conv/tile.h"
 
+#include "conv/factors.h"
 #include "plan/explain.h"
 
 static int64_t first_panel_width(const hd_target *target, int64_t channels) {
@@ -25,7 +26,9 @@ static double panel_cycles(double rows, int64_t vectors, double depth, double bl
     const double arithmetic = rows * width / 2, loads = (rows + tiles * (width + 1)) / 2;
     const double busiest = arithmetic > loads ? arithmetic : loads;
     const double step = busiest > 4 * tiles ? busiest : 4 * tiles;
-    return (step + width * 0.31) * depth + (tiles * 22.0 + rows * width * 4.3) * blocks;
+    const hd_factor_table *f = &hd_factors;
+    return (step * f->product_step + width * f->product_panel) * depth +
+           (tiles * f->product_tile + rows * width * f->product_sum + f->product_call) * blocks;
 }
 
 double hd_product_cycles(const hd_target *target, double rows, int64_t channels, int64_t depth,

@@ -74,6 +74,9 @@ void hd_list_tiles(const hd_conv *conv, int size, heddle_range numbers, hd_tile_
 double hd_positions_multiplied(const hd_conv *conv, int size);
 double hd_positions_needed(const hd_conv *conv, int size);
 
+/* How many rows of positions any tile uses. */
+int hd_rows_needed(const hd_conv *conv, int size);
+
 void hd_explain_tiles(const hd_conv *conv, int size, heddle_explanation *explanation);
 
 /* ---- Stages (winograd_pixels.c, winograd_products.c) ---- */

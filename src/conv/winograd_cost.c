@@ -2,7 +2,7 @@
 #include "conv/winograd.h"
 
 #include "base/memory.h"
-#include "plan/cost.h"
+#include "conv/cost.h"
 
 #include <math.h>
 
@@ -70,17 +70,19 @@ static double transform_cycles(const hd_conv_search *search, double per_position
                                int64_t channels) {
     const int64_t lanes = search->target->simd.lanes;
     const double positions = (double)hd_winograd_positions(search->solver->variant);
-    const double transposing = search->conv->channels_last ? 0 : 5;
+    const double transposing = search->conv->channels_last ? 0 : hd_factors.transposing;
     const double vectors = (double)hd_divide_up(channels, lanes);
-    return positions * (vectors * (per_position + transposing) + 1.6) / (double)channels;
+    return positions * (vectors * (per_position + transposing) + hd_factors.transform_position) /
+           (double)channels;
 }
 
 double hd_input_transform_cycles(const hd_conv_search *search) {
-    return transform_cycles(search, 6.9, search->conv->source_channels);
+    return transform_cycles(search, hd_factors.input_transform, search->conv->source_channels);
 }
 
 double hd_output_transform_cycles(const hd_conv_search *search) {
-    return transform_cycles(search, 3.7, search->conv->destination_channels);
+    return transform_cycles(search, hd_factors.output_transform,
+                            search->conv->destination_channels);
 }
 
 double hd_block_product_cycles(const hd_conv_search *search, const hd_winograd_blocking *blocking,
@@ -90,14 +92,13 @@ double hd_block_product_cycles(const hd_conv_search *search, const hd_winograd_b
     const int size = search->solver->variant;
     const double needed = hd_positions_needed(conv, size);
     const double rows = tiles * hd_positions_multiplied(conv, size) / needed;
-    const double calls = (double)(hd_panels_per_group(conv, target->simd) *
-                                  hd_divide_up(conv->source_channels, blocking->depth));
     const double vectors = (double)conv->source_channels *
                            (double)hd_divide_up(conv->destination_channels, target->simd.lanes);
     return needed * (double)hd_winograd_positions(size) *
            (hd_product_cycles(target, rows, conv->destination_channels, conv->source_channels,
                               blocking->depth) +
-            calls * HD_CALL_CYCLES + (blocking->late_weights ? vectors * 6.0 : 0));
+            (blocking->late_weights ? vectors * target->simd.lanes * hd_factors.late_transform
+                                    : 0));
 }
 
 double hd_block_weight_bytes(const hd_conv *conv, hd_simd_shape simd, int size, bool late) {

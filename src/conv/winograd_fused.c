@@ -4,8 +4,9 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "plan/cost.h"
+#include "conv/cost.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The bound on a block, and so on the workspace. Past it, weights are no longer the limit. */
@@ -70,41 +71,63 @@ static void run(const hd_conv_job *job) {
                     job);
 }
 
-/* The cost of one block of tiles of one group, over all its slices. `products` is its arithmetic.
- */
-static double block_cycles(const hd_conv_search *search, const hd_winograd_blocking *blocking,
-                           double tiles, double products) {
+/* `products` is the arithmetic of one block of tiles of one group, over all its slices. */
+static double estimate(const hd_conv_search *search, const hd_winograd_blocking *blocking,
+                       double products, int workers) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
+    const hd_factor_table *f = &hd_factors;
     const int size = search->solver->variant;
+    const int64_t all_tiles = hd_tile_count(conv, size), unit = slice_unit(target->simd);
+    const double tiles = (double)all_tiles / (double)blocking->blocks,
+                 blocks = (double)(blocking->blocks * conv->groups);
     const double sources = (double)conv->source_channels, slices = (double)blocking->slices;
-    const double destinations = (double)conv->destination_channels;
-    const double passes = (double)hd_divide_up(conv->destination_channels, blocking->width);
+    const int64_t channels = hd_round_up(conv->destination_channels, target->simd.lanes);
+    const double passes = (double)hd_divide_up(channels, blocking->width);
 
-    const double column_bytes = tiles * (double)hd_winograd_positions(size) *
-                                hd_positions_multiplied(conv, size) * sizeof(float);
-    const double inputs = column_bytes * sources, held = column_bytes * (double)blocking->width;
+    /* The matrices of one block. */
+    const double positions =
+        tiles * (double)hd_winograd_positions(size) * hd_positions_multiplied(conv, size);
+    const double inputs = positions * sources * sizeof(float);
+    const double held = positions * (double)hd_min(blocking->width, channels) * sizeof(float),
+                 own = inputs + held;
     const double weights = hd_block_weight_bytes(conv, target->simd, size, blocking->late_weights);
-    /* Weights pass through L2 too, and push some of the matrices out. */
-    const double own = inputs + held;
-    const double scratch_byte = hd_private_byte_cycles(target, own + 0.1 * weights / passes);
-    const double warm_byte =
-        hd_miss_rate(own + weights / slices, target->l2) *
-        hd_shared_byte_cycles(target, weights * (double)conv->groups + own * target->threads);
-    const double weight_byte = warm_byte + hd_cold_byte_cycles(target, warm_byte) *
-                                               (double)hd_min(target->threads, blocking->blocks) /
-                                               (double)blocking->blocks;
+    const double all_weights = weights * (double)conv->groups;
+    const double source = (double)hd_source_bytes(conv),
+                 destination = (double)hd_destination_bytes(conv);
+    const hd_byte_costs byte =
+        hd_byte_costs_of(target, workers, source + destination + all_weights + own * workers);
+    const double spilled = hd_l2_misses(target, own) * byte.far;
 
-    const double all_tensors = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
-    const double tensors = all_tensors / (double)(blocking->blocks * conv->groups) *
-                           hd_shared_byte_cycles(target, all_tensors + weights);
-    const double transforms = tiles * (slices * sources * hd_input_transform_cycles(search) +
-                                       destinations * hd_output_transform_cycles(search));
-    /* The transforms wait for what is not prefetched: half of the tensors, and their matrices. */
+    const double readers = fmin((double)blocking->blocks, fmax(1, workers / slices));
+    const double missing = hd_l2_misses(
+        target, own + (all_weights * readers + source * slices + destination) / workers);
+    const double first_weights =
+        hd_weight_cycles(conv, target, byte, all_weights, readers, missing);
+    const double weights_read =
+        first_weights + ((double)blocking->blocks - readers) * all_weights *
+                            f->fused_weights_again * byte.far *
+                            hd_l2_misses(target, own + all_weights / slices);
+
+    const double transforms =
+        tiles * (slices * sources * hd_input_transform_cycles(search) +
+                 (double)conv->destination_channels * hd_output_transform_cycles(search)) +
+        (passes - 1) * positions * f->fused_pass;
+    /* The transforms wait for what is not prefetched: some of the tensors, and their matrices. */
     const double waiting =
-        tensors / 2 + (HD_WRITE * slices * inputs + 1.5 * passes * held) * scratch_byte;
-    return transforms + waiting +
-           hd_overlapped_cycles(products, weights * weight_byte + passes * inputs * scratch_byte);
+        missing * byte.far *
+            ((source + destination) * f->fused_tensors +
+             source * (slices - 1) * f->fused_source_again) +
+        blocks * (f->fused_write * slices * inputs + f->fused_held * passes * held) * spilled;
+    const double cycles =
+        blocks * transforms + waiting +
+        hd_prefetched_cycles(blocks * products,
+                             weights_read + blocks * passes * inputs * f->fused_read * spilled);
+    const int64_t slice = hd_divide_up(hd_divide_up(channels, unit), blocking->slices) * unit;
+    return hd_loop_cycles(target, cycles, task_count(conv, blocking),
+                          hd_unevenness(blocking->tiles, blocking->blocks, all_tiles) *
+                              hd_unevenness(slice, blocking->slices, channels),
+                          workers);
 }
 
 static void offer_widths(const hd_conv_search *search, int workers, hd_winograd_blocking blocking) {
@@ -123,10 +146,7 @@ static void offer_widths(const hd_conv_search *search, int workers, hd_winograd_
             products = hd_block_product_cycles(search, &candidate.winograd, tiles);
         const int64_t tasks = task_count(conv, &blocking);
         candidate.workers = (int)hd_min(workers, tasks);
-        candidate.cycles =
-            hd_parallel_cycles(block_cycles(search, &candidate.winograd, tiles, products) *
-                                   (double)(blocking.blocks * conv->groups),
-                               tasks, candidate.workers);
+        candidate.cycles = estimate(search, &candidate.winograd, products, candidate.workers);
         hd_conv_offer(search, &candidate);
         if (blocking.late_weights)
             break;
@@ -142,7 +162,7 @@ static void offer_blocks(const hd_conv_search *search, int workers, int64_t slic
     blocking.tiles = hd_divide_up(tiles, blocking.blocks);
     offer_widths(search, workers, blocking);
     blocking.late_weights = true;
-    if (blocking.blocks <= 2 * sharing)
+    if (blocking.blocks <= 4 * sharing)
         offer_widths(search, workers, blocking);
 }
 

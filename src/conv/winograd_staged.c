@@ -5,8 +5,9 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "plan/cost.h"
+#include "conv/cost.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -87,45 +88,69 @@ static void run(const hd_conv_job *job) {
     }
 }
 
-static double stage_cycles(stage s, double cycles, int workers) {
-    return hd_parallel_cycles(cycles, task_count(&s), workers);
+static double stage_cycles(const hd_target *target, stage s, double cycles, int workers) {
+    const double unevenness = hd_unevenness(hd_divide_up(s.items, s.parts), s.parts, s.items) *
+                              hd_unevenness(s.piece, hd_divide_up(s.channels, s.piece), s.channels);
+    return hd_loop_cycles(target, cycles, task_count(&s), unevenness, workers);
 }
 
-/* Between stages the matrices pass from one core to another, so never through L2 alone. */
+/* Between stages the matrices pass from one core to another, the inputs to several. */
 static double block_cycles(const hd_conv_search *search, const hd_winograd_blocking *blocking,
                            int workers) {
     const hd_conv *conv = search->conv;
     const hd_target *target = search->target;
+    const hd_factor_table *f = &hd_factors;
     const int size = search->solver->variant;
     const int64_t sources = conv->source_channels, destinations = conv->destination_channels;
     const double tiles = (double)hd_tile_count(conv, size) / (double)blocking->blocks;
-    const double shares = (double)(blocking->blocks * conv->groups);
+    const double blocks = (double)blocking->blocks, shares = blocks * (double)conv->groups;
+    const double source = (double)hd_source_bytes(conv),
+                 destination = (double)hd_destination_bytes(conv);
 
     const double column_bytes = tiles * (double)hd_winograd_positions(size) *
                                 hd_positions_multiplied(conv, size) * sizeof(float);
     const double inputs = column_bytes * (double)sources,
                  held = column_bytes * (double)destinations;
     const double weights = hd_block_weight_bytes(conv, target->simd, size, blocking->late_weights);
-    const double byte =
-        hd_shared_byte_cycles(target, inputs + held + weights * (double)conv->groups);
-    const double passes = (double)hd_divide_up(destinations, blocking->width);
-    const double rereads = blocking->late_weights ? (double)blocking->slices : 1;
-    const double far = hd_miss_rate((inputs + held + weights) / workers, target->l2);
+    const double all_weights = weights * (double)conv->groups;
+    const double passes = (double)hd_divide_up(destinations, blocking->width),
+                 readers = fmin(passes, workers);
+    const double weight_readers = blocking->late_weights ? (double)blocking->slices : 1;
+    const double own = (inputs * readers + held + all_weights * weight_readers) / workers;
+    const hd_byte_costs byte =
+        hd_byte_costs_of(target, workers, source + destination + inputs + held + all_weights);
+    const double missing = hd_l2_misses(target, own + (source + destination) / workers);
+    const double spilled = hd_l2_misses(target, own) * byte.far,
+                 tensor_byte = f->staged_tensors * missing * byte.far;
 
-    const double first = tiles * (double)sources * hd_input_transform_cycles(search) +
-                         ((double)hd_source_bytes(conv) / shares + HD_HAND_OVER * inputs) * byte;
-    const double middle =
-        hd_overlapped_cycles(hd_block_product_cycles(search, blocking, tiles),
-                             (far * rereads * weights + passes * inputs) * byte +
-                                 weights * hd_cold_byte_cycles(target, far * byte) /
-                                     (double)blocking->blocks) +
-        HD_WRITE * held * byte;
+    const double first =
+        tiles * (double)sources * hd_input_transform_cycles(search) +
+        source / shares * tensor_byte +
+        inputs * ((f->staged_write + f->staged_readers * readers) * byte.hand_over +
+                  f->staged_spill * spilled);
+    const double weights_read =
+        (hd_weight_cycles(conv, target, byte, weights, weight_readers, missing) +
+         (blocks - 1) * weights * weight_readers * spilled) /
+        blocks;
+    const double inputs_read =
+        inputs * (f->staged_read * readers * byte.hand_over +
+                  f->staged_read_again * (passes - readers) *
+                      hd_l2_misses(target, inputs + weights / passes) * byte.far);
+    const double middle = hd_prefetched_cycles(hd_block_product_cycles(search, blocking, tiles),
+                                               weights_read + inputs_read) +
+                          held * (f->staged_held * byte.hand_over + f->staged_spill * spilled);
     const double last = tiles * (double)destinations * hd_output_transform_cycles(search) +
-                        ((double)hd_destination_bytes(conv) / shares + held) * byte;
-    return tiles * 40 +
-           stage_cycles(transform_stage(NULL, blocking->tiles, sources, workers), first, workers) +
-           stage_cycles(product_stage(conv, size, blocking), middle, workers) +
-           stage_cycles(transform_stage(NULL, blocking->tiles, destinations, workers), last,
+                        destination / shares * tensor_byte + held * f->staged_held * byte.hand_over;
+
+    /* Rows of positions that no tile uses give tasks with nothing to do. */
+    stage products = product_stage(conv, size, blocking);
+    products.items = hd_rows_needed(conv, size);
+    products.parts = hd_min(products.parts, products.items);
+    return tiles * f->staged_tile +
+           stage_cycles(target, transform_stage(NULL, blocking->tiles, sources, workers), first,
+                        workers) +
+           stage_cycles(target, products, middle, workers) +
+           stage_cycles(target, transform_stage(NULL, blocking->tiles, destinations, workers), last,
                         workers);
 }
 

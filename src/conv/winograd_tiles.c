@@ -55,6 +55,10 @@ static int points_needed(const hd_axis *axis, int size) {
     return hd_end_point(largest, size) - largest.first;
 }
 
+int hd_rows_needed(const hd_conv *conv, int size) {
+    return points_needed(&conv->rows, size);
+}
+
 double hd_positions_needed(const hd_conv *conv, int size) {
     return points_needed(&conv->rows, size) * points_needed(&conv->columns, size) /
            (double)hd_winograd_positions(size);

@@ -32,10 +32,6 @@ double hd_private_byte_cycles(const hd_target *target, double working_set) {
     return hd_miss_rate(working_set, target->l2) * beyond_l2(target, working_set, target->l3);
 }
 
-double hd_cold_byte_cycles(const hd_target *target, double warm) {
-    return target->cold_weights ? beyond_l2(target, (double)target->l3, 1) - warm : 0;
-}
-
 double hd_overlapped_cycles(double arithmetic, double transfers) {
     const double exposed = 0.3; /* of the shorter one */
     return arithmetic > transfers ? arithmetic + exposed * transfers

@@ -1,18 +1,12 @@
-/* The terms of the CPU cost model. All costs are in clock cycles of one core.
- *
- * The factors here and in the solvers' estimates were fitted together, to the times of some 10,000
- * candidates on two Zen 3 cores, and on 2 and 16 cores of Sapphire and Emerald Rapids. */
+/* The plain terms of a CPU's cost model, and rules for sharing work among threads. All costs are in
+ * clock cycles of one core. */
 #ifndef HD_PLAN_COST_H
 #define HD_PLAN_COST_H
 
 #include "plan/target.h"
 
 enum {
-    HD_CALL_CYCLES = 130, /* setting up one call of a product kernel */
-
-    /* What a byte that goes beyond L2 costs, in reads. */
-    HD_WRITE = 2,     /* its line is read first */
-    HD_HAND_OVER = 4, /* ... and taken from the core that read it last */
+    HD_WRITE = 2 /* what writing a byte beyond L2 costs, in reads: its line is read first */
 };
 
 /* The share of a working set that is gone from a cache of `capacity` when it is next read. */
@@ -24,10 +18,6 @@ double hd_shared_byte_cycles(const hd_target *target, double working_set);
 
 /* The same for a thread's private working set: nothing as far as it fits L2. */
 double hd_private_byte_cycles(const hd_target *target, double working_set);
-
-/* What it costs on top of `warm`, per byte, that a run's first read of its weights may go to
- * memory. */
-double hd_cold_byte_cycles(const hd_target *target, double warm);
 
 /* Arithmetic, and transfers that are prefetched during it. */
 double hd_overlapped_cycles(double arithmetic, double transfers);

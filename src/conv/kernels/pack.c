@@ -6,6 +6,10 @@
 
 #include "simd/simd.h"
 
+enum {
+    LEAD = 4 /* source channels that are fetched ahead */
+};
+
 /* A walk along a run, which knows where each weight belongs in the panel. */
 typedef struct {
     const hd_panel_piece *piece;
@@ -45,67 +49,94 @@ static void for_each_run(const hd_panel_piece *piece, run_function *function, co
     if (conv->weights.tap != 1) {
         for (int64_t tap = 0; tap < conv->taps; tap++)
             function((walk){piece, first, tap}, count, t);
-    } else if (conv->weights.source == conv->taps) {
-        function((walk){piece, first, 0}, count * conv->taps, t);
     } else {
-        /* Backward data: one short stretch per source channel, too short for the hardware to
-         * foresee. */
-        const int64_t lead = 4, stretch = piece->panel.channels * conv->taps;
-        for (int64_t source = first; source < first + count; source++) {
-            for (int64_t at = 0; source + lead < first + count && at < stretch;
-                 at += HD_LINE_FLOATS)
-                prefetch_to_l1(t->from + plain_offset(piece, source + lead, 0) + at);
-            function((walk){piece, source, 0}, conv->taps, t);
-        }
+        function((walk){piece, first, 0}, count * conv->taps, t);
+    }
+}
+
+/* So many weights of each channel's run go to their places. */
+HD_INLINE void pack_places(const hd_panel_piece *piece, const int64_t *places, int64_t count,
+                           const float *from, float *to) {
+    const int64_t stride = piece->conv->weights.destination, channels = piece->panel.channels;
+    if (count == 1) { /* such as the ninth tap after eight */
+        for (int64_t channel = 0; channel < piece->panel.width; channel++)
+            to[places[0] + channel] = channel < channels ? from[channel * stride] : 0;
+        return;
+    }
+    for (int64_t channel = 0; channel < channels; channel += LANES) {
+        vec rows[LANES];
+        HD_UNROLL
+        for (int i = 0; i < LANES; i++)
+            rows[i] = channel + i < channels ? vec_load_first(from + (channel + i) * stride, count)
+                                             : vec_zero();
+        vec_transpose(rows);
+        HD_UNROLL
+        for (int i = 0; i < LANES; i++)
+            if (i < count)
+                vec_store(to + places[i] + channel, rows[i]);
     }
 }
 
 static void pack_run(walk w, int64_t length, const transfer *t) {
-    const int64_t stride = w.piece->conv->weights.destination, channels = w.piece->panel.channels;
     const float *from = t->from + plain_offset(w.piece, w.source, w.tap);
     for (int64_t at = 0; at < length; at += LANES) {
         const int64_t count = hd_min(LANES, length - at);
         int64_t places[LANES];
         for (int64_t i = 0; i < count; i++)
             places[i] = next_place(&w);
-        if (count == 1) { /* such as the ninth tap after eight */
-            for (int64_t channel = 0; channel < w.piece->panel.width; channel++)
-                t->to[places[0] + channel] = channel < channels ? from[channel * stride + at] : 0;
-            continue;
-        }
-        for (int64_t channel = 0; channel < channels; channel += LANES) {
-            vec rows[LANES];
-            HD_UNROLL
-            for (int i = 0; i < LANES; i++)
-                rows[i] = channel + i < channels
-                              ? vec_load_first(from + (channel + i) * stride + at, count)
-                              : vec_zero();
-            vec_transpose(rows);
-            HD_UNROLL
-            for (int i = 0; i < LANES; i++)
-                if (i < count)
-                    vec_store(t->to + places[i] + channel, rows[i]);
+        pack_places(w.piece, places, count, from + at, t->to);
+    }
+}
+
+/* Backward data has one short stretch per source channel, too short for the hardware to foresee. */
+HD_INLINE void prefetch_stretch(const float *from, int64_t floats) {
+    for (int64_t at = 0; at < floats; at += HD_LINE_FLOATS)
+        prefetch_to_l1(from + at);
+}
+
+/* There a run is only the taps, whose places are the same for every source channel. */
+static void pack_taps(const hd_panel_piece *piece, const float *plain, float *packed) {
+    const hd_conv *conv = piece->conv;
+    walk w = {piece, piece->sources.first, 0};
+    for (int64_t tap = 0; tap < conv->taps; tap += LANES) {
+        const int64_t count = hd_min(LANES, conv->taps - tap);
+        int64_t places[LANES];
+        for (int64_t i = 0; i < count; i++)
+            places[i] = next_place(&w);
+        for (int64_t i = 0; i < piece->sources.count; i++) {
+            const float *from = plain + plain_offset(piece, piece->sources.first + i, tap);
+            if (tap == 0 && i + LEAD < piece->sources.count)
+                prefetch_stretch(from + LEAD * conv->weights.source,
+                                 piece->panel.channels * conv->taps);
+            pack_places(piece, places, count, from,
+                        packed + i * piece->source_rows * piece->panel.width);
         }
     }
 }
 
 /* Where the destination channels are adjacent already. */
-static void copy_row(walk w, const float *plain, float *panel) {
-    const int64_t channels = w.piece->panel.channels;
-    const float *from = plain + plain_offset(w.piece, w.source, w.tap);
-    float *to = panel + next_place(&w);
-    for (int64_t channel = 0; channel < channels; channel += LANES)
-        vec_store(to + channel, vec_load_first(from + channel, hd_min(LANES, channels - channel)));
+static void copy_tap(const hd_panel_piece *piece, int64_t tap, const float *plain, float *packed) {
+    const int64_t channels = piece->panel.channels, stride = piece->conv->weights.source;
+    const float *from = plain + plain_offset(piece, piece->sources.first, tap);
+    float *to = packed + next_place(&(walk){piece, piece->sources.first, tap});
+    for (int64_t i = 0; i < piece->sources.count; i++) {
+        float *row = to + i * piece->source_rows * piece->panel.width;
+        for (int64_t channel = 0; channel < channels; channel += LANES)
+            vec_store(row + channel, vec_load_first(from + i * stride + channel,
+                                                    hd_min(LANES, channels - channel)));
+    }
 }
 
 static void pack(const hd_panel_piece *piece, const float *plain, float *packed) {
-    if (piece->conv->weights.destination != 1) {
+    const hd_conv *conv = piece->conv;
+    if (conv->weights.destination == 1) {
+        for (int64_t tap = 0; tap < conv->taps; tap++)
+            copy_tap(piece, tap, plain, packed);
+    } else if (conv->weights.tap == 1 && conv->weights.source != conv->taps) {
+        pack_taps(piece, plain, packed);
+    } else {
         for_each_run(piece, pack_run, &(transfer){.from = plain, .to = packed});
-        return;
     }
-    for (int64_t i = 0; i < piece->sources.count; i++)
-        for (int64_t tap = 0; tap < piece->conv->taps; tap++)
-            copy_row((walk){piece, piece->sources.first + i, tap}, plain, packed);
 }
 
 static void unpack_run(walk w, int64_t length, const transfer *t) {
