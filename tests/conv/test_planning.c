@@ -65,7 +65,7 @@ static void assert_choice(heddle_cpu cpu, heddle_conv_problem problem, const cha
 TEST(each_kind_of_layer_gets_its_solver) {
     heddle_conv_problem problem = square_problem(64, 64, 224, 3, 1);
     assert_choice(server(2), problem, "fused");
-    assert_choice(server(16), square_problem(1024, 1024, 14, 3, 1), "staged");
+    assert_choice(server(16), square_problem(1024, 1024, 28, 3, 1), "staged");
     assert_choice(server(2), square_problem(256, 64, 56, 1, 0), "direct-1x1");
     assert_choice(server(2), square_problem(3, 64, 224, 7, 3), "direct-few-inputs");
     assert_choice(server(2), square_problem(64, 2, 224, 5, 2), "direct-few-outputs");
