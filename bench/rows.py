@@ -8,19 +8,17 @@ the least bytes that the operation must, over the contender's, both with a cold 
 """
 
 import argparse
-import ctypes
 import statistics
-import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
+from turns import Work, cpu_seconds, keep_freed_memory, shares_of_copy
 
 import heddle
 
-Work = Callable[[], Any]
 aten = torch.ops.aten
 
 WIDTHS = (32, 197, 768, 1000, 4096, 32000, 50257, 131072)
@@ -110,23 +108,6 @@ def check(work: dict[str, Work]) -> None:
         assert "torch" in work or torch.equal(ours, result)
 
 
-def cpu_seconds(work: Work) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def gpu_seconds(work: Work, ballast: Any) -> float:
-    """Reading the ballast empties L2, and keeps the GPU busy until the work is launched."""
-    start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-    ballast.sum()
-    start.record()
-    work()
-    end.record()
-    end.synchronize()
-    return float(start.elapsed_time(end))
-
-
 def figures(name: str, dtype: str, elements: int, width: int, options: Any) -> dict[str, float]:
     device = options.device
     x, weight, bias = (
@@ -148,21 +129,7 @@ def figures(name: str, dtype: str, elements: int, width: int, options: Any) -> d
         ]
         ours, *theirs = map(statistics.median, zip(*turns, strict=True))
         return {peer: seconds / ours for peer, seconds in zip(list(work)[1:], theirs, strict=True)}
-    ballast, source = torch.ones(2**28, device=device), torch.randn(traffic // 8, device=device)
-    target = torch.empty_like(source)
-    copies = [lambda: target.copy_(source), lambda: torch.neg(source, out=target)]
-    turns = [[gpu_seconds(run, ballast) for run in (*copies, *work.values())] for _ in range(11)]
-    times = list(map(statistics.median, zip(*turns, strict=True)))
-    copy, others = min(times[:2]), times[2:]
-    return {who: copy / seconds for who, seconds in zip(work, others, strict=True)}
-
-
-def keep_freed_memory() -> None:
-    """Has malloc() reuse its blocks, so that no contender's result costs page faults."""
-    trim_threshold, mmap_max = -1, -4
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(trim_threshold, 2**31 - 1)
-    mallopt(mmap_max, 0)
+    return shares_of_copy(work, traffic)
 
 
 def main() -> None:

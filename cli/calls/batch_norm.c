@@ -6,10 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    CHECK_BYTES_PER_ELEMENT = 64 /* at most, with the reference's doubles */
-};
-
 static call_label label(const call *c) {
     const heddle_batch_norm_problem *p = &c->problem.norm;
     call_label l;
@@ -40,7 +36,8 @@ static call_measurement measure(const call *c, const void *made, const check_set
     const heddle_batch_norm_problem *p = &c->problem.norm;
     if (p->pass > HEDDLE_BATCH_NORM_BACKWARD_FROZEN)
         return (call_measurement){.skipped = "only whole passes are replayed"};
-    if (!memory_suffices((batch_norm_count(p, NORM_X) + p->channels) * CHECK_BYTES_PER_ELEMENT))
+    if (!memory_suffices((batch_norm_count(p, NORM_X) + p->channels) *
+                         BATCH_NORM_CHECK_BYTES_PER_ELEMENT))
         return TOO_LARGE_TO_MEASURE;
     const unsigned omitted = p->pass == HEDDLE_BATCH_NORM_INFERENCE ? 1 << NORM_MASK : 0;
     batch_norm_trial trial =

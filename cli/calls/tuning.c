@@ -180,3 +180,10 @@ int tune_calls(const tune_settings *s, const call *calls, int count) {
     free(outcomes);
     return EXIT_SUCCESS;
 }
+
+int tune_placed_call(const tune_settings *settings, const placement *place, call c) {
+    c.device = place->device;
+    c.max_workspace = place->max_workspace;
+    snprintf(c.algorithm, sizeof c.algorithm, "%s", place->algorithm ? place->algorithm : "");
+    return tune_calls(settings, &c, 1);
+}

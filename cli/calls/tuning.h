@@ -3,6 +3,7 @@
 #define CLI_CALLS_TUNING_H
 
 #include "cli/calls/call.h"
+#include "cli/support/placement.h"
 
 #define TUNE_ABOUT                                                                                 \
     "Measures the cost model's best few candidates for each problem, and saves the\n"              \
@@ -21,5 +22,8 @@ void tune_add_flags(command_line *line, tune_settings *settings);
 
 /* Prints the report, and returns the exit status. */
 int tune_calls(const tune_settings *settings, const call *calls, int count);
+
+/* The same for one call, which has only its problem yet. */
+int tune_placed_call(const tune_settings *settings, const placement *place, call c);
 
 #endif

@@ -63,17 +63,7 @@ static void fit(job *j, int index, const npy_shape *shape, heddle_dtype dtype) {
         return;
     if (index >= OUTPUT)
         file->array = npy_zeros(shape, dtype);
-    if (file->array.dtype != dtype || !npy_same_shape(&file->array.shape, shape))
-        fail("--%s %s is %s of the shape %s, but the other files call for %s of %s", file->flag,
-             file->path, heddle_dtype_name(file->array.dtype),
-             npy_format_shape(&file->array.shape).text, heddle_dtype_name(dtype),
-             npy_format_shape(shape).text);
-    j->data[index] = file->array.values;
-    if (j->settings.device != DEVICE_CPU) {
-        require(heddle_cuda_allocate(j->settings.device, npy_bytes(&file->array), &j->data[index]));
-        require(heddle_cuda_copy(j->settings.device, j->data[index], file->array.values,
-                                 npy_bytes(&file->array)));
-    }
+    j->data[index] = tensor_file_place(file, shape, dtype, j->settings.place.device);
 }
 
 static int64_t count_axes(const npy_shape *shape, int64_t first, int64_t end) {
@@ -185,16 +175,6 @@ static row_plan run_bits(job *j) {
     return plan;
 }
 
-static void bring_back(const job *j) {
-    for (int i = 0; i < FILE_COUNT && j->settings.device != DEVICE_CPU; i++) {
-        const npy_array *array = &j->files[i].array;
-        if (i >= OUTPUT && j->files[i].path)
-            require(
-                heddle_cuda_copy(j->settings.device, array->values, j->data[i], npy_bytes(array)));
-        require(heddle_cuda_free(j->settings.device, j->data[i]));
-    }
-}
-
 static void add_flags(command_line *line, int operation, job *j) {
     for (int i = 0; i < FILE_COUNT; i++) {
         j->files[i].flag = uses[i].name;
@@ -233,7 +213,8 @@ int rows_run(int operation, int argc, char **argv) {
             tensor_file_load(&j.files[i], NPY_ANY_DTYPE);
 
     const row_plan plan = is_bitwise(&j.settings) ? run_bits(&j) : run_rows(&j);
-    bring_back(&j);
+    for (int i = 0; i < FILE_COUNT; i++)
+        tensor_file_retrieve(&j.files[i], j.data[i], i >= OUTPUT, j.settings.place.device);
     tensor_files_save(j.files + OUTPUT, FILE_COUNT - OUTPUT);
     if (json)
         print_json(json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "operation",

@@ -1,13 +1,12 @@
 #include "cli/rows/settings.h"
 
 #include "cli/support/fail.h"
-#include "cli/support/machine.h"
 
 #include <string.h>
 
 enum {
-    MAX_DEVICE = 255,
-    MAX_REAL = 1000000000,
+
+    MAX_REAL = 1000000000
 };
 
 const char *row_operation_name(int operation) {
@@ -20,18 +19,6 @@ int row_operation_named(const char *word) {
         if (strcmp(word, row_operation_name(operation)) == 0)
             return operation;
     return -1;
-}
-
-static void read_device(const flag *f, const char *text) {
-    int *device = f->target;
-    if (strcmp(text, "cpu") == 0)
-        *device = DEVICE_CPU;
-    else if (strcmp(text, "cuda") == 0)
-        *device = 0;
-    else if (strncmp(text, "cuda:", strlen("cuda:")) == 0)
-        *device = (int)flag_integer(f, text + strlen("cuda:"));
-    else
-        fail("--device is '%s', but must be cpu, cuda or cuda:N", text);
 }
 
 static void add_operation_flags(command_line *line, row_settings *s) {
@@ -53,32 +40,17 @@ static void add_operation_flags(command_line *line, row_settings *s) {
 }
 
 void row_add_flags(command_line *line, int operation, row_settings *s) {
-    *s = (row_settings){operation,
-                        DEVICE_CPU,
-                        .max_workspace = -1,
-                        HEDDLE_ROWS_PROBLEM_INIT,
-                        HEDDLE_BITPACK_PROBLEM_INIT,
-                        .scale = 1,
-                        .eps = operation == HEDDLE_RMS_NORM ? 1e-6 : 1e-5};
+    *s = (row_settings){operation, .rows = HEDDLE_ROWS_PROBLEM_INIT, HEDDLE_BITPACK_PROBLEM_INIT,
+                        .scale = 1, .eps = operation == HEDDLE_RMS_NORM ? 1e-6 : 1e-5};
     add_operation_flags(line, s);
-    add_flag(line, (flag){"device", "DEVICE", "cpu (default), cuda or cuda:N", read_device,
-                          &s->device, .most = MAX_DEVICE});
-    add_text(line, "algorithm", "NAME", "auto (default), or a name from a plan", &s->algorithm);
-    add_threads_flag(line);
-    add_bytes(line, "max-workspace", "pass over plans that need more, such as 4MiB",
-              &s->max_workspace);
+    add_placement_flags(line, &s->place);
 }
 
 void row_parse(command_line *line, int argc, char **argv, row_settings *s) {
     const operands rest = parse_command_line(line, argc, argv);
     if (rest.count)
         fail("'%s' needs a flag before it; --help lists the options", rest.words[0]);
-    if (s->arch && flag_given(line, "device"))
-        fail("--arch and --device both name a machine; give only one");
-    if (machine_is_named() && (s->arch || s->device != DEVICE_CPU))
-        fail("--machine and --isa are about a CPU, so they cannot go with a GPU");
-    if (s->device != DEVICE_CPU)
-        require(heddle_cuda_check_device(s->device));
+    check_placement(line, &s->place);
     s->rows.operation = (heddle_rows_operation)s->operation;
     s->rows.pass = (heddle_rows_pass)s->pass;
     s->rows.scale = (float)s->scale;
@@ -88,15 +60,8 @@ void row_parse(command_line *line, int argc, char **argv, row_settings *s) {
 }
 
 row_plan row_plan_create(const row_settings *s) {
-    heddle_gpu gpu = HEDDLE_GPU_INIT;
-    heddle_plan_options options = options_for(s->device, machine_options(), &gpu);
-    options.algorithm = s->algorithm;
-    if (s->max_workspace >= 0)
-        options.max_workspace_bytes = (size_t)s->max_workspace;
-    if (s->arch) {
-        require(heddle_gpu_find(s->arch, &gpu));
-        options.gpu = &gpu;
-    }
+    heddle_gpu gpu;
+    const heddle_plan_options options = placement_options(&s->place, &gpu);
     row_plan plan = {0};
     require(is_bitwise(s) ? heddle_bitpack_plan_create(&s->bits, &options, &plan.bits)
                           : heddle_rows_plan_create(&s->rows, &options, &plan.rows));

@@ -2,8 +2,7 @@
 #ifndef CLI_ROWS_SETTINGS_H
 #define CLI_ROWS_SETTINGS_H
 
-#include "cli/support/flags.h"
-#include "cli/trial/tensor.h"
+#include "cli/support/placement.h"
 
 #define ROW_OPERATIONS "softmax|log-softmax|layer-norm|rms-norm|bitpack|unpack"
 
@@ -16,10 +15,7 @@ enum {
 
 typedef struct {
     int operation;
-    int device;
-    const char *arch; /* a GPU to plan for in place of the device */
-    const char *algorithm;
-    int64_t max_workspace; /* -1 for no limit */
+    placement place;
     heddle_rows_problem rows;
     heddle_bitpack_problem bits;
 

@@ -3,23 +3,18 @@
 
 #include "cli/calls/tuning.h"
 #include "cli/rows/settings.h"
-#include "cli/support/json.h"
-#include "cli/support/machine.h"
 #include "cli/support/memory.h"
-#include "cli/support/stopwatch.h"
-#include "cli/support/text.h"
+#include "cli/support/outcome.h"
 #include "cli/trial/bitpack.h"
 #include "cli/trial/rows.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define USAGE ROW_OPERATIONS " --width N [options]"
 
 enum {
-    DEFAULT_ELEMENTS = 1 << 22,
-    VECTOR_BYTES = 16,
+    DEFAULT_ELEMENTS = 1 << 22
 };
 
 typedef struct {
@@ -72,14 +67,16 @@ static void study_free(study *t) {
     row_plan_free(t->plan);
 }
 
+/* NULL without --json. */
 static json_t *study_as_json(const study *t) {
     const row_settings *s = &t->settings;
+    if (!t->json)
+        return NULL;
     return json_pack("{s:s, s:s, s:s, s:s, s:I, s:I, s:I, s:s}", "operation",
                      row_operation_name(s->operation), "pass", s->pass ? "backward" : "forward",
-                     "device", s->arch || s->device != DEVICE_CPU ? "cuda" : "cpu", "dtype",
-                     heddle_dtype_name(s->rows.dtype), "rows", (json_int_t)s->rows.outer, "width",
-                     (json_int_t)s->rows.width, "inner", (json_int_t)s->rows.inner, "algorithm",
-                     row_plan_algorithm(t->plan));
+                     "device", placement_kind(&s->place), "dtype", heddle_dtype_name(s->rows.dtype),
+                     "rows", (json_int_t)s->rows.outer, "width", (json_int_t)s->rows.width, "inner",
+                     (json_int_t)s->rows.inner, "algorithm", row_plan_algorithm(t->plan));
 }
 
 int rows_plan(int operation, int argc, char **argv) {
@@ -91,21 +88,12 @@ int rows_plan(int operation, int argc, char **argv) {
                     "  heddle plan layer-norm --rows 4096 --width 768 --pass backward",
     };
     study t = {0};
-    add_text(&line, "arch", "GPU", "plan for a capability or product, such as sm_80 or H100",
-             &t.settings.arch);
-    add_machine_flags(&line);
+    add_planning_flags(&line, &t.settings.place);
     study_start(&line, operation, argc, argv, &t);
     heddle_explanation *explanation = NULL;
     require(t.plan.rows ? heddle_rows_plan_explain(t.plan.rows, &explanation)
                         : heddle_bitpack_plan_explain(t.plan.bits, &explanation));
-    if (t.json) {
-        json_t *report = study_as_json(&t);
-        json_object_update_new(report, explanation_as_json(explanation));
-        print_json(report);
-    } else {
-        fputs(heddle_explanation_text(explanation), stdout);
-    }
-    heddle_explanation_free(explanation);
+    report_explanation(study_as_json(&t), explanation);
     study_free(&t);
     return EXIT_SUCCESS;
 }
@@ -128,12 +116,9 @@ int rows_tune(int operation, int argc, char **argv) {
         c.problem.rows = s->rows;
     else
         c.problem.bits = s->bits;
-    c.device = s->device;
-    c.max_workspace = s->max_workspace;
-    snprintf(c.algorithm, sizeof c.algorithm, "%s", s->algorithm ? s->algorithm : "");
     settings.json = t.json;
     study_free(&t);
-    return tune_calls(&settings, &c, 1);
+    return tune_placed_call(&settings, &s->place, c);
 }
 
 /* ---- Checking and timing ---- */
@@ -144,84 +129,35 @@ static double study_check(study *t) {
                                     (t->plan.rows ? ROWS_CHECK_BYTES_PER_ELEMENT
                                                   : BITPACK_CHECK_BYTES_PER_ELEMENT));
     if (t->plan.bits) {
-        t->bits =
-            bitpack_trial_start(&(bitpack_recipe){s->bits, .device = s->device}, t->plan.bits);
+        t->bits = bitpack_trial_start(&(bitpack_recipe){s->bits, .device = s->place.device},
+                                      t->plan.bits);
         return bitpack_trial_check(&t->bits);
     }
-    t->rows =
-        rows_trial_start(&(rows_recipe){s->rows, s->device, .residual = t->residual}, t->plan.rows);
+    t->rows = rows_trial_start(&(rows_recipe){s->rows, s->place.device, .residual = t->residual},
+                               t->plan.rows);
     return rows_trial_check(&t->rows);
 }
 
-typedef struct {
-    size_t bytes; /* of all the tensors, once each */
-    double seconds, copy_seconds;
-} speed;
-
-/* From the first half of a tensor of bytes to the second. */
-static heddle_status copy_half(void *argument) {
-    const tensor *t = argument;
-    const int64_t half = t->count / 2, parts = half < 1 << 16 ? 1 : heddle_get_num_threads();
-    if (t->device != DEVICE_CPU)
-        return heddle_cuda_copy_kernel(t->data + half, t->data, (size_t)half, NULL);
-#pragma omp parallel for num_threads((int)parts)
-    for (int64_t i = 0; i < parts; i++) {
-        const heddle_range part = heddle_split_evenly(half, parts, i);
-        memcpy(t->data + half + part.first, t->data + part.first, (size_t)part.count);
-    }
-    return HEDDLE_OK;
-}
-
-static speed study_time(study *t, double seconds) {
-    const int device = t->settings.device;
-    speed s = {.bytes = tensor_bytes(&t->bits.values) + tensor_bytes(&t->bits.bits) +
-                        tensor_bytes(&t->bits.threshold)};
-    for (rows_role role = 0; role < ROWS_WORKSPACE; role++)
-        s.bytes += tensor_bytes(&t->rows.tensors[role]);
-    s.seconds = t->plan.rows ? stopwatch_time_on(device, rows_trial_run, &t->rows, seconds)
-                             : stopwatch_time_on(device, bitpack_trial_run, &t->bits, seconds);
-
-    const int64_t pair = 2 * (int64_t)VECTOR_BYTES;
-    tensor both =
-        tensor_create(device, HEDDLE_UINT8, ((int64_t)s.bytes + pair - 1) / pair * pair, 0, false);
-    tensor_upload(&both);
-    s.copy_seconds = stopwatch_time_on(device, copy_half, &both, seconds);
-    tensor_free(&both);
-    return s;
-}
-
-/* Times it too, unless `seconds` is negative or the check fails. */
+/* Times it too, unless `seconds` is negative. */
 static int check_and_report(study *t, double seconds) {
     const heddle_rows_problem *p = &t->settings.rows;
-    const double error = study_check(t), tolerance = t->plan.rows ? tensor_tolerance(p->dtype) : 0;
-    const bool passed = error <= tolerance, timed = passed && seconds >= 0;
-    const speed s = timed ? study_time(t, seconds) : (speed){0};
-    if (t->json) {
-        json_t *report = study_as_json(t);
-        json_object_update_new(report, json_pack("{s:o, s:f, s:b}", "error", number_as_json(error),
-                                                 "tolerance", tolerance, "passed", passed));
-        if (timed)
-            json_object_update_new(report,
-                                   json_pack("{s:I, s:f, s:o}", "bytes", (json_int_t)s.bytes,
-                                             "seconds", s.seconds, "share_of_copy",
-                                             number_as_json(s.copy_seconds / s.seconds)));
-        print_json(report);
-    } else {
+    outcome o = {"share of wrong bytes",   study_check(t),    0,
+                 t->settings.place.device, bitpack_trial_run, .trial = &t->bits};
+    if (t->plan.rows)
+        o = (outcome){NULL,     o.error,        tensor_tolerance(p->dtype),
+                      o.device, rows_trial_run, .trial = &t->rows};
+    o.bytes = tensor_bytes(&t->bits.values) + tensor_bytes(&t->bits.bits) +
+              tensor_bytes(&t->bits.threshold);
+    for (rows_role role = 0; role < ROWS_WORKSPACE; role++)
+        o.bytes += tensor_bytes(&t->rows.tensors[role]);
+    if (!t->json)
         printf("%s%s, %" PRId64 " rows of %" PRId64 " %s, on %s with the algorithm %s\n",
                row_operation_name(t->settings.operation), p->pass ? " backward" : "",
                p->outer * p->inner, p->width, heddle_dtype_name(p->dtype),
-               t->settings.device == DEVICE_CPU ? "the CPU" : "the GPU",
-               row_plan_algorithm(t->plan));
-        printf("%s: the %s is %.2g, and %g is allowed\n", passed ? "ok" : "FAILED",
-               t->plan.rows ? "largest relative error against float64" : "share of wrong bytes",
-               error, tolerance);
-        if (timed)
-            printf("%s for %s: %.0f GB/s, %.2f of a copy's speed\n",
-                   text_of_seconds(s.seconds).text, text_of_bytes((int64_t)s.bytes).text,
-                   (double)s.bytes / s.seconds / 1e9, s.copy_seconds / s.seconds);
-    }
+               o.device == DEVICE_CPU ? "the CPU" : "the GPU", row_plan_algorithm(t->plan));
+    const int status = report_outcome(study_as_json(t), &o, seconds);
     study_free(t);
-    return passed ? EXIT_SUCCESS : EXIT_CHECK_FAILED;
+    return status;
 }
 
 int rows_check(int operation, int argc, char **argv) {

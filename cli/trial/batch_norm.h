@@ -4,6 +4,10 @@
 
 #include "cli/trial/tensor.h"
 
+enum {
+    BATCH_NORM_CHECK_BYTES_PER_ELEMENT = 64 /* at most, with the reference's doubles */
+};
+
 /* The members of heddle_batch_norm_args that the four whole passes have, and the workspace. */
 typedef enum {
     NORM_X,

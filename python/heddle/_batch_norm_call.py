@@ -5,7 +5,7 @@ from math import prod
 from typing import Any
 
 from heddle._call import Call, Order, Shape, device_named
-from heddle._core import BatchNormPlan, View
+from heddle._core import BatchNormPlan, Machine, View
 from heddle._explanation import Explanation, explanation
 from heddle._rows import begin
 
@@ -165,10 +165,10 @@ def batch_norm_explain(
     pass_: str = "training",
     channels_last: bool = False,
     relu: bool = False,
-    device: str = "cpu",
+    device: str | Machine = "cpu",
     algorithm: str = "auto",
 ) -> Explanation:
-    """The plan for a shape (N, C, ...), on "cpu", "cuda:0", or a GPU such as "sm_80" or "H100"."""
+    """The plan for a shape (N, C, ...), on "cpu", "cuda:0", a GPU such as "H100", or a Machine."""
     if pass_ not in _PASSES:
         raise ValueError(f"pass_ is {pass_!r}, but must be one of {', '.join(_PASSES)}")
     plan = BatchNormPlan(

@@ -4,15 +4,15 @@
 #include "plan/cost.h"
 
 #include <math.h>
-#include <stdlib.h>
-#define KNOB(name, value) (getenv(name) ? atof(getenv(name)) : (value))
 
 enum {
     SLAB_VALUES = 4096, /* of planes, at most */
     PLANAR_SLAB_ROWS = 128,
-    LEAST_SLAB_ROWS = 32, /* of columns: fewer make the merge a cost */
+    LEAST_SLAB_ROWS = 64, /* of columns: fewer make the merge a cost */
     MOST_SLAB_ROWS = 1024,
     WANTED_SLABS = 128,
+    RUN_BYTES = 4096, /* that a block has in each row: channels last, 256 take twice as long */
+    AHEAD_ELEMENTS = 512,
     FOLDED_COLUMNS = 64, /* pixels are folded until a row has so many, or whole cache lines */
 };
 
@@ -67,7 +67,7 @@ static double sweep_cycles(const heddle_batch_norm_problem *p, const hd_target *
                            double run_bytes, double held_bytes) {
     const double once = (double)hd_batch_norm_traffic(p, 1);
     const double again = (double)hd_batch_norm_traffic(p, 0) - once;
-    const double start_bytes = KNOB("START", 512);
+    const double start_bytes = 512;
     const double transfers = once * hd_private_byte_cycles(target, once / target->threads) +
                              again * hd_private_byte_cycles(target, held_bytes);
     return hd_overlapped_cycles(arithmetic_cycles(p, target), transfers) *
@@ -83,16 +83,17 @@ static int64_t channel_bytes(const heddle_batch_norm_problem *p) {
 /* Sets all that does not depend on the rounds. A block gives each row a run of `run_bytes`. */
 static hd_batch_norm_rounds *begin(const heddle_batch_norm_problem *p, const hd_target *target,
                                    hd_batch_norm_candidate *c) {
-    const int64_t run_bytes = c->wishes.run_bytes ? c->wishes.run_bytes : KNOB("RUN", 1024);
+    const int64_t run_bytes = c->wishes.run_bytes ? c->wishes.run_bytes : RUN_BYTES;
     hd_batch_norm_rounds *r = &c->rounds;
     const hd_slabs *s = &r->slabs;
     r->slabs = cut_slabs(p);
-    r->workers = hd_useful_threads(target, sweep_cycles(p, target, INFINITY, 0) / 2);
+    r->workers = hd_useful_threads(target, sweep_cycles(p, target, INFINITY, 0));
     const int64_t wanted = hd_divide_up(run_bytes, s->plane * hd_dtype_bytes(p->dtype));
-    r->block_channels = s->fold > 1 ? p->channels : hd_min(wanted, p->channels);
+    const int64_t even = hd_divide_up(p->channels, hd_max(p->channels / wanted, 1));
+    r->block_channels = hd_min(s->planar ? wanted : hd_round_up(even, HD_LINE_FLOATS), p->channels);
+    if (s->fold > 1)
+        r->block_channels = p->channels;
     r->blocks = hd_divide_up(p->channels, r->block_channels);
-    r->stream = p->dtype == HEDDLE_FLOAT32 &&
-                KNOB("STREAM", hd_outgrows_caches(target, (double)hd_batch_norm_tensor_bytes(p)));
 
     if (hd_sweeps_of(p->pass).sums)
         r->partials_at = hd_reserve(&c->scratch_bytes, s->row_slabs * s->plane_slabs * s->fold,
@@ -115,6 +116,20 @@ static int64_t round_blocks(const hd_batch_norm_rounds *r) {
     return hd_divide_up(r->blocks, r->rounds);
 }
 
+/* A private round's result would push its inputs out of the cache, so it is streamed sooner. While
+ * it is written, the next round's inputs are fetched if there is room for them. */
+static void plan_memory(const heddle_batch_norm_problem *p, const hd_target *target,
+                        hd_batch_norm_rounds *r) {
+    const int64_t bytes =
+        r->private_rounds ? hd_batch_norm_traffic(p, 1) : hd_batch_norm_tensor_bytes(p);
+    if (!hd_outgrows_caches(target, (double)bytes))
+        return;
+    r->stream = p->dtype == HEDDLE_FLOAT32;
+    r->summing_ahead = AHEAD_ELEMENTS;
+    if (r->private_rounds && r->slabs.planar && r->round_bytes <= target->l2)
+        r->writing_ahead = round_blocks(r) * r->block_channels * r->slabs.plane;
+}
+
 /* Completes a candidate whose rounds and parts are set, and gives the cycles of all its sweeps. */
 static double complete(const heddle_batch_norm_problem *p, const hd_target *target,
                        hd_batch_norm_candidate *c) {
@@ -123,6 +138,7 @@ static double complete(const heddle_batch_norm_problem *p, const hd_target *targ
     const int64_t sharers = r->private_rounds ? 1 : r->workers;
     r->round_bytes = channels * channel_bytes(p) * hd_swept_tensors(p);
     const double held = (double)r->round_bytes / (double)sharers;
+    plan_memory(p, target, r);
     c->kept = fmin(1, (double)target->l3 / fmax(held, 1));
 
     const int64_t task_channels = hd_divide_up(channels, hd_max(r->parts.blocks, 1));
@@ -139,8 +155,7 @@ static const char *propose_private(const heddle_batch_norm_problem *p, const hd_
     const hd_target *target = &device->target;
     hd_batch_norm_rounds *r = begin(p, target, c);
     r->private_rounds = true;
-    r->rounds = hd_min(hd_round_up(count_rounds(p, r, target->l2 * KNOB("L2", 0.25)), r->workers),
-                       r->blocks);
+    r->rounds = hd_min(hd_round_up(count_rounds(p, r, target->l2 / 4), r->workers), r->blocks);
     r->workers = (int)hd_min(r->workers, r->rounds);
     r->parts = (heddle_extent){1, 1, 1};
     c->cycles = hd_parallel_cycles(complete(p, target, c), r->rounds, r->workers);
@@ -152,7 +167,7 @@ static void share_rounds(const heddle_batch_norm_problem *p, const hd_target *ta
     hd_batch_norm_rounds *r = &c->rounds;
     const hd_slabs *s = &r->slabs;
     /* Channels last, threads keep whole rows as long as there are enough of those. */
-    const bool whole_rows = !s->planar && s->row_slabs >= KNOB("WHOLE", 4) * r->workers;
+    const bool whole_rows = !s->planar && s->row_slabs >= 4 * r->workers;
     const heddle_extent work = {round_blocks(r), s->row_slabs, s->plane_slabs};
     r->parts = heddle_balance_threads(
         (heddle_extent){whole_rows ? 1 : work.blocks, work.batch, work.space}, r->workers);
@@ -176,7 +191,7 @@ static const char *propose_shared(const heddle_batch_norm_problem *p, const hd_d
     if (!sweeps.sums || !sweeps.writes)
         return "no pass reads the tensors again";
     hd_batch_norm_rounds *r = begin(p, target, c);
-    r->rounds = count_rounds(p, r, target->l3 * r->workers * KNOB("L3", 0.33));
+    r->rounds = count_rounds(p, r, target->l3 * r->workers / 2);
     share_rounds(p, target, c);
     return NULL;
 }

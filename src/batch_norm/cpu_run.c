@@ -131,14 +131,14 @@ static merged_sums merge_slabs(const run_state *r, heddle_range channels) {
     for (int64_t i = 0; i < channels.count; i++)
         m.first[i] /= (double)count;
     add_slabs(r, DEVIATIONS, channels, &m);
-    for (int64_t i = 0; i < channels.count; i++)
-        m.second[i] = m.second[i] < 0 ? 0 : m.second[i];
+
     return m;
 }
 
 static void finish_channel(const run_state *r, int64_t index, hd_totals found) {
     const hd_batch_norm_job *job = r->job;
-    const hd_channel channel = {job->problem, job->args, index, .publishes = true};
+    hd_channel channel = {job->problem, job->args, index, .publishes = true};
+    hd_read_channel(&channel, job->sweeps.backward);
     const hd_coefficients k = job->sweeps.backward ? hd_finish_backward(channel, found)
                                                    : hd_finish_forward(channel, found);
     const hd_coefficient_arrays arrays = coefficients_of(r, 0);
@@ -168,16 +168,16 @@ static void write_rows(const run_state *r, region g) {
     const hd_coefficient_arrays k = coefficients_of(r, g.channels.first);
     const int64_t channels = r->job->problem->channels;
     hd_patch patch = patch_of(r->slabs, g);
-    hd_sweep sweep = r->writing;
+
     if (r->slabs->planar) {
-        sweep.ahead = r->plan->private_rounds ? g.channels.count * r->slabs->plane : 0;
-        write->planes(&sweep, patch, g.channels.count, r->slabs->plane, k);
+
+        write->planes(&r->writing, patch, g.channels.count, r->slabs->plane, k);
         return;
     }
     if (patch.length == patch.stride)
         patch = (hd_patch){patch.start, 1, patch.rows * patch.length, 0};
-    sweep.ahead = patch.stride ? hd_divide_up(1024, patch.length) * patch.stride : 1024;
-    write->columns(&sweep, patch, hd_round_up(HD_LINE_FLOATS, channels), k);
+
+    write->columns(&r->writing, patch, hd_round_up(HD_LINE_FLOATS, channels), k);
 }
 
 /* From the end, which the first sweep has read last. */
@@ -246,23 +246,36 @@ static void shared_round(const run_state *r) {
         hd_parallel_for(job->context, r->plan->workers, tasks, write_task, r);
 }
 
+static hd_sweep summing_sweep(const hd_batch_norm_job *job) {
+    const bool masked = job->sweeps.backward && job->problem->relu;
+    return (hd_sweep){job->problem->dtype, job->args->x,
+                      .dy = job->args->dy, .mask = masked ? job->args->mask : NULL,
+                      .relu = masked,      .ahead = job->plan->rounds.summing_ahead};
+}
+
+static hd_sweep writing_sweep(const hd_batch_norm_job *job) {
+    const heddle_batch_norm_args *a = job->args;
+    void *result = job->sweeps.backward ? a->dx : a->y;
+    const bool in_place = result == a->x || result == a->dy || result == a->addend;
+    return (hd_sweep){.dtype = job->problem->dtype,
+                      .x = job->problem->pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN ? NULL : a->x,
+                      .addend = a->addend,
+                      .dy = a->dy,
+                      .result = result,
+                      .daddend = a->daddend,
+                      .mask = a->mask,
+                      .relu = job->problem->relu,
+                      .stream = job->plan->rounds.stream && !in_place,
+                      .repeatable = !in_place && !a->daddend && (job->sweeps.backward || !a->mask),
+                      .ahead = job->plan->rounds.writing_ahead};
+}
+
 heddle_status hd_batch_norm_run_rounds(const hd_batch_norm_job *job) {
-    const heddle_batch_norm_problem *p = job->problem;
-    const heddle_batch_norm_args *args = job->args;
     const hd_batch_norm_rounds *plan = &job->plan->rounds;
-    const bool backward = job->sweeps.backward;
-    void *result = backward ? args->dx : args->y;
-    run_state r = {job, plan, &plan->slabs,
-                   .summing = {p->dtype, args->x, .dy = args->dy,
-                               .mask = backward ? args->mask : NULL, .relu = backward && p->relu},
-                   .writing = {p->dtype,
-                               p->pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN ? NULL : args->x,
-                               args->addend, args->dy, result, args->daddend, args->mask, p->relu,
-                               .stream = plan->stream && result != args->x && result != args->dy &&
-                                         result != args->addend}};
-    const int64_t elements = hd_batch_norm_elements(p);
-    if (args->mask && !backward && elements % 32)
-        args->mask[elements / 32] = 0;
+    run_state r = {job, plan, &plan->slabs, summing_sweep(job), .writing = writing_sweep(job)};
+    const int64_t elements = hd_batch_norm_elements(job->problem);
+    if (job->args->mask && !job->sweeps.backward && elements % 32)
+        job->args->mask[elements / 32] = 0; /* for its spare bits */
 
     if (plan->private_rounds) {
         hd_parallel_for(job->context, plan->workers, plan->rounds, private_round, &r);

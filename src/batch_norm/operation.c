@@ -35,8 +35,7 @@ static void offer_as(const heddle_batch_norm_plan *plan, const hd_device *device
                      hd_batch_norm_wishes wishes, const hd_offers *offers) {
     const heddle_batch_norm_problem problem = hd_batch_norm_planned_problem(plan);
     heddle_batch_norm_plan copy = *plan;
-    for (size_t i = 0; i < HD_BATCH_NORM_SOLVERS; i++) {
-        copy.solver = hd_batch_norm_solver_at(device, i);
+    for (size_t i = 0; (copy.solver = hd_batch_norm_solver_at(device, i)); i++) {
         copy.chosen = (hd_batch_norm_candidate){.wishes = wishes};
         if (copy.solver->propose(&problem, device, &copy.chosen))
             continue;
@@ -56,14 +55,15 @@ static void offer(const hd_plan *base, const hd_offers *offers) {
     hd_device device = plan->request.device;
     if (device.on_gpu) {
         offer_as(plan, &device, (hd_batch_norm_wishes){0}, offers);
-        for (int threads = HD_STRIP_THREADS; threads >= 128; threads /= 2)
-            for (int run_bytes = 32; run_bytes <= 512; run_bytes *= 2)
-                offer_as(plan, &device, (hd_batch_norm_wishes){run_bytes, threads, 0}, offers);
+        for (int threads = HD_STRIP_THREADS; threads >= HD_STRIP_LEAST_THREADS; threads /= 2)
+            for (int run_bytes = HD_STRIP_SHORTEST_RUN; run_bytes <= HD_STRIP_LONGEST_RUN;
+                 run_bytes *= 2)
+                offer_as(plan, &device, (hd_batch_norm_wishes){run_bytes, threads}, offers);
     }
     for (int threads = device.target.threads; threads; threads /= 2) {
         hd_target_set_threads(&device.target, threads);
         offer_as(plan, &device, (hd_batch_norm_wishes){0}, offers);
-        for (int run_bytes = 256; run_bytes <= 4096; run_bytes *= 4)
+        for (int run_bytes = 256; run_bytes <= 1024; run_bytes *= 4)
             offer_as(plan, &device, (hd_batch_norm_wishes){.run_bytes = run_bytes}, offers);
     }
 }

@@ -3,9 +3,9 @@
 
 #include "plan/choice.h"
 
-static const hd_batch_norm_solver *const solvers[2][HD_BATCH_NORM_SOLVERS] = {
+static const hd_batch_norm_solver *const solvers[2][HD_BATCH_NORM_MAX_SOLVERS + 1] = {
     {&hd_batch_norm_private, &hd_batch_norm_shared, &hd_batch_norm_unbalanced},
-    {&hd_batch_norm_block, &hd_batch_norm_cluster, &hd_batch_norm_grid},
+    {&hd_batch_norm_block, &hd_batch_norm_grid},
 };
 
 const hd_batch_norm_solver *hd_batch_norm_solver_at(const hd_device *device, size_t index) {
@@ -22,17 +22,17 @@ heddle_status hd_batch_norm_make_plan(hd_plan *base) {
     heddle_batch_norm_plan *plan = (heddle_batch_norm_plan *)base;
     const hd_device *device = &plan->request.device;
     const heddle_batch_norm_problem problem = hd_batch_norm_planned_problem(plan);
-    hd_batch_norm_candidate candidates[HD_BATCH_NORM_SOLVERS] = {0};
-    for (size_t i = 0; i < HD_BATCH_NORM_SOLVERS; i++) {
-        const hd_batch_norm_solver *solver = hd_batch_norm_solver_at(device, i);
-        heddle_rival *rival = &plan->rivals[i];
+    hd_batch_norm_candidate candidates[HD_BATCH_NORM_MAX_SOLVERS] = {0};
+    const hd_batch_norm_solver *solver = NULL;
+    for (size_t i = 0; (solver = hd_batch_norm_solver_at(device, i)); i++) {
+        heddle_rival *rival = &plan->rivals[plan->rival_count++];
         rival->algorithm = solver->name;
         rival->declined = solver->propose(&problem, device, &candidates[i]);
         rival->cycles = candidates[i].cycles;
         rival->workspace_bytes = hd_workspace_bytes(candidates[i].scratch_bytes);
     }
     size_t chosen = 0;
-    HD_TRY(hd_choose(&device->target, plan->rivals, HD_BATCH_NORM_SOLVERS, &chosen));
+    HD_TRY(hd_choose(&device->target, plan->rivals, plan->rival_count, &chosen));
     plan->solver = hd_batch_norm_solver_at(device, chosen);
     plan->chosen = candidates[chosen];
     return HEDDLE_OK;
@@ -97,6 +97,6 @@ heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_plan *plan,
     hd_explain_value(*explanation, "workspace_bytes",
                      (int64_t)heddle_batch_norm_plan_workspace_bytes(plan));
     hd_explain_tuning(*explanation, &plan->base);
-    hd_explain_finish(*explanation, plan->rivals, HD_BATCH_NORM_SOLVERS);
+    hd_explain_finish(*explanation, plan->rivals, plan->rival_count);
     return HEDDLE_OK;
 }

@@ -33,8 +33,8 @@ typedef struct {
     void *result, *daddend;
     uint32_t *mask;
     bool relu, stream;
-    int64_t
-        ahead; /* unless 0, the writing sweep prefetches its inputs so many elements further on */
+    bool repeatable; /* writing an element twice does no harm */
+    int64_t ahead;   /* unless 0, the inputs are prefetched so many elements further on */
 } hd_sweep;
 
 /* Arrays of the sums of slabs, with d = x - anchor. Forward: of d and of d * d, about an anchor

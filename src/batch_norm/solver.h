@@ -17,7 +17,8 @@ typedef struct {
     bool private_rounds; /* a round is one task; otherwise all workers share each round */
     heddle_extent parts; /* of a shared round */
     int64_t round_bytes; /* that its second sweep reads again */
-    bool stream;         /* the result is worth storing past the caches */
+    int64_t summing_ahead, writing_ahead; /* see hd_sweep */
+    bool stream;                          /* the result is worth storing past the caches */
     int64_t partials_at, coefficients_at, coefficient_floats; /* in the workspace */
 } hd_batch_norm_rounds;
 
@@ -27,11 +28,11 @@ typedef struct {
     double cycles, kept;
 } hd_batch_norm_launch;
 
-/* What tuning asks of a solver. 0 leaves the choice to it. */
+/* What tuning asks of a solver. Zeros leave the choice to it. */
 typedef struct {
     int run_bytes; /* that a block or group of channels has in each row, at least */
     int threads;   /* in a GPU's block */
-    int l2_percent;
+
 } hd_batch_norm_wishes;
 
 typedef struct {
@@ -74,7 +75,7 @@ typedef struct {
 
 extern const hd_batch_norm_solver hd_batch_norm_private, hd_batch_norm_shared,
     hd_batch_norm_unbalanced;
-extern const hd_batch_norm_solver hd_batch_norm_block, hd_batch_norm_cluster, hd_batch_norm_grid;
+extern const hd_batch_norm_solver hd_batch_norm_block, hd_batch_norm_grid;
 
 heddle_status hd_batch_norm_run_rounds(const hd_batch_norm_job *job);
 heddle_status hd_batch_norm_run_strips(const hd_batch_norm_job *job);

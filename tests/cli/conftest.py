@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 from subprocess import PIPE
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -50,3 +51,26 @@ class Command:
 @pytest.fixture(scope="session")
 def cli():
     return Command()
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, cli):
+    if request.param == "cuda" and not cli.has_gpu:
+        pytest.skip("there is no GPU")
+    return "--device", request.param
+
+
+@pytest.fixture
+def run(cli, device, tmp_path):
+    """Arrays stand for their files. Returns the files that were written, by their flags."""
+
+    def call(operation, *flags, writes=("output",), **arrays):
+        for name, array in arrays.items():
+            np.save(tmp_path / f"{name}.npy", array)
+        files = [word for name in (*arrays, *writes) for word in (f"--{name}", f"{name}.npy")]
+        report = cli.json("run", operation, *flags, *device, *files, cwd=tmp_path)
+        results = [np.load(tmp_path / f"{name}.npy") for name in writes]
+        assert report["output"]["shape"] == list(results[0].shape)
+        return results
+
+    return call

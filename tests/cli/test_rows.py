@@ -4,29 +4,6 @@ import numpy as np
 import pytest
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request, cli):
-    if request.param == "cuda" and not cli.has_gpu:
-        pytest.skip("there is no GPU")
-    return "--device", request.param
-
-
-@pytest.fixture
-def run(cli, device, tmp_path):
-    """Arrays stand for their files. Returns the files that were written, by their flags."""
-
-    def call(operation, *flags, writes=("output",), **arrays):
-        for name, array in arrays.items():
-            np.save(tmp_path / f"{name}.npy", array)
-        files = [word for name in (*arrays, *writes) for word in (f"--{name}", f"{name}.npy")]
-        report = cli.json("run", operation, *flags, *device, *files, cwd=tmp_path)
-        results = [np.load(tmp_path / f"{name}.npy") for name in writes]
-        assert report["output"]["shape"] == list(results[0].shape)
-        return results
-
-    return call
-
-
 def random(*shape, dtype=np.float32):
     return np.random.default_rng(shape).standard_normal(shape).astype(dtype)
 

@@ -15,7 +15,7 @@ enum {
 
 static const char *algorithm_name(int64_t index) {
     static const char *const names[2][ALGORITHMS] = {
-        {"balanced-private", "balanced-shared", "unbalanced"}, {"block", "cluster", "grid"}};
+        {"balanced-private", "balanced-shared", "unbalanced"}, {"block", "grid", "auto"}};
     return names[device != DEVICE_CPU][index % ALGORITHMS];
 }
 

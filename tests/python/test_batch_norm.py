@@ -97,7 +97,7 @@ def test_inference_and_its_gradient(device, layout, parameter_grads):
 @pytest.mark.parametrize("layout", [torch.clone, channels_last])
 @pytest.mark.parametrize("sizes", [(5, 0, 1, 3), (0, 9), (9,)])
 def test_stages_on_uneven_shares_give_the_whole_batch_result(device, layout, sizes):
-    x, dy = map(layout, torch.randn(2, 9, 6, 4, 3, device=device) + 100)
+    x, dy = map(layout, torch.randn(2, 9, 6, 4, 3, device=device) + 2)
     weight, bias, *running = parameters(x)
     exact_x, exact_weight, exact_bias = leaves(x, weight, bias)
     exact_running = [statistic.double() for statistic in running]

@@ -1,58 +1,111 @@
 // Every pass of batch norm, in one launch: see parameters.h.
 #include "batch_norm/cuda/team.cuh"
 
+#include <cooperative_groups.h>
+
 // One block's work on one group of channels.
 template <class T, bool WIDE, bool BACKWARD> class Part {
     using V = Vectors<T, WIDE>;
     using Raw = typename V::Raw;
     using Values = typename V::Values;
+    using Place = Slot<1 + BACKWARD>;
     static constexpr int N = V::LENGTH;
-    static constexpr int SUMMED_AT_ONCE = BACKWARD ? 4 : 8, WRITTEN_AT_ONCE = 4;
+
+    // The ring keeps loads in flight for wide vectors. Single elements need a batch of steps.
+    static constexpr int LEAD = HD_STRIP_LOADS / (1 + BACKWARD), BATCH = WIDE ? 1 : LEAD;
 
     struct Inputs {
         Raw x, other; // dy, or the addend
         unsigned mask;
     };
 
-    // As in slabs.h: with d = x - anchor, of d and d * d, or of g and g * d.
+    // With d = x - anchor: of d and d * d, or backward of g and g * d.
     struct Sums {
         Values anchor, first, second;
-        int count;
+        float count;
+
+        HD_DEVICE void move(int i, float to) {
+            const float gap = count ? anchor.at[i] - to : 0;
+            second.at[i] += gap * (2 * first.at[i] + count * gap);
+            first.at[i] += count * gap;
+            anchor.at[i] = to;
+        }
     };
 
   public:
     HD_DEVICE Part(const hd_batch_norm_parameters &p, char *shared, int64_t group, int rank)
-        : p_(p), s_(p.strips), team_(p, shared), kept_(reinterpret_cast<Raw *>(shared)),
-          group_(group), rank_(rank) {}
+        : p_(p), s_(p.strips), team_(s_, shared), walk_(s_, team_.seat, group, rank),
+          ring_(reinterpret_cast<Vector *>(shared)), group_(group), rank_(rank) {}
 
     HD_DEVICE void run() const {
+        const Place coming = start_fetching();
         const int64_t index = group_ * s_.group_channels + team_.channel();
-        const bool exists = team_.channel() < s_.group_channels && index < p_.problem.channels;
-        const hd_channel channel = {&p_.problem, &p_.args, index, rank_ == 0};
-        hd_totals totals = {};
-        if (p_.sums) {
-            if (exists && team_.leads())
-                prefetch_parameters(index);
-            totals = sum_block(sum_columns());
-        }
-        if (p_.sums && s_.meeting != HD_STRIP_ALONE) {
+        const bool exists = team_.has_channel() && index < p_.problem.channels;
+        const bool leads = exists && team_.leads();
+        hd_channel channel = {&p_.problem, &p_.args, index, rank_ == 0};
+        if (leads)
+            hd_read_channel(&channel, BACKWARD);
+
+        hd_totals totals = p_.sums ? sum_block(sum_columns(coming)) : hd_totals{};
+        if (p_.sums && s_.team_blocks > 1) {
             float2 *partials = static_cast<float2 *>(p_.partials) + index * s_.team_blocks;
-            if (exists && team_.leads())
+            if (leads)
                 partials[rank_] = {float(totals.first), float(totals.second)};
-            prefetch_next_round();
-            team_.meet();
+            cooperative_groups::this_grid().sync();
             totals = team_.template merge<BACKWARD>(exists ? partials : nullptr);
         }
         hd_coefficients k = {};
-        if (exists && team_.leads())
+        if (leads)
             k = BACKWARD ? hd_finish_backward(channel, totals) : hd_finish_forward(channel, totals);
         if (p_.writes)
-            write(team_.share({k.center, k.scale, k.shift, k.slope}));
+            write(team_.share({k.center, k.scale, k.shift, k.slope}), coming);
     }
 
   private:
-    HD_DEVICE Raw &kept(int step, int tensor) const {
-        return kept_[(step * (1 + BACKWARD) + tensor) * blockDim.x + threadIdx.x];
+    // ---- Inputs ----
+
+    HD_DEVICE void fetch(const Place &slot, int step, bool last_use) const {
+        if constexpr (WIDE) {
+            if (walk_.has(step)) {
+                const int64_t at = walk_.at(step);
+                slot.fill(0, V::address(p_.args.x, at), last_use);
+                if (BACKWARD)
+                    slot.fill(1, V::address(p_.args.dy, at), last_use);
+                if (BACKWARD && p_.args.mask)
+                    prefetch_to_l2(V::mask_byte(p_.args.mask, at));
+            }
+            end_copies();
+        }
+    }
+
+    HD_DEVICE bool stays_in_ring(int step) const {
+        return step >= s_.steps - s_.slots;
+    }
+
+    // Starts the first steps of the first sweep there is, and gives the slot of the next one.
+    HD_DEVICE Place start_fetching() const {
+        Place slot(s_, ring_, 0);
+#pragma unroll 1
+        for (int i = 0; i < LEAD && WIDE; i++, p_.sums ? slot.forward() : slot.back())
+            fetch(slot, p_.sums ? i : s_.steps - 1 - i, !p_.sums || stays_in_ring(i));
+        return slot;
+    }
+
+    HD_DEVICE Inputs take(const Place &slot, int step) const {
+        Inputs in = {};
+        if constexpr (WIDE) {
+            await_copies<LEAD - 1>();
+            in.x = slot[0];
+            if (BACKWARD)
+                in.other = slot[1];
+        } else if (walk_.has(step)) {
+            in.x = *V::address(p_.args.x, walk_.at(step));
+            if (BACKWARD)
+                in.other = *V::address(p_.args.dy, walk_.at(step));
+        }
+        if (BACKWARD && p_.args.mask && walk_.has(step))
+            in.mask = V::load_mask(p_.args.mask, walk_.at(step));
+        return in;
     }
 
     HD_DEVICE Values gradient(const Inputs &in) const {
@@ -67,139 +120,68 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
 
     // ---- The first sweep ----
 
-    HD_DEVICE void prefetch_parameters(int64_t index) const {
-        const auto fetch = [&](const void *values, int element_bytes) {
-            if (values)
-                prefetch_to_l2(static_cast<const char *>(values) + index * element_bytes);
-        };
-        const int bytes = hd_dtype_bytes(hd_channel_dtype(&p_.problem));
-        fetch(p_.args.weight, bytes);
-        if (BACKWARD) {
-            fetch(p_.args.invstd, sizeof(float));
-        } else {
-            fetch(p_.args.bias, bytes);
-            fetch(p_.args.running_mean, bytes);
-            fetch(p_.args.running_var, bytes);
-        }
-    }
-
-    HD_DEVICE void prefetch_next_round() const {
-        if (!s_.ahead_steps)
-            return;
-        Walk walk(s_, group_ + s_.teams, rank_, 0);
-#pragma unroll 1
-        for (int step = 0; step < min(walk.steps, s_.ahead_steps); step++, walk.forward(s_)) {
-            prefetch_to_l2(static_cast<const Raw *>(p_.args.x) + walk.at);
-            if (BACKWARD)
-                prefetch_to_l2(static_cast<const Raw *>(p_.args.dy) + walk.at);
-        }
-    }
-
-    // Forward, a column's anchor is the mean of its first values.
-    static HD_DEVICE Values mean_of(const Inputs (&in)[SUMMED_AT_ONCE], int count) {
-        const float share = __frcp_rn(min(count, SUMMED_AT_ONCE));
-        Values mean = {};
-#pragma unroll
-        for (int i = 0; i < SUMMED_AT_ONCE; i++)
-            if (i < count)
-                mean = map_values([&](float m, float x) { return m + x * share; }, mean,
-                                  V::values(in[i].x));
-        return mean;
-    }
-
-    HD_DEVICE void add(const Inputs &in, Sums &sums) const {
+    // Forward, the anchor starts at a column's first value, and now and then moves to its mean.
+    HD_DEVICE void add(const Inputs &in, int step, Sums &sums) const {
         const Values x = V::values(in.x), g = BACKWARD ? gradient(in) : x;
+        if (!BACKWARD && step % 32 == 0) {
+            const float share = step ? __fdividef(1, sums.count) : 0;
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                sums.move(i, step ? sums.anchor.at[i] + sums.first.at[i] * share : x.at[i]);
+        }
 #pragma unroll
         for (int i = 0; i < N; i++) {
             const float d = x.at[i] - sums.anchor.at[i], term = BACKWARD ? g.at[i] : d;
             sums.first.at[i] += term;
             sums.second.at[i] += term * d;
         }
+        sums.count++;
     }
 
-    HD_DEVICE Sums sum_columns() const {
-        Walk walk(s_, group_, rank_, 0);
+    HD_DEVICE Sums sum_columns(Place coming) const {
         Sums sums = {};
-        sums.count = walk.steps;
-        if (BACKWARD && walk.steps)
-            team_.for_columns([&](int i, int channel) {
-                sums.anchor.at[i] = p_.args.mean[group_ * s_.group_channels + channel];
-            });
-        for (int step = 0; step < walk.steps; step += SUMMED_AT_ONCE) {
-            Inputs in[SUMMED_AT_ONCE];
-            const bool last_use = (s_.hints & 1) && step + SUMMED_AT_ONCE <= s_.kept_steps;
 #pragma unroll
-            for (int i = 0; i < SUMMED_AT_ONCE; i++, walk.forward(s_)) {
-                if (step + i >= walk.steps)
-                    continue;
-                in[i].x = V::load(p_.args.x, walk.at, last_use);
-                if (BACKWARD)
-                    in[i].other = V::load(p_.args.dy, walk.at, last_use);
-                if (BACKWARD && p_.args.mask)
-                    in[i].mask = V::load_mask(p_.args.mask, walk.at);
-            }
-            if (!BACKWARD && step == 0)
-                sums.anchor = mean_of(in, walk.steps);
+        for (int i = 0; i < N; i++)
+            if (BACKWARD && walk_.has(0))
+                sums.anchor.at[i] =
+                    p_.args.mean[group_ * s_.group_channels + team_.channel_of_column(i)];
+        Place slot(s_, ring_, 0);
+#pragma unroll 1
+        for (int step = 0; step < s_.steps; step += BATCH, slot.forward(), coming.forward()) {
+            Inputs in[BATCH];
 #pragma unroll
-            for (int i = 0; i < SUMMED_AT_ONCE; i++) {
-                if (step + i >= walk.steps)
-                    break;
-                add(in[i], sums);
-                if (step + i < s_.kept_steps)
-                    kept(step + i, 0) = in[i].x;
-                if (step + i < s_.kept_steps && BACKWARD)
-                    kept(step + i, 1) = in[i].other;
-            }
+            for (int i = 0; i < BATCH; i++)
+                in[i] = take(slot, step + i);
+            fetch(coming, step + LEAD, stays_in_ring(step + LEAD));
+#pragma unroll
+            for (int i = 0; i < BATCH; i++)
+                if (walk_.has(step + i))
+                    add(in[i], step + i, sums);
         }
         return sums;
     }
 
     // Forward, the columns first agree on their channel's mean, and move their sums to that.
     HD_DEVICE hd_totals sum_block(Sums sums) const {
-        const int64_t count = team_.count_of(rank_);
-        float mean = 0;
-        if (!BACKWARD) {
-            const float own = sums.count, share = count ? __frcp_rn(count) : 0;
-            mean = team_.sum_columns(map_values(
-                [&](float anchor, float first) { return anchor * (own * share) + first * share; },
-                sums.anchor, sums.first));
-            const float4 *means = team_.share({mean});
-            team_.for_columns([&](int i, int channel) {
-                const float gap = sums.count ? sums.anchor.at[i] - means[channel].x : 0;
-                sums.second.at[i] += gap * (2 * sums.first.at[i] + own * gap);
-                sums.first.at[i] += own * gap;
-            });
-        }
-        const hd_totals totals = {double(count), team_.sum_columns(sums.first),
-                                  team_.sum_columns(sums.second)};
-        return BACKWARD ? totals : team_.moments_about(mean, totals);
+        const double count = rank_ + 1 < s_.team_blocks ? s_.count : s_.last_count;
+        if (BACKWARD)
+            return {count, team_.sum_columns(sums.first), team_.sum_columns(sums.second)};
+        const float share = __fdividef(1, max(float(count), 1.0F)), own = sums.count * share;
+        const float mean = team_.sum_columns(
+            map_values([&](float anchor, float first) { return anchor * own + first * share; },
+                       sums.anchor, sums.first));
+        const float4 *means = team_.share({mean});
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            sums.move(i, means[team_.channel_of_column(i)].x);
+        const float first = team_.sum_columns(sums.first), gap = first * share;
+        return {count, double(mean) + gap, team_.sum_columns(sums.second) - gap * first};
     }
 
     // ---- The second sweep ----
 
-    HD_DEVICE Inputs load_again(int step, int64_t at) const {
-        const void *other = BACKWARD ? p_.args.dy : p_.args.addend;
-        const bool is_kept = p_.sums && step < s_.kept_steps;
-        Inputs in = {};
-        if (is_kept)
-            in.x = kept(step, 0);
-        else if (!is_frozen())
-            in.x = V::load(p_.args.x, at, s_.hints & 2);
-        if (BACKWARD && is_kept)
-            in.other = kept(step, 1);
-        else if (other)
-            in.other = V::load(other, at, s_.hints & 2);
-        if (BACKWARD && p_.args.mask)
-            in.mask = V::load_mask(p_.args.mask, at);
-        return in;
-    }
-
-    HD_DEVICE bool is_frozen() const {
-        return BACKWARD && p_.problem.pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN;
-    }
-
-    HD_DEVICE void write_forward(const Inputs &in, const float4 (&k)[N], int64_t at,
-                                 bool is_there) const {
+    HD_DEVICE void write_forward(const Inputs &in, const float4 (&k)[N], int step) const {
+        const int64_t at = walk_.at(step);
         Values y = V::values(in.x);
 #pragma unroll
         for (int i = 0; i < N; i++)
@@ -214,42 +196,56 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
                 y.at[i] = y.at[i] <= 0 ? 0 : y.at[i];
             }
             if (p_.args.mask)
-                V::store_mask(p_.args.mask, at, bits, is_there);
+                V::store_mask(p_.args.mask, at, bits, walk_.has(step));
         }
-        if (is_there)
-            V::store(p_.args.y, at, y, s_.hints & 4);
+        if (walk_.has(step))
+            V::store(p_.args.y, at, y);
     }
 
-    HD_DEVICE void write_backward(const Inputs &in, const float4 (&k)[N], int64_t at) const {
+    HD_DEVICE void write_backward(const Inputs &in, const float4 (&k)[N], int step) const {
         const Values g = gradient(in);
-        Values dx = V::values(is_frozen() ? Raw{} : in.x);
+        Values dx = V::values(p_.problem.pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN ? Raw{} : in.x);
 #pragma unroll
         for (int i = 0; i < N; i++)
             dx.at[i] = g.at[i] * k[i].y + ((dx.at[i] - k[i].x) * k[i].w + k[i].z);
-        V::store(p_.args.dx, at, dx, s_.hints & 4);
-        if (p_.args.daddend)
-            V::store(p_.args.daddend, at, g, s_.hints & 4);
+        if (walk_.has(step))
+            V::store(p_.args.dx, walk_.at(step), dx);
+        if (walk_.has(step) && p_.args.daddend)
+            V::store(p_.args.daddend, walk_.at(step), g);
     }
 
-    HD_DEVICE void write(const float4 *coefficients) const {
+    // The addend has no place in the ring, and comes by way of L2.
+    HD_DEVICE Raw take_addend(int step) const {
+        if (WIDE && walk_.has(step - LEAD))
+            prefetch_to_l2(V::address(p_.args.addend, walk_.at(step - LEAD)));
+        return walk_.has(step) ? *V::address(p_.args.addend, walk_.at(step)) : Raw{};
+    }
+
+    HD_DEVICE void write(const float4 *coefficients, Place coming) const {
         float4 k[N];
-        team_.for_columns([&](int i, int channel) { k[i] = coefficients[channel]; });
-        Walk walk(s_, group_, rank_, s_.steps - 1);
-        for (int step = s_.steps - 1; step >= 0; step -= WRITTEN_AT_ONCE) {
-            const auto is_there = [&](int i) { return unsigned(step - i) < unsigned(walk.steps); };
-            Inputs in[WRITTEN_AT_ONCE];
-            int64_t at[WRITTEN_AT_ONCE];
 #pragma unroll
-            for (int i = 0; i < WRITTEN_AT_ONCE; i++, walk.back(s_)) {
-                at[i] = walk.at;
-                in[i] = is_there(i) ? load_again(step - i, walk.at) : Inputs{};
+        for (int i = 0; i < N; i++)
+            k[i] = coefficients[team_.channel_of_column(i)];
+        Place slot(s_, ring_, p_.sums ? s_.last_slot : 0);
+        if (p_.sums)
+            coming = Place(s_, ring_, s_.last_slot - LEAD + (s_.last_slot < LEAD ? s_.slots : 0));
+        const int missing = p_.sums ? s_.steps - s_.slots : s_.steps;
+#pragma unroll 1
+        for (int step = s_.steps - 1; step >= 0; step -= BATCH, slot.back(), coming.back()) {
+            Inputs in[BATCH];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                in[i] = take(slot, step - i);
+                if (!BACKWARD && p_.args.addend)
+                    in[i].other = take_addend(step - i);
             }
+            fetch(coming, step - LEAD < missing ? step - LEAD : -1, true);
 #pragma unroll
-            for (int i = 0; i < WRITTEN_AT_ONCE; i++) {
-                if (!BACKWARD)
-                    write_forward(in[i], k, at[i], is_there(i));
-                else if (is_there(i))
-                    write_backward(in[i], k, at[i]);
+            for (int i = 0; i < BATCH; i++) {
+                if (BACKWARD)
+                    write_backward(in[i], k, step - i);
+                else
+                    write_forward(in[i], k, step - i);
             }
         }
     }
@@ -257,7 +253,8 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
     const hd_batch_norm_parameters &p_;
     const hd_strips &s_;
     const Team<N> team_;
-    Raw *const kept_;
+    const Walk walk_;
+    Vector *const ring_;
     const int64_t group_;
     const int rank_;
 };
@@ -267,7 +264,7 @@ template <class T, bool WIDE, bool BACKWARD>
 HD_DEVICE void batch_norm(const hd_batch_norm_parameters &p) {
     extern __shared__ __align__(16) char shared[];
     const hd_strips &s = p.strips;
-    const int team = blockIdx.x / s.team_blocks, rank = blockIdx.x % s.team_blocks;
+    const int team = divide(blockIdx.x, s.by_team_blocks), rank = blockIdx.x - team * s.team_blocks;
     for (int64_t first = 0; first < s.groups; first += s.teams) {
         Part<T, WIDE, BACKWARD>(p, shared, first + team, rank).run();
         __syncthreads();
@@ -275,7 +272,7 @@ HD_DEVICE void batch_norm(const hd_batch_norm_parameters &p) {
 }
 
 #define KERNEL(name, T, WIDE, BACKWARD)                                                            \
-    extern "C" __global__ void __launch_bounds__(HD_STRIP_THREADS, 1)                              \
+    extern "C" __global__ void __maxnreg__(WIDE ? HD_STRIP_REGISTERS : HD_STRIP_SINGLE_REGISTERS)  \
         name(const __grid_constant__ hd_batch_norm_parameters p) {                                 \
         batch_norm<T, WIDE, BACKWARD>(p);                                                          \
     }

@@ -1,104 +1,93 @@
-// A thread's way through its block's part of a strip, and the vectors that it meets there.
+// A thread's way through its block's part of a strip, and the ring that its vectors pass through.
 #pragma once
 
 #include "batch_norm/cuda/parameters.h"
-#include "cuda/vectors.cuh"
+#include "batch_norm/cuda/vectors.cuh"
 
-#include <type_traits>
+HD_DEVICE unsigned divide(unsigned n, hd_divider by) {
+    return __umulhi(2 * n, by.multiplier) >> by.shift;
+}
 
-// Of 16 bytes if WIDE, and else of one element.
-template <class T, bool WIDE> struct Vectors {
-    static constexpr int LENGTH = WIDE ? vector_length<T> : 1;
-    using Raw = std::conditional_t<WIDE, Vector, T>;
-    using Values = Floats<LENGTH>;
+// A thread's place in a step.
+struct Seat {
+    int row, column;
 
-    // What is not needed again goes first from L2.
-    static HD_DEVICE Raw load(const void *tensor, int64_t at, bool last_use) {
-        const Raw *from = static_cast<const Raw *>(tensor) + at;
-        if constexpr (WIDE)
-            return last_use ? __ldcs(from) : __ldcg(from);
-        else
-            return *from;
-    }
-
-    static HD_DEVICE void store(void *tensor, int64_t at, const Values &values, bool stream) {
-        Raw *to = static_cast<Raw *>(tensor) + at;
-        if constexpr (WIDE) {
-            if (stream)
-                __stcs(to, narrow<T>(values));
-            else
-                *to = narrow<T>(values);
-        } else
-            *to = T(values.at[0]);
-    }
-
-    static HD_DEVICE Values values(Raw raw) {
-        if constexpr (WIDE)
-            return widen<T>(raw);
-        else
-            return {float(raw)};
-    }
-
-    // A vector's bits are the low ones.
-    static HD_DEVICE unsigned load_mask(const uint32_t *mask, int64_t at) {
-        return reinterpret_cast<const uint8_t *>(mask)[at * LENGTH >> 3] >> (at * LENGTH & 7);
-    }
-
-    // For whole warps. Two neighbours share a byte of float32; single elements need a clear mask.
-    static HD_DEVICE void store_mask(uint32_t *mask, int64_t at, unsigned bits, bool is_there) {
-        if constexpr (LENGTH == 4)
-            bits |= __shfl_down_sync(ALL_LANES, bits, 1) << 4;
-        if (LENGTH == 1 && is_there && bits)
-            atomicOr(mask + (at >> 5), 1U << (at & 31));
-        if (LENGTH > 1 && is_there && (at * LENGTH & 7) == 0)
-            reinterpret_cast<uint8_t *>(mask)[at * LENGTH >> 3] = bits;
-    }
+    HD_DEVICE explicit Seat(const hd_strips &s)
+        : row(divide(threadIdx.x, s.by_columns)), column(threadIdx.x - row * s.columns) {}
 };
 
 class Walk {
   public:
-    int64_t at; // in the tensor, in vectors
-    int steps;  // at which this thread has a vector
-
-    // Starts at the block's step `step`.
-    HD_DEVICE Walk(const hd_strips &s, int64_t group, int rank, int step) {
-        const int64_t first = int64_t{rank} * s.steps * s.step_vectors + threadIdx.x;
-        const int64_t item = first + int64_t{step} * s.step_vectors, row = divide(item, s.width);
-        column_ = item - row * s.width;
-        at = row * s.row_vectors + group * s.width + column_;
-        const int rows = s.width > s.step_vectors ? 0 : s.step_vectors / int(s.width);
-        columns_ = s.step_vectors - rows * int(s.width);
-        stride_ = rows * s.row_vectors + columns_;
-
-        const int64_t left = s.rows * s.width - first;
-        const bool idle = threadIdx.x >= s.step_vectors || left <= 0 ||
-                          group * s.width + column_ >= s.row_vectors;
-        steps = idle ? 0 : min(divide(left - 1, s.step_vectors) + 1, int64_t{s.steps});
+    HD_DEVICE Walk(const hd_strips &s, Seat seat, int64_t group, int rank) : s_(s) {
+        const int vectors = s.steps * s.step_vectors;
+        const uint64_t first = uint64_t(rank) * vectors, row = rank ? first / s.width : 0;
+        start_ = first + row * (s.row_vectors - s.width) + group * s.width;
+        column_ = first - row * s.width;
+        const bool idle = seat.row >= s.depth || group * s.width + seat.column >= s.row_vectors;
+        end_ = idle ? 0 : rank + 1 < s.team_blocks ? vectors : s.last_vectors;
     }
 
-    HD_DEVICE void forward(const hd_strips &s) {
-        at += stride_;
-        column_ += columns_;
-        if (column_ >= s.width) {
-            column_ -= s.width;
-            at += s.row_vectors - s.width;
-        }
+    // Any step may be asked about.
+    HD_DEVICE bool has(int step) const {
+        return index(step) < end_;
     }
 
-    HD_DEVICE void back(const hd_strips &s) {
-        at -= stride_;
-        column_ -= columns_;
-        if (column_ < 0) {
-            column_ += s.width;
-            at -= s.row_vectors - s.width;
-        }
+    // In the tensor, in vectors.
+    HD_DEVICE int64_t at(int step) const {
+        return start_ + index(step) +
+               divide(column_ + index(step), s_.by_width) * uint64_t(s_.row_vectors - s_.width);
     }
 
   private:
-    static HD_DEVICE int64_t divide(int64_t a, int64_t b) {
-        return uint64_t(a) / uint64_t(b);
+    HD_DEVICE unsigned index(int step) const {
+        return step * s_.step_vectors + threadIdx.x;
     }
 
-    int64_t column_, stride_;
-    int columns_;
+    const hd_strips &s_;
+    int64_t start_;
+    unsigned column_, end_;
 };
+
+// A place in a thread's ring. A slot has a vector of each of the TENSORS.
+template <int TENSORS> class Slot {
+  public:
+    HD_DEVICE Slot(const hd_strips &s, Vector *ring, int index)
+        : own_(ring + threadIdx.x), size_(s.slots * TENSORS * blockDim.x),
+          offset_(index * TENSORS * blockDim.x) {}
+
+    HD_DEVICE void forward() {
+        offset_ += TENSORS * blockDim.x;
+        offset_ = offset_ == size_ ? 0 : offset_;
+    }
+    HD_DEVICE void back() {
+        offset_ = (offset_ ? offset_ : size_) - TENSORS * blockDim.x;
+    }
+
+    HD_DEVICE Vector &operator[](int tensor) const {
+        return own_[offset_ + tensor * blockDim.x];
+    }
+
+    // Starts a copy. What is not needed again goes first from L2.
+    HD_DEVICE void fill(int tensor, const Vector *from, bool last_use) const {
+        uint64_t evict_first, evict_normal;
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(evict_first));
+        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(evict_normal));
+        asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(
+                         unsigned(__cvta_generic_to_shared(&(*this)[tensor]))),
+                     "l"(from), "l"(last_use ? evict_first : evict_normal)
+                     : "memory");
+    }
+
+  private:
+    Vector *own_;
+    int size_, offset_;
+};
+
+// Ends a step's copies, even if it has none.
+HD_DEVICE void end_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+template <int PENDING_STEPS> HD_DEVICE void await_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING_STEPS) : "memory");
+}

@@ -15,7 +15,9 @@ HD_INLINE bool is_plain(const hd_sweep *s) {
 HD_INLINE hd_sweep as_plain(const hd_sweep *s) {
     if (!s->x)
         __builtin_unreachable();
-    return (hd_sweep){HEDDLE_FLOAT32,   s->x, .dy = s->dy, .result = s->result, .stream = s->stream,
+    return (hd_sweep){HEDDLE_FLOAT32,      s->x,
+                      .dy = s->dy,         .result = s->result,
+                      .stream = s->stream, .repeatable = s->repeatable,
                       .ahead = s->ahead};
 }
 
@@ -37,12 +39,12 @@ HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     return s->mask ? apply_mask(s->mask, index, lanes, dy) : dy;
 }
 
-/* Starts the inputs at `index` on their way. They need not exist. */
-HD_INLINE void fetch_inputs(const hd_sweep *s, bool backward, int64_t index) {
-    const int64_t offset = index * (s->dtype == HEDDLE_FLOAT32 ? 4 : 2);
-    if (s->x)
+/* Starts the inputs past `index` on their way. They need not exist. */
+HD_INLINE void fetch_ahead(const hd_sweep *s, bool backward, int64_t index) {
+    const int64_t offset = (index + s->ahead) * (s->dtype == HEDDLE_FLOAT32 ? 4 : 2);
+    if (s->ahead && s->x)
         prefetch_to_l2((const char *)s->x + offset);
-    if (backward)
+    if (s->ahead && backward)
         prefetch_to_l2((const char *)s->dy + offset);
 }
 

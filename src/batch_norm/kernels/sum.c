@@ -4,21 +4,24 @@
 enum {
     CHAINS = 4,         /* a plane's sums are spread over so many vectors, against latency */
     ANCHOR_VALUES = 64, /* of a plane, whose mean is its anchor */
-    ROWS_AT_ONCE = 8,   /* between a column's loads and stores of its sums; also for its anchor */
-    AHEAD_FLOATS = 512,
+    ANCHOR_ROWS = 8,    /* the same for a column */
+    STREAMS = 4,        /* rows between a column's loads and stores of its sums */
 };
 
 typedef struct {
     vec first, second;
 } sum_pair;
 
+HD_INLINE void add_terms(sum_pair *sums, vec term, vec d) {
+    sums->first += term;
+    sums->second = vec_fma(term, d, sums->second);
+}
+
 HD_INLINE void add_vector(const hd_sweep *s, bool backward, int64_t index, int64_t lanes,
                           vec anchor, sum_pair *sums) {
     const vec d =
         vec_keep_first(vec_load_as(s->dtype, s->x, index, lanes) - anchor, lanes, vec_zero());
-    const vec term = backward ? load_gradient(s, index, lanes) : d;
-    sums->first += term;
-    sums->second = vec_fma(term, d, sums->second);
+    add_terms(sums, backward ? load_gradient(s, index, lanes) : d, d);
 }
 
 /* ---- Planes ---- */
@@ -34,6 +37,17 @@ HD_INLINE float plane_anchor(const hd_sweep *s, int64_t start, int64_t length) {
     return vec_sum(mean);
 }
 
+/* Of a whole vector, which is quicker to load than a part of one. */
+HD_INLINE void add_last_lanes(const hd_sweep *s, bool backward, int64_t index, int64_t lanes,
+                              vec anchor, sum_pair *sums) {
+    const vec d = vec_keep_first(vec_zero(), LANES - lanes,
+                                 vec_load_as(s->dtype, s->x, index, LANES) - anchor);
+    add_terms(sums,
+              backward ? vec_keep_first(vec_zero(), LANES - lanes, load_gradient(s, index, LANES))
+                       : d,
+              d);
+}
+
 HD_INLINE sum_pair sum_plane(const hd_sweep *s, bool backward, hd_patch patch, vec anchor) {
     const int64_t step = (int64_t)CHAINS * LANES;
     sum_pair chains[CHAINS] = {0};
@@ -44,15 +58,15 @@ HD_INLINE sum_pair sum_plane(const hd_sweep *s, bool backward, hd_patch patch, v
             HD_UNROLL
             for (int64_t i = 0; i < CHAINS; i++) {
                 if (i * LANES % HD_LINE_FLOATS == 0)
-                    fetch_inputs(s, backward, at + i * LANES + AHEAD_FLOATS);
+                    fetch_ahead(s, backward, at + i * LANES);
                 add_vector(s, backward, at + i * LANES, LANES, anchor, &chains[i]);
             }
         }
-        for (; at + LANES <= end; at += LANES) {
-            fetch_inputs(s, backward, at + AHEAD_FLOATS);
+        for (; at + LANES <= end; at += LANES)
             add_vector(s, backward, at, LANES, anchor, &chains[0]);
-        }
-        if (at < end)
+        if (at < end && patch.length >= LANES)
+            add_last_lanes(s, backward, end - LANES, end - at, anchor, &chains[1]);
+        else if (at < end)
             add_vector(s, backward, at, end - at, anchor, &chains[1]);
     }
     return (sum_pair){(chains[0].first + chains[1].first) + (chains[2].first + chains[3].first),
@@ -81,7 +95,7 @@ static void planes(const hd_sweep *sweep, hd_patch patch, int64_t count, int64_t
 static void begin_columns(const hd_sweep *s, hd_patch patch, hd_partials sums) {
     memset(sums.first, 0, (size_t)patch.length * sizeof(float));
     memset(sums.second, 0, (size_t)patch.length * sizeof(float));
-    const int64_t rows = hd_min(patch.rows, ROWS_AT_ONCE);
+    const int64_t rows = hd_min(patch.rows, ANCHOR_ROWS);
     const vec share = vec_splat(1 / (float)rows);
     for (int64_t at = 0; at < patch.length && !s->dy; at += LANES) {
         const int64_t lanes = hd_min(patch.length - at, LANES);
@@ -95,30 +109,34 @@ static void begin_columns(const hd_sweep *s, hd_patch patch, hd_partials sums) {
 }
 
 HD_INLINE void add_rows(const hd_sweep *s, bool backward, hd_patch rows, int64_t at, int64_t lanes,
-                        int64_t ahead, hd_partials sums) {
+                        hd_partials sums) {
     const vec anchor = vec_load_first(sums.anchor + at, lanes);
-    sum_pair found = {0};
-    for (int64_t row = 0, index = rows.start + at; row < rows.rows; row++, index += rows.stride) {
-        fetch_inputs(s, backward, index + ahead);
-        add_vector(s, backward, index, lanes, anchor, &found);
-    }
-    vec_store_first(sums.first + at, vec_load_first(sums.first + at, lanes) + found.first, lanes);
-    vec_store_first(sums.second + at, vec_load_first(sums.second + at, lanes) + found.second,
-                    lanes);
+    sum_pair found = {vec_load_first(sums.first + at, lanes),
+                      vec_load_first(sums.second + at, lanes)};
+    for (int64_t row = 0; row < rows.rows; row++)
+        add_vector(s, backward, rows.start + row * rows.stride + at, lanes, anchor, &found);
+    vec_store_first(sums.first + at, found.first, lanes);
+    vec_store_first(sums.second + at, found.second, lanes);
 }
 
+/* The rows of one turn are far apart, so that each goes on where its last one ended. Prefetchers
+ * follow such streams, but not a walk down neighbouring rows. */
 HD_INLINE void sum_columns(hd_sweep s, bool backward, hd_patch patch, hd_partials sums) {
-    const int64_t ahead =
-        hd_round_up(hd_divide_up(2 * AHEAD_FLOATS, patch.length), ROWS_AT_ONCE) * patch.stride;
-    for (int64_t row = 0; row < patch.rows; row += ROWS_AT_ONCE) {
-        hd_patch rows = {patch.start + row * patch.stride, ROWS_AT_ONCE, patch.length,
-                         patch.stride};
+    const int64_t turns = hd_divide_up(patch.rows, STREAMS);
+    for (int64_t turn = 0; turn < turns; turn++) {
+        hd_patch rows = {patch.start + turn * patch.stride, STREAMS, patch.length,
+                         turns * patch.stride};
+        const bool is_full = turn + (STREAMS - 1) * turns < patch.rows;
         int64_t at = 0;
-        for (; at + LANES <= patch.length && row + ROWS_AT_ONCE <= patch.rows; at += LANES)
-            add_rows(&s, backward, rows, at, LANES, ahead, sums);
-        rows.rows = hd_min(patch.rows - row, ROWS_AT_ONCE);
+        for (; at + HD_LINE_FLOATS <= patch.length && is_full; at += HD_LINE_FLOATS) {
+            for (int64_t row = 0; row < STREAMS; row++)
+                fetch_ahead(&s, backward, rows.start + row * rows.stride + at);
+            for (int64_t i = 0; i < HD_LINE_FLOATS; i += LANES)
+                add_rows(&s, backward, rows, at + i, LANES, sums);
+        }
+        rows.rows = is_full ? STREAMS : hd_divide_up(patch.rows - turn, turns);
         for (; at < patch.length; at += LANES)
-            add_rows(&s, backward, rows, at, hd_min(patch.length - at, LANES), ahead, sums);
+            add_rows(&s, backward, rows, at, hd_min(patch.length - at, LANES), sums);
     }
 }
 

@@ -80,21 +80,25 @@ HD_INLINE int64_t streaming_head(const hd_sweep *s, int64_t start, int64_t lengt
 HD_INLINE void write_run(cursor *c, int64_t at, int64_t length) {
     const hd_sweep *s = c->sweep;
     const int64_t head = streaming_head(s, at, length), end = at + length;
+    /* A plane's last vector may overlap the one before, which is quicker than a part of one. */
+    const bool overlaps = c->planar && s->repeatable && head < 0 && length >= LANES;
     if (s->mask && !c->backward)
         seek_bit(&c->writer, at);
     c->column = 0;
     for (int64_t stop = at + hd_max(head, 0);; stop = end) {
         while (at < stop) {
             const int64_t lanes = hd_min(stop - at, LANES);
-            write_vector(c, at, c->column, lanes, false);
+            if (overlaps)
+                write_vector(c, at + lanes - LANES, 0, LANES, false);
+            else
+                write_vector(c, at, c->column, lanes, false);
             advance(c, lanes);
             at += lanes;
         }
         if (at == end)
             break;
         for (; at + LINE <= end; at += LINE) {
-            if (s->ahead)
-                fetch_inputs(s, c->backward, at + s->ahead);
+            fetch_ahead(s, c->backward, at);
             for (int64_t i = 0; i < LINE; i += LANES)
                 write_vector(c, at + i, c->column + i, LANES, head >= 0);
             advance(c, LINE);
