@@ -132,6 +132,9 @@ void bind_view(nb::module_ &module) {
                      [](const View &view) { return view.writable && !is_broadcast(view); })
         .def("is_dense", &View::is_dense, "order"_a.none())
         .def("axes_by_stride", axes_by_stride);
+    module.def("view_at", [](uintptr_t address) {
+        return View(reinterpret_cast<void *>(address)); // NOLINT(performance-no-int-to-ptr)
+    });
     module.def("synchronize", [](int device, uintptr_t stream) {
         const nb::gil_scoped_release release;
         require(heddle_cuda_synchronize(

@@ -16,15 +16,18 @@ using Axes = std::vector<size_t>;
 struct View {
     View(const char *name, nb::handle array, nb::handle exported);
 
+    // Nothing but an address, for a caller that has checked the array and keeps it alive.
+    explicit View(void *address) : data(address) {}
+
     // Whether it has no gaps with its axes in `order`, from the outermost, or else in their own.
     bool is_dense(const std::optional<Axes> &order) const;
 
     nb::ndarray<nb::ro> memory; // keeps it alive
     void *data;
-    heddle_dtype dtype;
-    int device;
-    bool writable;
-    nb::object shape;
+    heddle_dtype dtype = HEDDLE_FLOAT32;
+    int device = cpu_device;
+    bool writable = false;
+    nb::object shape = nb::none();
 };
 
 inline void *data_of(const View *view) {

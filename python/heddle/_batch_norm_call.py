@@ -9,7 +9,7 @@ from heddle._core import BatchNormPlan, Machine, View
 from heddle._explanation import Explanation, explanation
 from heddle._rows import begin
 
-_PASSES = (
+PASSES = (
     "training",
     "inference",
     "backward",
@@ -93,7 +93,7 @@ class ChannelCall:
         plan = BatchNormPlan(
             call.device,
             algorithm,
-            _PASSES.index(pass_),
+            PASSES.index(pass_),
             self.order is not None,
             self.dtype,
             self.parameter_dtype() == "float32",
@@ -169,12 +169,12 @@ def batch_norm_explain(
     algorithm: str = "auto",
 ) -> Explanation:
     """The plan for a shape (N, C, ...), on "cpu", "cuda:0", a GPU such as "H100", or a Machine."""
-    if pass_ not in _PASSES:
-        raise ValueError(f"pass_ is {pass_!r}, but must be one of {', '.join(_PASSES)}")
+    if pass_ not in PASSES:
+        raise ValueError(f"pass_ is {pass_!r}, but must be one of {', '.join(PASSES)}")
     plan = BatchNormPlan(
         device_named(device),
         algorithm,
-        _PASSES.index(pass_),
+        PASSES.index(pass_),
         channels_last,
         dtype,
         True,
