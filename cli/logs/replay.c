@@ -5,10 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Applying saved statistics is the work of inference, for which there is a trial. */
+static call stand_in_for(call c) {
+    if (c.kind == &batch_norm_calls && c.problem.norm.pass == HEDDLE_BATCH_NORM_APPLY)
+        c.problem.norm.pass = HEDDLE_BATCH_NORM_INFERENCE;
+    return c;
+}
+
 static replayed_call replay_call(const logged_call *logged, const check_settings *settings,
                                  double seconds) {
-    const call *c = &logged->call;
-    replayed_call r = {logged, .label = c->kind ? c->kind->label(c) : logged->label};
+    const call stand_in = stand_in_for(logged->call), *c = &stand_in;
+    replayed_call r = {logged, .label = c->kind ? c->kind->label(&logged->call) : logged->label};
     call_plan planned;
     if (!c->kind) {
         r.skipped = allocated(strdup(logged->obstacle.reason));

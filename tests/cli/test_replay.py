@@ -157,6 +157,12 @@ def test_heddles_own_log_replays_the_same_calls(cli):
     assert not cli("check", *calls[2].split(), env={"HEDDLE_VERBOSE": "0"}).stderr
 
 
+def test_the_stages_of_batch_norm(cli):
+    line = "heddle_call | cpu threads=1 | batch-norm pass={} shape=2x3x4 | any | time_ns=9"
+    assert only_call(cli, line.format("apply"))["passed"]
+    assert "whole passes" in only_call(cli, line.format("merge"))["skipped"]
+
+
 def test_a_gpus_call_has_no_logged_time(cli):
     line = "heddle_call | cuda threads=0 | rows operation=softmax shape=4x9x1 | warp | launched"
     call = only_call(cli, line)

@@ -27,6 +27,7 @@ def saved_line(report):
     [
         f"{LAYER} --pass backward-weights --cold-weights --threads 1",
         "layer-norm --rows 9 --width 100 --dtype float16",
+        "batch-norm mb4ic16ih5",
         "bitpack --rows 9 --width 100",
     ],
 )
