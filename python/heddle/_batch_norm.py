@@ -8,8 +8,7 @@ an array for the first, or a tuple with an array or None for each.
 from math import prod
 from typing import Any, Literal, TypeVar, overload
 
-from heddle._batch_norm_call import ChannelCall, TensorCall
-from heddle._call import several
+from heddle._batch_norm_call import ChannelCall, TensorCall, outputs_named, shortcut
 from heddle._rows import begin, own_order
 
 Array = TypeVar("Array")
@@ -34,12 +33,16 @@ def batch_norm_training(
     Gives (y, mean, invstd). An `addend` is added before the ReLU. With `relu` there is a fourth
     result: the mask of one bit for each element, which batch_norm_backward() takes.
     """
+    out = outputs_named(out, *("y", "mean", "invstd", "mask")[: 4 if relu else 3])
+    inputs = {"x": x, "weight": weight, "bias": bias, "addend": addend}
+    inputs |= {"running_mean": running_mean, "running_var": running_var}
+    if plain := shortcut("training", algorithm, inputs, out, relu, eps, momentum):
+        return plain
     run = TensorCall(x)
     run.forward(weight, bias, addend)
     run.running_statistics(running_mean, running_var)
-    out = several(out, ("y", "mean", "invstd", "mask")[: 4 if relu else 3])
-    results = run.new_tensor("y", out[0]), *run.new_statistics(out[1], out[2])
-    masks = (run.new_mask(out[3]),) if relu else ()
+    results = run.new_tensor("y", out["y"]), *run.new_statistics(out["mean"], out["invstd"])
+    masks = (run.new_mask(out["mask"]),) if relu else ()
     run.run("training", algorithm, eps, relu, momentum)
     return results + masks
 
@@ -91,6 +94,12 @@ def batch_norm_inference(
     """Normalises by running statistics. Gives y, or with `return_mask` (y, the ReLU's mask)."""
     if return_mask and not relu:
         raise ValueError("return_mask is True, but relu is False")
+    inputs = {"x": x, "weight": weight, "bias": bias, "addend": addend}
+    inputs |= {"running_mean": mean, "running_var": var}
+    if not return_mask and (
+        plain := shortcut("inference", algorithm, inputs, {"y": out}, relu, eps)
+    ):
+        return plain[0]
     run = TensorCall(x)
     run.forward(weight, bias, addend)
     run.parameter("mean", mean, "running_mean", required=True)
@@ -121,13 +130,20 @@ def batch_norm_backward(
     a fourth result, the addend's gradient. `frozen` says that the statistics did not depend on x,
     as in inference, where invstd is 1 / sqrt(var + eps).
     """
+    out = outputs_named(out, *("dx", "dweight", "dbias", "daddend")[: 4 if addend_grad else 3])
+    if not parameter_grads and (out["dweight"] is not None or out["dbias"] is not None):
+        raise ValueError("out has a dweight or a dbias, but parameter_grads is False")
+    pass_, relu = "backward_frozen" if frozen else "backward", mask is not None
+    inputs = {"x": x, "dy": dy, "weight": weight, "mean": mean, "invstd": invstd, "mask": mask}
+    if parameter_grads and (plain := shortcut(pass_, algorithm, inputs, out, relu)):
+        return plain
     run = TensorCall(x)
     run.backward(dy, weight, mean, invstd, mask)
-    out = several(out, ("dx", "dweight", "dbias", "daddend")[: 4 if addend_grad else 3])
-    results = run.new_tensor("dx", out[0]), *run.new_gradients(parameter_grads, out[1], out[2])
-    daddends = (run.new_tensor("daddend", out[3]),) if addend_grad else ()
-    run.run("backward_frozen" if frozen else "backward", algorithm, relu=mask is not None)
-    return results + daddends
+    dx = run.new_tensor("dx", out["dx"])
+    gradients = run.new_gradients(out["dweight"], out["dbias"]) if parameter_grads else (None, None)
+    daddends = (run.new_tensor("daddend", out["daddend"]),) if addend_grad else ()
+    run.run(pass_, algorithm, relu=relu)
+    return dx, *gradients, *daddends
 
 
 def fold_batch_norm(

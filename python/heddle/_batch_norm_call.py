@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from heddle._call import Call, Order, Shape, device_named
-from heddle._core import BatchNormPlan, Machine, View
+from heddle._allocators import allocator_of
+from heddle._call import Call, Order, Shape, device_named, several
+from heddle._core import BatchNormPlan, Machine, View, plain_batch_norm
 from heddle._explanation import Explanation, explanation
+from heddle._frameworks import framework_of
 from heddle._rows import begin
 
 PASSES = (
@@ -27,6 +29,27 @@ def _sizes_of(shape: Sequence[int]) -> tuple[int, int, int]:
     if len(shape) < 2:
         raise ValueError(f"x has the shape {tuple(shape)}, but must have (N, C, ...)")
     return shape[0], shape[1], prod(shape[2:])
+
+
+def outputs_named(out: Any, *names: str) -> dict[str, Any]:
+    return dict(zip(names, several(out, names), strict=True))
+
+
+def shortcut(
+    pass_: str,
+    algorithm: str,
+    inputs: dict[str, Any],
+    outputs: dict[str, Any],
+    relu: bool,
+    eps: float = 0,
+    momentum: float = 0,
+) -> tuple[Any, ...] | None:
+    """The outputs of a call on dense arrays in the CPU's memory, and None for any other."""
+    kind = inputs["x"].__class__
+    settings = algorithm, PASSES.index(pass_), bool(relu), float(eps), float(momentum)
+    return plain_batch_norm(
+        allocator_of(kind), framework_of(kind).is_writable, *settings, inputs, outputs
+    )
 
 
 class ChannelCall:
@@ -145,13 +168,7 @@ class TensorCall(ChannelCall):
         if mask is not None:
             self.input("mask", mask, self.mask_shape(), "uint8")
 
-    def new_gradients(
-        self, wanted: bool, dweight: Any = None, dbias: Any = None
-    ) -> tuple[Any, Any]:
-        if not wanted:
-            if dweight is not None or dbias is not None:
-                raise ValueError("out has a dweight or a dbias, but parameter_grads is False")
-            return None, None
+    def new_gradients(self, dweight: Any = None, dbias: Any = None) -> tuple[Any, Any]:
         return (
             self.output("dweight", self.sizes[1:2], self.parameter_dtype(), dweight),
             self.output("dbias", self.sizes[1:2], self.parameter_dtype(), dbias),

@@ -6,7 +6,7 @@ Backward: batch_norm_backward_sums(), an all-reduce, batch_norm_backward_apply()
 
 from typing import Any, TypeVar
 
-from heddle._batch_norm_call import ChannelCall, TensorCall
+from heddle._batch_norm_call import ChannelCall, TensorCall, outputs_named, shortcut
 from heddle._call import Call, several
 
 Array = TypeVar("Array")
@@ -59,12 +59,22 @@ def batch_norm_apply(
     out: Any = None,
 ) -> Any:
     """Normalises by merged statistics. Gives y, or with `relu` (y, mask)."""
+    out = outputs_named(out, *("y", "mask")[: 2 if relu else 1])
+    inputs = {
+        "x": x,
+        "weight": weight,
+        "bias": bias,
+        "addend": addend,
+        "mean": mean,
+        "invstd": invstd,
+    }
+    if plain := shortcut("apply", algorithm, inputs, out, relu):
+        return plain if relu else plain[0]
     run = TensorCall(x)
     run.forward(weight, bias, addend)
     run.saved_statistics(mean, invstd)
-    out = several(out, ("y", "mask")[: 2 if relu else 1])
-    y = run.new_tensor("y", out[0])
-    result = (y, run.new_mask(out[1])) if relu else y
+    y = run.new_tensor("y", out["y"])
+    result = (y, run.new_mask(out["mask"])) if relu else y
     run.run("apply", algorithm, relu=relu)
     return result
 
@@ -88,9 +98,10 @@ def batch_norm_backward_sums(
     run = TensorCall(x)
     run.backward(dy, weight, mean, invstd, mask)
     run.views.pop("weight", None)
-    results = run.output("sums", (3, run.sizes[1]), "float64"), *run.new_gradients(parameter_grads)
+    sums = run.output("sums", (3, run.sizes[1]), "float64")
+    gradients = run.new_gradients() if parameter_grads else (None, None)
     run.run("backward_sums", algorithm, relu=mask is not None)
-    return results
+    return sums, *gradients
 
 
 def batch_norm_backward_apply(

@@ -190,6 +190,18 @@ class BatchNormPlan:
     ) -> None: ...
     def explain(self) -> _Explanation: ...
 
+def plain_batch_norm(
+    allocator: Any,
+    is_writable: Callable[[Any], bool] | None,
+    algorithm: str,
+    pass_: int,
+    relu: bool,
+    eps: float,
+    momentum: float,
+    inputs: dict[str, Any],
+    outputs: dict[str, Any],
+) -> tuple[Any, ...] | None: ...
+
 # GPU planning
 
 class KernelOnGpu:

@@ -45,6 +45,8 @@ def parameters(x, dtype=torch.float32):
 def test_training_and_its_gradient(device, dtype, shape, layout, fused):
     x, addend, dy = map(layout, (3 * torch.randn(3, *shape, device=device) + 1).to(dtype))
     weight, bias, *running = parameters(x, dtype if fused else torch.float32)
+    if len(shape) % 2:  # a strided array goes past the shortcut for plain ones
+        weight = weight.repeat_interleave(2)[::2]
     exact_x, exact_addend, exact_weight, exact_bias = leaves(x, addend, weight, bias)
     exact_running = [statistic.double() for statistic in running]
     exact = functional.batch_norm(exact_x, *exact_running, exact_weight, exact_bias, True, 0.3)
@@ -191,6 +193,9 @@ def test_the_gradient_may_have_another_layout(device):
         ({"bias": torch.ones(3).double()}, TypeError, "bias has the dtype float64"),
         ({"running_var": torch.ones(2)}, ValueError, "running_var has the shape"),
         ({"running_var": None}, ValueError, "running_mean and running_var must be given together"),
+        ({"running_var": torch.ones(3).requires_grad_()}, ValueError, "must be writable"),
+        ({"running_var": np.broadcast_to(np.ones(3, "f"), 3)}, ValueError, "must be writable"),
+        ({"out": torch.ones(3, 2)}, ValueError, "out has the shape"),
         ({"eps": -1}, ValueError, "eps is -1"),
         ({"momentum": float("nan")}, ValueError, "momentum is nan"),
         ({"x": torch.ones(1, 3, 1)}, ValueError, "more than one value per channel"),
