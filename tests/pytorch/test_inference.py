@@ -46,8 +46,15 @@ def test_a_block_becomes_two_layers_of_one_sequence():
         lambda: [nn.BatchNorm2d(4, affine=False), nn.ReLU(), nn.BatchNorm2d(4), nn.Conv2d(4, 1, 1)],
         lambda: [nn.MaxPool2d(3, 2, 1, ceil_mode=True), block(), nn.MaxPool2d(2, 1, 1, 2)],
         lambda: [block(), nn.AvgPool2d(3, 2, 1, True), nn.AvgPool2d(3, 2, 1, True, False)],
-        lambda: [block(), nn.AdaptiveAvgPool2d((5, 3)), nn.Flatten(), nn.Dropout(), nn.Linear(120, 7), nn.BatchNorm1d(7)],
-        lambda: [block(), nn.AdaptiveAvgPool2d(6), nn.Linear(6, 9), nn.ReLU(), nn.Conv2d(8, 3, 1)],
+        lambda: [
+            block(),
+            nn.AdaptiveAvgPool2d((5, 3)),
+            nn.Flatten(),
+            nn.Dropout(),
+            nn.Linear(120, 7),
+            nn.BatchNorm1d(7),
+        ],
+        lambda: [block(), nn.AdaptiveAvgPool2d((4, 256)), nn.Linear(256, 256), nn.Conv2d(8, 3, 1)],
         lambda: [nn.utils.parametrizations.weight_norm(nn.Conv2d(4, 8, 3))],
     ],
 )
@@ -200,6 +207,7 @@ def test_threads_share_a_model():
         assert_same(results[i], [eager(x)] * 20)
 
 
+@pytest.mark.filterwarnings("ignore:.torch.jit.script. is deprecated")  # which jvp() calls
 def test_pytorchs_tools_see_the_plain_model():
     eager, fast = twins(block().eval())
     x = image()

@@ -18,7 +18,9 @@ class Everything(nn.Module):
         super().__init__()
         self.first, self.second = block(), block(8)
         self.grow = nn.ConvTranspose2d(8, 6, 3, 2, 1, 1)
-        self.norms = nn.Sequential(nn.LayerNorm([16, 16]), nn.RMSNorm(16), nn.Softmax(1))
+        self.norms = nn.Sequential(
+            nn.LayerNorm([16, 16]), nn.RMSNorm(16), nn.LayerNorm(16), nn.Softmax(1)
+        )
 
     def forward(self, x):
         x = self.first(x)
@@ -65,8 +67,9 @@ def test_every_operation_runs_on_heddle_both_ways(convert):
     with torch.profiler.profile(acc_events=True) as profile:
         step(fast, torch.randn(3, 4, 8, 8))
     called = {event.name for event in profile.events()}
-    assert {f"heddle::{n}_backward" for n in ("convolution", "batch_norm", "norm", "softmax")} <= called
-    assert not {"aten::convolution", "aten::convolution_backward", "aten::batch_norm"} & called
+    assert {"heddle::convolution_backward", "HeddleBatchNormBackward"} <= called
+    ours = "conv", "_norm", "softmax"
+    assert not [name for name in called if name.startswith("aten") and any(w in name for w in ours)]
 
     eager.load_state_dict(getattr(fast, "_orig_mod", fast).state_dict())
     assert_trains_alike(eager.eval(), fast.eval())
@@ -88,8 +91,7 @@ def test_one_compiled_graph_serves_modules_with_other_weights_and_sizes():
 def test_a_frozen_part_runs_as_a_sequence_until_it_thaws():
     eager, fast = twins(Net(lambda net, x: net.second(net.first(x.detach())) + x.sum()))
     for model in eager, fast:
-        model.requires_grad_(False).second.requires_grad_()
-        model.eval()
+        model.first.requires_grad_(False).eval()
     assert_trains_alike(eager, fast)
     assert "in sequence 1" in rows_of(fast, "conv2d")[0].note
     assert_trains_alike(eager.requires_grad_(), fast.requires_grad_())
@@ -135,6 +137,14 @@ def test_a_gradient_penalty():
             (dx,) = torch.autograd.grad(model(x).square().sum(), x, create_graph=True)
             results.append(torch.autograd.grad(dx.square().sum(), model.first[0].weight))
     assert_same(results[2:], results[:2])
+
+
+def test_a_batch_of_gradients():
+    x, results = torch.randn(2, 4, 3, 3), []
+    for model in twins(nn.Sequential(block(), nn.LayerNorm(3))):
+        model(x.requires_grad_())
+        results.append(torch.autograd.functional.jacobian(model, x, vectorize=True))
+    assert_same(results[1], results[0])
 
 
 @pytest.mark.parametrize("settings", [{"momentum": None}, {"track_running_stats": False}])

@@ -5,9 +5,10 @@ import inspect
 from typing import Any, TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from heddle.torch._routes import ROUTES, require
+from heddle.torch._layers import linear_gains
+from heddle.torch._routes import LEAST_ELEMENTS_ON_GPU, ROUTES, TOO_SMALL
 from heddle.torch._runner import Runner
 from heddle.torch._watch import StateWatch, has_hooks
 
@@ -55,7 +56,29 @@ class Forward(Runner):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_compiling():
             return self.forward(*args, **kwargs)
+        if args and type(args[0]) is Tensor and (reason := self._why_not_worth_it(args[0])):
+            self.last = reason
+            self.placements.clear()
+            return type(self._module).forward(self._module, *args, **kwargs)
         return self.run(args, kwargs)
+
+    def _why_not_worth_it(self, x: Tensor) -> str | None:
+        """Where the checks before a pass would cost more than the pass can gain."""
+        count = x.numel()
+        if not x.is_cpu:
+            return TOO_SMALL if count < LEAST_ELEMENTS_ON_GPU else None
+        if not (x.is_nested or self._has_convolutions) and x.shape[-1:] == (count,):
+            return TOO_SMALL  # one row, as when a language model adds a token
+        if type(self._module) is not nn.Linear:
+            return None
+        weight = self._module.weight
+        if torch.is_grad_enabled() and (weight.requires_grad or x.requires_grad):
+            return "autograd follows it"
+        return None if linear_gains(count, weight.shape) else TOO_SMALL
+
+    @functools.cached_property
+    def _has_convolutions(self) -> bool:
+        return any(isinstance(m, nn.Conv2d | nn.ConvTranspose2d) for m in self._module.modules())
 
     def routes_calls(self) -> bool:
         return _routes_calls(self._module)
@@ -67,11 +90,12 @@ class Forward(Runner):
         modules = list(self._module.modules())
         return StateWatch(modules, (inspect.unwrap(type(module).forward) for module in modules))
 
-    def check_traceable(self) -> None:
+    def why_untraceable(self) -> str | None:
         modules = list(self._module.modules())
-        require(not has_hooks(modules[1:]), "a module in it has hooks")
-        for module in modules:
-            require(not isinstance(module, _UNTRACEABLE), f"it holds a {type(module).__name__}")
+        if has_hooks(modules[1:]):
+            return "a module in it has hooks"
+        kinds = (type(module).__name__ for module in modules if isinstance(module, _UNTRACEABLE))
+        return next((f"it holds a {kind}" for kind in kinds), None)
 
     def on_new_program(self) -> None:
         for module in list(self._module.modules())[1:]:

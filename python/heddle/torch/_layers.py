@@ -259,6 +259,13 @@ READERS: dict[str, Callable[..., Layer]] = {
 }
 
 
+def linear_gains(input_elements: int, weight_shape: Sequence[int]) -> bool:
+    """Whether a linear layer on its own is worth a sequence. With one row it only streams its
+    weights, as PyTorch does; up to eight rows, that takes longer than the arithmetic."""
+    outputs, inputs = weight_shape[:2]
+    return input_elements > inputs and max(input_elements, 8 * inputs) * outputs >= 1 << 22
+
+
 def is_pytorchs(step: Step) -> bool:
     """Whether the step's name means what it does in PyTorch: extensions bring their own."""
     owners = (torch, torch.nn.functional, Tensor)

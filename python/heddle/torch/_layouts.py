@@ -21,7 +21,11 @@ _ALWAYS_NEW |= {"add", "sub", "mul", "cat", "relu", "max_pool2d", "avg_pool2d", 
 
 def in_order(tensor: Tensor, order: Sequence[int] | None) -> Tensor:
     """Dense with its axes in that order from the outermost, if there is one."""
-    if order is None or tensor.permute(order).is_contiguous():
+    if order is None:
+        return tensor
+    if order == tuple(range(len(order))):
+        return tensor.contiguous()
+    if tensor.permute(order).is_contiguous():
         return tensor
     like = {"dtype": tensor.dtype, "device": tensor.device}
     return torch.empty_permuted(tensor.shape, order, **like).copy_(tensor)

@@ -113,11 +113,15 @@ def batch_norm_backward(
     return dx, dweight, dbias, daddend
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+def save_for_backward(ctx: Any, inputs: tuple[Any, ...], *mean_invstd_mask: Tensor | None) -> None:
     x, weight, bias, _, _, ctx.training, _, ctx.eps, _, ctx.relu = inputs
+    ctx.save_for_backward(x, weight, bias, *mean_invstd_mask)
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
     ctx.mark_non_differentiable(*output[1:])
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(x, weight, bias, *output[1:4])
+    save_for_backward(ctx, inputs, *output[1:4])
 
 
 def _gradients_with_history(ctx: Any, dy: Tensor) -> list[Tensor | None]:
@@ -135,7 +139,7 @@ def _gradients_with_history(ctx: Any, dy: Tensor) -> list[Tensor | None]:
     return [*gradients_with_history(y, dy, inputs), dy]
 
 
-def _backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
+def backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
     wanted = (*ctx.needs_input_grad[:3], ctx.needs_input_grad[8])
     if dy is None:
         gradients = [None] * 4
@@ -150,4 +154,4 @@ def _backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...
     return dx, dweight, dbias, None, None, None, None, None, daddend, None
 
 
-differentiate("batch_norm", _save, _backward)
+differentiate("batch_norm", _save, backward)

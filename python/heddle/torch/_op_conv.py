@@ -20,7 +20,7 @@ def memory_format(channels_last: bool) -> torch.memory_format:
     return torch.channels_last if channels_last else torch.contiguous_format
 
 
-def _laid_out(x: Tensor, channels_last: bool) -> Tensor:
+def laid_out(x: Tensor, channels_last: bool) -> Tensor:
     """Heddle reads the layout from the strides, which axes of size 1 leave open."""
     x = x.contiguous(memory_format=memory_format(channels_last))
     _, channels, height, width = x.shape
@@ -64,7 +64,7 @@ def convolution(
     groups: int,
     channels_last: bool,
 ) -> Tensor:
-    x = _laid_out(x, channels_last)
+    x = laid_out(x, channels_last)
     stride, padding, dilation = tuple(stride), tuple(padding), tuple(dilation)
     if transposed:
         y = heddle.conv_transpose2d(
@@ -100,7 +100,7 @@ def convolution_backward(
     wanted: Sequence[bool],
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The gradients of x, the weight and the bias. Those that are not wanted are empty."""
-    dy = _laid_out(dy, channels_last)
+    dy = laid_out(dy, channels_last)
     pads = [(size, size) for size in padding]
     dx = x.new_empty(0)
     _, dweight, dbias = _empty_gradients(dy, x, weight, channels_last, [False, *wanted[1:]])
@@ -116,7 +116,7 @@ def convolution_backward(
         torch.sum(dy, (0, 2, 3), out=dbias)
     with_bias = wanted[2] and not transposed
     if wanted[1] or with_bias:
-        x = _laid_out(x, channels_last)
+        x = laid_out(x, channels_last)
         source, gradient = (dy, x) if transposed else (x, dy)
         heddle.conv2d_backward_weights(
             source,
@@ -132,12 +132,12 @@ def convolution_backward(
     return dx, dweight, dbias
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(*inputs[:3])
     ctx.settings = inputs[3:]
 
 
-def _backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     x, weight, bias = ctx.saved_tensors
     if torch.is_grad_enabled():
         inputs = separate([x, weight, bias])
@@ -150,5 +150,5 @@ def _backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     return *gradients, *[None] * len(ctx.settings)
 
 
-differentiate("convolution", _save, _backward)
+differentiate("convolution", save, backward)
 in_float32_under_autocast("convolution", "cpu")

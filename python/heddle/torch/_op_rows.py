@@ -69,10 +69,9 @@ def _rows(x: Tensor, shape: Sequence[int]) -> Tensor:
 def _normalise(
     norm: Any, x: Tensor, shape: Sequence[int], parameters: Sequence[Tensor | None], eps: float
 ) -> Tensor:
-    rows = _rows(x, shape)
-    if len(shape) == 1:
-        return norm(rows, *parameters, eps)
-    y = _empty_result(x)
+    if len(shape) == 1 and x.shape[-1] == shape[0]:
+        return norm(x.contiguous(), *parameters, eps)
+    rows, y = _rows(x, shape), _empty_result(x)
     flat = [p if p is None else _rows(p, shape) for p in parameters]
     norm(rows, *flat, eps, out=_rows(y, shape))
     return y
@@ -134,12 +133,12 @@ def norm_backward(
     return gradients
 
 
-def _save_inputs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def save_inputs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     x, ctx.shape, *parameters, ctx.eps = inputs
     ctx.save_for_backward(x, *parameters)
 
 
-def _norm_gradients(centred: bool, ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+def norm_gradients(centred: bool, ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     x, *parameters = ctx.saved_tensors
     if torch.is_grad_enabled():
         x, *parameters = inputs = separate([x, *parameters])
@@ -156,7 +155,7 @@ def _norm_gradients(centred: bool, ctx: Any, dy: Tensor) -> tuple[Tensor | None,
 
 differentiate("softmax", _save_result, partial(_softmax_gradient, False))
 differentiate("log_softmax", _save_result, partial(_softmax_gradient, True))
-differentiate("layer_norm", _save_inputs, partial(_norm_gradients, True))
-differentiate("rms_norm", _save_inputs, partial(_norm_gradients, False))
+differentiate("layer_norm", save_inputs, partial(norm_gradients, True))
+differentiate("rms_norm", save_inputs, partial(norm_gradients, False))
 for _name in "softmax", "log_softmax", "layer_norm", "rms_norm":
     in_float32_under_autocast(_name, "cuda")

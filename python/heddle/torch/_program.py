@@ -1,19 +1,21 @@
 """From a trace to a program: sequences for runs of layers, and single steps between them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from math import prod
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
 from heddle.torch._fusion import fuse_batch_norms, fuse_layers
-from heddle.torch._layers import READERS, Kind, Layer, is_pytorchs
+from heddle.torch._layers import READERS, Kind, Layer, is_pytorchs, linear_gains
 from heddle.torch._layouts import allow_other_layouts, in_order
 from heddle.torch._recorder import Trace
-from heddle.torch._routes import ROUTES, DeclinedError, require
+from heddle.torch._replay import as_function
+from heddle.torch._routes import ROUTES, TOO_SMALL, DeclinedError, require
 from heddle.torch._sequence import BuiltSequence
 from heddle.torch._steps import Step, Value, leaves, needed_for, replace
 from heddle.torch._watch import WeightWatch
@@ -34,16 +36,12 @@ class Segment:
     def operands(self) -> list[Value]:
         return self.inputs
 
-    def run(self, tensors: dict[Value, Tensor]) -> None:
-        inputs = [tensors[value] for value in self.inputs]
-        try:
-            tracked = torch.is_grad_enabled() and any(x.requires_grad for x in inputs)
-            plain = all(x.dtype == torch.float32 and x.is_cpu for x in inputs)
-            require(plain and not tracked, "a parameter before it has changed its kind")
-            tensors.update(zip(self.results, self.sequence.run(inputs), strict=True))
-        except (DeclinedError, ValueError):
-            for step in self.steps:
-                step.run(tensors)
+    @cached_property
+    def _one_by_one(self) -> Callable[..., list[Tensor]]:
+        return as_function(self.inputs, self.steps, self.results)
+
+    def run(self, *inputs: Tensor) -> list[Tensor]:
+        return self.sequence.run(inputs) or self._one_by_one(*inputs)
 
 
 class _Constants:
@@ -52,28 +50,27 @@ class _Constants:
     def __init__(self, trace: Trace) -> None:
         self.steps: list[Step] = []
         self.sources: set[Value] = set()
-        """The model's tensors from which constants were taken."""
+        """Those from which constants were taken."""
         self._known: set[Value] = set()
-        self._stable = not trace.changes_model
+        self._changed = trace.changed
         for step in trace.steps if not trace.is_random else ():
             if not step.in_place and all(map(self.has, step.operands())):
                 self.steps.append(step)
                 self._known.update(value for value in step.results if value.is_plain)
 
     def has(self, value: Value) -> bool:
-        return value in self._known or (
-            self._stable and value.is_plain and value.stored is not None
-        )
+        if value.stored is None:
+            return value in self._known
+        return value.is_plain and id(value.stored) not in self._changed
 
     def tensor_for(self, value: Value) -> Tensor | Value:
         if not self.has(value):
+            require(value.stored is None, "the pass changes its tensors")
             return value
-        tensors: dict[Value, Tensor] = {}
-        for step in needed_for([value], self.steps):
-            step.run(tensors)
-            self.sources.update(step.operands())
-        self.sources.add(value)
-        return (tensors[value] if value.stored is None else value.stored).detach()
+        steps = needed_for([value], self.steps) if value.stored is None else []
+        self.sources.update([value], *(step.operands() for step in steps))
+        tensor: Any = as_function([], steps, [value])()[0] if steps else value.stored
+        return tensor.detach()
 
 
 def _layer_of(step: Step, constants: _Constants) -> Layer | None:
@@ -83,10 +80,6 @@ def _layer_of(step: Step, constants: _Constants) -> Layer | None:
     try:
         require(step.results[0].is_plain, "autograd follows it, or it is not float32")
         require(all(step.results[0].shape), "it is empty")
-        require(
-            all(map(constants.has, (v for v in step.operands() if v.stored is not None))),
-            "the pass changes the model's tensors",
-        )
         args, kwargs = replace(Value, constants.tensor_for, (step.args, step.kwargs))
         layer = READERS[step.name](*args, **kwargs)
     except DeclinedError as error:
@@ -126,10 +119,17 @@ def _runs(steps: Iterable[Step], constants: _Constants) -> Iterator[Step | list[
         yield run
 
 
-def _is_worth_a_sequence(run: Sequence[Layer]) -> bool:
-    """PyTorch does a lone sum, ReLU or copy as quickly."""
-    light = (Kind.POINTWISE, Kind.CONCAT, Kind.FLATTEN)
-    return any(layer.kind not in light or layer.steps[0].name == "batch_norm" for layer in run)
+def _gains(layer: Layer) -> bool:
+    """Whether it is worth a sequence on its own. PyTorch is as quick with a sum, ReLU or copy."""
+    name = layer.steps[0].name
+    if name == "linear" and layer.weight is not None:
+        return linear_gains(prod(layer.sources[0].shape), layer.weight.shape)
+    return name == "batch_norm" or layer.kind not in (Kind.POINTWISE, Kind.CONCAT, Kind.FLATTEN)
+
+
+def _order_to_restore(output: Any) -> Sequence[int] | None:
+    is_new = isinstance(output, Value) and output.maker and output.stored is None
+    return output.order if is_new else None
 
 
 class Program:
@@ -147,11 +147,11 @@ class Program:
         for run in _runs((step for step in trace.steps if step not in hoisted), constants):
             if isinstance(run, Step):
                 parts.append(run)
-            elif _is_worth_a_sequence(run):
+            elif any(map(_gains, run)):
                 parts.append(self._segment(run))
             else:
                 for layer in run:
-                    layer.steps[0].placement = "no layer of Heddle's is next to it"
+                    layer.steps[0].placement = TOO_SMALL
                     parts += layer.steps
         del self._built
         self.fused = fuse_batch_norms(parts, self._uses)
@@ -160,11 +160,9 @@ class Program:
         self.parts = [*needed_for(wanted, constants.steps), *parts]
         allow_other_layouts(trace.steps)
         self.weights = WeightWatch([v.stored for v in constants.sources if v.stored is not None])
-
-        last_uses = {value: part for part in self.parts for value in part.operands()}
-        self._spent: dict[Step | Segment, list[Value]] = {part: [] for part in self.parts}
-        for value in last_uses.keys() - set(self._outputs):
-            self._spent[last_uses[value]].append(value)
+        self._replay = as_function(trace.inputs, self.parts, trace.outputs)
+        self._orders = [_order_to_restore(output) for output in trace.outputs]
+        self._returns_one = trace.structure.is_leaf()
 
     def segments(self) -> list[Segment]:
         return [part for part in self.parts if isinstance(part, Segment)]
@@ -193,20 +191,7 @@ class Program:
         )
 
     def run(self, inputs: Sequence[Tensor]) -> Any:
-        tensors = dict(zip(self.trace.inputs, inputs, strict=True))
-        for part, spent in self._spent.items():
-            part.run(tensors)
-            for value in spent:
-                tensors.pop(value, None)
-        for value in self._outputs:
-            tensors[value] = (
-                value.stored
-                if value.stored is not None
-                else in_order(tensors[value], value.order)
-                if value.maker
-                else tensors[value]
-            )
-        outputs = replace(Value, tensors.__getitem__, self.trace.outputs)
-        if self.trace.structure.is_leaf():
-            return outputs[0]
+        outputs = map(in_order, self._replay(*inputs), self._orders)
+        if self._returns_one:
+            return next(outputs)
         return pytree.tree_unflatten(outputs, self.trace.structure)

@@ -42,7 +42,8 @@ class Trace:
     structure: Any = None
     any_size: bool = True
     """Whether it holds for inputs of other sizes too."""
-    changes_model: bool = False
+    changed: set[int] = field(default_factory=set)
+    """The ids of the model's tensors that the pass changes."""
     is_random: bool = False
 
 
@@ -67,6 +68,14 @@ def _works_in_place(name: str, kwargs: Mapping[str, Any]) -> bool:
     if name.endswith("__"):
         return name == "__setitem__" or (name[2] == "i" and name[3:-2] in _IN_PLACE_OPERATORS)
     return name.endswith("_") or bool(kwargs.get("inplace"))
+
+
+def _updates_statistics(name: str, step: Step) -> bool:
+    """Only torch.nn.functional's forms say for certain that they do not."""
+    flag = {"batch_norm": "training", "instance_norm": "use_input_stats"}.get(
+        name.removeprefix("native_")
+    )
+    return bool(flag and step.kwargs.get(flag, True))
 
 
 def _dense_order(tensor: Tensor) -> tuple[int, ...] | None:
@@ -177,8 +186,11 @@ class Recorder(TorchFunctionMode):
         self._check_repeatable(step, name, result, results)
         if step.in_place:
             self._check_target(target)
-        self.trace.changes_model |= name == "batch_norm" and step.kwargs.get("training", True)
-        step.module = _calling_module()
+        if _updates_statistics(name, step):
+            self.trace.changed.update(
+                id(t) for t in tensors if not isinstance(t, nn.Parameter) and id(t) in self._stored
+            )
+        step.nests, step.module = not isinstance(result, Tensor), _calling_module()
         step.results = [self._see(tensor, step) for tensor in results]
         for tensor, value in zip(results, step.results, strict=True):
             value.stored = self._stored.get(id(tensor))
@@ -201,7 +213,7 @@ class Recorder(TorchFunctionMode):
         """A change in place can be repeated if nothing else sees it."""
         require(isinstance(target, Tensor), "it changes several tensors in place")
         if id(target) in self._stored:
-            self.trace.changes_model = True
+            self.trace.changed.add(id(target))
             return
         storage = target.untyped_storage().data_ptr()
         require(all(x is not target for x in self._inputs), "it changes its input in place")

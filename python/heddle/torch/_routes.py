@@ -14,9 +14,11 @@ from torch.nn import functional
 
 import heddle
 from heddle.torch import _op_batch_norm, _op_conv, _op_rows
+from heddle.torch._shortcuts import HeddleBatchNorm, HeddleConvolution, HeddleLayerNorm
 
 # A call through Python costs as much as a GPU's kernel does on so many elements.
-_LEAST_ELEMENTS_ON_GPU = 1 << 22
+LEAST_ELEMENTS_ON_GPU = 1 << 22
+TOO_SMALL = "it is too small to gain from Heddle"
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
 
@@ -42,8 +44,8 @@ def require(condition: object, otherwise: str) -> None:
 
 def pair(value: int | Sequence[int]) -> tuple[int, int]:
     both = (value,) if isinstance(value, int) else value
-    plain = len(both) in (1, 2) and type(both[0]) is type(both[-1]) is int
-    require(plain, "a size is not one or two integers")
+    if not (0 < len(both) <= 2 and type(both[0]) is type(both[-1]) is int):
+        raise DeclinedError("a size is not one or two integers")
     return both[0], both[-1]
 
 
@@ -59,38 +61,48 @@ def padding_of(
 
 
 def _check(x: Tensor, dtypes: Sequence[torch.dtype], *parameters: Tensor | None) -> None:
+    device = x.device
     for tensor in x, *parameters:
-        if tensor is not None:
-            plain = type(tensor) in PLAIN_TENSORS and tensor.layout == torch.strided
-            require(plain and not tensor.is_nested, "a tensor is not plain and strided")
-            require(tensor.device == x.device, "the tensors are on different devices")
-            if tensor.dtype not in dtypes:
-                raise DeclinedError(f"the dtype is {tensor.dtype}")
-    require(x.dim() and x.numel(), "the input is empty or has no axes")
+        if tensor is None:
+            continue
+        if type(tensor) not in PLAIN_TENSORS or tensor.layout is not torch.strided:
+            raise DeclinedError("a tensor is not plain and strided")
+        if tensor.device != device:
+            raise DeclinedError("the tensors are on different devices")
+        if tensor.dtype not in dtypes:
+            raise DeclinedError(f"the dtype is {tensor.dtype}")
+    require(not x.is_nested and x.dim() and x.numel(), "the input is nested, empty or a scalar")
     if not x.is_cpu:
         require(x.is_cuda and torch.version.cuda, "the device is neither a CPU nor NVIDIA's")
-        require(x.numel() >= _LEAST_ELEMENTS_ON_GPU, "it is too small to gain on a GPU")
+        require(x.numel() >= LEAST_ELEMENTS_ON_GPU, TOO_SMALL)
 
 
 def _check_parameters(x: Tensor, shape: Sequence[int], *parameters: Tensor | None) -> None:
+    """They are all float32, or all of x's dtype."""
     _check(x, _FLOATS, *parameters)
-    given = [p for p in parameters if p is not None]
-    for parameter in given:
-        fits = parameter.shape == shape and parameter.dtype == given[0].dtype
-        require(fits and parameter.dtype in (x.dtype, torch.float32), "a parameter does not fit")
+    dtypes = x.dtype, torch.float32
+    for parameter in parameters:
+        if parameter is not None:
+            if parameter.dtype not in dtypes or parameter.shape != shape:
+                raise DeclinedError("a parameter does not fit")
+            require(parameter.is_contiguous(), "a parameter is not contiguous")
+            dtypes = (parameter.dtype,) * 2
 
 
-def _call(kernel: Callable[..., Any], *args: Any) -> Any:
-    """Through the dispatcher only if autograd or autocast has something to do."""
-    recorded = torch.is_grad_enabled() and any(getattr(a, "requires_grad", False) for a in args)
-    if recorded or args[0].is_cuda:
-        return getattr(torch.ops.heddle, kernel.__name__).default(*args)
-    return kernel(*args)
+def _call(kernel: Callable[..., Any], shortcut: Any, *args: Any) -> Any:
+    """Through the dispatcher only if autograd or autocast needs it, and there is no shortcut."""
+    x = args[0]
+    if x.is_cpu and not torch.is_grad_enabled():
+        return kernel(*args)
+    if shortcut and x.is_cpu and x.dtype is torch.float32:
+        return shortcut.apply(*args)
+    return getattr(torch.ops.heddle, kernel.__name__).default(*args)
 
 
-def _describe(x: Tensor) -> dict[str, Any]:
-    dtype = str(x.dtype).removeprefix("torch.")
-    return {"shape": x.shape, "dtype": dtype, "device": str(x.device)}
+def _explainer(explain: Any, x: Tensor, shape: Sequence[int], **settings: Any) -> Explain:
+    """Keeps no tensor alive."""
+    dtype, device = x.dtype, x.device
+    return lambda: explain(shape, str(dtype).removeprefix("torch."), device=str(device), **settings)
 
 
 # Convolution
@@ -115,10 +127,13 @@ def _convolution(
     require(not torch.is_autocast_enabled("cpu"), "autocast asks for 16 bits")
     _check(x, (torch.float32,), weight, bias)
     require(x.dim() == weight.dim() == 4, "the input has no batch axis")
-    require(padding != "same" or stride == (1, 1), "the padding is 'same' with a stride")
-    pads = padding_of(padding, weight.shape[2:], dilation)
-    require(all(0 <= before == after for before, after in pads), "the padding is uneven")
-    padding = pads[0][0], pads[1][0]
+    if isinstance(padding, str):
+        rows, columns = padding_of(padding, weight.shape[2:], dilation)
+        require(padding != "same" or stride == (1, 1), "the padding is 'same' with a stride")
+        require(rows[0] == rows[1] and columns[0] == columns[1], "the padding is uneven")
+        padding = rows[0], columns[0]
+    padding = pair(padding)
+    require(min(padding) >= 0, "the padding is negative")
     transposed = output_padding is not None
     channels_last = channels_last or is_channels_last(x) or is_channels_last(weight)
     settings = stride, padding, dilation, transposed, output_padding or (0, 0), groups
@@ -138,8 +153,8 @@ def _convolution(
             layout="nhwc" if channels_last else "nchw",
         )
 
-    run = partial(_call, _op_conv.convolution, x, weight, bias, *settings, channels_last)
-    return Route(run, explain)
+    kernels = _op_conv.convolution, None if transposed else HeddleConvolution
+    return Route(partial(_call, *kernels, x, weight, bias, *settings, channels_last), explain)
 
 
 def _conv2d(
@@ -195,40 +210,30 @@ def _batch_norm(
     x, running = input, (running_mean, running_var)
     require(x.dim() > 1, "the input has no channels")
     _check_parameters(x, x.shape[1:2], weight, bias, *running)
-    require((running_mean is None) == (running_var is None), "one running statistic is missing")
-    require(not any(s is not None and s.requires_grad for s in running), "statistics are learnt")
+    if running_mean is None or running_var is None:
+        require(running_mean is running_var, "one running statistic is missing")
+    else:
+        require(
+            not (running_mean.requires_grad or running_var.requires_grad), "it learns statistics"
+        )
     require(type(momentum) in (int, float) and 0 <= momentum <= 1, "the momentum is unusual")
     if addend is not None:
         _check(x, (x.dtype,), addend)
         require(addend.shape == x.shape, "the addend is broadcast")
+    args = x, weight, bias, *running, training, momentum, eps, addend, relu
 
     def run() -> Tensor:
-        y, *_, updated = _call(
-            _op_batch_norm.batch_norm,
-            x,
-            weight,
-            bias,
-            *running,
-            training,
-            momentum,
-            eps,
-            addend,
-            relu,
-        )
+        if training and x.is_cpu and x.dtype is torch.float32:
+            return HeddleBatchNorm.apply(*args)
+        y, *_, updated = _call(_op_batch_norm.batch_norm, None, *args)
         if training and running_mean is not None and running_var is not None:
             # As PyTorch's own, this leaves the versions that autograd checks as they are.
             running_mean.data.copy_(updated[0])
             running_var.data.copy_(updated[1])
         return y
 
-    explain = partial(
-        heddle.batch_norm_explain,
-        **_describe(x),
-        pass_="training" if training else "apply",
-        channels_last=not x.is_contiguous(),
-        relu=relu,
-    )
-    return Route(run, explain)
+    how = {"pass_": "training" if training else "apply", "channels_last": not x.is_contiguous()}
+    return Route(run, _explainer(heddle.batch_norm_explain, x, x.shape, **how, relu=relu))
 
 
 # Rows
@@ -240,17 +245,20 @@ def _softmax(
     _check(input, _FLOATS)
     require(type(dim) is int, "no dim is given")
     require(dtype in (None, input.dtype), "it changes the dtype")
-    explain = partial(heddle.rows_explain, kernel.__name__, **_describe(input), axis=dim or 0)
-    return Route(partial(_call, kernel, input, dim), explain)
+    explain = _explainer(
+        partial(heddle.rows_explain, kernel.__name__), input, input.shape, axis=dim
+    )
+    return Route(partial(_call, kernel, None, input, dim), explain)
 
 
 def _norm(kernel: Any, x: Tensor, shape: Sequence[int], eps: float, *parameters: Any) -> Route:
     shape = tuple(shape)
-    require(shape and x.shape[-len(shape) :] == shape, "the shape does not fit")
     _check_parameters(x, shape, *parameters)
-    rows = _describe(x) | {"shape": (*x.shape[: -len(shape)], torch.Size(shape).numel())}
-    explain = partial(heddle.rows_explain, kernel.__name__, **rows)
-    return Route(partial(_call, kernel, x, shape, *parameters, eps), explain)
+    outer, row = x.shape[: -len(shape)], x.shape[-len(shape) :]
+    require(shape and row == shape, "the shape does not fit")
+    explain = _explainer(partial(heddle.rows_explain, kernel.__name__), x, (*outer, row.numel()))
+    shortcut = HeddleLayerNorm if kernel is _op_rows.layer_norm and len(shape) == 1 else None
+    return Route(partial(_call, kernel, shortcut, x, shape, *parameters, eps), explain)
 
 
 def _layer_norm(

@@ -1,8 +1,7 @@
 """Running a forward pass in the best way that stays right: as a program, or else call by call."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 
 from heddle.torch._program import Program
 from heddle.torch._recorder import CONSTANTS, Recorder, context_allows_traces, pytorch_is_plain
-from heddle.torch._routes import PLAIN_TENSORS, ROUTES, DeclinedError, Placement, dispatch, require
+from heddle.torch._routes import PLAIN_TENSORS, ROUTES, Placement, dispatch
 from heddle.torch._steps import name_of
 from heddle.torch._watch import StateWatch
 
@@ -44,17 +43,30 @@ class _Routing(TorchFunctionMode):
         return result
 
 
-def _kind_of(argument: Any, arguments: Sequence[Any]) -> Any:
-    """What a trace may rely on about an argument, sizes apart."""
-    if type(argument) not in PLAIN_TENSORS:
-        require(type(argument) in CONSTANTS, f"it takes a {type(argument).__name__}")
-        return type(argument), argument
-    usual = argument.is_cpu and argument.layout == torch.strided and not argument.is_nested
-    require(usual and argument.dtype == torch.float32, "an input is not float32 on the CPU")
-    require(argument.numel() and not argument.is_neg(), "an input is empty or a negated view")
-    first = next(i for i, other in enumerate(arguments) if other is argument)
-    channels_last = argument.dim() == 4 and argument.stride(1) == 1
-    return first, argument.dim(), argument.requires_grad, argument.is_contiguous(), channels_last
+def _describe(arguments: Iterable[Any]) -> tuple[list[Tensor], list[Any]] | str:
+    """The distinct tensors, and what a trace may rely on apart from their sizes; or why not."""
+    inputs: dict[int, Tensor] = {}
+    kinds: list[Any] = []
+    for x in arguments:
+        kind = type(x)
+        if kind in CONSTANTS:
+            kinds += kind, x
+        elif kind not in PLAIN_TENSORS:
+            return f"it takes a {kind.__name__}"
+        elif x.dtype is not torch.float32 or not x.is_cpu or x.layout is not torch.strided:
+            return "an input is not float32 on the CPU"
+        elif x.is_nested or not x.numel():
+            return "an input is nested or empty"
+        elif id(x) in inputs:
+            kinds.append(list(inputs).index(id(x)))
+        else:
+            inputs[id(x)], strides = x, x.stride()
+            kinds.append((len(strides), x.requires_grad, x.is_contiguous(), strides[1:2] == (1,)))
+    return (list(inputs.values()), kinds) if inputs else "it takes no tensor"
+
+
+def _with_sizes(key: Any, inputs: Sequence[Tensor]) -> Any:
+    return key, *[x.shape for x in inputs]
 
 
 class Runner:
@@ -78,8 +90,9 @@ class Runner:
         """Whether the pass itself, and not only the modules in it, calls what Heddle has."""
         return True
 
-    def check_traceable(self) -> None:
-        """Declines if what watch() watches rules a trace out."""
+    def why_untraceable(self) -> str | None:
+        """What rules a trace out, among the things that watch() watches."""
+        return None
 
     def on_new_program(self) -> None:
         """For what a program makes needless."""
@@ -92,43 +105,40 @@ class Runner:
     def run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if not pytorch_is_plain() or (_thread.recorder and not _thread.recorder.failure):
             return self.forward(*args, **kwargs)
-        arguments = [*args, *kwargs.values()]
-        inputs = list({id(a): a for a in arguments if isinstance(a, Tensor)}.values())
-        self._credit = min(self._credit + 1, _MOST_CREDIT)
-        try:
-            require(context_allows_traces(), "autocast or checkpointing is on")
-            require(inputs, "it takes no tensor")
-            kinds = [_kind_of(argument, arguments) for argument in arguments]
+        self._credit += self._credit < _MOST_CREDIT
+        described = _describe((*args, *kwargs.values()))
+        found: Program | StateWatch | str = "autocast or checkpointing is on"
+        if isinstance(described, str):
+            found = described
+        elif context_allows_traces():
+            inputs, kinds = described
             any_size = (torch.is_grad_enabled(), *kwargs, *kinds)
-            keys = any_size, (*any_size, *[x.shape for x in inputs])
-            found = self._find(keys)
-        except DeclinedError as error:
-            found = str(error)
+            found = self._find(any_size, inputs)
 
         if isinstance(found, StateWatch):
-            return self._record(lambda: self.forward(*args, **kwargs), inputs, keys, found)
+            return self._record(lambda: self.forward(*args, **kwargs), inputs, any_size, found)
         self.last = found
         if isinstance(found, Program):
             return found.run(inputs)
-        with _Routing(self.placements) if self.routes_calls() else nullcontext():
+        if not self.routes_calls():
+            return self.forward(*args, **kwargs)
+        with _Routing(self.placements):
             return self.forward(*args, **kwargs)
 
-    def _find(self, keys: Sequence[Any]) -> Program | str | StateWatch:
+    def _find(self, key: Any, inputs: Sequence[Tensor]) -> Program | str | StateWatch:
         """A program, why there can be none, or the watch under which to record one."""
-        found = self._programs.get(keys[0]) or self._programs.get(keys[1])
+        found = self._programs.get(key) or self._programs.get(_with_sizes(key, inputs))
         state = self._state
         if (state and state.changed()) or (isinstance(found, Program) and found.weights.changed()):
             self.forget()
         elif found:
             return found
-        require(self._credit >= _RECORDING_COST, "it or its inputs keep changing")
+        if self._credit < _RECORDING_COST:
+            return "it or its inputs keep changing"
         self._credit -= _RECORDING_COST
         self._state = state = self._state or self.watch()
-        try:
-            self.check_traceable()
-        except DeclinedError as error:
-            return self._keep(keys[0], str(error))
-        return state
+        reason = self.why_untraceable()
+        return self._keep(key, reason) if reason else state
 
     def _keep(self, key: Any, outcome: Program | str) -> Program | str:
         self._programs = dict([*self._programs.items(), (key, outcome)][-_MOST_PROGRAMS:])
@@ -139,7 +149,7 @@ class Runner:
         self,
         forward: Callable[[], Any],
         inputs: Sequence[Tensor],
-        keys: Sequence[Any],
+        key: Any,
         state: StateWatch,
     ) -> Any:
         outer, self.last = _thread.recorder, None
@@ -149,14 +159,14 @@ class Runner:
         finally:
             _thread.recorder = outer
         if recorder.failure or state.changed():
-            self._keep(keys[0], recorder.failure or "it sets attributes")
+            self._keep(key, recorder.failure or "it sets attributes")
             return result
 
         trace = recorder.trace
         program = Program(trace, [p for p in self._programs.values() if isinstance(p, Program)])
-        self._keep(keys[0 if trace.any_size else 1], program)
+        self._keep(key if trace.any_size else _with_sizes(key, inputs), program)
         self.on_new_program()
-        if trace.changes_model or trace.is_random:
+        if trace.changed or trace.is_random:
             return result
         del result  # this call gives the bits that later ones will
         return program.run(inputs)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 import heddle
-from heddle._core import LayerSequence, SequencePlan
+from heddle._core import LayerSequence, SequencePlan, get_num_threads, get_reproducible
 from heddle._explanation import explanation
 from heddle.torch._layers import Kind, Layer
 from heddle.torch._op_conv import memory_format
@@ -16,13 +16,19 @@ from heddle.torch._steps import Value
 
 _MOST_PLANS = 8
 
+_Planned = tuple[SequencePlan, list[tuple[Sequence[int], Sequence[int]]]]
+"""A plan, and the shape and the strides of each output."""
+
+
+def _is_channels_last(tensor: Tensor) -> bool:
+    return tensor.dim() == 4 and bool(tensor.is_contiguous(memory_format=torch.channels_last))
+
 
 def _dense(tensor: Tensor | None) -> Tensor | None:
     if tensor is None:
         return None
     tensor = tensor.detach().float()
-    channels_last = tensor.dim() == 4 and tensor.is_contiguous(memory_format=torch.channels_last)
-    return tensor if channels_last else tensor.contiguous()
+    return tensor if _is_channels_last(tensor) else tensor.contiguous()
 
 
 def _same(a: Tensor | None, b: Tensor | None) -> bool:
@@ -62,7 +68,7 @@ class BuiltSequence:
             self._sequence.add_output(numbers[value], channels_last)
         self._outputs = [(numbers[v], len(v.shape), origins[v], last) for v, last in outputs]
         self._of_rows = of_rows
-        self._plans: dict[Any, tuple[SequencePlan, list[Any]]] = {}
+        self._plans: dict[Any, _Planned] = {}
         self._last_plan: SequencePlan | None = None
 
     def _add(self, layer: Layer, numbers: dict[Value, int], arrays: list[Tensor | None]) -> None:
@@ -87,38 +93,51 @@ class BuiltSequence:
         same_layers = (self._settings, self._outputs) == (other._settings, other._outputs)
         return same_layers and all(map(_same, self._arrays, other._arrays))
 
-    def _plan(self, inputs: Sequence[Tensor]) -> tuple[SequencePlan, list[Any]]:
-        """Also gives the shape and the memory format of each output."""
+    def _plan(self, inputs: Sequence[Tensor]) -> _Planned:
         if self._of_rows:
             shapes = [(prod(x.shape[:-1]), x.shape[-1], 1, 1, True) for x in inputs]
         else:
             shapes = [(*(*x.shape, 1, 1)[:4], not x.is_contiguous()) for x in inputs]
         plan, outputs = SequencePlan(self._sequence, shapes), []
         for i, (_, rank, origin, channels_last) in enumerate(self._outputs):
-            sizes = plan.output_shape(i)
-            shape = (*inputs[origin].shape[:-1], sizes[1]) if self._of_rows else sizes[:rank]
-            outputs.append((shape, memory_format(channels_last)))
+            _, channels, height, width = sizes = plan.output_shape(i)
+            shape = (*inputs[origin].shape[:-1], channels) if self._of_rows else sizes[:rank]
+            strides = [prod(shape[axis + 1 :]) for axis in range(rank)]
+            if channels_last:
+                strides = [channels * height * width, 1, channels * width, channels]
+            outputs.append((shape, strides))
         return plan, outputs
 
-    def run(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """The inputs are float32 on the CPU. Raises ValueError if their shapes do not fit."""
-        inputs = [
-            x.contiguous() if self._of_rows else x if x.is_contiguous() else _dense(x)
-            for x in inputs
-        ]
+    def _takes(self, x: Tensor) -> bool:
+        return x.is_contiguous() or (not self._of_rows and _is_channels_last(x))
+
+    def run(self, inputs: Sequence[Tensor]) -> list[Tensor] | None:
+        """None if the inputs do not fit, as when a parameter before them has changed its kind."""
         torch.get_num_threads()  # in a new thread, this brings OpenMP up to PyTorch's setting
-        shapes = [(x.shape, x.is_contiguous()) for x in inputs]
-        key = (heddle.get_num_threads(), heddle.get_reproducible(), *shapes)
-        plan, layouts = planned = self._plans.pop(key, None) or self._plan(inputs)
-        self._plans[key], self._last_plan = planned, plan
-        for stale in list(self._plans)[:-_MOST_PLANS]:
-            self._plans.pop(stale, None)
-        outputs = [
-            torch.empty(shape, dtype=torch.float32, device="cpu", memory_format=layout)
-            for shape, layout in layouts
-        ]
-        plan.run([x.data_ptr() for x in inputs], [y.data_ptr() for y in outputs])
+        key: tuple[Any, ...] = get_num_threads(), get_reproducible()
+        for x in inputs:
+            if x.dtype is not torch.float32 or not x.is_cpu:
+                return None
+            if x.requires_grad and torch.is_grad_enabled():
+                return None
+            key += x.shape, x.stride()
+        planned = self._plans.get(key)
+        if not planned:
+            if not all(map(self._takes, inputs)):
+                return self.run([x if self._takes(x) else self._copy(x) for x in inputs])
+            try:
+                planned = self._plan(inputs)
+            except ValueError:
+                return None
+            self._plans = dict([*self._plans.items(), (key, planned)][-_MOST_PLANS:])
+        plan, layouts = planned
+        self._last_plan = plan
+        outputs = [inputs[0].new_empty_strided(*layout) for layout in layouts]
+        plan.run([*map(Tensor.data_ptr, inputs)], [*map(Tensor.data_ptr, outputs)])
         return outputs
+
+    def _copy(self, x: Tensor) -> Tensor:
+        return x.contiguous(memory_format=memory_format(x.dim() == 4 and not self._of_rows))
 
     def explain(self, value: int) -> heddle.Explanation | None:
         """The last plan of the convolution that makes a value, if one does."""

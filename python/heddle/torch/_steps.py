@@ -31,6 +31,8 @@ class Step:
     results: list[Value] = field(default_factory=list)
     in_place: bool = False
     """Whether it changes its first argument."""
+    nests: bool = False
+    """Whether it returns its results in a tuple or a list."""
     module: nn.Module | None = None
     placement: Placement = "Heddle has no such operation"
     extras: dict[str, Any] = field(default_factory=dict)
@@ -47,19 +49,16 @@ class Step:
     def operands(self) -> list[Value]:
         return list(leaves(Value, (self.args, self.kwargs, self.extras)))
 
-    def run(self, tensors: dict[Value, Tensor]) -> None:
-        def find(value: Value) -> Tensor:
-            return tensors[value] if value.stored is None else value.stored
+    def keywords(self) -> dict[str, Any]:
+        return {**self.kwargs, **self.extras}
 
-        args, kwargs, extras = replace(Value, find, (self.args, self.kwargs, self.extras))
-        if self.prepare:
-            args = self.prepare(args[0]), *args[1:]
-        if self.func in ROUTES:
-            returned, self.placement = dispatch(self.func, args, kwargs, **extras)
-        else:
-            returned = self.func(*args, **kwargs)
-        results = args[:1] if self.in_place else leaves(Tensor, returned)
-        tensors.update(zip(self.results, results, strict=True))
+    def callee(self) -> Callable[..., Any]:
+        return self._route if self.func in ROUTES else self.func
+
+    def _route(self, *args: Any, **kwargs: Any) -> Tensor:
+        extras = {name: kwargs.pop(name) for name in self.extras}
+        result, self.placement = dispatch(self.func, args, kwargs, **extras)
+        return result
 
 
 def name_of(func: Any) -> str:

@@ -70,7 +70,9 @@ class WeightWatch:
         self._storages = [tensor.untyped_storage() for tensor in tensors]  # keeps addresses taken
         # Where the state is read from. Fetching it all at once saves a third of the time.
         records = [t._cdata + offset for t in tensors for offset in (0, 64, 128)]
-        self._prefetch = Prefetch([*map(id, tensors), *records, *(s._cdata for s in self._storages)])
+        self._prefetch = Prefetch(
+            [*map(id, tensors), *records, *(s._cdata for s in self._storages)]
+        )
         self._state = self._read_state()
         self._memory = MemoryWatch([(t.data_ptr(), _span(t)) for t in self._tensors])
 
