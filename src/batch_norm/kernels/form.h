@@ -7,7 +7,6 @@
 #include "batch_norm/slabs.h"
 #include "simd/halves.h"
 
-/* A sweep of float32 with nothing fused. */
 HD_INLINE bool is_plain(const hd_sweep *s) {
     return s->dtype == HEDDLE_FLOAT32 && s->x && !s->relu && !s->addend && !s->daddend;
 }
@@ -15,24 +14,25 @@ HD_INLINE bool is_plain(const hd_sweep *s) {
 HD_INLINE hd_sweep as_plain(const hd_sweep *s) {
     if (!s->x)
         __builtin_unreachable();
-    return (hd_sweep){HEDDLE_FLOAT32,      s->x,
-                      .dy = s->dy,         .result = s->result,
-                      .stream = s->stream, .repeatable = s->repeatable,
-                      .ahead = s->ahead};
+    return (hd_sweep){HEDDLE_FLOAT32, s->x, .dy = s->dy, .result = s->result, .stream = s->stream,
+                      .repeatable = s->repeatable, .ahead = s->ahead};
 }
 
-/* Calls kernel(sweep, backward, ...). */
+HD_INLINE hd_sweep with_dtype(hd_sweep s, heddle_dtype dtype) {
+    s.dtype = dtype;
+    s.stream &= dtype == HEDDLE_FLOAT32;
+    return s;
+}
+
+/* Both call kernel(sweep, backward, ...). */
+#define IN_ITS_DIRECTION(kernel, sweep, ...)                                                       \
+    ((sweep).dy ? kernel(sweep, true, __VA_ARGS__) : kernel(sweep, false, __VA_ARGS__))
+
 #define IN_ITS_FORM(kernel, sweep, ...)                                                            \
-    do {                                                                                           \
-        if (!is_plain(sweep) && (sweep)->dy)                                                       \
-            kernel(*(sweep), true, __VA_ARGS__);                                                   \
-        else if (!is_plain(sweep))                                                                 \
-            kernel(*(sweep), false, __VA_ARGS__);                                                  \
-        else if ((sweep)->dy)                                                                      \
-            kernel(as_plain(sweep), true, __VA_ARGS__);                                            \
-        else                                                                                       \
-            kernel(as_plain(sweep), false, __VA_ARGS__);                                           \
-    } while (0)
+    (is_plain(sweep) ? IN_ITS_DIRECTION(kernel, as_plain(sweep), __VA_ARGS__)                      \
+     : (sweep)->dtype == HEDDLE_FLOAT32 ? IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_FLOAT32), __VA_ARGS__) \
+     : (sweep)->dtype == HEDDLE_FLOAT16 ? IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_FLOAT16), __VA_ARGS__) \
+     : IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_BFLOAT16), __VA_ARGS__))
 
 HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     const vec dy = vec_load_as(s->dtype, s->dy, index, lanes);
