@@ -51,15 +51,35 @@ __attribute__((noinline, unused)) static vec_halves narrow_float16(vec v) {
 }
 #endif
 
+/* Between 16 and 32 bits. GCC's own conversions work on half an AVX vector at a time. */
+HD_INLINE vec_bits widen_bits(vec_halves halves) {
+#if defined(HD_SIMD_AVX512) && !defined(HD_EMULATE_AVX512)
+    return (vec_bits)_mm512_cvtepu16_epi32((__m256i)halves);
+#elif defined(HD_SIMD_AVX2)
+    return (vec_bits)_mm256_cvtepu16_epi32((__m128i)halves);
+#else
+    return __builtin_convertvector(halves, vec_bits);
+#endif
+}
+
+HD_INLINE vec_halves narrow_bits(vec_bits bits) {
+#if defined(HD_SIMD_AVX2)
+    return (vec_halves)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)bits),
+                                        _mm256_extracti128_si256((__m256i)bits, 1));
+#else
+    return __builtin_convertvector(bits, vec_halves);
+#endif
+}
+
 HD_INLINE vec widen_bfloat16(vec_halves halves) {
-    return (vec)(__builtin_convertvector(halves, vec_bits) << 16);
+    return (vec)(widen_bits(halves) << 16);
 }
 
 /* A NaN is not rounded, which could carry into its sign, and is made quiet so that it stays one. */
 HD_INLINE vec_halves narrow_bfloat16(vec v) {
     const vec_bits bits = (vec_bits)v, nan = (vec_bits)((vec_int)(bits & 0x7FFFFFFF) > 0x7F800000);
     const vec_bits rounded = bits + ((0x7FFF + (bits >> 16 & 1)) & ~nan);
-    return __builtin_convertvector(rounded >> 16 | (nan & 0x40), vec_halves);
+    return narrow_bits(rounded >> 16 | (nan & 0x40));
 }
 
 HD_INLINE vec vec_load_as(heddle_dtype dtype, const void *tensor, int64_t index, int64_t count) {

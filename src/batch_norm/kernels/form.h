@@ -14,8 +14,10 @@ HD_INLINE bool is_plain(const hd_sweep *s) {
 HD_INLINE hd_sweep as_plain(const hd_sweep *s) {
     if (!s->x)
         __builtin_unreachable();
-    return (hd_sweep){HEDDLE_FLOAT32, s->x, .dy = s->dy, .result = s->result, .stream = s->stream,
-                      .repeatable = s->repeatable, .ahead = s->ahead};
+    return (hd_sweep){HEDDLE_FLOAT32,      s->x,
+                      .dy = s->dy,         .result = s->result,
+                      .stream = s->stream, .repeatable = s->repeatable,
+                      .ahead = s->ahead};
 }
 
 HD_INLINE hd_sweep with_dtype(hd_sweep s, heddle_dtype dtype) {
@@ -30,9 +32,11 @@ HD_INLINE hd_sweep with_dtype(hd_sweep s, heddle_dtype dtype) {
 
 #define IN_ITS_FORM(kernel, sweep, ...)                                                            \
     (is_plain(sweep) ? IN_ITS_DIRECTION(kernel, as_plain(sweep), __VA_ARGS__)                      \
-     : (sweep)->dtype == HEDDLE_FLOAT32 ? IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_FLOAT32), __VA_ARGS__) \
-     : (sweep)->dtype == HEDDLE_FLOAT16 ? IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_FLOAT16), __VA_ARGS__) \
-     : IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_BFLOAT16), __VA_ARGS__))
+     : (sweep)->dtype == HEDDLE_FLOAT32                                                            \
+         ? IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_FLOAT32), __VA_ARGS__)             \
+     : (sweep)->dtype == HEDDLE_FLOAT16                                                            \
+         ? IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_FLOAT16), __VA_ARGS__)             \
+         : IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_BFLOAT16), __VA_ARGS__))
 
 HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     const vec dy = vec_load_as(s->dtype, s->dy, index, lanes);
