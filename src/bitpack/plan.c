@@ -77,8 +77,8 @@ static heddle_status plan_launch(heddle_bitpack_plan *plan) {
     if (plan->algorithm == HD_PACK_VECTOR) {
         const int block_bytes = HD_BITPACK_THREADS * HD_BITPACK_VECTORS * HD_VECTOR_BYTES;
         items_per_block = block_bytes / hd_dtype_bytes(p->dtype) / 8;
-        launch->static_shared_bytes = (int)items_per_block + 2 * HD_VECTOR_BYTES;
         const bool by_columns = p->threshold_kind == HEDDLE_THRESHOLD_PER_COLUMN;
+        launch->static_shared_bytes = (int)items_per_block + (by_columns ? 6 : 2) * HD_VECTOR_BYTES;
         launch->registers = by_columns ? HD_BITPACK_COLUMN_REGISTERS : HD_BITPACK_REGISTERS;
         snprintf(launch->kernel, sizeof launch->kernel, "pack_%s%s", heddle_dtype_name(p->dtype),
                  by_columns ? "_by_columns" : "");

@@ -49,8 +49,24 @@ HD_DEVICE Vector load_once(const void *from) {
     return v;
 }
 
+HD_DEVICE void prefetch_to_l1(const void *address) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 HD_DEVICE void prefetch_to_l2(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+// Starts a copy that takes no registers. A thread sees its own copies after await_copies().
+HD_DEVICE void copy_to_shared(Vector *to, const void *from) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(
+                     static_cast<unsigned>(__cvta_generic_to_shared(to))),
+                 "l"(from)
+                 : "memory");
+}
+
+HD_DEVICE void await_copies() {
+    asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
 // Cuts a misaligned vector out of the two aligned ones around it, or reads it byte by byte if those
@@ -120,6 +136,10 @@ template <class T> HD_DEVICE Vector narrow(const Floats<vector_length<T>> &value
     else
         return {narrow_pair(at[0], at[1], T()), narrow_pair(at[2], at[3], T()),
                 narrow_pair(at[4], at[5], T()), narrow_pair(at[6], at[7], T())};
+}
+
+template <int N> HD_DEVICE float4 quad_of(const Floats<N> &values, int i) {
+    return {values.at[4 * i], values.at[4 * i + 1], values.at[4 * i + 2], values.at[4 * i + 3]};
 }
 
 // Calls `function` on each value of one list, or on the matching values of several.

@@ -12,6 +12,7 @@ enum {
     WARP = HEDDLE_WARP_THREADS,
     SHARED_BLOCK_THREADS = 128, /* of a block that several teams share */
     PART_THREADS = 128,         /* of a block that has part of a row */
+    SUMMING_THREADS = 256,      /* of either, if each block or cluster leaves column sums behind */
     BUSY_SM_THREADS = 256,      /* with fewer, more threads beat more loads for each */
     STAGED_CLUSTER_VECTORS = 6, /* with more, the stages leave too little of L1 for the loads */
     MOST_WAVES = 3,
@@ -32,8 +33,10 @@ typedef struct {
     hd_rows_wishes wishes;
 } situation;
 
-static int wished_or(int wish, int usual) {
-    return wish ? wish : usual;
+static int block_threads(const situation *s, int usual) {
+    return s->wishes.block_threads       ? s->wishes.block_threads
+           : hd_sums_columns(s->problem) ? SUMMING_THREADS
+                                         : usual;
 }
 
 static int vector_length(const situation *s) {
@@ -60,14 +63,15 @@ static int64_t wanted_threads(const situation *s) {
     return hd_divide_up(s->loads, hd_clamp(s->problem->outer * s->loads / busy, 2, most));
 }
 
-/* Room for each thread's columns of the parameters, or for the table of a block's column sums. */
+/* Room for each thread's columns of the parameters. A norm's backward pass adds two rows each of x
+ * and dy, and later lays its table of column sums over it all. */
 static int64_t stage_bytes(const situation *s, const hd_rows_teams *t) {
     const heddle_rows_problem *p = s->problem;
     const int parts = p->operation == HEDDLE_LAYER_NORM && !hd_is_backward(p) ? 2 : 1;
-    const int64_t teams = t->launch.threads / t->team_threads;
-    const int64_t columns = (int64_t)t->launch.threads * t->vectors * vector_length(s);
-    return (int64_t)sizeof(float) * hd_max(t->staged ? parts * columns : 0,
-                                           hd_sums_columns(p) && teams > 1 ? teams * p->width : 0);
+    const int64_t vectors = (int64_t)t->launch.threads * t->vectors;
+    const int64_t parameters = parts * vectors * vector_length(s) * (int64_t)sizeof(float);
+    const int64_t inboxes = hd_is_backward(p) ? 4 * vectors * HD_VECTOR_BYTES : 0;
+    return t->staged ? parameters + inboxes : 0;
 }
 
 /* One full wave is best, as each group stages its parameters, and may leave sums behind. But if the
@@ -166,8 +170,7 @@ static const char *within_warp(situation s, hd_rows_teams *t) {
     while (t->team_threads < hd_min(wanted_threads(&s), WARP))
         t->team_threads *= 2;
     t->team_blocks = 1;
-    t->launch.threads =
-        (int)hd_min(wished_or(s.wishes.block_threads, SHARED_BLOCK_THREADS), most_threads(&s));
+    t->launch.threads = (int)hd_min(block_threads(&s, SHARED_BLOCK_THREADS), most_threads(&s));
     return complete(&s, t);
 }
 
@@ -183,23 +186,19 @@ static const char *one_block(situation s, hd_rows_teams *t) {
     return s.loads <= WARP ? "a row is too short for a block" : whole_blocks(&s, 1, t);
 }
 
-static int part_threads(const situation *s) {
-    return wished_or(s->wishes.block_threads, PART_THREADS);
-}
-
 static const char *one_cluster(situation s, hd_rows_teams *t) {
     if (hd_max_cluster_blocks(s.gpu) == 1)
         return "clusters need compute capability 9.0";
     t->exchange = HD_ROWS_CLUSTER;
     if (hd_is_norm(s.problem))
         s.most_vectors = STAGED_CLUSTER_VECTORS;
-    const int64_t blocks = hd_divide_up(wanted_threads(&s), part_threads(&s));
+    const int64_t blocks = hd_divide_up(wanted_threads(&s), block_threads(&s, PART_THREADS));
     return whole_blocks(&s, hd_clamp(blocks, 2, hd_max_cluster_blocks(s.gpu)), t);
 }
 
 static const char *many_blocks(situation s, hd_rows_teams *t) {
     t->exchange = HD_ROWS_COLLECT;
-    return whole_blocks(&s, hd_divide_up(wanted_threads(&s), part_threads(&s)), t);
+    return whole_blocks(&s, hd_divide_up(wanted_threads(&s), block_threads(&s, PART_THREADS)), t);
 }
 
 /* ---- Candidates ---- */

@@ -19,10 +19,18 @@ struct Boolean {
 // These set the top bit of each element of a that exceeds that of b, and leave junk in the other
 // bits.
 template <class T> HD_DEVICE uint32_t greater_packed(uint32_t a, uint32_t b, T) {
-    constexpr uint32_t TOPS = sizeof(T) == 1 ? 0x80808080 : 0x80008000,
-                       SIGNS = T(-1) < T(1) ? TOPS : 0;
+    constexpr uint32_t TOPS = sizeof(T) == 1 ? 0x80808080 : 0x80008000;
     const uint32_t by_low_bits = (a & ~TOPS) + (~b & ~TOPS);
-    return ((a ^ SIGNS) & ~(b ^ SIGNS)) | (~(a ^ b) & by_low_bits);
+
+    // Top bits that differ decide. That is one instruction, given as a truth table, where the
+    // compiler makes three.
+    constexpr uint8_t A = 0xF0, B = 0xCC, BY_LOW_BITS = 0xAA;
+    constexpr uint8_t TABLE = (T(-1) < T(1) ? ~A & B : A & ~B) | (~(A ^ B) & BY_LOW_BITS);
+    uint32_t greater;
+    asm("lop3.b32 %0, %1, %2, %3, %4;"
+        : "=r"(greater)
+        : "r"(a), "r"(b), "r"(by_low_bits), "n"(TABLE));
+    return greater;
 }
 
 HD_DEVICE uint32_t greater_packed(uint32_t a, uint32_t b, Boolean) {
@@ -38,9 +46,9 @@ HD_DEVICE uint32_t greater_packed(uint32_t a, uint32_t b, bfloat16) {
                        reinterpret_cast<__nv_bfloat162 &>(b));
 }
 
-// The top bits of eight bytes, side by side. The product brings them together in its top byte.
+// The top bits of eight bytes, side by side: a dot product of the bytes with powers of two.
 HD_DEVICE uint32_t top_bits(uint32_t low, uint32_t high) {
-    return ((low >> 4 & 0x08080808) | (high & 0x80808080)) * 0x00204081 >> 24;
+    return __dp4a(low & 0x80808080, 0x08040201U, __dp4a(high & 0x80808080, 0x80402010U, 0U)) >> 7;
 }
 
 // Bit i says whether element i of a exceeds that of b.
@@ -71,17 +79,15 @@ template <class T, class Function> HD_DEVICE Vector gather(Function element) {
     return *reinterpret_cast<const Vector *>(values);
 }
 
-// The thresholds of a vector that begins at `column`, and that may run over the ends of rows.
-template <class T>
-__device__ __noinline__ Vector thresholds_across(const T *thresholds, int64_t column,
-                                                 int64_t width) {
-    if (column + vector_length<T> <= width)
-        return load_misaligned(thresholds + column, thresholds, thresholds + width);
-    return gather<T>([&](int) {
-        const T threshold = thresholds[column];
-        column = column + 1 < width ? column + 1 : 0;
-        return threshold;
-    });
+// Reads the aligned words around a vector, so up to four bytes more.
+template <class T> HD_DEVICE Vector load_by_words(const T *from) {
+    const int shift = sizeof(T) < 4 ? misalignment(from) % 4 : 0;
+    const auto *words =
+        reinterpret_cast<const uint32_t *>(reinterpret_cast<const char *>(from) - shift);
+    const auto word = [&](int i) {
+        return sizeof(T) < 4 ? __funnelshift_r(words[i], words[i + 1], 8 * shift) : words[i];
+    };
+    return {word(0), word(1), word(2), word(3)};
 }
 
 template <class T> HD_DEVICE Vector scalar_threshold(const hd_bitpack_task &task) {
@@ -157,12 +163,29 @@ HD_DEVICE void compare_by_columns(const hd_bitpack_task &task, int64_t origin, i
     const int64_t width = task.problem.width, step = Place(THREADS * LENGTH, width).column;
     int64_t next =
         Place(origin + threadIdx.x * LENGTH + (origin < 0) * LENGTH * width, width).column;
-    const auto threshold = [&] {
+    const auto next_column = [&] {
         const int64_t column = next;
         next += next + step < width ? step : step - width;
-        return column + LENGTH <= width && !misalignment(thresholds + column)
-                   ? __ldg(reinterpret_cast<const Vector *>(thresholds + column))
-                   : thresholds_across(thresholds, column, width);
+        return column;
+    };
+    if (width % LENGTH == 0 && origin % LENGTH == 0 && !misalignment(thresholds)) {
+        const auto *vectors = reinterpret_cast<const Vector *>(thresholds);
+        const auto threshold = [&] { return __ldg(vectors + uint64_t(next_column()) / LENGTH); };
+        return compare<T>(task, origin, count, threshold, emit);
+    }
+
+    // Vectors near the end of a row, or across it, find their thresholds in a copy of those around
+    // that seam.
+    constexpr int REACH = 2 * LENGTH;
+    __shared__ alignas(Vector) T seam[2 * REACH];
+    if (threadIdx.x < 2 * REACH)
+        seam[threadIdx.x] = thresholds[Place(threadIdx.x + REACH * (width - 1), width).column];
+    __syncthreads();
+    const auto threshold = [&] {
+        const int64_t column = next_column(), to_end = width - column;
+        return load_by_words(column < LENGTH / 2 ? seam + REACH + column
+                             : to_end <= REACH   ? seam + REACH - to_end
+                                                 : thresholds + column);
     };
     compare<T>(task, origin, count, threshold, emit);
 }
@@ -211,10 +234,39 @@ HD_DEVICE void cut_rows(const hd_bitpack_task &task, const uint32_t *stream, int
     }
 }
 
+// The tensor's last stretch is the slowest, so the first block takes it.
+HD_DEVICE int64_t own_stretch() {
+    return (blockIdx.x ? blockIdx.x : gridDim.x) - 1;
+}
+
+// Bytes give the most bits for their loads, so a block of them goes a shorter way if it has nothing
+// to cut. Returns whether it did.
+template <class T> HD_DEVICE bool pack_plain_bytes(const hd_bitpack_task &task) {
+    const int64_t first = own_stretch() * THREADS * VECTORS;
+    if (task.problem.rows > 1 || (first + THREADS * VECTORS) * 16 > task.problem.width ||
+        misalignment(task.x) || misalignment(task.bits) % 2)
+        return false;
+    Vector values[VECTORS];
+#pragma unroll
+    for (int i = 0; i < VECTORS; i++)
+        values[i] =
+            load_once(static_cast<const Vector *>(task.x) + first + threadIdx.x + i * THREADS);
+    const Vector threshold = scalar_threshold<T>(task);
+    const uint32_t flip = task.inverted ? ~0U : 0;
+    uint16_t *to = reinterpret_cast<uint16_t *>(task.bits) + first + threadIdx.x;
+#pragma unroll
+    for (int i = 0; i < VECTORS; i++)
+        to[i * THREADS] = in_order(task, greater<T>(values[i], threshold) ^ flip);
+    return true;
+}
+
 template <class T, bool BY_COLUMNS> HD_DEVICE void pack(const hd_bitpack_task &task) {
+    if constexpr (sizeof(T) == 1 && !BY_COLUMNS)
+        if (pack_plain_bytes<T>(task))
+            return;
     constexpr int LENGTH = vector_length<T>, BYTES = THREADS * VECTORS * LENGTH / 8;
     __shared__ uint32_t stream[BYTES / 4 + 8];
-    const int64_t width = task.problem.width, first_byte = int64_t{blockIdx.x} * BYTES;
+    const int64_t width = task.problem.width, first_byte = own_stretch() * BYTES;
     const int bytes = min(task.problem.rows * task.row_bytes - first_byte, int64_t{BYTES});
     const Place start(first_byte, task.row_bytes), end(first_byte + bytes, task.row_bytes);
     const int64_t first = start.row * width + 8 * start.column;
@@ -222,28 +274,15 @@ template <class T, bool BY_COLUMNS> HD_DEVICE void pack(const hd_bitpack_task &t
     const int skew = misalignment(static_cast<const T *>(task.x) + first) / sizeof(T);
 
     const int count = unsigned(skew + elements + LENGTH - 1) / LENGTH;
-    const auto compare_all = [&](auto emit) {
-        if constexpr (BY_COLUMNS)
-            compare_by_columns<T>(task, first - skew, count, emit);
-        else
-            compare<T>(
-                task, first - skew, count, [scalar = scalar_threshold<T>(task)] { return scalar; },
-                emit);
-    };
-
-    // Bytes give the most bits for their loads, so they skip the stream if there is nothing to cut.
-    if constexpr (LENGTH == 16 && !BY_COLUMNS) {
-        if (width % 8 == 0 && skew == 0 && bytes == BYTES && misalignment(task.bits) % 2 == 0) {
-            uint16_t *to = reinterpret_cast<uint16_t *>(task.bits + first_byte);
-            return compare_all([&](uint32_t bits, int index, bool exists) {
-                if (exists)
-                    to[index] = in_order(task, task.inverted ? ~bits : bits);
-            });
-        }
-    }
-    compare_all([&](uint32_t bits, int index, bool exists) {
+    const auto emit = [&](uint32_t bits, int index, bool exists) {
         append<T>(bits, index, exists, reinterpret_cast<uint8_t *>(stream));
-    });
+    };
+    if constexpr (BY_COLUMNS)
+        compare_by_columns<T>(task, first - skew, count, emit);
+    else
+        compare<T>(
+            task, first - skew, count, [scalar = scalar_threshold<T>(task)] { return scalar; },
+            emit);
     __syncthreads();
     cut_rows(task, stream, skew, first_byte, bytes, start);
 }

@@ -62,11 +62,26 @@ struct Normalizer {
     }
 };
 
-extern __shared__ float4 stage[];
+// The first blocks find the parameters in no cache, and would wait for one vector after another.
+template <class Share>
+HD_DEVICE void prefetch_parameters(const hd_rows_parameters &p, const Share &share) {
+    unsigned sms;
+    asm("mov.u32 %0, %%nsmid;" : "=r"(sms));
+    if (blockIdx.x >= sms && p.team_blocks == 1)
+        return;
+    const int bytes = p.problem.float32_parameters ? sizeof(float) : sizeof(typename Share::T);
+    const auto prefetch = [&](const void *parameter) {
+        const char *own = static_cast<const char *>(parameter) + share.column * bytes;
+        if (parameter)
+            share.for_pieces([&](auto piece) { prefetch_to_l1(own + piece.offset * bytes); });
+    };
+    prefetch(p.tensors.weight);
+    prefetch(p.tensors.bias);
+}
 
 // A thread's columns of the weight (PART 0) or the bias (PART 1). Staging them costs
 // time once, and then serves all its rows at any alignment, in any type, and without a trip to L2.
-template <class Share, int PART> struct Parameter {
+template <class Share, int PART, bool ALWAYS_STAGED = Share::RAGGED> struct Parameter {
     using T = typename Share::T;
     static constexpr int LENGTH = Share::LENGTH, QUADS = LENGTH / 4;
     static constexpr float ABSENT = PART == 0 ? 1 : 0;
@@ -81,15 +96,14 @@ template <class Share, int PART> struct Parameter {
         const int lane = threadIdx.x % WARP;
         first_quad = (PART * blockDim.x + threadIdx.x - lane) * p.vectors * QUADS + lane;
         share.for_edges([&](auto piece) { edges[piece.slot] = fetch<1>(piece.offset).at[0]; });
-        if (!is_staged() || !tensor())
+        if (!is_staged() || is_skipped())
             return;
 #pragma unroll 2
         for (int slot = 0; slot < share.count; slot++) {
             const Floats<LENGTH> values = fetch<LENGTH>(slot * share.step);
 #pragma unroll
             for (int i = 0; i < QUADS; i++)
-                quad(slot, i) = {values.at[4 * i], values.at[4 * i + 1], values.at[4 * i + 2],
-                                 values.at[4 * i + 3]};
+                quad(slot, i) = quad_of(values, i);
         }
     }
 
@@ -99,10 +113,10 @@ template <class Share, int PART> struct Parameter {
 
     HD_DEVICE Floats<LENGTH> operator[](Piece<LENGTH> piece) const {
         Floats<LENGTH> values;
-        if (!tensor())
-            return map_values([](float) { return ABSENT; }, Floats<LENGTH>{});
+        if (is_skipped())
+            return absent<LENGTH>();
         if (!is_staged())
-            return widen<T>(__ldg(reinterpret_cast<const Vector *>(own<T>() + piece.offset)));
+            return load_vector(piece.offset);
 #pragma unroll
         for (int i = 0; i < QUADS; i++) {
             const float4 four = quad(piece.slot, i);
@@ -117,7 +131,12 @@ template <class Share, int PART> struct Parameter {
 
   private:
     HD_DEVICE bool is_staged() const {
-        return Share::RAGGED || p.staged;
+        return ALWAYS_STAGED || p.staged;
+    }
+
+    // An absent weight that is staged all the same spares the rows a branch.
+    HD_DEVICE bool is_skipped() const {
+        return !tensor() && !(ALWAYS_STAGED && PART == 0);
     }
 
     template <class Type> HD_DEVICE const Type *own() const {
@@ -128,17 +147,25 @@ template <class Share, int PART> struct Parameter {
         return stage[first_quad + (slot * QUADS + i) * WARP];
     }
 
+    template <int N> static HD_DEVICE Floats<N> absent() {
+        return map_values([](float) { return ABSENT; }, Floats<N>{});
+    }
+
+    HD_DEVICE Floats<LENGTH> load_vector(int offset) const {
+        return widen<T>(__ldg(reinterpret_cast<const Vector *>(own<T>() + offset)));
+    }
+
     template <int N> HD_DEVICE Floats<N> fetch(int offset) const {
+        if (!tensor())
+            return absent<N>();
         const bool is_wider = sizeof(T) < 4 && p.problem.float32_parameters;
         if constexpr (N > 1 && !Share::RAGGED)
             if (p.problem.dtype == HEDDLE_FLOAT32 || !p.problem.float32_parameters)
-                return widen<T>(__ldg(reinterpret_cast<const Vector *>(own<T>() + offset)));
+                return load_vector(offset);
         Floats<N> values;
 #pragma unroll
         for (int i = 0; i < N; i++)
-            values.at[i] = N == 1 && !tensor() ? ABSENT
-                           : is_wider          ? own<float>()[offset + i]
-                                               : float(own<T>()[offset + i]);
+            values.at[i] = is_wider ? own<float>()[offset + i] : float(own<T>()[offset + i]);
         return values;
     }
 };

@@ -4,6 +4,7 @@
 //   dweight = sum of dy * n over the rows                 dbias = sum of dy
 //
 // The moments of x are found again on the way, so x and dy are each read once.
+#include "rows/cuda/inbox.cuh"
 #include "rows/cuda/norm.cuh"
 
 struct GradientMoments {
@@ -36,31 +37,41 @@ template <class Share> struct ColumnSums {
         return edges[piece.slot];
     }
 
-    HD_DEVICE void store(const Share &share, float *row) {
+    // `to` is the place of the share's first column.
+    HD_DEVICE void store(const Share &share, float *to) {
         share.for_pieces([&](auto piece) {
-            float *to = row + share.column + piece.offset;
-            for_values([&](float sum) { *to++ = sum; }, (*this)[piece]);
+            const auto &sums = (*this)[piece];
+            float *next = to + piece.offset;
+            if constexpr (Share::RAGGED) {
+                for_values([&](float sum) { *next++ = sum; }, sums);
+            } else if constexpr (sizeof sums > sizeof(float)) {
+#pragma unroll
+                for (int i = 0; i < Share::LENGTH / 4; i++)
+                    reinterpret_cast<float4 *>(next)[i] = quad_of(sums, i);
+            }
         });
     }
 
-    // Writes the group's sums. The teams of a block first add theirs up, where the weight was
-    // staged.
+    // Writes the block's part of the group's sums. They go through a table in the stage, with a row
+    // for each team, so that a warp writes whole sectors.
     template <class Team> HD_DEVICE void publish(const Team &team, const Share &share, int part) {
-        const int64_t width = team.p.problem.width;
-        float *partial = team.p.partial_sums + (int64_t{team.group} * 2 + part) * width;
-        if (team.teams == 1) {
-            store(share, partial);
-            return;
-        }
+        const hd_rows_parameters &p = team.p;
+        const int64_t first = team.rank > 0 ? share.block_column(p) : 0;
+        const int64_t end = team.rank + 1 < p.team_blocks
+                                ? share.block_column(p) + blockDim.x * p.vectors * Share::LENGTH
+                                : p.problem.width;
+        const int columns = end - first;
         float *table = reinterpret_cast<float *>(stage);
         __syncthreads();
-        store(share, table + team.index * width);
+        store(share, table + team.index * columns + int(share.column - first));
         __syncthreads();
-        for (int column = threadIdx.x; column < width; column += blockDim.x) {
-            float sum = 0;
-            for (int index = 0; index < team.teams; index++)
-                sum += table[index * int(width) + column];
-            partial[column] = sum;
+
+        float *partial = p.partial_sums + (int64_t{team.group} * 2 + part) * p.problem.width;
+        for (int column = threadIdx.x; column < columns; column += blockDim.x) {
+            float sum = table[column];
+            for (int index = 1; index < team.teams; index++)
+                sum += table[index * columns + column];
+            partial[first + column] = sum;
         }
     }
 };
@@ -69,17 +80,22 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_backward(const hd_rows
     Team<T, GradientMoments, true, true, FORM> team(p);
     using Share = typename decltype(team)::Share;
     const Share columns = team.own_share();
-    const Parameter<Share, 0> weight(p, columns);
+    Inbox<Share, 0> x(p);
+    Inbox<Share, 1> dy(p);
+    x.order(p, p.tensors.source, team.first(columns));
+    dy.order(p, p.tensors.dy, team.first(columns));
+    prefetch_parameters(p, columns);
+    const Parameter<Share, 0, true> weight(p, columns);
     ColumnSums<Share> dweight, dbias;
 
-    team.for_rows(columns, [&](const Share &share, int64_t start, auto fetch_next) {
-        Held<Share> x, dy, dsum;
-        x.load(p, share, p.tensors.source, start);
-        dy.load(p, share, p.tensors.dy, start);
-        fetch_next(p.tensors.source);
-        fetch_next(p.tensors.dy);
+    team.for_rows(columns, [&](const Share &share, int64_t start, auto next) {
+        await_copies();
+        x.turn();
+        dy.turn();
+        x.order(p, p.tensors.source, next);
+        dy.order(p, p.tensors.dy, next);
 
-        GradientMoments row = {{float(share.elements()), is_centered(p) ? x.sample(share) : 0}};
+        GradientMoments row = {{float(share.elements()), is_centered(p) ? share.sample(x) : 0}};
         const auto add = [&](float x, float dy, float w) {
             row.g += dy * w;
             row.g_times_d += dy * w * row.x.add(x);
@@ -87,10 +103,8 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_backward(const hd_rows
         share.for_pieces([&](auto piece) { for_values(add, x[piece], dy[piece], weight[piece]); });
         if (!team.combine(row))
             return;
-        if (p.tensors.dsum) {
-            dsum.load(p, share, p.tensors.dsum, start);
-            fetch_next(p.tensors.dsum);
-        }
+        if (p.tensors.dsum)
+            next.prefetch(p.tensors.dsum);
 
         const Normalizer normalize(p, row.x);
         const float mean_g = is_centered(p) ? row.g * normalize.inverse_width : 0;
@@ -100,15 +114,23 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_backward(const hd_rows
         const auto plus = [](float a, float b) { return a + b; };
         const auto plus_product = [](float a, float b, float c) { return a + b * c; };
         const auto gradient = [&](float n, float dy, float w) {
-            return (dy * w - mean_g - n * mean_gn) * normalize.inverse_deviation;
+            return fmaf(n, -mean_gn, fmaf(dy, w, -mean_g)) * normalize.inverse_deviation;
         };
-        share.write(p, start, [&](auto piece) {
-            const auto n = map_values(normalize, x[piece]);
-            dweight[piece] = map_values(plus_product, dweight[piece], dy[piece], n);
-            dbias[piece] = map_values(plus, dbias[piece], dy[piece]);
-            const auto dx = map_values(gradient, n, dy[piece], weight[piece]);
-            return p.tensors.dsum ? map_values(plus, dx, dsum[piece]) : dx;
-        });
+        constexpr int AT_ONCE = Share::RAGGED ? 2 : 4; // more of dsum would not fit beside the sums
+#pragma unroll
+        for (int first = 0; first < Share::VECTORS; first += AT_ONCE) {
+            const Share part = share.slice(first, AT_ONCE);
+            Held<Share> dsum;
+            if (p.tensors.dsum)
+                dsum.load(p, part, p.tensors.dsum, start);
+            part.write(p, start, [&](auto piece) {
+                const auto n = map_values(normalize, x[piece]), dy_values = dy[piece];
+                dweight[piece] = map_values(plus_product, dweight[piece], dy_values, n);
+                dbias[piece] = map_values(plus, dbias[piece], dy_values);
+                const auto dx = map_values(gradient, n, dy_values, weight[piece]);
+                return p.tensors.dsum ? map_values(plus, dx, dsum[piece]) : dx;
+            });
+        }
     });
     if (p.tensors.dweight && p.exchange != HD_ROWS_PUBLISH)
         dweight.publish(team, columns, 0);
@@ -129,7 +151,7 @@ extern "C" __global__ void norm_parameter_gradients(const __grid_constant__ hd_r
                                          : nullptr;
 
     float sum = 0;
-#pragma unroll 8
+#pragma unroll 16
     for (int group = lane; group < (gradient ? p.groups : 0); group += p.team_threads)
         sum += p.partial_sums[group * 2 * width + index];
     sums[threadIdx.x] = sum;

@@ -23,19 +23,22 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_forward(const hd_rows_
     Team<T, Moments, true, false, FORM> team(p);
     using Share = typename decltype(team)::Share;
     const Share columns = team.own_share();
+    if (p.staged)
+        team.first(columns).prefetch(p.tensors.source);
+    prefetch_parameters(p, columns);
     const Parameter<Share, 0> weight(p, columns);
     const Parameter<Share, 1> bias(p, columns);
 
-    team.for_rows(columns, [&](const Share &share, int64_t start, auto fetch_next) {
+    team.for_rows(columns, [&](const Share &share, int64_t start, auto next) {
         Held<Share> x;
         x.load(p, share, p.tensors.source, start);
-        fetch_next(p.tensors.source);
+        next.prefetch(p.tensors.source);
         if (p.tensors.residual) {
-            fetch_next(p.tensors.residual);
+            next.prefetch(p.tensors.residual);
             add_residual(p, share, start, x);
         }
 
-        Moments row = {float(share.elements()), is_centered(p) ? x.sample(share) : 0};
+        Moments row = {float(share.elements()), is_centered(p) ? share.sample(x) : 0};
         share.for_pieces([&](auto piece) { for_values([&](float x) { row.add(x); }, x[piece]); });
         if (!team.combine(row))
             return;

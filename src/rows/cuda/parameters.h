@@ -36,8 +36,8 @@ typedef struct {
 #endif
 
 /* A wide forward pass holds 32 values of a row, and a backward pass 64 bytes of two tensors; that
- * of a norm also two sums for each column. The registers are the fewest that spill next to nothing,
- * as spills cost a fifth of the speed. */
+ * of a norm keeps those in shared memory, and holds two sums for each column. The registers are the
+ * fewest that spill next to nothing, as spills cost a fifth of the speed. */
 HD_ROWS_CONSTANT hd_rows_budget hd_rows_budget_of(bool norm, bool backward, hd_rows_form form,
                                                   int element_bytes) {
     /* clang-format off */
@@ -46,7 +46,7 @@ HD_ROWS_CONSTANT hd_rows_budget hd_rows_budget_of(bool norm, bool backward, hd_r
         {{48,  72,  64,  80}, {48,  64,  64,  80}},  /* softmax forward */
         {{48,  72,  64,  80}, {48,  72,  64,  80}},  /* softmax backward */
         {{48,  72,  72,  96}, {56,  72,  72,  80}},  /* norm forward */
-        {{96, 128, 128, 128}, {96, 168, 168, 168}}}; /* norm backward */
+        {{80, 96, 96, 128}, {80, 128, 128, 128}}}; /* norm backward */
     /* clang-format on */
     const int wide = backward ? 4 : 2 * element_bytes, narrow = form & HD_ROWS_RAGGED ? 4 : 2;
     const hd_rows_budget budget = {form & HD_ROWS_WIDE ? wide : narrow,

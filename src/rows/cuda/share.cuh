@@ -10,9 +10,12 @@
 #include "cuda/vectors.cuh"
 #include "rows/cuda/parameters.h"
 
+// A block's shared memory: its parameters, and then its inboxes.
+extern __shared__ float4 stage[];
+
 // A vector (N > 1), or an element of the head or the tail (N = 1).
 template <int N> struct Piece {
-    int slot;   // among the thread's vectors; or 0 for the head and 1 for the tail
+    int slot;   // among the thread's vectors; or its edges
     int offset; // in elements, from the share's first column
 };
 
@@ -20,6 +23,10 @@ template <class Element, int MAX_VECTORS, hd_rows_form FORM> struct Share {
     using T = Element;
     static constexpr int VECTORS = MAX_VECTORS, LENGTH = vector_length<T>;
     static constexpr bool WIDE = FORM & HD_ROWS_WIDE, RAGGED = FORM & HD_ROWS_RAGGED;
+
+    // A whole warp has threads enough for the tail and then the head. A smaller team may need the
+    // same thread for both.
+    static constexpr int EDGES = !RAGGED ? 0 : WIDE ? 1 : 2;
 
     int64_t column; // of its first vector
     int step, count;
@@ -42,10 +49,14 @@ template <class Element, int MAX_VECTORS, hd_rows_form FORM> struct Share {
 #pragma unroll
         for (int i = 0; i < VECTORS; i++)
             count += i * step < room;
-        has_edge[0] = RAGGED && rank == 0 && lane < head;
-        has_edge[1] = RAGGED && rank == p.team_blocks - 1 && tail + lane < width;
-        edge_offset[0] = lane - column;
-        edge_offset[1] = tail + lane - column;
+        const int own_tail = rank == p.team_blocks - 1 ? width - tail : 0;
+        const int in_head = WIDE ? lane - own_tail : lane;
+        const bool has_tail = RAGGED && lane < own_tail;
+        const bool has_head = RAGGED && rank == 0 && in_head >= 0 && in_head < head;
+        has_edge[0] = has_tail || (WIDE && has_head);
+        has_edge[1] = has_head && !WIDE;
+        edge_offset[1] = in_head - column;
+        edge_offset[0] = has_tail || !WIDE ? tail + lane - column : edge_offset[1];
     }
 
     // Nothing, unless the row exists.
@@ -66,6 +77,11 @@ template <class Element, int MAX_VECTORS, hd_rows_form FORM> struct Share {
         return share;
     }
 
+    // Where the vectors begin that the thread's block has of the row, if a team has whole blocks.
+    HD_DEVICE int64_t block_column(const hd_rows_parameters &p) const {
+        return column - (threadIdx.x / WARP * p.vectors * WARP + threadIdx.x % WARP) * LENGTH;
+    }
+
     HD_DEVICE int elements() const {
         return count * LENGTH + has_edge[0] + has_edge[1];
     }
@@ -79,7 +95,7 @@ template <class Element, int MAX_VECTORS, hd_rows_form FORM> struct Share {
 
     template <class Function> HD_DEVICE void for_edges(Function function) const {
 #pragma unroll
-        for (int i = 0; i < 2 * RAGGED; i++)
+        for (int i = 0; i < EDGES; i++)
             if (has_edge[i])
                 function(Piece<1>{i, edge_offset[i]});
     }
@@ -87,6 +103,13 @@ template <class Element, int MAX_VECTORS, hd_rows_form FORM> struct Share {
     template <class Function> HD_DEVICE void for_pieces(Function function) const {
         for_vectors(function);
         for_edges(function);
+    }
+
+    // Any one of the share's values; 0 if there is none.
+    template <class Values> HD_DEVICE float sample(const Values &values) const {
+        float value = 0;
+        for_edges([&](auto piece) { value = values[piece].at[0]; });
+        return count ? values[Piece<LENGTH>{}].at[0] : value;
     }
 
     // `start` is the index of the share's first column in the tensor, here and below.
@@ -152,12 +175,5 @@ template <class Share> struct Held {
     }
     HD_DEVICE void set(Piece<1> piece, const Floats<1> &values) {
         edges[piece.slot] = T(values.at[0]);
-    }
-
-    // Any one of the values; 0 if there is none.
-    HD_DEVICE float sample(const Share &share) const {
-        float value = 0;
-        share.for_edges([&](auto piece) { value = float(edges[piece.slot]); });
-        return share.count ? widen<T>(vectors[0]).at[0] : value;
     }
 };

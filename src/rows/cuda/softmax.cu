@@ -4,10 +4,10 @@
 template <class T, hd_rows_form FORM> HD_DEVICE void softmax_forward(const hd_rows_parameters &p) {
     Team<T, Exponentials, false, false, FORM> team(p);
     using Share = typename decltype(team)::Share;
-    team.for_rows(team.own_share(), [&](const Share &share, int64_t start, auto fetch_next) {
+    team.for_rows(team.own_share(), [&](const Share &share, int64_t start, auto next) {
         Held<Share> x;
         x.load(p, share, p.tensors.source, start);
-        fetch_next(p.tensors.source);
+        next.prefetch(p.tensors.source);
 
         Exponentials row = Exponentials::none();
         share.for_pieces([&](auto piece) {
@@ -35,12 +35,12 @@ template <class T, hd_rows_form FORM> HD_DEVICE void softmax_forward(const hd_ro
 template <class T, hd_rows_form FORM> HD_DEVICE void softmax_backward(const hd_rows_parameters &p) {
     Team<T, GradientSum, false, true, FORM> team(p);
     using Share = typename decltype(team)::Share;
-    team.for_rows(team.own_share(), [&](const Share &share, int64_t start, auto fetch_next) {
+    team.for_rows(team.own_share(), [&](const Share &share, int64_t start, auto next) {
         Held<Share> y, dy;
         y.load(p, share, p.tensors.source, start);
         dy.load(p, share, p.tensors.dy, start);
-        fetch_next(p.tensors.source);
-        fetch_next(p.tensors.dy);
+        next.prefetch(p.tensors.source);
+        next.prefetch(p.tensors.dy);
 
         GradientSum row = GradientSum::none();
         share.for_pieces([&](auto piece) {

@@ -114,20 +114,35 @@ template <class T, class Summary, bool NORM, bool BACKWARD, hd_rows_form FORM> s
             rank, lane);
     }
 
-    // Calls work(share, start, fetch_next) for each of the team's rows. All teams of a block make
-    // as many calls, since their lanes shuffle together; past the last row the share is empty.
-    // fetch_next(tensor) starts that tensor's next row on its way.
+    // A row that the team has yet to take.
+    struct Coming {
+        const Share &share;
+        bool exists;
+        int64_t start;
+
+        HD_DEVICE void prefetch(const void *tensor) const {
+            if (exists)
+                share.only_if(true).prefetch(tensor, start);
+        }
+    };
+
+    // Only before for_rows().
+    HD_DEVICE Coming first(const Share &share) const {
+        return {share, first_row + index < p.problem.outer,
+                (first_row + index) * p.problem.width + share.column};
+    }
+
+    // Calls work(share, start, next) for each of the team's rows. All teams of a block make as many
+    // calls, since their lanes shuffle together; past the last row the share is empty.
     template <class Work> HD_DEVICE void for_rows(const Share &share, Work work) {
         const int64_t rows = p.problem.outer, stride = p.groups * teams;
         const int64_t step = stride * p.problem.width;
-        int64_t start = (first_row + index) * p.problem.width + share.column;
+        int64_t start = first(share).start;
         for (; first_row < rows; first_row += stride, round++) {
             const int64_t left = rows - first_row;
             asm volatile("" : "+l"(start)); // as afresh()
-            work(share.only_if(index < left), start, [&](const void *tensor) {
-                if (index < left - stride)
-                    share.only_if(true).prefetch(tensor, start + step);
-            });
+            work(share.only_if(index < left), start,
+                 Coming{share, index < left - stride, start + step});
             start += step;
         }
     }
