@@ -49,10 +49,6 @@ HD_DEVICE Vector load_once(const void *from) {
     return v;
 }
 
-HD_DEVICE void prefetch_to_l1(const void *address) {
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-}
-
 HD_DEVICE void prefetch_to_l2(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }

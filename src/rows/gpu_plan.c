@@ -277,7 +277,7 @@ static void explain(const heddle_rows_problem *problem, const hd_device *device,
         hd_divide_up(problem->outer, t->groups * (t->launch.threads / t->team_threads)));
     hd_explain_noted(explanation, "reads_of_the_input", t->exchange == HD_ROWS_COLLECT ? 2 : 1,
                      t->exchange == HD_ROWS_COLLECT ? "one launch sums up, and another writes"
-                                                    : "a row stays in registers");
+                                                    : "a row stays on the chip");
     hd_explain_launch(explanation, &device->gpu, &t->launch);
 }
 

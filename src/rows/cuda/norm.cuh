@@ -62,23 +62,6 @@ struct Normalizer {
     }
 };
 
-// The first blocks find the parameters in no cache, and would wait for one vector after another.
-template <class Share>
-HD_DEVICE void prefetch_parameters(const hd_rows_parameters &p, const Share &share) {
-    unsigned sms;
-    asm("mov.u32 %0, %%nsmid;" : "=r"(sms));
-    if (blockIdx.x >= sms && p.team_blocks == 1)
-        return;
-    const int bytes = p.problem.float32_parameters ? sizeof(float) : sizeof(typename Share::T);
-    const auto prefetch = [&](const void *parameter) {
-        const char *own = static_cast<const char *>(parameter) + share.column * bytes;
-        if (parameter)
-            share.for_pieces([&](auto piece) { prefetch_to_l1(own + piece.offset * bytes); });
-    };
-    prefetch(p.tensors.weight);
-    prefetch(p.tensors.bias);
-}
-
 // A thread's columns of the weight (PART 0) or the bias (PART 1). Staging them costs
 // time once, and then serves all its rows at any alignment, in any type, and without a trip to L2.
 template <class Share, int PART, bool ALWAYS_STAGED = Share::RAGGED> struct Parameter {

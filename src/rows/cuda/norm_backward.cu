@@ -84,7 +84,6 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_backward(const hd_rows
     Inbox<Share, 1> dy(p);
     x.order(p, p.tensors.source, team.first(columns));
     dy.order(p, p.tensors.dy, team.first(columns));
-    prefetch_parameters(p, columns);
     const Parameter<Share, 0, true> weight(p, columns);
     ColumnSums<Share> dweight, dbias;
 

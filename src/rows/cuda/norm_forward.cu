@@ -19,13 +19,26 @@ HD_DEVICE void add_residual(const hd_rows_parameters &p, const Share &share, int
         x.store(share, p.tensors.sum, start);
 }
 
+// Clusters all start at once, and would wait for memory at each vector that they stage. Blocks that
+// come and go must not do this: so many requests for the same few lines jam L2.
+template <class Share>
+HD_DEVICE void prefetch_parameter(const hd_rows_parameters &p, const Share &share,
+                                  const void *parameter) {
+    const int bytes = p.problem.float32_parameters ? sizeof(float) : sizeof(typename Share::T);
+    const char *own = static_cast<const char *>(parameter) + share.column * bytes;
+    if (parameter)
+        share.for_pieces([&](auto piece) { prefetch_to_l2(own + piece.offset * bytes); });
+}
+
 template <class T, hd_rows_form FORM> HD_DEVICE void norm_forward(const hd_rows_parameters &p) {
     Team<T, Moments, true, false, FORM> team(p);
     using Share = typename decltype(team)::Share;
     const Share columns = team.own_share();
-    if (p.staged)
+    if (team.exchange() == HD_ROWS_CLUSTER) {
         team.first(columns).prefetch(p.tensors.source);
-    prefetch_parameters(p, columns);
+        prefetch_parameter(p, columns, p.tensors.weight);
+        prefetch_parameter(p, columns, p.tensors.bias);
+    }
     const Parameter<Share, 0> weight(p, columns);
     const Parameter<Share, 1> bias(p, columns);
 

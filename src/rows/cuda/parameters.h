@@ -1,6 +1,6 @@
 /* What the host and the CUDA kernels of the row operations agree on.
  *
- * A *team* of threads holds one row in its registers, 16 bytes to a *vector*. It is part of a warp,
+ * A *team* of threads holds one row on the chip, 16 bytes to a *vector*. It is part of a warp,
  * a block, or several blocks. Each thread sums up its share, the team combines the summaries, and
  * each thread writes its share of the result. Then the team takes its next row, if it has one. */
 #ifndef HD_ROWS_CUDA_PARAMETERS_H
