@@ -12,7 +12,7 @@ namespace {
 
 [[noreturn]] void refuse_type(const char *name, nb::handle array) {
     if (nb::hasattr(array, "dtype"))
-        throw_type_error(name, " has the dtype ", nb::str(array.attr("dtype")).c_str(),
+        throw_type_error(name, " has the dtype ", nb::str("{}").format(array.attr("dtype")).c_str(),
                          ", which Heddle lacks or DLPack cannot pass");
     throw_type_error(name, " must be an array that shares its memory through DLPack; this ",
                      nb::inst_name(array).c_str(), " does not");

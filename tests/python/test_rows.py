@@ -202,6 +202,25 @@ def assert_works_in(convert, back):
     np.testing.assert_array_equal(back(bits), np.packbits(x > 0, -1))
 
 
+def test_arrays_that_only_look_plain():
+    """The quick way for dense arrays on the CPU must leave these to the general one."""
+    x, weight = torch.randn(4, 8), torch.randn(8)
+    expected = functional.rms_norm(x.double(), (8,), weight.double(), 1e-6)
+    for lazy_x, lazy_weight in (torch._neg_view(-x), weight), (x, torch._neg_view(-weight)):
+        assert_near(heddle.rms_norm(lazy_x, lazy_weight), expected)
+    assert_near(heddle.rms_norm(x, torch.nn.Parameter(weight)), expected)
+    assert_near(heddle.rms_norm(x, weight.repeat_interleave(2)[::2]), expected)
+
+    misaligned = np.frombuffer(b"." + x.numpy().tobytes(), np.float32, offset=1).reshape(4, 8)
+    assert_near(torch.from_numpy(heddle.rms_norm(misaligned, weight.numpy())), expected)
+    with pytest.raises(TypeError, match="x has the dtype >f4"):
+        heddle.softmax(x.numpy().astype(">f4"))
+    with pytest.raises(TypeError, match="x has the dtype complex64"):
+        heddle.compare_and_bitpack(x.numpy().astype(np.complex64), 0)
+    with pytest.raises(ValueError, match="weight has the shape"):
+        heddle.rms_norm(x, weight[:7])
+
+
 def test_numpy():
     assert_works_in(np.asarray, np.asarray)
 
