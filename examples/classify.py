@@ -1,4 +1,4 @@
-"""Labels a photograph with a pretrained ResNet-18, with every convolution on Heddle.
+"""Labels a photograph with a pretrained ResNet-18, which one line puts on Heddle.
 
     pip install . timm scikit-image
     python examples/classify.py [PHOTO]
@@ -7,10 +7,10 @@ The weights come from huggingface.co. Exits with 1 if the result is not PyTorch'
 """
 
 import argparse
+import copy
 import statistics
 import sys
 import time
-from collections.abc import Callable
 
 import skimage.data
 import timm
@@ -23,50 +23,20 @@ import heddle
 MODEL = "hf-hub:timm/resnet18.a1_in1k"
 TOLERANCE = 1e-4
 
-Network = Callable[[Tensor], Tensor]
-
-
-def fuse(conv: nn.Conv2d, norm: nn.BatchNorm2d, *post_ops: str) -> heddle.Conv2d:
-    """One Heddle layer for a convolution, its batch norm, and what follows them."""
-    folded = nn.utils.fuse_conv_bn_eval(conv, norm)
-    return heddle.Conv2d(folded.weight, folded.bias, conv.stride, conv.padding, post_ops=post_ops)
-
-
-def convert_block(block: nn.Module) -> Network:
-    first = fuse(block.conv1, block.bn1, "relu")
-    second = fuse(block.conv2, block.bn2, "sum", "relu")
-    shortcut = fuse(*block.downsample) if block.downsample else nn.Identity()
-    return lambda x: second(first(x), addend=shortcut(x))
-
-
-def convert(model: nn.Module) -> Network:
-    """The same network. PyTorch still does the pooling and the last, linear layer."""
-    blocks = [*model.layer1, *model.layer2, *model.layer3, *model.layer4]
-    stem = fuse(model.conv1, model.bn1, "relu")
-    steps = [stem, model.maxpool, *map(convert_block, blocks), model.forward_head]
-
-    def network(x: Tensor) -> Tensor:
-        for step in steps:
-            x = step(x)
-        return x
-
-    return network
-
 
 def load_photo(path: str | None, model: nn.Module) -> Tensor:
     photo = Image.open(path) if path else Image.fromarray(skimage.data.chelsea())
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
-    x = transform(ImageOps.exif_transpose(photo).convert("RGB"))
-    return x[None].contiguous(memory_format=torch.channels_last)
+    return transform(ImageOps.exif_transpose(photo).convert("RGB"))[None]
 
 
-def median_milliseconds(networks: list[Network], x: Tensor, rounds: int = 20) -> list[float]:
-    """The networks take turns, so that a change in the machine's speed meets them alike."""
-    times: list[list[float]] = [[] for _ in networks]
+def median_milliseconds(models: list[nn.Module], x: Tensor, rounds: int = 20) -> list[float]:
+    """The models take turns, so that a change in the machine's speed meets them alike."""
+    times: list[list[float]] = [[] for _ in models]
     for _ in range(rounds):
-        for network, own_times in zip(networks, times, strict=True):
+        for model, own_times in zip(models, times, strict=True):
             start = time.perf_counter()
-            network(x)
+            model(x)
             own_times.append(1000 * (time.perf_counter() - start))
     return [statistics.median(own_times) for own_times in times]
 
@@ -80,14 +50,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("photo", nargs="?", help="default: scikit-image's cat")
     path = parser.parse_args().photo
-    model = timm.create_model(MODEL, pretrained=True).eval().to(memory_format=torch.channels_last)
+    model = timm.create_model(MODEL, pretrained=True).eval()
+    eager = copy.deepcopy(model)
     try:
         x = load_photo(path, model)
     except OSError as error:
         parser.error(str(error))
 
-    network = convert(model)
-    logits, expected = network(x)[0], model(x)[0]
+    model = heddle.torch.optimize(model)
+
+    logits, expected = model(x)[0], eager(x)[0]
     labels = timm.data.ImageNetInfo()
     for index in top_five(logits):
         print(f"{logits.softmax(0)[index]:6.1%}  {labels.index_to_description(index)}")
@@ -96,7 +68,7 @@ def main() -> int:
     difference = (logits - expected).abs().max().item()
     print(f"\nThe top five {'are' if same_five else 'are NOT'} PyTorch's.")
     print(f"The logits differ from PyTorch's by at most {difference:.1e}.")
-    ours, theirs = median_milliseconds([network, model], x)
+    ours, theirs = median_milliseconds([model, eager], x)
     print(f"Heddle takes {ours:.1f} ms, PyTorch {theirs:.1f} ms.")
     return 0 if same_five and difference <= TOLERANCE else 1
 

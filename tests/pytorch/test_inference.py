@@ -1,9 +1,13 @@
 """What optimize() fuses, and that it shows nowhere else."""
 
 import copy
+import gc
 import inspect
 import io
+import itertools
+import pickle
 import threading
+import weakref
 
 import pytest
 import torch
@@ -66,6 +70,14 @@ def test_layers_at_changing_sizes_and_layouts(layers):
         assert {row.runs_on for row in rows_of(fast)} == {"heddle"}
         with torch.no_grad():
             assert fast(x).is_contiguous() == eager(x).is_contiguous()
+
+
+def test_one_recording_serves_all_sizes():
+    passes = itertools.count()
+    _, fast = twins(Net(lambda net, x: next(passes) is None or residual(net, x)).eval())
+    with torch.no_grad():
+        assert [fast(image(size)).shape[2] for size in range(4, 24)] == list(range(4, 24))
+    assert next(passes) == 1
 
 
 def test_the_first_call_gives_the_same_bits_as_the_second():
@@ -155,6 +167,24 @@ def test_a_copy_is_optimized_and_independent(duplicate):
     change_in_place(fast)
     assert_matches(eager, other, image())
     assert is_on_heddle(other, "conv2d", "batch_norm")
+
+
+def test_saved_models_keep_naming_the_same_classes():
+    """Files that users have stored depend on these names, and on what they are called with."""
+    model = heddle.torch.optimize(heddle.torch.SyncBatchNorm(4))
+    stream = pickle.dumps(model, protocol=2)
+    assert b"cheddle.torch._forward\nForward\n" in stream
+    assert b"cheddle.torch._sync_batch_norm\nSyncBatchNorm\n" in stream
+    assert model.forward.__reduce__()[1:] == ((model,),)
+
+
+def test_a_model_that_is_dropped_is_freed():
+    _, fast = twins(Net(residual).eval())
+    assert_matches(fast, fast, image())
+    weight = weakref.ref(fast.first[0].weight)
+    del fast
+    gc.collect()
+    assert weight() is None
 
 
 def test_the_model_keeps_its_parts():

@@ -95,6 +95,18 @@ def with_autograd(net, x):
         return torch.autograd.grad(net.first[0](x).square().sum(), x)
 
 
+def filled_unseen(net, x):
+    """As by an extension in C++."""
+    y = torch.zeros_like(x)
+    with torch._C.DisableTorchFunction():
+        y.copy_(x)
+    return net.first(y)
+
+
+class Doubled(torch.autograd.Function):
+    forward = staticmethod(lambda ctx, x: 2 * x)
+
+
 OUTSIDE = [torch.ones(1)]
 
 
@@ -106,6 +118,8 @@ OUTSIDE = [torch.ones(1)]
         (sizes_from_data, "sizes may depend on the data"),
         (changes_a_view, "changes a view"),
         (counts_calls, "sets attributes|keep changing"),
+        (filled_unseen, "another result"),
+        (lambda net, x: net.first(Doubled.apply(x)), "autograd function"),
         (with_autograd, "changes how autograd"),
         (lambda net, x: net.first(x) + OUTSIDE[0], "from outside"),
         (lambda net, x: torch.neg(net.first(x), out=torch.empty(0)), "out="),

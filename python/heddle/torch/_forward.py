@@ -14,8 +14,10 @@ from heddle.torch._watch import StateWatch, has_hooks
 
 Model = TypeVar("Model", bound=nn.Module)
 
-_ROUTED_LAYERS = (nn.Conv2d, nn.ConvTranspose2d, nn.modules.batchnorm._BatchNorm, nn.LayerNorm)
-_ROUTED_LAYERS += (nn.RMSNorm, nn.Softmax, nn.LogSoftmax, nn.Softmax2d)
+_ROUTED_LAYERS = (
+    *(nn.Conv2d, nn.ConvTranspose2d, nn.modules.batchnorm._BatchNorm),
+    *(nn.LayerNorm, nn.RMSNorm, nn.Softmax, nn.LogSoftmax, nn.Softmax2d),
+)
 _ROUTED_NAMES = {func.__name__ for func in ROUTES}
 
 # While it is watched, this takes another path with other results at padded positions.
@@ -56,14 +58,9 @@ class Forward(Runner):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_compiling():
             return self.forward(*args, **kwargs)
-        if args and type(args[0]) is Tensor and (reason := self._why_not_worth_it(args[0])):
-            self.last = reason
-            self.placements.clear()
-            return type(self._module).forward(self._module, *args, **kwargs)
         return self.run(args, kwargs)
 
-    def _why_not_worth_it(self, x: Tensor) -> str | None:
-        """Where the checks before a pass would cost more than the pass can gain."""
+    def why_not_worth_it(self, x: Tensor) -> str | None:
         count = x.numel()
         if not x.is_cpu:
             return TOO_SMALL if count < LEAST_ELEMENTS_ON_GPU else None

@@ -54,11 +54,12 @@ def fuse_layers(layers: Sequence[Layer], uses: Counter[Value]) -> list[Layer]:
 
 
 def _joins(norm: Step, step: Step, uses: Counter[Value]) -> bool:
-    """If `step` is a sum or a ReLU that only the batch norm before it feeds, makes it one of that."""
+    """If `step` is a sum or a ReLU that alone reads the batch norm before it, merges the two."""
     if norm.func is not functional.batch_norm or "relu" in norm.extras or not is_pytorchs(step):
         return False
     y, operands = norm.results[0], step.operands()
-    if y not in operands or uses[y] > 1 or any(value.shape != y.shape for value in operands):
+    alike = all((v.shape, v.dtype) == (y.shape, y.dtype) and v.stored is None for v in operands)
+    if y not in operands or uses[y] > 1 or not alike:
         return False
     if step.name == "relu":
         norm.extras["relu"] = True

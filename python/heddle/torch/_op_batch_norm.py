@@ -65,11 +65,10 @@ def batch_norm(
     )
     fused: dict[str, Any] = {"addend": addend, "relu": relu}
     if training:
-        updated = [None, None]
         if running_mean is not None:
-            updated = torch.stack((running_mean, running_var), out=running).unbind()
-        out = (y, mean, invstd, mask)[: 3 + relu]
-        heddle.batch_norm_training(x, weight, bias, *updated, momentum, eps, **fused, out=out)
+            running_mean, running_var = torch.stack((running_mean, running_var), out=running)
+        parameters = weight, bias, running_mean, running_var, momentum, eps
+        heddle.batch_norm_training(x, *parameters, **fused, out=(y, mean, invstd, mask)[: 3 + relu])
     elif running_mean is None or running_var is None:
         raise ValueError("without training, running_mean and running_var must be given")
     else:

@@ -145,14 +145,7 @@ class Program:
 
         parts: list[Step | Segment] = []
         for run in _runs((step for step in trace.steps if step not in hoisted), constants):
-            if isinstance(run, Step):
-                parts.append(run)
-            elif any(map(_gains, run)):
-                parts.append(self._segment(run))
-            else:
-                for layer in run:
-                    layer.steps[0].placement = TOO_SMALL
-                    parts += layer.steps
+            parts += [run] if isinstance(run, Step) else self._parts_for(run)
         del self._built
         self.fused = fuse_batch_norms(parts, self._uses)
         parts = [part for part in parts if part not in self.fused]
@@ -166,6 +159,15 @@ class Program:
 
     def segments(self) -> list[Segment]:
         return [part for part in self.parts if isinstance(part, Segment)]
+
+    def _parts_for(self, run: list[Layer]) -> Sequence[Step | Segment]:
+        try:
+            require(any(map(_gains, run)), TOO_SMALL)
+            return [self._segment(run)]
+        except (DeclinedError, ValueError) as error:
+            for layer in run:
+                layer.steps[0].placement = str(error)
+            return [layer.steps[0] for layer in run]
 
     def _segment(self, run: list[Layer]) -> Segment:
         of_rows = any(map(_is_of_rows, run))

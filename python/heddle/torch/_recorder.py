@@ -20,8 +20,10 @@ from torch.utils import _pytree as pytree
 from heddle.torch._routes import PLAIN_TENSORS, ROUTES, DeclinedError, dispatch, require
 from heddle.torch._steps import Step, Value, leaves, name_of, replace
 
-CONSTANTS = (bool, int, float, str, type(None), type(...))
-CONSTANTS += (torch.Size, torch.dtype, torch.device, torch.layout, torch.memory_format)
+CONSTANTS = (
+    *(bool, int, float, str, type(None), type(...), np.int32, np.int64, np.float32, np.float64),
+    *(torch.Size, torch.dtype, torch.device, torch.layout, torch.memory_format),
+)
 
 # What may be asked about a tensor: of its kind, and of its size.
 _KIND = {"dim", "ndim", "ndimension", "dtype", "device", "layout", "element_size"}
@@ -86,8 +88,10 @@ def _dense_order(tensor: Tensor) -> tuple[int, ...] | None:
 
 
 def _calling_module() -> nn.Module | None:
+    """Declines inside an autograd function, which often passes tensors to code that is not seen."""
     frame = inspect.currentframe()
     while frame and frame.f_code is not nn.Module._call_impl.__code__:
+        require(frame.f_code.co_varnames[:1] != ("ctx",), "it calls an autograd function")
         frame = frame.f_back
     return frame and frame.f_locals["self"]
 
@@ -144,7 +148,9 @@ class Recorder(TorchFunctionMode):
         require(usual and not tensor.is_nested, "it uses a tensor that is not plain and strided")
         tracked = tensor.requires_grad and self._grad_mode
         is_plain = tensor.dtype == torch.float32 and tensor.is_cpu and not tracked
-        value = Value(tuple(tensor.shape), _dense_order(tensor), is_plain, maker=maker)
+        value = Value(
+            tuple(tensor.shape), tensor.dtype, _dense_order(tensor), is_plain, maker=maker
+        )
         self._seen[id(tensor)] = weakref.ref(tensor), value
         return value
 

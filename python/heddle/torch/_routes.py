@@ -4,6 +4,7 @@ Each route has the signature of a function that it takes over. It gives a call t
 or declines: then PyTorch runs the call, or raises its own error about it.
 """
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -43,10 +44,11 @@ def require(condition: object, otherwise: str) -> None:
 
 
 def pair(value: int | Sequence[int]) -> tuple[int, int]:
-    both = (value,) if isinstance(value, int) else value
-    if not (0 < len(both) <= 2 and type(both[0]) is type(both[-1]) is int):
-        raise DeclinedError("a size is not one or two integers")
-    return both[0], both[-1]
+    """Raises TypeError for anything but one or two integers."""
+    both: Any = value if isinstance(value, tuple | list) else (value,)
+    if not 0 < len(both) <= 2:
+        raise TypeError(f"{value} is not one or two sizes")
+    return operator.index(both[0]), operator.index(both[-1])
 
 
 def padding_of(

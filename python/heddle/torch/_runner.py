@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
+from torch.utils import _pytree as pytree
 
 from heddle.torch._program import Program
 from heddle.torch._recorder import CONSTANTS, Recorder, context_allows_traces, pytorch_is_plain
@@ -69,6 +70,16 @@ def _with_sizes(key: Any, inputs: Sequence[Tensor]) -> Any:
     return key, *[x.shape for x in inputs]
 
 
+def _agree(actual: Any, expected: Any) -> bool:
+    """Whether two results differ by no more than rounding could explain."""
+    if not isinstance(expected, Tensor) or actual.shape != expected.shape:
+        return not isinstance(expected, Tensor)
+    if not expected.is_floating_point():
+        return bool((actual != expected).sum() <= 0.01 * expected.numel())
+    actual, expected = (t.detach().nan_to_num(0, 0, 0) for t in (actual, expected))
+    return bool(torch.dist(actual, expected) <= 0.01 * expected.norm())
+
+
 class Runner:
     """Subclasses say what the pass is, and what it depends on."""
 
@@ -90,6 +101,10 @@ class Runner:
         """Whether the pass itself, and not only the modules in it, calls what Heddle has."""
         return True
 
+    def why_not_worth_it(self, x: Tensor) -> str | None:
+        """If the checks before a pass on this first argument would cost more than it can gain."""
+        return None
+
     def why_untraceable(self) -> str | None:
         """What rules a trace out, among the things that watch() watches."""
         return None
@@ -105,6 +120,10 @@ class Runner:
     def run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if not pytorch_is_plain() or (_thread.recorder and not _thread.recorder.failure):
             return self.forward(*args, **kwargs)
+        if args and type(args[0]) is Tensor and (reason := self.why_not_worth_it(args[0])):
+            self.last, self.placements = reason, {}
+            return self.forward(*args, **kwargs)
+
         self._credit += self._credit < _MOST_CREDIT
         described = _describe((*args, *kwargs.values()))
         found: Program | StateWatch | str = "autocast or checkpointing is on"
@@ -164,9 +183,12 @@ class Runner:
 
         trace = recorder.trace
         program = Program(trace, [p for p in self._programs.values() if isinstance(p, Program)])
+        if not (trace.changed or trace.is_random):
+            # Running it now tests it, and gives this call the bits that later ones will have.
+            expected, result = result, program.run(inputs)
+            if not all(map(_agree, pytree.tree_leaves(result), pytree.tree_leaves(expected))):
+                self._keep(key, "its recording gives another result")
+                return expected
         self._keep(key if trace.any_size else _with_sizes(key, inputs), program)
         self.on_new_program()
-        if trace.changed or trace.is_random:
-            return result
-        del result  # this call gives the bits that later ones will
-        return program.run(inputs)
+        return result

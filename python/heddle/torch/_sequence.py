@@ -16,7 +16,7 @@ from heddle.torch._steps import Value
 
 _MOST_PLANS = 8
 
-_Planned = tuple[SequencePlan, list[tuple[Sequence[int], Sequence[int]]]]
+_Planned = tuple[SequencePlan, Sequence[tuple[Sequence[int], Sequence[int]]]]
 """A plan, and the shape and the strides of each output."""
 
 
@@ -94,6 +94,7 @@ class BuiltSequence:
         return same_layers and all(map(_same, self._arrays, other._arrays))
 
     def _plan(self, inputs: Sequence[Tensor]) -> _Planned:
+        shapes: list[Sequence[int]]
         if self._of_rows:
             shapes = [(prod(x.shape[:-1]), x.shape[-1], 1, 1, True) for x in inputs]
         else:

@@ -62,9 +62,11 @@ class HeddleConvolution(torch.autograd.Function):
         if wanted[0]:
             dx = _core.conv_backward_data(ctx.layer, dy, weight, x.shape, 4, None, None)
         if wanted[1] or wanted[2]:
-            out = wanted[1] and torch.empty_like(weight), None if wanted[2] else False
+            dweight = torch.empty_like(weight) if wanted[1] else False
             x = _op_conv.laid_out(x, channels_last)
-            parameters = _core.conv_backward_weights(ctx.layer, x, dy, weight.shape, False, *out)
+            parameters = _core.conv_backward_weights(
+                ctx.layer, x, dy, weight.shape, False, dweight, None if wanted[2] else False
+            )
         return dx, *parameters, *[None] * 7
 
 

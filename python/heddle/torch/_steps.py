@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from heddle.torch._routes import ROUTES, Placement, dispatch
@@ -14,6 +15,7 @@ class Value:
     """A tensor in one state: changing it in place makes another value."""
 
     shape: tuple[int, ...]
+    dtype: torch.dtype
     order: tuple[int, ...] | None
     """Its axes from the outermost in memory, if it was dense."""
     is_plain: bool

@@ -28,9 +28,10 @@ class _Synchronised(torch.autograd.Function):
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise NotImplementedError("SyncBatchNorm has no second derivative")
-        sums, dweight, dbias = heddle.batch_norm_backward_sums(dy, *ctx.saved_tensors)
+        x, weight, mean, invstd = ctx.saved_tensors
+        sums, dweight, dbias = heddle.batch_norm_backward_sums(dy, x, weight, mean, invstd)
         distributed.all_reduce(sums, group=ctx.group)
-        dx = heddle.batch_norm_backward_apply(dy, *ctx.saved_tensors, sums)
+        dx = heddle.batch_norm_backward_apply(dy, x, weight, mean, invstd, sums)
         both = zip((dx, dweight, dbias), ctx.needs_input_grad, strict=False)
         return *(gradient if wanted else None for gradient, wanted in both), None, None
 
