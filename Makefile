@@ -4,6 +4,7 @@
 #   make run             checks and times the layers of NETWORK
 #   make test            the tests of the library, the command, Python and the examples
 #   make test-sanitized  those of the library and the command, under ASan and UBSan
+#   make test-arm        those of the CPU's kernels, built for 64-bit Arm and run under qemu
 #   make test-gpu        make test on a GPU, and its kernels under compute-sanitizer
 #   make lint            formatting, clang-tidy, ruff and mypy
 #   make format
@@ -15,6 +16,12 @@ PYTHON ?= python3
 BUILD_PACKAGES := gcc g++ libc6-dev cmake ninja-build pkg-config libhwloc-dev libjansson-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) ccache libcmocka-dev python3-dev python3-venv
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev libdnnl-dev git
+ARM_PACKAGES := $(BUILD_PACKAGES) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+
+# What is unpacked for Arm, and the test programs that between them run every kernel.
+ARM_LIBRARIES := libhwloc-dev libhwloc15 libudev1 libcmocka-dev libcmocka0 libjansson-dev libjansson4
+ARM_TESTS := conv_random conv_hard_cases devices_batch_norm devices_bitpack devices_rows \
+    rows_reproducible sequence_random
 
 VENV := build/venv/bin
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' '*.cpp' \
@@ -42,7 +49,8 @@ PYTEST := $(SIDE_BY_SIDE) $(VENV)/pytest --numprocesses=auto --maxprocesses=4 --
 export CCACHE_DIR := $(CURDIR)/build/cache/ccache
 CACHED := CMAKE_C_COMPILER_LAUNCHER=ccache
 
-.PHONY: all run test test-sanitized test-gpu lint format bench clean test-packages lint-packages
+.PHONY: all run test test-sanitized test-arm test-gpu lint format bench clean
+.PHONY: test-packages lint-packages arm-packages
 .NOTPARALLEL:
 
 all:
@@ -63,10 +71,17 @@ test: test-packages build/venv/test.installed
 
 test-sanitized: test-packages build/venv/test.installed
 	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON -DHEDDLE_CUDA=OFF \
-	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DCMAKE_C_FLAGS_RELEASE='-O1 -g1')
+	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DCMAKE_C_FLAGS_RELEASE='-O1 -g1' \
+	    -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
 	cmake --build build/sanitized
 	$(CTEST) build/sanitized
 	HEDDLE_COMMAND=build/sanitized/heddle $(PYTEST) tests/cli
+
+test-arm: arm-packages build/arm-packages/unpacked
+	$(call configure,arm,--toolchain scripts/arm.cmake -DHEDDLE_TESTS=ON -DHEDDLE_CUDA=OFF \
+	    -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DCMAKE_C_FLAGS_RELEASE=-O2)
+	cmake --build build/arm --target $(addprefix test_,$(ARM_TESTS))
+	HEDDLE_TEST_EMULATED=1 $(CTEST) build/arm --tests-regex '^($(subst $() ,|,$(ARM_TESTS)))$$'
 
 # The first command fails where the others would only skip.
 test-gpu: all
@@ -99,6 +114,14 @@ test-packages:
 
 lint-packages:
 	@scripts/install-packages $(LINT_PACKAGES)
+
+arm-packages:
+	@scripts/install-packages $(ARM_PACKAGES)
+
+build/arm-packages/unpacked:
+	@echo "Unpacking Debian's packages for Arm into $(@D): $(ARM_LIBRARIES)"
+	@scripts/unpack-arm-packages $(@D) $(ARM_LIBRARIES)
+	@touch $@
 
 # One of the dependency groups of pyproject.toml.
 build/venv/%.installed: pyproject.toml

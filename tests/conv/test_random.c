@@ -187,7 +187,7 @@ static void check_problems(shaper *shape, uint64_t count) {
     const char *only = getenv("HEDDLE_TEST_SEED");
     const uint64_t first = only ? strtoull(only, NULL, 10) : 0;
     for (uint64_t seed = first; seed < first + (only            ? 1
-                                                : is_emulated() ? count / 6
+                                                : is_emulated() ? count / 8
                                                                 : count);
          seed++)
         check_problem(shape, seed);

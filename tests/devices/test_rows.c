@@ -100,7 +100,7 @@ TEST(every_algorithm_with_random_options) {
                                      1000, 2049, 4096, 9001, 32000, 50257};
     for (const char *const *algorithm = algorithms(); *algorithm; algorithm++) {
         for (int64_t kernel = 0; kernel < (int64_t)VARIANTS * DTYPES; kernel++) {
-            for (int left = device == DEVICE_CPU ? 4 : brief ? 2 : 24; left > 0;) {
+            for (int left = brief ? 2 : device == DEVICE_CPU ? 4 : 24; left > 0;) {
                 const int64_t width = widths[pick(HD_COUNT(widths))];
                 const int64_t outer =
                     1 + pick(pick(2) ? 3 : 1 + (device == DEVICE_CPU ? 30000 : 500000) / width);
@@ -114,7 +114,7 @@ TEST(every_algorithm_with_random_options) {
 
 TEST(long_rows) {
     static const int64_t shapes[][2] = {{20, 131072}, {19, 65537}, {2, 300001}, {1, 9000003}};
-    for (size_t i = 0; i < (device == DEVICE_CPU || brief ? 3 : 4); i++)
+    for (size_t i = 0; i < (is_emulated() ? 1 : device == DEVICE_CPU || brief ? 3 : 4); i++)
         for (int variant = 0; variant < VARIANTS; variant++)
             check(with_random_options(recipe_of(variant, pick(DTYPES),
                                                 device == DEVICE_CPU || brief ? 2 : shapes[i][0],

@@ -67,7 +67,9 @@ TEST(the_cap_on_the_instruction_set) {
     assert_ok(hd_widest_isa("portable", &capped));
     assert_int_equal(capped, HEDDLE_ISA_PORTABLE);
     assert_ok(hd_widest_isa("AVX512", &capped));
-    assert_int_equal(capped, widest);
+    assert_int_equal(capped, widest == HEDDLE_ISA_NEON ? HEDDLE_ISA_PORTABLE : widest);
+    assert_ok(hd_widest_isa("neon", &capped));
+    assert_int_equal(capped, widest == HEDDLE_ISA_NEON ? widest : HEDDLE_ISA_PORTABLE);
     assert_fails(hd_widest_isa("sse9", &capped), HEDDLE_INVALID, "HEDDLE_ISA is \"sse9\"");
 }
 
