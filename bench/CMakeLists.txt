@@ -1,9 +1,11 @@
 add_executable(bench_occupancy occupancy.c)
 target_link_libraries(bench_occupancy PRIVATE heddle)
 
-add_executable(bench_conv conv.c contest.c)
-target_link_libraries(bench_conv PRIVATE heddle_layers heddle_reference OpenMP::OpenMP_C m
-                      ${CMAKE_DL_LIBS})
+add_library(bench_support STATIC support.c)
+target_link_libraries(bench_support PUBLIC heddle_layers heddle_reference OpenMP::OpenMP_C m)
+
+add_executable(bench_conv conv.c contest.c itself.c)
+target_link_libraries(bench_conv PRIVATE bench_support ${CMAKE_DL_LIBS})
 set_target_properties(bench_conv PROPERTIES BUILD_RPATH "$ORIGIN")
 
 # These two see the planner's candidates, so they use its private headers.
@@ -11,7 +13,7 @@ add_executable(bench_regret regret/measure.c regret/race.c regret/case.c regret/
 add_executable(bench_fit regret/fit.c regret/case.c regret/timings.c)
 foreach(program bench_regret bench_fit)
   target_include_directories(${program} PRIVATE ../src)
-  target_link_libraries(${program} PRIVATE heddle_layers heddle_reference OpenMP::OpenMP_C m)
+  target_link_libraries(${program} PRIVATE bench_support)
 endforeach()
 
 # One module per oneDNN version, for each whose prefix is given: -DONEDNN3=... -DONEDNN2=/usr

@@ -1,5 +1,6 @@
 #include "bench/contest.h"
 
+#include "bench/support.h"
 #include "reference/compare.h"
 #include "reference/conv.h"
 
@@ -16,27 +17,10 @@ enum {
     SAMPLES = 256,
 };
 
-static void check(heddle_status status) {
-    if (status != HEDDLE_OK)
-        errx(EXIT_FAILURE, "%s", heddle_error_message());
-}
-
-/* Aligned as the peers align their own tensors, and in the same kind of pages. */
 static float *random_tensor(int64_t count, uint64_t *state) {
-    void *values = NULL;
-    if (posix_memalign(&values, 64, (size_t)count * sizeof(float)) != 0)
-        errx(EXIT_FAILURE, "out of memory");
+    float *values = new_tensor(count);
     reference_fill(values, count, state);
     return values;
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *values, int count) {
-    qsort(values, (size_t)count, sizeof *values, by_value);
-    return values[count / 2];
 }
 
 typedef struct {
@@ -77,7 +61,7 @@ static heddle_conv_plan *plan_and_time(const contest_rules *rules,
     for (int i = 0; i < PLANNINGS; i++) {
         heddle_conv_plan_free(plan);
         const double start = omp_get_wtime();
-        check(heddle_conv_plan_create(problem, &options, &plan));
+        require(heddle_conv_plan_create(problem, &options, &plan));
         times[i] = omp_get_wtime() - start;
     }
     *seconds = median(times, PLANNINGS);
@@ -94,7 +78,7 @@ static void take_turns(const contest_rules *rules, const heddle_conv_plan *plan,
         for (int turn = 0; turn <= PEERS; turn++) {
             const double start = omp_get_wtime();
             if (turn == PEERS)
-                check(heddle_conv_run(plan, args, NULL));
+                require(heddle_conv_run(plan, args, NULL));
             else if (convs[turn])
                 rules->peers[turn]->run(convs[turn]);
             times[turn][rounds] = omp_get_wtime() - start;
@@ -125,9 +109,9 @@ contest_result run_contest(const contest_rules *rules, const heddle_conv_problem
     heddle_conv_plan *plan = plan_and_time(rules, problem, &result.planning_seconds);
     heddle_conv_packed *packed = NULL;
     if (problem->packed_weights)
-        check(heddle_conv_pack(plan, weights, NULL, &packed));
+        require(heddle_conv_pack(plan, weights, NULL, &packed));
     args.packed = packed;
-    check(heddle_conv_run(plan, &args, NULL));
+    require(heddle_conv_run(plan, &args, NULL));
     result.error = check_result("Heddle", &s, results[problem->pass],
                                 problem->pass == HEDDLE_CONV_FORWARD ? 1e-5 : 2e-5);
     snprintf(result.algorithm, sizeof result.algorithm, "%s", heddle_conv_plan_algorithm(plan));

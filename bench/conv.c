@@ -1,7 +1,9 @@
 /* Heddle's convolutions beside oneDNN 3 (direct) and oneDNN 2.6 (Winograd). Start it with
  * bench/run; docs/performance.md gives the method. */
 #include "bench/contest.h"
+#include "bench/itself.h"
 #include "cli/descriptor.h"
+#include "cli/networks.h"
 
 #include <dlfcn.h>
 #include <err.h>
@@ -14,10 +16,11 @@
 
 static const char usage[] =
     "usage: bench/run [--pass forward|backward-data|backward-weights] [--batch N] [--nchw]\n"
-    "                 [--algorithm NAME] [--seconds S] [3x3 | odd | other | DESCRIPTOR]...\n"
-    "Without --batch, forward runs at batch 1 and 16, the gradients at 16. OMP_NUM_THREADS sets "
-    "the\n"
-    "threads of all contenders; HEDDLE_ISA and ONEDNN_MAX_CPU_ISA cap their instruction sets.\n";
+    "                 [--algorithm NAME] [--against one-thread|reproducible] [--seconds S]\n"
+    "                 [3x3 | odd | other | tiny | NETWORK | DESCRIPTOR]...\n"
+    "Without --batch, forward runs at batch 1 and 16, the gradients at 16. --against puts Heddle\n"
+    "with that option in oneDNN's place. OMP_NUM_THREADS sets the threads of all contenders;\n"
+    "HEDDLE_ISA and ONEDNN_MAX_CPU_ISA cap their instruction sets.\n";
 
 typedef struct {
     const char *name;
@@ -38,6 +41,15 @@ static const layer_set sets[] = {
                                     "ic512ih28oc1024oh14kh1sh2ph0", "ic128ih56oc128oh28kh3sh2ph1",
                                     "g144ic144ih56oc144kh3ph1", "g32ic256ih28oc256kh3ph1", NULL}},
 };
+
+/* From well under a microsecond to the first sizes that are worth a second thread. */
+static const layer_set tiny = {
+    "tiny", (const char *const[]){"ic8ih4oc8kh1", "ic32ih7oc32kh1", "ic64ih7oc64kh1",
+                                  "ic64ih14oc32kh1", "ic128ih7oc128kh1", "ic128ih14oc64kh1",
+                                  "ic3ih16oc16kh3ph1", "ic3ih32oc32kh3ph1", "ic16ih8oc16kh3ph1",
+                                  "ic32ih8oc32kh3ph1", "ic16ih16oc32kh3sh2ph1", "ic64ih8oc64kh3ph1",
+                                  "g32ic32ih14oc32kh3ph1", "g128ic128ih14oc128kh3ph1",
+                                  "g256ic256ih7oc256kh5ph2", "g384ic384ih14oc384kh3ph1", NULL}};
 
 typedef struct {
     contest_rules rules;
@@ -92,14 +104,17 @@ static void run_set(const settings *s, const layer_set *set) {
             run_layer(s, *layer, s->batches[b], totals);
     for (int i = 0; i < PEERS && set->layers[1]; i++)
         if (totals[i].count)
-            printf("%s set against %s %s: geometric mean %.2fx, least %.2fx, %d layers\n",
-                   set->name, s->rules.peers[i]->version(),
-                   i == PEER_DIRECT ? "direct" : "Winograd",
+            printf("%s set against %s%s: geometric mean %.2fx, least %.2fx, %d layers\n", set->name,
+                   s->rules.peers[i]->version(), i == PEER_WINOGRAD ? " Winograd" : "",
                    exp(totals[i].log_sum / totals[i].count), totals[i].least, totals[i].count);
 }
 
 static void run_named(const settings *s, const char *name) {
     layer_set set = {name, (const char *const[]){name, NULL}};
+    if (network_named(name))
+        set.layers = network_named(name)->descriptors;
+    if (strcmp(name, tiny.name) == 0)
+        set = tiny;
     for (size_t i = 0; i < sizeof sets / sizeof *sets; i++)
         if (strcmp(name, sets[i].name) == 0)
             set = sets[i];
@@ -114,6 +129,14 @@ static heddle_conv_pass pass_named(const char *name) {
     errx(2, "there is no pass \"%s\"\n%s", name, usage);
 }
 
+static const peer *itself_named(const char *name) {
+    if (strcmp(name, "one-thread") == 0)
+        return &one_thread_peer;
+    if (strcmp(name, "reproducible") == 0)
+        return &reproducible_peer;
+    errx(2, "there is no contender \"%s\"\n%s", name, usage);
+}
+
 static double positive(const char *text) {
     char *end = NULL;
     const double value = strtod(text, &end);
@@ -123,13 +146,11 @@ static double positive(const char *text) {
 }
 
 static settings read_settings(int argc, char **argv) {
-    static const struct option options[] = {{"pass", required_argument, NULL, 'p'},
-                                            {"batch", required_argument, NULL, 'b'},
-                                            {"nchw", no_argument, NULL, 'n'},
-                                            {"algorithm", required_argument, NULL, 'a'},
-                                            {"seconds", required_argument, NULL, 's'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
+    static const struct option options[] = {
+        {"pass", required_argument, NULL, 'p'},    {"batch", required_argument, NULL, 'b'},
+        {"nchw", no_argument, NULL, 'n'},          {"algorithm", required_argument, NULL, 'a'},
+        {"against", required_argument, NULL, 'g'}, {"seconds", required_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},          {0}};
     settings s = {.rules.seconds = 1, .layout = HEDDLE_NHWC};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 'p')
@@ -140,6 +161,8 @@ static settings read_settings(int argc, char **argv) {
             s.layout = HEDDLE_NCHW;
         else if (option == 'a')
             s.rules.algorithm = optarg;
+        else if (option == 'g')
+            s.rules.peers[PEER_DIRECT] = s.rules.peers[PEER_WINOGRAD] = itself_named(optarg);
         else if (option == 's')
             s.rules.seconds = positive(optarg);
         else {
@@ -156,8 +179,11 @@ static settings read_settings(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     settings s = read_settings(argc, argv);
-    s.rules.peers[PEER_DIRECT] = load_peer("libpeer_onednn3.so");
-    s.rules.peers[PEER_WINOGRAD] = load_peer("libpeer_onednn2.so");
+    const bool onednn = !s.rules.peers[PEER_DIRECT];
+    if (onednn) {
+        s.rules.peers[PEER_DIRECT] = load_peer("libpeer_onednn3.so");
+        s.rules.peers[PEER_WINOGRAD] = load_peer("libpeer_onednn2.so");
+    }
     heddle_cpu cpu = HEDDLE_CPU_INIT;
     if (heddle_cpu_probe(&cpu) != HEDDLE_OK)
         errx(EXIT_FAILURE, "%s", heddle_error_message());
@@ -165,7 +191,8 @@ int main(int argc, char **argv) {
 
     printf("%s, %s, %d threads\n", cpu.name, heddle_isa_name(cpu.isa), heddle_get_num_threads());
     printf("%-29s %5s  %-26s %8s %7s %8s %9s %9s  %s\n", "layer", "batch", "algorithm", "ms",
-           "plan us", "error", "v3 direct", "v2 wino", "v3 implementation");
+           "plan us", "error", onednn ? "v3 direct" : "against", onednn ? "v2 wino" : "",
+           "its implementation");
     for (int i = optind; i < argc; i++)
         run_named(&s, argv[i]);
     for (size_t i = 0; optind == argc && i < sizeof sets / sizeof *sets; i++)

@@ -2,28 +2,7 @@
 
 #include "tune/any.h"
 
-#include <err.h>
-#include <stdlib.h>
 #include <string.h>
-
-void require(heddle_status status) {
-    if (status != HEDDLE_OK)
-        errx(EXIT_FAILURE, "%s", heddle_error_message());
-}
-
-void *allocate(size_t bytes) {
-    void *memory = calloc(1, bytes);
-    if (!memory)
-        errx(EXIT_FAILURE, "out of memory");
-    return memory;
-}
-
-void *grown(void *array, int count, size_t size) {
-    array = reallocarray(array, (size_t)count + 1, size);
-    if (!array)
-        errx(EXIT_FAILURE, "out of memory");
-    return array;
-}
 
 static void enter(void *visitor, const hd_plan *candidate) {
     field *f = visitor;
@@ -47,13 +26,4 @@ field field_of(const heddle_conv_problem *problem, const heddle_plan_options *op
     hd_conv_operation.offer(&plan->base, &(hd_offers){enter, &f});
     heddle_conv_plan_free(plan);
     return f;
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double median(double *values, int count) {
-    qsort(values, (size_t)count, sizeof *values, by_value);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }

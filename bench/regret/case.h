@@ -2,6 +2,7 @@
 #ifndef BENCH_REGRET_CASE_H
 #define BENCH_REGRET_CASE_H
 
+#include "bench/support.h"
 #include "conv/plan.h"
 
 typedef struct {
@@ -15,19 +16,7 @@ typedef struct {
     int count, offered;
 } field;
 
-/* Ends the program unless the status is HEDDLE_OK. */
-void require(heddle_status status);
-
-/* Zeroed. Ends the program if there is no memory. */
-void *allocate(size_t bytes);
-
-/* The array of `count` elements, with room for one more. */
-void *grown(void *array, int count, size_t size);
-
 /* Free its contenders with free(). */
 field field_of(const heddle_conv_problem *problem, const heddle_plan_options *options);
-
-/* Sorts the values. */
-double median(double *values, int count);
 
 #endif

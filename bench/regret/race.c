@@ -6,7 +6,6 @@
 #include "reference/compare.h"
 #include "reference/conv.h"
 
-#include <err.h>
 #include <immintrin.h>
 #include <math.h>
 #include <omp.h>
@@ -39,13 +38,10 @@ typedef struct {
     race_result result;
 } race;
 
-/* In the pages that users' tensors have. A short period of values is as good as any for timing. */
+/* A short period of values is as good as any for timing. */
 static float *random_tensor(int64_t count) {
     const int64_t period = hd_min(count, 65521);
-    void *memory = NULL;
-    if (posix_memalign(&memory, HD_LINE_BYTES, (size_t)count * sizeof(float)) != 0)
-        errx(EXIT_FAILURE, "out of memory");
-    float *values = memory;
+    float *values = new_tensor(count);
     reference_fill(values, period, &(uint64_t){1});
 #pragma omp parallel for
     for (int64_t at = period; at < count; at += period)

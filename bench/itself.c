@@ -1,0 +1,84 @@
+#include "bench/itself.h"
+
+#include "bench/support.h"
+#include "reference/conv.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct peer_conv {
+    heddle_conv_plan *plan;
+    heddle_conv_packed *packed;
+    heddle_conv_args args;
+    float *result;
+    int64_t result_floats;
+};
+
+static float *copy_of(const float *values, int64_t count) {
+    return memcpy(new_tensor(count), values, (size_t)count * sizeof(float));
+}
+
+static peer_conv *create(const heddle_conv_problem *problem, const heddle_conv_args *args,
+                         const heddle_plan_options *options) {
+    const reference_conv_sizes sizes = reference_conv_measure(problem);
+    peer_conv *conv = allocate(sizeof *conv);
+    conv->args = *args;
+    conv->args.x = conv->args.dx = copy_of(args->x, sizes.x);
+    conv->args.dy = conv->args.y = copy_of(args->dy, sizes.y);
+    conv->args.weights = conv->args.dweights = copy_of(args->weights, sizes.weights);
+    conv->result = (float *[]){conv->args.y, conv->args.dx, conv->args.dweights}[problem->pass];
+    conv->result_floats = sizes.result;
+    require(heddle_conv_plan_create(problem, options, &conv->plan));
+    if (problem->packed_weights)
+        require(heddle_conv_pack(conv->plan, args->weights, NULL, &conv->packed));
+    conv->args.packed = conv->packed;
+    return conv;
+}
+
+static const char *implementation(const peer_conv *conv) {
+    return heddle_conv_plan_algorithm(conv->plan);
+}
+
+static void run(peer_conv *conv) {
+    require(heddle_conv_run(conv->plan, &conv->args, NULL));
+}
+
+static void read_result(peer_conv *conv, float *result) {
+    memcpy(result, conv->result, (size_t)conv->result_floats * sizeof(float));
+}
+
+static void destroy(peer_conv *conv) {
+    heddle_conv_packed_free(conv->packed);
+    heddle_conv_plan_free(conv->plan);
+    free(conv->args.dx);
+    free(conv->args.y);
+    free(conv->args.dweights);
+    free(conv);
+}
+
+static peer_conv *create_on_one_thread(const heddle_conv_problem *problem,
+                                       const heddle_conv_args *args, bool winograd) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.threads = 1;
+    return winograd ? NULL : create(problem, args, &options);
+}
+
+static peer_conv *create_reproducible(const heddle_conv_problem *problem,
+                                      const heddle_conv_args *args, bool winograd) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.reproducible = true;
+    return winograd ? NULL : create(problem, args, &options);
+}
+
+static const char *one_thread_name(void) {
+    return "one thread";
+}
+
+static const char *reproducible_name(void) {
+    return "reproducible";
+}
+
+const peer one_thread_peer = {
+    one_thread_name, create_on_one_thread, implementation, run, read_result, destroy};
+const peer reproducible_peer = {
+    reproducible_name, create_reproducible, implementation, run, read_result, destroy};
