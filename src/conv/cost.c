@@ -35,7 +35,8 @@ double hd_weight_cycles(const hd_conv *conv, const hd_target *target, hd_byte_co
                    byte.hand_over;
     if (target->cold_weights)
         return copies * byte.far + weights * hd_factors.cold_weights;
-    return copies * missing * byte.far;
+    /* Few programs run one layer alone, so most of what L2 could keep counts as gone too. */
+    return copies * (3 + missing) / 4 * byte.far;
 }
 
 double hd_prefetched_cycles(double arithmetic, double transfers) {

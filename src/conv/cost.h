@@ -24,8 +24,7 @@ typedef struct {
 hd_byte_costs hd_byte_costs_of(const hd_target *target, int workers, double working_set);
 
 /* A run's first reading of its weights, each of which `readers` workers need. The share `missing`
- * of them would have left L2 since the run before, but cold or freshly packed ones were never
- * there. */
+ * of them would leave L2 from one run to the next; cold or freshly packed ones were never there. */
 double hd_weight_cycles(const hd_conv *conv, const hd_target *target, hd_byte_costs byte,
                         double weights, double readers, double missing);
 

@@ -44,7 +44,7 @@ typedef struct {
 
 typedef struct {
     void (*multiply)(const hd_direct_product *product);
-    /* The few-outputs form, in one piece, for as many channels as a tile has vectors. The panel is
+    /* The few-outputs form, in one piece, for as many channels as a vector has lanes. The panel is
      * that of HD_PACK_BY_OUTPUT. */
     void (*multiply_few)(const hd_direct_product *product);
 } hd_direct_kernels;

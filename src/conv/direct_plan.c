@@ -89,8 +89,9 @@ static double arithmetic_cycles(const hd_conv_search *search, const hd_direct_bl
     const double entries = cells * (form == HD_DIRECT_1X1 ? 0.5 : segments + phases);
     const double tables = entries * f->direct_entry + blocks * phases * f->direct_block;
     return products + (double)blocking->bands.slices * tables +
-           panels *
-               (cells * segments * f->direct_segment + blocks * (phases - 1) * f->product_call);
+           panels * (cells * segments *
+                         (conv->groups > 1 ? f->direct_group_segment : f->direct_segment) +
+                     blocks * (phases - 1) * f->product_call);
 }
 
 /* A worker's tasks are adjacent bands of one slice, as far as there are any. */

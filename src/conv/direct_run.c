@@ -152,7 +152,7 @@ static void multiply_few_outputs(block *b, const hd_panel *panel, int64_t first_
     product->output_stride = conv->taps * padded;
     for (int64_t done = 0; done < panel->channels; done += product->channels) {
         product->channel = first + done - b->band->channels.first;
-        product->channels = hd_min(HD_TILE_VECTORS(simd.registers), panel->channels - done);
+        product->channels = hd_min(simd.lanes, panel->channels - done);
         product->panel = b->job->weights + (first + done) * product->output_stride +
                          hd_phase_slot(conv, &b->row, &b->column) * padded;
         product->prefetch[HD_NEXT_TENSOR] = hd_next_part(&b->next_source, 2);

@@ -7,100 +7,101 @@
 /* clang-format off */
 #define HD_FACTORS(X)                                                                              \
     /* Caches and memory. A working set starts to miss before it fills a cache. */                 \
-    X(miss_start, 0.178)                /* of the cache */                                         \
-    X(miss_span, 1.53)                  /* ... and from there until all is gone */                 \
-    X(l3_crowding, 0.993)               /* others keep their data in L3 too */                     \
-    X(l3_latency, 0.0497)               /* per byte */                                             \
-    X(l3_slowness, 0.655)               /* times the inverse of its bandwidth */                   \
-    X(memory, 0.101)                    /* per byte, on top of L3 */                               \
-    X(hand_over, 1.44)                  /* a byte from core to core, in reads of L3 */             \
-    X(hand_over_crowd, 0.0646)          /* ... and more for each further worker */                 \
-    X(edge_sharing, 99.4)               /* bytes, for a run that borders on another core's */      \
-    X(exposed, 0.366)                   /* of the shorter of arithmetic and prefetches */          \
+    X(miss_start, 0.0434)               /* of the cache */                                         \
+    X(miss_span, 1.54)                  /* ... and from there until all is gone */                 \
+    X(l3_crowding, 1.05)                /* others keep their data in L3 too */                     \
+    X(l3_latency, 0.048)                /* per byte */                                             \
+    X(l3_slowness, 1.11)                /* times the inverse of its bandwidth */                   \
+    X(memory, 0.0687)                   /* per byte, on top of L3 */                               \
+    X(hand_over, 0.912)                 /* a byte from core to core, in reads of L3 */             \
+    X(hand_over_crowd, 0.0196)          /* ... and more for each further worker */                 \
+    X(edge_sharing, 181)                /* bytes, for a run that borders on another core's */      \
+    X(exposed, 0.357)                   /* of the shorter of arithmetic and prefetches */          \
     /* Weights, as a run first reads them */                                                       \
-    X(cold_weights, 0.104)              /* per byte */                                             \
-    X(fresh_weights, 0.243)             /* hand-overs of those just packed */                      \
-    X(fresh_readers, 1.1)               /* ... and more for each further reader */                 \
-    X(shared_weights, 0.703)            /* what each further reader pays */                        \
+    X(cold_weights, 0.15)               /* per byte */                                             \
+    X(fresh_weights, 0.139)             /* hand-overs of those just packed */                      \
+    X(fresh_readers, 1.62)              /* ... and more for each further reader */                 \
+    X(shared_weights, 0.657)            /* what each further reader pays */                        \
     /* Threads */                                                                                  \
-    X(team, 10900)                      /* starting and joining it, and moving the data */         \
-    X(member, 539)                                                                                 \
-    X(task, 301)                                                                                   \
-    X(straggling, 0.0623)               /* of a task, that the slowest core is late */             \
-    X(straggling_crowd, 0.0268)         /* ... and more for each worker */                         \
-    X(moving_tasks, 0.104)              /* ... and if tasks can change their core */               \
-    X(uneven_tasks, 0.95)               /* what then remains of their unevenness */                \
+    X(team, 12700)                      /* starting and joining it, and moving the data */         \
+    X(member, 393)                                                                                 \
+    X(task, 270)                                                                                   \
+    X(straggling, 0.0568)               /* of a task, that the slowest core is late */             \
+    X(straggling_crowd, 0.0339)         /* ... and more for each worker */                         \
+    X(moving_tasks, 0.0911)             /* ... and if tasks can change their core */               \
+    X(uneven_tasks, 0.921)              /* what then remains of their unevenness */                \
     /* Matrix products */                                                                          \
-    X(product_step, 0.972)              /* times the bound by ports and latency */                 \
-    X(product_panel, 0.257)             /* per vector, from L2 */                                  \
-    X(product_tile, 6.34)                                                                          \
-    X(product_sum, 3.4)                 /* per vector that is stored */                            \
-    X(product_call, 137)                                                                           \
+    X(product_step, 0.955)              /* times the bound by ports and latency */                 \
+    X(product_panel, 0.375)             /* per vector, from L2 */                                  \
+    X(product_tile, 3.76)                                                                          \
+    X(product_sum, 6.1)                 /* per vector that is stored */                            \
+    X(product_call, 166)                                                                           \
     /* Packing, and channels first */                                                              \
-    X(pack_vector, 7.21)                                                                           \
-    X(transform_packed, 8.16)           /* per vector */                                           \
-    X(pack_spill, 0.341)                                                                           \
-    X(staging_vector, 7.38)                                                                        \
-    X(staging_spill, 5.58)                                                                         \
-    X(staging_run, 181)                 /* bytes, for each channel of a band */                    \
+    X(pack_vector, 5.3)                                                                            \
+    X(transform_packed, 6.83)           /* per vector */                                           \
+    X(pack_spill, 0.663)                                                                           \
+    X(staging_vector, 3.82)                                                                        \
+    X(staging_spill, 3.39)                                                                         \
+    X(staging_run, 247)                 /* bytes, for each channel of a band */                    \
     /* Direct */                                                                                   \
-    X(direct_entry, 3.69)               /* of a table */                                           \
-    X(direct_block, 504)                                                                           \
-    X(direct_segment, 1.05)             /* per pixel and panel */                                  \
-    X(direct_lane_sum, 7.49)                                                                       \
-    X(direct_tensors, 1.57)                                                                        \
-    X(direct_source_again, 1.18)        /* per further slice */                                    \
-    X(direct_again, 0.364)              /* what has left L2 since the last block or panel */       \
-    X(direct_first_block, 0.675)        /* weights that are waited for */                          \
+    X(direct_entry, 4.31)               /* of a table */                                           \
+    X(direct_block, 315)                                                                           \
+    X(direct_segment, 0.71)             /* per pixel and panel */                                  \
+    X(direct_group_segment, 4.92)       /* ... where each group reads other lines */               \
+    X(direct_lane_sum, 8.63)                                                                       \
+    X(direct_tensors, 1.21)                                                                        \
+    X(direct_source_again, 0.972)       /* per further slice */                                    \
+    X(direct_again, 0.372)              /* what has left L2 since the last block or panel */       \
+    X(direct_first_block, 0.352)        /* weights that are waited for */                          \
     /* Depthwise and narrow groups */                                                              \
-    X(lanewise_product, 0.597)                                                                     \
-    X(lanewise_result, 0.748)                                                                      \
-    X(lanewise_entry, 1.48)             /* of a table */                                           \
-    X(lanewise_row, 705)                                                                           \
-    X(lanewise_rows_l1, 0.0096)         /* per byte of source rows that L1 has lost */             \
-    X(lanewise_transfer, 1.84)                                                                     \
-    X(lanewise_scatter, 186)            /* bytes */                                                \
+    X(lanewise_product, 0.676)                                                                     \
+    X(lanewise_result, 0.848)                                                                      \
+    X(lanewise_entry, 1.7)              /* of a table */                                           \
+    X(lanewise_row, 520)                                                                           \
+    X(lanewise_rows_l1, 0.00503)        /* per byte of source rows that L1 has lost */             \
+    X(lanewise_transfer, 1.48)                                                                     \
+    X(lanewise_scatter, 160)            /* bytes */                                                \
     /* Winograd */                                                                                 \
-    X(input_transform, 4.4)             /* per vector and position */                              \
-    X(output_transform, 3.31)                                                                      \
-    X(transposing, 1.66)                                                                           \
-    X(transform_position, 10.1)         /* per tile */                                             \
-    X(late_transform, 0.33)             /* per float and position */                               \
-    X(fused_pass, 1.11)                 /* per tile and position, for each further width */        \
-    X(fused_tensors, 0.236)                                                                        \
-    X(fused_source_again, 1.67)         /* per further slice */                                    \
-    X(fused_write, 1.33)                /* inputs that spill */                                    \
-    X(fused_read, 0.588)                                                                           \
-    X(fused_held, 0.976)                /* products that spill */                                  \
-    X(fused_weights_again, 1.71)        /* per further block */                                    \
-    X(staged_tensors, 0.724)                                                                       \
-    X(staged_write, 0.586)              /* hand-overs of the inputs */                             \
-    X(staged_readers, 1.06)             /* ... and more for each of their readers */               \
-    X(staged_read, 0.515)                                                                          \
-    X(staged_read_again, 2.39)                                                                     \
-    X(staged_held, 0.351)               /* hand-overs of the products, each way */                 \
-    X(staged_spill, 4.48)                                                                          \
-    X(staged_tile, 44.5)                /* listing it */                                           \
+    X(input_transform, 3.88)            /* per vector and position */                              \
+    X(output_transform, 5.98)                                                                      \
+    X(transposing, 1.52)                                                                           \
+    X(transform_position, 7.32)         /* per tile */                                             \
+    X(late_transform, 0.388)            /* per float and position */                               \
+    X(fused_pass, 0.871)                /* per tile and position, for each further width */        \
+    X(fused_tensors, 0.309)                                                                        \
+    X(fused_source_again, 1.6)          /* per further slice */                                    \
+    X(fused_write, 0.913)               /* inputs that spill */                                    \
+    X(fused_read, 0.401)                                                                           \
+    X(fused_held, 1.23)                 /* products that spill */                                  \
+    X(fused_weights_again, 1.23)        /* per further block */                                    \
+    X(staged_tensors, 0.674)                                                                       \
+    X(staged_write, 0.344)              /* hand-overs of the inputs */                             \
+    X(staged_readers, 1.9)              /* ... and more for each of their readers */               \
+    X(staged_read, 0.491)                                                                          \
+    X(staged_read_again, 2.16)                                                                     \
+    X(staged_held, 0.132)               /* hand-overs of the products, each way */                 \
+    X(staged_spill, 3.57)                                                                          \
+    X(staged_tile, 13.4)                /* listing it */                                           \
     /* Backward weights */                                                                         \
-    X(finish_vector, 5.1)                                                                          \
-    X(finish_part, 1.91)                /* per vector */                                           \
-    X(finish_spill, 0.936)                                                                         \
-    X(finish_hand_over, 2.91)                                                                      \
-    X(slice_scatter, 70.9)              /* bytes */                                                \
-    X(gradient_copy, 7.49)              /* per vector */                                           \
-    X(gradient_row, 2.1)                /* of taps */                                              \
-    X(gradient_read, 0.821)                                                                        \
-    X(gradient_scratch, 0.615)          /* matrix and sums that spill */                           \
-    X(gradient_panel, 0.557)            /* ... and the matrix again per panel */                   \
-    X(fold, 0.658)                      /* per vector and position */                              \
-    X(tiles_read, 0.392)                                                                           \
-    X(tiles_write, 0.384)               /* operands that spill */                                  \
-    X(tiles_operands, 0.435)                                                                       \
-    X(tiles_sums, 2.4)                                                                             \
-    X(shared_tiles_write, 0.646)        /* hand-overs */                                           \
-    X(shared_tiles_read, 0.964)                                                                    \
-    X(shared_tiles_spill, 0.504)                                                                   \
-    X(shared_tiles_sums, 0.755)
+    X(finish_vector, 3.92)                                                                         \
+    X(finish_part, 1.49)                /* per vector */                                           \
+    X(finish_spill, 0.394)                                                                         \
+    X(finish_hand_over, 3.21)                                                                      \
+    X(slice_scatter, 83.9)              /* bytes */                                                \
+    X(gradient_copy, 7.11)              /* per vector */                                           \
+    X(gradient_row, 1.71)               /* of taps */                                              \
+    X(gradient_read, 0.491)                                                                        \
+    X(gradient_scratch, 0.316)          /* matrix and sums that spill */                           \
+    X(gradient_panel, 0.536)            /* ... and the matrix again per panel */                   \
+    X(fold, 0.865)                      /* per vector and position */                              \
+    X(tiles_read, 0.727)                                                                           \
+    X(tiles_write, 0.44)                /* operands that spill */                                  \
+    X(tiles_operands, 0.386)                                                                       \
+    X(tiles_sums, 1.93)                                                                            \
+    X(shared_tiles_write, 0.173)        /* hand-overs */                                           \
+    X(shared_tiles_read, 1.62)                                                                     \
+    X(shared_tiles_spill, 0.735)                                                                   \
+    X(shared_tiles_sums, 0.506)
 /* clang-format on */
 
 #define HD_DECLARE_FACTOR(name, value) double name;

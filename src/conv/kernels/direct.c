@@ -142,8 +142,15 @@ HD_INLINE void dot_pixels(const void *argument, int64_t first, int64_t end, int 
 }
 
 static void multiply_few(const hd_direct_product *product) {
-    for_each_tile(dot_pixels, product, product->pixels, product->channels, 1, product->prefetch,
-                  FETCH_LIGHTLY);
+    hd_direct_product some = *product;
+    for (int64_t done = 0; done < product->channels; done += TILE_VECTORS) {
+        some.panel = product->panel + done * product->output_stride;
+        some.partial = product->partial + done;
+        for_each_tile(dot_pixels, &some, product->pixels,
+                      hd_min(TILE_VECTORS, product->channels - done), 1, some.prefetch,
+                      FETCH_LIGHTLY);
+        some.prefetch[HD_NEXT_TENSOR].bytes = 0;
+    }
     for (int64_t pixel = 0; pixel < product->pixels; pixel += HD_TILE_ROWS)
         finish(product, product->partial + pixel * LANES, pixel,
                (int)hd_min(HD_TILE_ROWS, product->pixels - pixel), 1);
