@@ -28,6 +28,10 @@ def test_convolve_in_c_and_python():
     assert corner in output_of(sys.executable, ROOT / "examples/convolve.py")
 
 
+def test_sequence_in_c():
+    assert f"logit is {(2 * 2 + 1) * 32 * 0.5}." in output_of(BUILD / "example_sequence")
+
+
 def test_classify_sees_a_cat_as_pytorch_does():
     output = output_of(sys.executable, ROOT / "examples/classify.py", may_warn=True)
     assert "cat" in output.splitlines()[0]
