@@ -16,8 +16,10 @@ struct Exchange {
     int (*describe)(void *array, nb::dlpack::dltensor *description);
 };
 
-// Null if the array's type has none.
+// Null if the array's type has none, or has Python's buffer protocol: a failed look-up is slow.
 inline const Exchange *exchange_of(nb::handle array) {
+    if (PyObject_CheckBuffer(array.ptr()))
+        return nullptr;
     const nb::object capsule = nb::getattr(array.type(), "__dlpack_c_exchange_api__", nb::none());
     if (!PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api"))
         return nullptr;
