@@ -19,6 +19,8 @@ static const char usage[] =
     "the half, from the Ith on. --variant deals out batches and layouts in another way. --save\n"
     "appends the timings to a file, for bench_fit.\n";
 
+static const double suspicious = 0.2;
+
 typedef struct {
     int half; /* -1 for both */
     int part, parts, variant;
@@ -30,9 +32,17 @@ typedef struct {
     int count;
 } tally;
 
+/* A case, and the regret of its first race. */
+typedef struct {
+    heddle_conv_problem problem;
+    int turn;
+    double regret;
+} suspect;
+
 /* A power of two. It keeps a run to a millisecond or so, or to six times that if `large`. */
-static int64_t batch_for(const heddle_conv_problem *one_image, bool large) {
-    const hd_conv conv = hd_conv_geometry(one_image);
+static int64_t batch_for(heddle_conv_problem one_image, bool large) {
+    one_image.pass = HEDDLE_CONV_FORWARD;
+    const hd_conv conv = hd_conv_geometry(&one_image);
     const double operations = (double)hd_cells(&conv) * (double)hd_plain_weight_bytes(&conv) / 2;
     const double work =
         operations + 8 * (double)(hd_source_bytes(&conv) + hd_destination_bytes(&conv));
@@ -45,13 +55,12 @@ static int64_t batch_for(const heddle_conv_problem *one_image, bool large) {
 
 /* Forward takes turns between one image, one image with cold weights, and a batch. The gradients
  * always have a batch. `turn` also gives some layers a large batch, and some NCHW. */
-static double run_case(const settings *s, heddle_conv_problem problem, heddle_conv_pass pass,
-                       int turn) {
+static double run_case(heddle_conv_problem problem, int turn, FILE *saved) {
+    const heddle_conv_pass pass = problem.pass;
     const bool forward = pass == HEDDLE_CONV_FORWARD;
     problem.batch = 1;
     if (!forward || turn % 3 == 2)
-        problem.batch = batch_for(&problem, (turn + 3 * pass) % 8 == 0);
-    problem.pass = pass;
+        problem.batch = batch_for(problem, (turn + 3 * pass) % 8 == 0);
     problem.layout = (turn + pass) % 7 == 0 ? HEDDLE_NCHW : HEDDLE_NHWC;
     problem.packed_weights = forward;
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
@@ -59,8 +68,8 @@ static double run_case(const settings *s, heddle_conv_problem problem, heddle_co
 
     const field f = field_of(&problem, &options);
     const race_result result = run_race(&f);
-    if (s->saved)
-        write_timings(s->saved, &f, &result);
+    if (saved)
+        write_timings(saved, &f, &result);
     printf("%-40s %d %s %s %3d %9.1f %5.1f%%  %s", descriptor_format(&problem).text, pass,
            problem.layout == HEDDLE_NCHW ? "nchw" : "nhwc", options.cold_weights ? "cold" : "warm",
            f.count, result.seconds[0] * 1e6, 100 * result.regret, f.contenders[0].name.text);
@@ -75,6 +84,22 @@ static double run_case(const settings *s, heddle_conv_problem problem, heddle_co
 
 static void add(tally *t, double regret) {
     *t = (tally){t->sum + regret, fmax(t->worst, regret), t->count + 1};
+}
+
+/* A virtual machine's cores change their speed and their distance for seconds on end, and the best
+ * plan with them. So the bad cases run twice more, long after, to tell which of them last. */
+static double worst_lasting(const suspect *suspects, int count) {
+    double(*regrets)[3] = allocate(((size_t)count + 1) * sizeof *regrets), worst = 0;
+    printf("\nThe %d cases over %.0f%% again:\n", count, 100 * suspicious);
+    for (int again = 1; again <= 2; again++)
+        for (int i = 0; i < count; i++)
+            regrets[i][again] = run_case(suspects[i].problem, suspects[i].turn, NULL);
+    for (int i = 0; i < count; i++) {
+        regrets[i][0] = suspects[i].regret;
+        worst = fmax(worst, median(regrets[i], 3));
+    }
+    free(regrets);
+    return worst;
 }
 
 static settings read_settings(int argc, char **argv) {
@@ -116,6 +141,8 @@ int main(int argc, char **argv) {
         err(2, "%s", argv[optind]);
     printf("%-37s %s %13s %7s %6s  %s\n", "layer", "pass", "candidates", "us", "regret", "choice");
     tally tallies[4] = {0};
+    suspect *suspects = NULL;
+    int suspect_count = 0;
     char line[256];
     for (int number = 0; fgets(line, sizeof line, layers);) {
         const char *descriptor = strtok(line, " \t\r\n");
@@ -129,16 +156,24 @@ int main(int argc, char **argv) {
         if (!descriptor_parse(descriptor, &layer, &why))
             errx(2, "%s: %s", descriptor, why.reason);
         for (int pass = 0; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
-            const double regret =
-                run_case(&s, layer.problem, (heddle_conv_pass)pass, turn + s.variant);
+            layer.problem.pass = (heddle_conv_pass)pass;
+            const double regret = run_case(layer.problem, turn + s.variant, s.saved);
+            if (regret > suspicious) {
+                suspects = grown(suspects, suspect_count, sizeof *suspects);
+                suspects[suspect_count++] = (suspect){layer.problem, turn + s.variant, regret};
+            }
             add(&tallies[pass], regret);
             add(&tallies[3], regret);
         }
     }
     fclose(layers);
+    const double lasting = worst_lasting(suspects, suspect_count);
+    free(suspects);
     static const char *const names[] = {"forward", "backward data", "backward weights", "all"};
     for (int i = 0; i < 4 && tallies[i].count; i++)
         printf("%s: mean regret %.1f%%, worst %.1f%%, %d cases\n", names[i],
                100 * tallies[i].sum / tallies[i].count, 100 * tallies[i].worst, tallies[i].count);
+    printf("of the cases over %.0f%%, the worst median of three races: %.1f%%\n", 100 * suspicious,
+           100 * lasting);
     return EXIT_SUCCESS;
 }
