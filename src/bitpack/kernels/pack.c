@@ -58,7 +58,7 @@ HD_INLINE void pack_rows(heddle_dtype dtype, const hd_bitpack_task *task, hd_bit
         task->threshold ? (const char *)task->threshold + 8 * patch.first * bytes : end->thresholds;
     const int64_t threshold_step = task->threshold ? bytes : 0, count = end->count;
     const int64_t words = (end->column - 8 * patch.first) / WORD;
-    const int64_t part = words * WORD * bytes >= STREAMS * LEAST_STREAM_BYTES ? words / STREAMS : 0;
+    const int64_t part = words / STREAMS * WORD * bytes >= LEAST_STREAM_BYTES ? words / STREAMS : 0;
     const uint64_t flip = task->inverted ? UINT64_MAX : 0;
     const hd_bitpack_task own = *task; /* which no store can then change */
     const uint8_t *bits_end = end_of(task, patch);

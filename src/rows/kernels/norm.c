@@ -176,15 +176,16 @@ typedef struct {
     float factors[HD_MAX_TILE_ROWS], shifts[HD_MAX_TILE_ROWS];
 } scaling;
 
-static void find_scaling(const hd_tile *tile, const hd_summary *summaries, scaling *s) {
-    const float inverse_width = 1 / (float)tile->problem->width, eps = tile->problem->eps;
-    for (int64_t i = 0; i < tile->rows; i++) {
+static void find_scaling(const heddle_rows_problem *problem, int64_t rows,
+                         const hd_summary *summaries, scaling *s) {
+    const float inverse_width = 1 / (float)problem->width, eps = problem->eps;
+    for (int64_t i = 0; i < rows; i++) {
         const float rest_of_mean = summaries[i].first * inverse_width;
         const float variance = summaries[i].second * inverse_width - rest_of_mean * rest_of_mean;
         s->factors[i] = (variance < 0 ? 0 : variance) + eps;
         s->shifts[i] = -rest_of_mean;
     }
-    for (int64_t i = 0; i < tile->rows; i++) { /* which the compiler can make of vectors */
+    for (int64_t i = 0; i < rows; i++) { /* which the compiler can make of vectors */
         s->factors[i] = 1 / sqrtf(s->factors[i]);
         s->shifts[i] *= s->factors[i];
     }
@@ -219,7 +220,7 @@ HD_INLINE vec output(const void *state, int64_t at, int64_t lanes) {
 HD_INLINE void write_outputs(const hd_tile *shared, const hd_summary *summaries, unsigned terms) {
     const hd_tile tile = *shared;
     scaling s;
-    find_scaling(shared, summaries, &s);
+    find_scaling(tile.problem, tile.rows, summaries, &s);
     for (int64_t i = 0; i < tile.rows; i++) {
         norm_row row = scaled_row_of(&tile, i, false, summaries, &s);
         row.terms = terms;
@@ -233,7 +234,7 @@ HD_INLINE void overlap_passes(const hd_tile *first, int64_t count, hd_summary *s
         const float *following = tile_after(&tile).source;
         scaling s;
         moments m;
-        find_scaling(first, summaries, &s);
+        find_scaling(tile.problem, tile.rows, summaries, &s);
         find_anchors(first, following, m.anchors);
         for (int64_t i = 0; i < tile.rows; i++) {
             const float *x = following + i * tile.columns;
@@ -287,7 +288,7 @@ static void write_backward(const hd_tile *shared, const hd_summary *summaries) {
     const hd_tile tile = *shared;
     const float inverse_width = 1 / (float)tile.problem->width;
     scaling s;
-    find_scaling(shared, summaries, &s);
+    find_scaling(tile.problem, tile.rows, summaries, &s);
     for (int64_t i = 0; i < tile.rows; i++) {
         const float g_times_rest = summaries[i].g * (summaries[i].first * inverse_width);
         norm_row row = scaled_row_of(&tile, i, true, summaries, &s);
