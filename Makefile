@@ -66,7 +66,8 @@ test: test-packages build/venv/test.installed
 	cmake --build build/release
 	$(CTEST) build/release
 	$(VENV)/pip install --quiet . -Cbuild-dir=build/python -Ccmake.define.HEDDLE_CUDA=$(HAS_GPU) \
-	    -Ccmake.define.HEDDLE_WERROR=ON -Ccmake.define.$(CACHED)
+	    -Ccmake.define.HEDDLE_WERROR=ON -Ccmake.define.$(CACHED) \
+	    -Ccmake.define.CMAKE_C_COMPILER=$(CC)
 	$(PYTEST)
 
 test-sanitized: test-packages build/venv/test.installed

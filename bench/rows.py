@@ -84,21 +84,22 @@ def backward(name: str, x: Any, weight: Any, bias: Any) -> dict[str, Work]:
     return work | {"torch": lambda: torch.autograd.grad(y, leaves, dy, retain_graph=True)[0]}
 
 
-def bitpack(x: Any) -> dict[str, Work]:
+def bitpack(x: Any, per_column: bool) -> dict[str, Work]:
+    threshold = x[0].clone() if per_column else 0
     if not x.is_cuda:
-        array = x.numpy()
+        array, limit = x.numpy(), threshold.numpy() if per_column else 0
         return {
-            "heddle": lambda: heddle.compare_and_bitpack(array, 0),
-            "numpy": lambda: np.packbits(array > 0, axis=-1),
+            "heddle": lambda: heddle.compare_and_bitpack(array, limit),
+            "numpy": lambda: np.packbits(array > limit, axis=-1),
         }
     import cupy
 
     def with_cupy() -> Any:  # which packs only flat arrays
-        bits = x > 0
+        bits = x > threshold
         bits = functional.pad(bits, (0, -x.shape[1] % 8)) if x.shape[1] % 8 else bits
         return cupy.packbits(cupy.from_dlpack(bits)).reshape(len(x), -1)
 
-    return {"heddle": lambda: heddle.compare_and_bitpack(x, 0), "cupy": with_cupy}
+    return {"heddle": lambda: heddle.compare_and_bitpack(x, threshold), "cupy": with_cupy}
 
 
 def check(work: dict[str, Work]) -> None:
@@ -115,7 +116,7 @@ def figures(name: str, dtype: str, elements: int, width: int, options: Any) -> d
         for shape in ((elements // width, width), width, width)
     )
     if name == "bitpack":
-        work, traffic = bitpack(x), x.nbytes + len(x) * ((width + 7) // 8)
+        work, traffic = bitpack(x, options.per_column), x.nbytes + len(x) * ((width + 7) // 8)
     elif name in FORWARD:
         work, traffic = forward(name, x, weight, bias, options.compile), 2 * x.nbytes
     else:
@@ -139,6 +140,7 @@ def main() -> None:
     parser.add_argument("operations", nargs="*", default=[*FORWARD, *BACKWARD, "bitpack"])
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--compile", action="store_true", help="also time torch.compile")
+    parser.add_argument("--per-column", action="store_true", help="pack with such thresholds")
     parser.add_argument("--dtype", help="this one alone")
     options = parser.parse_args()
     on_cpu = options.device == "cpu"
