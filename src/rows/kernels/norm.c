@@ -219,7 +219,7 @@ HD_INLINE vec output(const void *state, int64_t at, int64_t lanes) {
 /* The kernels work on a copy of the tile, which no store can then change. */
 HD_INLINE void write_outputs(const hd_tile *shared, const hd_summary *summaries, unsigned terms) {
     const hd_tile tile = *shared;
-    scaling s;
+    scaling s = {0};
     find_scaling(tile.problem, tile.rows, summaries, &s);
     for (int64_t i = 0; i < tile.rows; i++) {
         norm_row row = scaled_row_of(&tile, i, false, summaries, &s);
@@ -230,10 +230,10 @@ HD_INLINE void write_outputs(const hd_tile *shared, const hd_summary *summaries,
 
 HD_INLINE void overlap_passes(const hd_tile *first, int64_t count, hd_summary *summaries,
                               unsigned terms) {
+    scaling s = {0};
+    moments m = {0};
     for (hd_tile tile = *first; count > 0; count--, tile = tile_after(&tile)) {
         const float *following = tile_after(&tile).source;
-        scaling s;
-        moments m;
         find_scaling(tile.problem, tile.rows, summaries, &s);
         find_anchors(first, following, m.anchors);
         for (int64_t i = 0; i < tile.rows; i++) {
@@ -287,7 +287,7 @@ HD_INLINE vec gradient(const void *state, int64_t at, int64_t lanes) {
 static void write_backward(const hd_tile *shared, const hd_summary *summaries) {
     const hd_tile tile = *shared;
     const float inverse_width = 1 / (float)tile.problem->width;
-    scaling s;
+    scaling s = {0};
     find_scaling(tile.problem, tile.rows, summaries, &s);
     for (int64_t i = 0; i < tile.rows; i++) {
         const float g_times_rest = summaries[i].g * (summaries[i].first * inverse_width);
