@@ -95,22 +95,21 @@ def test_autocast_gives_the_rows_pytorchs_dtypes(device):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_a_cuda_graph_holds_both_passes():
-    weight, bias, row = (leaf(size, device="cuda") for size in (32, 32, 512))
+    def both_passes(norm, layer_norm, softmax):
+        x, weight, bias, row = leaves = [t.detach().requires_grad_() for t in tensors]
+        y = norm(x, weight, bias, None, None, True, 0.1, 1e-5, None, True)
+        y = softmax(layer_norm(y, [512], row, None, 1e-5), -1)
+        return y.detach(), torch.autograd.grad(y, leaves, dy)
 
-    def network(norm, layer_norm, softmax):
-        def run(x, weight, bias, row):
-            y = norm(x, weight, bias, None, None, True, 0.1, 1e-5, None, True)
-            return softmax(layer_norm(y, [512], row, None, 1e-5), -1)
-
-        return run
-
-    ours = network(lambda *args: ops.batch_norm(*args)[0], ops.layer_norm, ops.softmax)
-    theirs = network(batch_norm, torch.layer_norm, torch.softmax)
-    samples = [leaf(*t.shape, device="cuda") for t in (torch.empty(8, 32, 512), weight, bias, row)]
-    graphed = torch.cuda.make_graphed_callables(ours, tuple(samples))
+    shapes = (8, 32, 512), (8, 32, 512), (32,), (32,), (512,)
+    dy, *tensors = [torch.randn(shape, device="cuda") for shape in shapes]
+    ours = lambda *args: ops.batch_norm(*args)[0], ops.layer_norm, ops.softmax
+    both_passes(*ours)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        results = both_passes(*ours)
     for _ in range(2):
-        args = leaf(8, 32, 512, device="cuda"), weight, bias, row
-        dy = torch.randn_like(args[0])
-        y, expected = graphed(*args), theirs(*args)
-        assert_same(y, expected)
-        assert_same(torch.autograd.grad(y, args, dy), torch.autograd.grad(expected, args, dy), 1e-3)
+        for tensor in dy, *tensors:
+            tensor.normal_()
+        graph.replay()
+        assert_same(results, both_passes(batch_norm, torch.layer_norm, torch.softmax), 1e-3)

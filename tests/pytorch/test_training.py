@@ -56,6 +56,7 @@ def compiled(model):
     return torch.compile(copy.deepcopy(model), backend="heddle")
 
 
+@pytest.mark.filterwarnings("ignore:.torch.jit.script")  # which some versions of Dynamo call
 @pytest.mark.parametrize("convert", [optimized, compiled])
 def test_every_operation_runs_on_heddle_both_ways(convert):
     eager = Everything()
