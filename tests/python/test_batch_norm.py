@@ -166,6 +166,18 @@ def test_an_empty_batch_leaves_the_running_statistics(device):
     assert not torch.stack(heddle.batch_norm_backward(y, x, None, mean, invstd)[1:]).any()
 
 
+@needs_gpu
+def test_a_grid_that_meets_can_be_captured_in_a_graph():
+    x = torch.randn(16, 3, 64, 64, device="cuda")
+    heddle.batch_norm_training(x, algorithm="grid")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = heddle.batch_norm_training(x, algorithm="grid")[0]
+    x.normal_(5, 2)
+    graph.replay()
+    assert_near(y, functional.batch_norm(x.double(), None, None, training=True))
+
+
 def test_the_mask_is_the_packed_output():
     x = np.random.default_rng(0).standard_normal((3, 5, 7), dtype=np.float32)
     y, _, _, mask = heddle.batch_norm_training(x, relu=True)
