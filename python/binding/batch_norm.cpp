@@ -168,6 +168,24 @@ class PlainArguments {
     std::optional<Plain> taken_[std::size(members)];
 };
 
+// On a GPU the workspace comes from the framework's pool.
+void run_plain(nb::handle allocator, nb::handle array, const PlainCall &call, const Plan &plan,
+               const heddle_batch_norm_args &args) {
+    heddle_context context = HEDDLE_CONTEXT_INIT;
+    nb::object workspace;
+    std::optional<Plain> memory;
+    const size_t bytes = heddle_batch_norm_plan_workspace_bytes(plan.get());
+    if (call.x.device != cpu_device) {
+        context.stream = call.stream();
+        workspace =
+            bytes ? allocator.attr("empty")(array, nb::make_tuple(bytes), "uint8") : nb::none();
+        context.workspace = call.borrow(workspace, memory) ? memory->data : nullptr;
+        context.workspace_bytes = bytes;
+    }
+    const nb::gil_scoped_release release;
+    require(heddle_batch_norm_run(plan.get(), &args, &context));
+}
+
 // Inputs that are None are left out, and outputs that are None are allocated. Gives the outputs; or
 // None, and leaves it to the general path to run or refuse.
 nb::object plain_batch_norm(nb::handle allocator, nb::handle is_writable, const char *algorithm,
@@ -210,13 +228,9 @@ nb::object plain_batch_norm(nb::handle allocator, nb::handle is_writable, const 
     problem.space = x.size / (x.shape[0] * x.shape[1]);
     problem.eps = float(eps);
     arguments.args.momentum = momentum;
-    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
-    options.algorithm = algorithm;
-    const Plan plan = create_plan(problem, &options);
-    {
-        const nb::gil_scoped_release release;
-        require(heddle_batch_norm_run(plan.get(), &arguments.args, nullptr));
-    }
+    heddle_gpu gpu;
+    const heddle_plan_options options = options_for(nb::int_(x.device), algorithm, gpu);
+    run_plain(allocator, array, call, create_plan(problem, &options), arguments.args);
     return nb::tuple(results);
 }
 

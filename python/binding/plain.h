@@ -1,4 +1,4 @@
-// Dense arrays of NumPy or PyTorch in the CPU's memory, for the shortcuts past heddle/_call.py.
+// Dense arrays of NumPy or PyTorch, for the shortcuts past heddle/_call.py.
 //
 // Between two kernels the interpreter runs from cold caches. heddle/_call.py and its capsules then
 // cost more than half as much as a layer norm of 1 MiB.
@@ -14,6 +14,7 @@ struct Exchange {
     uint32_t major, minor;
     void *older, *allocate, *export_managed, *import_managed;
     int (*describe)(void *array, nb::dlpack::dltensor *description);
+    int (*current_stream)(int32_t device_type, int32_t device, void **stream);
 };
 
 // Null if the array's type has none, or has Python's buffer protocol: a failed look-up is slow.
@@ -41,7 +42,7 @@ inline nb::dlpack::dtype type_of(const Py_buffer &buffer) {
 }
 
 // An array's memory, borrowed for the length of a call. `data` is null unless the array is plain:
-// dense with its channels first or last, aligned, not empty, and on the CPU.
+// dense with its channels first or last, aligned, and not empty.
 class Plain {
   public:
     Plain(nb::handle array, const Exchange *exchange) {
@@ -75,6 +76,7 @@ class Plain {
 
     void *data = nullptr;
     bool channels_last = false;
+    int device = cpu_device;
     heddle_dtype dtype = HEDDLE_FLOAT32;
     std::vector<int64_t> shape;
     int64_t size = 1;
@@ -95,8 +97,11 @@ class Plain {
 
     void adopt(const nb::dlpack::dltensor &tensor) {
         const std::optional<heddle_dtype> known = dtype_of(tensor.dtype);
-        if (!known || !tensor.data || tensor.device.device_type != nb::device::cpu::value)
+        const bool on_gpu = tensor.device.device_type == nb::device::cuda::value;
+        if (!known || !tensor.data ||
+            !(on_gpu || tensor.device.device_type == nb::device::cpu::value))
             return;
+        device = on_gpu ? tensor.device.device_id : cpu_device;
         dtype = *known;
         shape.assign(tensor.shape, tensor.shape + tensor.ndim);
         channels_last = !is_dense(tensor, false);
@@ -124,12 +129,25 @@ class PlainCall {
                !is_lazy(array_);
     }
 
-    // Returns whether the array is plain, and of x's framework.
+    // For operations along the last axis, whose shortcuts are for the CPU.
+    bool has_plain_rows() const {
+        return is_plain() && !x.channels_last && x.device == cpu_device;
+    }
+
+    // The framework's current one, on x's GPU.
+    void *stream() const {
+        void *stream = nullptr;
+        if (exchange_->current_stream(nb::device::cuda::value, x.device, &stream))
+            throw nb::python_error();
+        return stream;
+    }
+
+    // Returns whether the array is plain, and of x's framework and device.
     bool borrow(nb::handle array, std::optional<Plain> &taken) const {
         if (!nb::isinstance(array, array_.type()))
             return false;
         taken.emplace(array, exchange_);
-        return taken->data && !is_lazy(array);
+        return taken->data && taken->device == x.device && !is_lazy(array);
     }
 
     // Returns whether the parameter is None, or plain and has a value for each of x's columns.

@@ -12,7 +12,7 @@ nb::object plain_rows(nb::handle allocator, int operation, nb::handle array, nb:
     const PlainCall call(allocator, array);
     const Plain &x = call.x;
     std::optional<Plain> w, b;
-    if (!call.is_plain() || x.channels_last || x.dtype > HEDDLE_BFLOAT16 || !call.take(weight, w) ||
+    if (!call.has_plain_rows() || x.dtype > HEDDLE_BFLOAT16 || !call.take(weight, w) ||
         !call.take(bias, b))
         return nb::none();
     heddle_rows_problem problem = HEDDLE_ROWS_PROBLEM_INIT;
@@ -41,7 +41,7 @@ nb::object plain_bitpack(nb::handle allocator, nb::handle array, nb::handle numb
                          nb::handle as_array, bool little) {
     const PlainCall call(allocator, array);
     const Plain &x = call.x;
-    if (!call.is_plain() || x.channels_last)
+    if (!call.has_plain_rows())
         return nb::none();
     const Plain threshold(as_array(number, heddle_dtype_name(x.dtype)), nullptr);
     heddle_bitpack_problem problem = HEDDLE_BITPACK_PROBLEM_INIT;

@@ -44,7 +44,7 @@ def shortcut(
     eps: float = 0,
     momentum: float = 0,
 ) -> tuple[Any, ...] | None:
-    """The outputs of a call on dense arrays in the CPU's memory, and None for any other."""
+    """The outputs of a call on dense arrays of NumPy or PyTorch, and None for any other."""
     kind = inputs["x"].__class__
     settings = algorithm, PASSES.index(pass_), bool(relu), float(eps), float(momentum)
     return plain_batch_norm(

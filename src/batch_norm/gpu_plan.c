@@ -43,7 +43,8 @@ static bool cut_groups(const brief *b, int length, hd_strips *s) {
     const int64_t plane = planar ? p->space : 1,
                   unit = p->relu && length > 1 ? MASKED_ELEMENTS : length;
     const int64_t least = unit / common_divisor(unit, plane), least_width = least * plane / length;
-    if (p->channels % least || (least > 1 && least_width > HD_STRIP_THREADS))
+    if (p->channels % least || (least > 1 && least_width > HD_STRIP_THREADS) ||
+        (length > 1 && hd_batch_norm_elements(p) / length > UINT32_MAX))
         return false;
     const int64_t wanted = hd_divide_up(b->run_bytes, least * plane * hd_dtype_bytes(p->dtype));
     const int64_t fitting = b->threads / hd_max(least, least_width);
@@ -58,7 +59,8 @@ static bool cut_groups(const brief *b, int length, hd_strips *s) {
     s->columns = channels == 1 ? 1 : (int)s->width;
     s->depth = (int)hd_max(b->threads / s->columns, 1);
     s->step_vectors = s->depth * s->columns;
-    s->by_width = divider_of(hd_min(s->width, HD_STRIP_MOST_VECTORS));
+    s->wrap = (int)hd_min(s->width, HD_STRIP_MOST_VECTORS);
+    s->by_wrap = divider_of(s->wrap);
     s->by_columns = divider_of(s->columns);
     s->by_plane = divider_of(s->plane);
     return true;
@@ -81,10 +83,11 @@ static int least_slots(const brief *b, const hd_strips *s) {
 
 static void lay_out_shared(const brief *b, hd_batch_norm_launch *l) {
     hd_strips *s = &l->strips;
-    const int terms = s->group_channels > 1 ? l->launch.threads * s->length : 0;
-    s->coefficients_at = s->slots * step_bytes(b, l);
-    s->terms_at = s->coefficients_at + s->group_channels * 4 * (int)sizeof(float);
-    l->launch.shared_bytes = s->terms_at + (terms + terms / WARP) * (int)sizeof(float);
+    s->slot_bytes = step_bytes(b, l);
+    s->ring_bytes = s->slots * s->slot_bytes;
+    s->terms_at = s->ring_bytes + s->group_channels * 4 * (int)sizeof(float);
+    s->terms_stride = s->group_channels > 1 ? s->columns * s->length | 1 : 0;
+    l->launch.shared_bytes = s->terms_at + s->depth * s->terms_stride * (int)sizeof(float);
 }
 
 /* Sets the block's shape, with as large a ring as leaves its occupancy to the registers. Returns
@@ -145,16 +148,35 @@ static int64_t form_teams(const brief *b, int64_t resident, hd_batch_norm_launch
     return hd_min(resident / s->teams, hd_divide_up(steps, LEAST_STEPS));
 }
 
-static void share_steps(const brief *b, int64_t steps, hd_strips *s) {
-    const int64_t vectors = steps * s->step_vectors;
+static hd_stride stride_of(const hd_strips *s, int64_t steps) {
+    const int64_t vectors = steps * s->team_blocks * s->step_vectors;
+    return (hd_stride){(int)(vectors % s->wrap),
+                       vectors + vectors / s->wrap * (s->row_vectors - s->width)};
+}
+
+static void share_steps(const brief *b, int64_t steps, hd_batch_norm_launch *l) {
+    hd_strips *s = &l->strips;
     s->steps = (int)steps;
     s->team_blocks = (int)hd_divide_up(group_steps(s), steps);
     s->by_team_blocks = divider_of(s->team_blocks);
-    s->last_vectors = (int)(s->rows * s->width - (s->team_blocks - 1) * vectors);
-    s->slots = (int)hd_clamp(steps, least_slots(b, s), s->slots);
-    s->last_slot = s->slots ? (int)((steps - 1) % s->slots) : 0;
-    s->count = (double)(vectors * s->length) / s->group_channels;
-    s->last_count = (double)s->last_vectors * s->length / s->group_channels;
+    s->last_vectors = (int)(s->rows * s->width - (steps - 1) * s->team_blocks * s->step_vectors);
+    const int lead = least_slots(b, s);
+    s->to_next = stride_of(s, 1);
+    s->to_last = stride_of(s, steps - 1);
+    s->to_last_lead = stride_of(s, hd_max(steps - 1 - lead, 0));
+
+    s->slots = (int)hd_clamp(steps, lead, s->slots);
+    lay_out_shared(b, l);
+    if (s->slots) {
+        s->last_slot_at = (s->steps - 1) % s->slots * s->slot_bytes;
+        s->last_lead_at = (s->steps - 1 + s->slots - lead) % s->slots * s->slot_bytes;
+    }
+
+    s->edge = s->last_vectors / s->step_vectors;
+    const int last_step[] = {s->step_vectors, s->last_vectors % s->step_vectors, 0};
+    for (size_t i = 0; i < HD_COUNT(last_step); i++)
+        s->counts[i] = (double)(((steps - 1) * s->step_vectors + last_step[i]) * s->length) /
+                       s->group_channels;
     s->total_count = (double)hd_channel_values(b->problem);
     s->inverse_total_count = 1 / fmax(s->total_count, 1);
 }
@@ -175,8 +197,11 @@ static void estimate(const brief *b, int64_t resident, hd_batch_norm_launch *l) 
     l->kept = fmin(held_steps(b, l, hd_min(resident, blocks), l2_bytes_per_sm) / s->steps, 1);
 
     const double run_bytes = (double)(s->width * s->length * hd_dtype_bytes(p->dtype));
+    /* Narrow strips cost less if blocks that need not meet read their neighbours at that time. */
+    const double start_bytes =
+        run_start_bytes / (l->launch.cooperative || s->groups > resident ? 1 : 4);
     const double memory = (double)hd_batch_norm_traffic(p, l->kept) *
-                          (1 + (s->groups > 1 ? run_start_bytes / run_bytes : 0)) /
+                          (1 + (s->groups > 1 ? start_bytes / run_bytes : 0)) /
                           (bytes_per_sm_cycle * b->gpu->sm_count);
     const double warp_loads = (double)(hd_divide_up(blocks, b->gpu->sm_count) * rounds) * s->steps *
                               l->launch.threads / WARP * hd_swept_tensors(p);
@@ -200,13 +225,12 @@ static const char *plan_launch(const brief *b, hd_batch_norm_launch *l) {
     if (!resident)
         return "the GPU cannot hold a block";
     const int64_t steps = hd_divide_up(group_steps(s), form_teams(b, resident, l));
-    if (steps * s->step_vectors > HD_STRIP_MOST_VECTORS ||
+    if (steps > INT32_MAX / 2 || group_steps(s) / steps * s->step_vectors > HD_STRIP_MOST_VECTORS ||
         (!b->in_teams && b->aligned && steps > MOST_STEPS))
         return "a channel has too many values";
     if (s->teams * hd_divide_up(group_steps(s), steps) > b->gpu->blocks_per_grid)
         return "it needs too many blocks";
-    share_steps(b, steps, s);
-    lay_out_shared(b, l);
+    share_steps(b, steps, l);
     l->launch.blocks = s->teams * s->team_blocks;
     l->launch.cooperative = b->in_teams && s->team_blocks > 1;
     hd_launch_fit(b->gpu, &l->launch);

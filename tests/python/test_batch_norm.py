@@ -178,6 +178,12 @@ def test_a_grid_that_meets_can_be_captured_in_a_graph():
     assert_near(y, functional.batch_norm(x.double(), None, None, training=True))
 
 
+@needs_gpu
+def test_arrays_on_two_devices_are_refused():
+    with pytest.raises(ValueError, match="weight is on the CPU, but x is on cuda:0"):
+        heddle.batch_norm_training(torch.ones(2, 3, device="cuda"), torch.ones(3))
+
+
 def test_the_mask_is_the_packed_output():
     x = np.random.default_rng(0).standard_normal((3, 5, 7), dtype=np.float32)
     y, _, _, mask = heddle.batch_norm_training(x, relu=True)

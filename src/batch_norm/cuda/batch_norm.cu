@@ -8,7 +8,7 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
     using V = Vectors<T, WIDE>;
     using Raw = typename V::Raw;
     using Values = typename V::Values;
-    using Place = Slot<1 + BACKWARD>;
+    using Place = Cursor<typename V::Index>;
     static constexpr int N = V::LENGTH;
 
     // The ring keeps loads in flight for wide vectors. Single elements need a batch of steps.
@@ -22,23 +22,34 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
     // With d = x - anchor: of d and d * d, or backward of g and g * d.
     struct Sums {
         Values anchor, first, second;
-        float count;
 
-        HD_DEVICE void move(int i, float to) {
-            const float gap = count ? anchor.at[i] - to : 0;
+        HD_DEVICE void move(int i, float count, float to) {
+            const float gap = anchor.at[i] - to;
             second.at[i] += gap * (2 * first.at[i] + count * gap);
             first.at[i] += count * gap;
             anchor.at[i] = to;
         }
+
+        HD_DEVICE void move_to_means(float count) {
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                move(i, count, anchor.at[i] + __fdividef(first.at[i], count));
+        }
+    };
+
+    // The step that is loaded next.
+    struct Lead {
+        Place place;
+        Slot slot;
     };
 
   public:
     HD_DEVICE Part(const hd_batch_norm_parameters &p, char *shared, int64_t group, int rank)
-        : p_(p), s_(p.strips), team_(s_, shared), walk_(s_, team_.seat, group, rank),
-          ring_(reinterpret_cast<Vector *>(shared)), group_(group), rank_(rank) {}
+        : p_(p), s_(p.strips), team_(s_, shared), group_(group), rank_(rank),
+          first_(s_, group, seat_in_team()), steps_(count_steps()) {}
 
     HD_DEVICE void run() const {
-        const Place coming = start_fetching();
+        const Lead lead = start_fetching();
         const int64_t index = group_ * s_.group_channels + team_.channel();
         const bool exists = team_.has_channel() && index < p_.problem.channels;
         const bool leads = exists && team_.leads();
@@ -46,7 +57,10 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
         if (leads)
             hd_read_channel(&channel, BACKWARD);
 
-        hd_totals totals = p_.sums ? sum_block(sum_columns(coming)) : hd_totals{};
+        hd_totals totals = {};
+        if (p_.sums)
+            totals = sum_block(BACKWARD && p_.args.mask ? sum_columns<BACKWARD>(lead)
+                                                        : sum_columns<false>(lead));
         if (p_.sums && s_.team_blocks > 1) {
             float2 *partials = static_cast<float2 *>(p_.partials) + index * s_.team_blocks;
             if (leads)
@@ -57,22 +71,47 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
         hd_coefficients k = {};
         if (leads)
             k = BACKWARD ? hd_finish_backward(channel, totals) : hd_finish_forward(channel, totals);
-        if (p_.writes)
-            write(team_.share({k.center, k.scale, k.shift, k.slope}), coming);
+        if (!p_.writes)
+            return;
+        const float4 *coefficients = team_.share({k.center, k.scale, k.shift, k.slope});
+        if (!WIDE || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen())
+            write<true>(coefficients, lead);
+        else
+            write<false>(coefficients, lead);
     }
 
   private:
-    // ---- Inputs ----
+    HD_DEVICE int seat_in_team() const {
+        return rank_ * s_.step_vectors + threadIdx.x;
+    }
 
-    HD_DEVICE void fetch(const Place &slot, int step, bool last_use) const {
+    HD_DEVICE int count_steps() const {
+        const bool idle =
+            team_.seat.row >= s_.depth || group_ * s_.width + team_.seat.column >= s_.row_vectors;
+        return idle ? 0 : s_.steps - (seat_in_team() >= s_.last_vectors);
+    }
+
+    // Whether the thread has a vector in a step, which may be any number.
+    HD_DEVICE bool has(int step) const {
+        return unsigned(step) < unsigned(steps_);
+    }
+
+    HD_DEVICE bool is_frozen() const {
+        return BACKWARD && p_.problem.pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN;
+    }
+
+    // ---- Inputs ----
+    //
+    // From here on, code that is not FUSED knows that there is no mask, addend or frozen pass.
+
+    template <bool FUSED> HD_DEVICE void fetch(const Lead &lead, bool wanted, bool last_use) const {
         if constexpr (WIDE) {
-            if (walk_.has(step)) {
-                const int64_t at = walk_.at(step);
-                slot.fill(0, V::address(p_.args.x, at), last_use);
+            if (wanted) {
+                lead.slot.fill(0, V::address(p_.args.x, lead.place.at), last_use);
                 if (BACKWARD)
-                    slot.fill(1, V::address(p_.args.dy, at), last_use);
-                if (BACKWARD && p_.args.mask)
-                    prefetch_to_l2(V::mask_byte(p_.args.mask, at));
+                    lead.slot.fill(1, V::address(p_.args.dy, lead.place.at), last_use);
+                if (FUSED && BACKWARD && p_.args.mask)
+                    prefetch_to_l2(V::mask_byte(p_.args.mask, lead.place.at));
             }
             end_copies();
         }
@@ -82,35 +121,42 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
         return step >= s_.steps - s_.slots;
     }
 
-    // Starts the first steps of the first sweep there is, and gives the slot of the next one.
-    HD_DEVICE Place start_fetching() const {
-        Place slot(s_, ring_, 0);
+    // Starts the first steps of the first sweep there is.
+    HD_DEVICE Lead start_fetching() const {
+        Lead lead = {p_.sums ? first_ : first_.on(s_, s_.to_last), {p_.sums ? 0 : s_.last_slot_at}};
 #pragma unroll 1
-        for (int i = 0; i < LEAD && WIDE; i++, p_.sums ? slot.forward() : slot.back())
-            fetch(slot, p_.sums ? i : s_.steps - 1 - i, !p_.sums || stays_in_ring(i));
-        return slot;
+        for (int step = 0; step < LEAD && WIDE && p_.sums; step++) {
+            fetch<true>(lead, has(step), stays_in_ring(step));
+            lead.place.forward(s_), lead.slot.forward(s_);
+        }
+#pragma unroll 1
+        for (int step = s_.steps - 1; step >= s_.steps - LEAD && WIDE && !p_.sums; step--) {
+            fetch<true>(lead, has(step), true);
+            lead.place.back(s_), lead.slot.back(s_);
+        }
+        return lead;
     }
 
-    HD_DEVICE Inputs take(const Place &slot, int step) const {
+    template <bool FUSED> HD_DEVICE Inputs take(Place place, Slot slot, int step) const {
         Inputs in = {};
         if constexpr (WIDE) {
             await_copies<LEAD - 1>();
-            in.x = slot[0];
+            in.x = *slot.vector(0);
             if (BACKWARD)
-                in.other = slot[1];
-        } else if (walk_.has(step)) {
-            in.x = *V::address(p_.args.x, walk_.at(step));
+                in.other = *slot.vector(1);
+        } else if (has(step)) {
+            in.x = *V::address(p_.args.x, place.at);
             if (BACKWARD)
-                in.other = *V::address(p_.args.dy, walk_.at(step));
+                in.other = *V::address(p_.args.dy, place.at);
         }
-        if (BACKWARD && p_.args.mask && walk_.has(step))
-            in.mask = V::load_mask(p_.args.mask, walk_.at(step));
+        if (FUSED && BACKWARD && p_.args.mask && has(step))
+            in.mask = V::load_mask(p_.args.mask, place.at);
         return in;
     }
 
-    HD_DEVICE Values gradient(const Inputs &in) const {
+    template <bool FUSED> HD_DEVICE Values gradient(const Inputs &in) const {
         Values g = V::values(in.other);
-        if (p_.args.mask) {
+        if (FUSED && p_.args.mask) {
 #pragma unroll
             for (int i = 0; i < N; i++)
                 g.at[i] = in.mask >> i & 1 ? g.at[i] : 0;
@@ -121,13 +167,13 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
     // ---- The first sweep ----
 
     // Forward, the anchor starts at a column's first value, and now and then moves to its mean.
-    HD_DEVICE void add(const Inputs &in, int step, Sums &sums) const {
-        const Values x = V::values(in.x), g = BACKWARD ? gradient(in) : x;
+    template <bool FUSED> HD_DEVICE void add(const Inputs &in, int step, Sums &sums) const {
+        const Values x = V::values(in.x), g = BACKWARD ? gradient<FUSED>(in) : x;
         if (!BACKWARD && step % 32 == 0) {
-            const float share = step ? __fdividef(1, sums.count) : 0;
-#pragma unroll
-            for (int i = 0; i < N; i++)
-                sums.move(i, step ? sums.anchor.at[i] + sums.first.at[i] * share : x.at[i]);
+            if (step)
+                sums.move_to_means(step);
+            else
+                sums.anchor = x;
         }
 #pragma unroll
         for (int i = 0; i < N; i++) {
@@ -135,60 +181,65 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
             sums.first.at[i] += term;
             sums.second.at[i] += term * d;
         }
-        sums.count++;
     }
 
-    HD_DEVICE Sums sum_columns(Place coming) const {
+    template <bool FUSED> HD_DEVICE Sums sum_columns(Lead lead) const {
         Sums sums = {};
 #pragma unroll
         for (int i = 0; i < N; i++)
-            if (BACKWARD && walk_.has(0))
+            if (BACKWARD && has(0))
                 sums.anchor.at[i] =
                     p_.args.mean[group_ * s_.group_channels + team_.channel_of_column(i)];
-        Place slot(s_, ring_, 0);
+        Place place = first_;
+        Slot slot = {0};
 #pragma unroll 1
-        for (int step = 0; step < s_.steps; step += BATCH, slot.forward(), coming.forward()) {
+        for (int step = 0; step < steps_; step += BATCH) {
             Inputs in[BATCH];
 #pragma unroll
-            for (int i = 0; i < BATCH; i++)
-                in[i] = take(slot, step + i);
-            fetch(coming, step + LEAD, stays_in_ring(step + LEAD));
+            for (int i = 0; i < BATCH; i++, place.forward(s_), slot.forward(s_))
+                in[i] = take<FUSED>(place, slot, step + i);
+            fetch<FUSED>(lead, has(step + LEAD), stays_in_ring(step + LEAD));
+            lead.place.forward(s_), lead.slot.forward(s_);
 #pragma unroll
             for (int i = 0; i < BATCH; i++)
-                if (walk_.has(step + i))
-                    add(in[i], step + i, sums);
+                if (i == 0 || has(step + i))
+                    add<FUSED>(in[i], step + i, sums);
         }
         return sums;
     }
 
     // Forward, the columns first agree on their channel's mean, and move their sums to that.
     HD_DEVICE hd_totals sum_block(Sums sums) const {
-        const double count = rank_ + 1 < s_.team_blocks ? s_.count : s_.last_count;
-        if (BACKWARD)
-            return {count, team_.sum_columns(sums.first), team_.sum_columns(sums.second)};
-        const float share = __fdividef(1, max(float(count), 1.0F)), own = sums.count * share;
-        const float mean = team_.sum_columns(
-            map_values([&](float anchor, float first) { return anchor * own + first * share; },
-                       sums.anchor, sums.first));
+        const double count = team_.count_of(rank_);
+        if (BACKWARD) {
+            const auto [first, second] = team_.sum_columns(sums.first, sums.second).at;
+            return {count, first, second};
+        }
+        const float share = __fdividef(1, max(float(count), 1.0F)), own = steps_ * share;
+        const auto weighted = [&](float anchor, float first) {
+            return anchor * own + first * share;
+        };
+        const float mean = team_.sum_columns(map_values(weighted, sums.anchor, sums.first)).at[0];
         const float4 *means = team_.share({mean});
 #pragma unroll
         for (int i = 0; i < N; i++)
-            sums.move(i, means[team_.channel_of_column(i)].x);
-        const float first = team_.sum_columns(sums.first), gap = first * share;
-        return {count, double(mean) + gap, team_.sum_columns(sums.second) - gap * first};
+            sums.move(i, steps_, steps_ ? means[team_.channel_of_column(i)].x : 0);
+        const auto [first, second] = team_.sum_columns(sums.first, sums.second).at;
+        return {count, double(mean) + first * share, second - first * share * first};
     }
 
     // ---- The second sweep ----
 
-    HD_DEVICE void write_forward(const Inputs &in, const float4 (&k)[N], int step) const {
-        const int64_t at = walk_.at(step);
+    template <bool FUSED>
+    HD_DEVICE void write_forward(const Inputs &in, const float4 (&k)[N], Place place,
+                                 bool is_there) const {
         Values y = V::values(in.x);
 #pragma unroll
         for (int i = 0; i < N; i++)
             y.at[i] = (y.at[i] - k[i].x) * k[i].y + k[i].z;
-        if (p_.args.addend)
+        if (FUSED && p_.args.addend)
             y = map_values([](float a, float b) { return a + b; }, y, V::values(in.other));
-        if (p_.problem.relu) {
+        if (FUSED && p_.problem.relu) {
             unsigned bits = 0;
 #pragma unroll
             for (int i = 0; i < N; i++) {
@@ -196,56 +247,59 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
                 y.at[i] = y.at[i] <= 0 ? 0 : y.at[i];
             }
             if (p_.args.mask)
-                V::store_mask(p_.args.mask, at, bits, walk_.has(step));
+                V::store_mask(p_.args.mask, place.at, bits, is_there);
         }
-        if (walk_.has(step))
-            V::store(p_.args.y, at, y);
+        if (is_there)
+            V::store(p_.args.y, place.at, y);
     }
 
-    HD_DEVICE void write_backward(const Inputs &in, const float4 (&k)[N], int step) const {
-        const Values g = gradient(in);
-        Values dx = V::values(p_.problem.pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN ? Raw{} : in.x);
+    template <bool FUSED>
+    HD_DEVICE void write_backward(const Inputs &in, const float4 (&k)[N], Place place) const {
+        const Values g = gradient<FUSED>(in);
+        Values dx = V::values(FUSED && is_frozen() ? Raw{} : in.x);
 #pragma unroll
         for (int i = 0; i < N; i++)
             dx.at[i] = g.at[i] * k[i].y + ((dx.at[i] - k[i].x) * k[i].w + k[i].z);
-        if (walk_.has(step))
-            V::store(p_.args.dx, walk_.at(step), dx);
-        if (walk_.has(step) && p_.args.daddend)
-            V::store(p_.args.daddend, walk_.at(step), g);
+        V::store(p_.args.dx, place.at, dx);
+        if (FUSED && p_.args.daddend)
+            V::store(p_.args.daddend, place.at, g);
     }
 
     // The addend has no place in the ring, and comes by way of L2.
-    HD_DEVICE Raw take_addend(int step) const {
-        if (WIDE && walk_.has(step - LEAD))
-            prefetch_to_l2(V::address(p_.args.addend, walk_.at(step - LEAD)));
-        return walk_.has(step) ? *V::address(p_.args.addend, walk_.at(step)) : Raw{};
+    HD_DEVICE Raw take_addend(Place place, const Lead &lead, int step) const {
+        if (WIDE && has(step - LEAD))
+            prefetch_to_l2(V::address(p_.args.addend, lead.place.at));
+        return has(step) ? *V::address(p_.args.addend, place.at) : Raw{};
     }
 
-    HD_DEVICE void write(const float4 *coefficients, Place coming) const {
+    template <bool FUSED> HD_DEVICE void write(const float4 *coefficients, Lead lead) const {
         float4 k[N];
 #pragma unroll
         for (int i = 0; i < N; i++)
             k[i] = coefficients[team_.channel_of_column(i)];
-        Place slot(s_, ring_, p_.sums ? s_.last_slot : 0);
+        Place place = first_.on(s_, s_.to_last);
+        Slot slot = {s_.last_slot_at};
         if (p_.sums)
-            coming = Place(s_, ring_, s_.last_slot - LEAD + (s_.last_slot < LEAD ? s_.slots : 0));
-        const int missing = p_.sums ? s_.steps - s_.slots : s_.steps;
+            lead = {first_.on(s_, s_.to_last_lead), {s_.last_lead_at}};
+        const unsigned missing = min(steps_, p_.sums ? max(s_.steps - s_.slots, 0) : s_.steps);
 #pragma unroll 1
-        for (int step = s_.steps - 1; step >= 0; step -= BATCH, slot.back(), coming.back()) {
+        for (int step = s_.steps - 1; step >= 0; step -= BATCH) {
             Inputs in[BATCH];
+            Place from = place;
 #pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                in[i] = take(slot, step - i);
-                if (!BACKWARD && p_.args.addend)
-                    in[i].other = take_addend(step - i);
+            for (int i = 0; i < BATCH; i++, from.back(s_), slot.back(s_)) {
+                in[i] = take<FUSED>(from, slot, step - i);
+                if (FUSED && !BACKWARD && p_.args.addend)
+                    in[i].other = take_addend(from, lead, step - i);
             }
-            fetch(coming, step - LEAD < missing ? step - LEAD : -1, true);
+            fetch<FUSED>(lead, unsigned(step - LEAD) < missing, true);
+            lead.place.back(s_), lead.slot.back(s_);
 #pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                if (BACKWARD)
-                    write_backward(in[i], k, step - i);
-                else
-                    write_forward(in[i], k, step - i);
+            for (int i = 0; i < BATCH; i++, place.back(s_)) {
+                if (!BACKWARD)
+                    write_forward<FUSED>(in[i], k, place, has(step - i));
+                else if (has(step - i))
+                    write_backward<FUSED>(in[i], k, place);
             }
         }
     }
@@ -253,10 +307,10 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
     const hd_batch_norm_parameters &p_;
     const hd_strips &s_;
     const Team<N> team_;
-    const Walk walk_;
-    Vector *const ring_;
     const int64_t group_;
     const int rank_;
+    const Place first_;
+    const int steps_; // of this thread
 };
 
 // In the last round a team may have no group, but must still meet the others.

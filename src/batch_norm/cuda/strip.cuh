@@ -1,4 +1,4 @@
-// A thread's way through its block's part of a strip, and the ring that its vectors pass through.
+// A thread's way through a strip, and the ring that its vectors pass through.
 #pragma once
 
 #include "batch_norm/cuda/parameters.h"
@@ -16,71 +16,70 @@ struct Seat {
         : row(divide(threadIdx.x, s.by_columns)), column(threadIdx.x - row * s.columns) {}
 };
 
-class Walk {
-  public:
-    HD_DEVICE Walk(const hd_strips &s, Seat seat, int64_t group, int rank) : s_(s) {
-        const int vectors = s.steps * s.step_vectors;
-        const uint64_t first = uint64_t(rank) * vectors, row = rank ? first / s.width : 0;
-        start_ = first + row * (s.row_vectors - s.width) + group * s.width;
-        column_ = first - row * s.width;
-        const bool idle = seat.row >= s.depth || group * s.width + seat.column >= s.row_vectors;
-        end_ = idle ? 0 : rank + 1 < s.team_blocks ? vectors : s.last_vectors;
+// Where a thread's vector of some step lies in the tensor. With wide vectors, Index has 32 bits.
+template <class Index> struct Cursor {
+    Index at;
+    int column;
+
+    HD_DEVICE Cursor(const hd_strips &s, int64_t group, unsigned first) {
+        const unsigned row = divide(first, s.by_wrap);
+        column = first - row * s.wrap;
+        at = Index(group) * Index(s.width) + first + row * gap(s);
     }
 
-    // Any step may be asked about.
-    HD_DEVICE bool has(int step) const {
-        return index(step) < end_;
+    HD_DEVICE Cursor on(const hd_strips &s, const hd_stride &by) const {
+        Cursor next = *this;
+        const bool wraps = column >= s.wrap - by.columns;
+        next.column += wraps ? by.columns - s.wrap : by.columns;
+        next.at += wraps ? Index(by.vectors) + gap(s) : Index(by.vectors);
+        return next;
     }
 
-    // In the tensor, in vectors.
-    HD_DEVICE int64_t at(int step) const {
-        return start_ + index(step) +
-               divide(column_ + index(step), s_.by_width) * uint64_t(s_.row_vectors - s_.width);
+    HD_DEVICE void forward(const hd_strips &s) {
+        *this = on(s, s.to_next);
+    }
+
+    HD_DEVICE void back(const hd_strips &s) {
+        const bool wraps = column < s.to_next.columns;
+        column -= wraps ? s.to_next.columns - s.wrap : s.to_next.columns;
+        at -= wraps ? Index(s.to_next.vectors) + gap(s) : Index(s.to_next.vectors);
     }
 
   private:
-    HD_DEVICE unsigned index(int step) const {
-        return step * s_.step_vectors + threadIdx.x;
+    static HD_DEVICE Index gap(const hd_strips &s) {
+        return Index(s.row_vectors) - Index(s.width);
     }
-
-    const hd_strips &s_;
-    int64_t start_;
-    unsigned column_, end_;
 };
 
-// A place in a thread's ring. A slot has a vector of each of the TENSORS.
-template <int TENSORS> class Slot {
-  public:
-    HD_DEVICE Slot(const hd_strips &s, Vector *ring, int index)
-        : own_(ring + threadIdx.x), size_(s.slots * TENSORS * blockDim.x),
-          offset_(index * TENSORS * blockDim.x) {}
+// A place in the ring, where each thread has a vector of each tensor.
+struct Slot {
+    int offset; // in bytes
 
-    HD_DEVICE void forward() {
-        offset_ += TENSORS * blockDim.x;
-        offset_ = offset_ == size_ ? 0 : offset_;
+    HD_DEVICE void forward(const hd_strips &s) {
+        offset = offset + s.slot_bytes == s.ring_bytes ? 0 : offset + s.slot_bytes;
     }
-    HD_DEVICE void back() {
-        offset_ = (offset_ ? offset_ : size_) - TENSORS * blockDim.x;
+    HD_DEVICE void back(const hd_strips &s) {
+        offset = (offset ? offset : s.ring_bytes) - s.slot_bytes;
     }
 
-    HD_DEVICE Vector &operator[](int tensor) const {
-        return own_[offset_ + tensor * blockDim.x];
+    HD_DEVICE Vector *vector(int tensor) const {
+        extern __shared__ __align__(16) char shared[];
+        return reinterpret_cast<Vector *>(shared + offset) + tensor * blockDim.x + threadIdx.x;
     }
 
     // Starts a copy. What is not needed again goes first from L2.
     HD_DEVICE void fill(int tensor, const Vector *from, bool last_use) const {
-        uint64_t evict_first, evict_normal;
-        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(evict_first));
-        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(evict_normal));
-        asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(
-                         unsigned(__cvta_generic_to_shared(&(*this)[tensor]))),
-                     "l"(from), "l"(last_use ? evict_first : evict_normal)
-                     : "memory");
+        const unsigned to = __cvta_generic_to_shared(vector(tensor));
+        uint64_t policy;
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+        if (last_use)
+            asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(to),
+                         "l"(from), "l"(policy)
+                         : "memory");
+        else
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from)
+                         : "memory");
     }
-
-  private:
-    Vector *own_;
-    int size_, offset_;
 };
 
 // Ends a step's copies, even if it has none.

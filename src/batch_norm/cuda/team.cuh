@@ -4,6 +4,8 @@
 #include "batch_norm/channel.h"
 #include "batch_norm/cuda/strip.cuh"
 
+template <class Number, int COUNT> struct Numbers { Number at[COUNT]; };
+
 // A block's threads have two parts to play. In the sweeps each has N columns. Between them, each
 // channel of the group has some neighbouring *lanes*, of which the first leads.
 template <int N> class Team {
@@ -11,7 +13,7 @@ template <int N> class Team {
     const Seat seat;
 
     HD_DEVICE Team(const hd_strips &s, char *shared)
-        : seat(s), s_(s), coefficients_(reinterpret_cast<float4 *>(shared + s.coefficients_at)),
+        : seat(s), s_(s), coefficients_(reinterpret_cast<float4 *>(shared + s.ring_bytes)),
           terms_(reinterpret_cast<float *>(shared + s.terms_at)) {}
 
     // Both count from the group's first channel.
@@ -29,6 +31,11 @@ template <int N> class Team {
         return lane() == 0 && has_channel();
     }
 
+    // Of a channel's values, in the team's block `rank`.
+    HD_DEVICE double count_of(int rank) const {
+        return rank < s_.edge ? s_.counts[0] : rank == s_.edge ? s_.counts[1] : s_.counts[2];
+    }
+
     // Leaders hand these to the threads of their channels.
     HD_DEVICE const float4 *share(float4 value) const {
         if (leads())
@@ -37,24 +44,9 @@ template <int N> class Team {
         return coefficients_;
     }
 
-    // Gives each lane the sum over its channel's columns. The terms of a channel are neighbours.
-    HD_DEVICE float sum_columns(const Floats<N> &terms) const {
-        float sum = 0;
-        if (s_.group_channels == 1) {
-            for_values([&](float term) { sum += term; }, terms);
-        } else {
-            __syncthreads();
-#pragma unroll
-            for (int i = 0; i < N; i++)
-                if (seat.row < s_.depth)
-                    terms_[skewed((seat.column * N + i) * s_.depth + seat.row)] = terms.at[i];
-            __syncthreads();
-            const int count = has_channel() ? s_.plane * s_.depth : 0;
-#pragma unroll 4
-            for (int i = lane(); i < count; i += lanes())
-                sum += terms_[skewed(channel() * count + i)];
-        }
-        return sum_lanes(sum);
+    // Gives each lane the sums over its channel's columns, for each of the terms.
+    template <class... Terms> HD_DEVICE auto sum_columns(const Terms &...terms) const {
+        return sum_lanes(Numbers<float, sizeof...(Terms)>{lane_share(terms)...});
     }
 
     // Merges the partials of a channel, or nothing if they are null. Forward they are means and
@@ -72,21 +64,19 @@ template <int N> class Team {
 #pragma unroll
             for (int i = 0, at = rank; i < AT_ONCE; i++, at += lanes()) {
                 const double gap = some[i].x - anchor;
-                const double weighted =
-                    BACKWARD ? gap : gap * (at + 1 < blocks ? s_.count : s_.last_count);
+                const double weighted = BACKWARD ? gap : gap * count_of(at);
                 first += weighted;
                 second += BACKWARD ? some[i].y : some[i].y + weighted * gap;
             }
         }
-        first = sum_lanes(first);
-        second = sum_lanes(second);
-        const double gap = first * s_.inverse_total_count;
-        return {s_.total_count, BACKWARD ? first : anchor + gap,
-                BACKWARD ? second : second - gap * first};
+        const auto [firsts, seconds] = sum_lanes(Numbers<double, 2>{first, second}).at;
+        const double gap = firsts * s_.inverse_total_count;
+        return {s_.total_count, BACKWARD ? firsts : anchor + gap,
+                BACKWARD ? seconds : seconds - gap * firsts};
     }
 
   private:
-    static constexpr int AT_ONCE = 5;
+    static constexpr int AT_ONCE = 4;
 
     HD_DEVICE int lanes() const {
         return 1 << s_.lane_bits;
@@ -95,30 +85,51 @@ template <int N> class Team {
         return threadIdx.x & lanes() - 1;
     }
 
-    // Spreads the terms of neighbouring columns over the banks.
-    static HD_DEVICE unsigned skewed(unsigned index) {
-        return index + index / WARP;
+    // The columns pass through shared memory, whose rows have an odd stride for the banks' sake.
+    HD_DEVICE float lane_share(const Floats<N> &terms) const {
+        float sum = 0;
+        if (s_.group_channels == 1) {
+            for_values([&](float term) { sum += term; }, terms);
+            return sum;
+        }
+        __syncthreads();
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            if (seat.row < s_.depth)
+                terms_[seat.row * s_.terms_stride + seat.column * N + i] = terms.at[i];
+        __syncthreads();
+        const float *own = terms_ + channel() * s_.plane;
+        const int count = has_channel() ? s_.plane * s_.depth : 0;
+#pragma unroll 1
+        for (int first = lane(); first < count; first += AT_ONCE * lanes()) {
+#pragma unroll
+            for (int i = 0, at = first; i < AT_ONCE; i++, at += lanes())
+                if (at < count)
+                    sum += own[at + divide(at, s_.by_plane) * (s_.terms_stride - s_.plane)];
+        }
+        return sum;
     }
 
-    template <class Number> static HD_DEVICE Number sum_neighbours(Number value, int count) {
+    template <class Sums> static HD_DEVICE Sums sum_neighbours(Sums sums, int count) {
 #pragma unroll 1
         for (int distance = count / 2; distance > 0; distance /= 2)
-            value += __shfl_xor_sync(ALL_LANES, value, distance);
-        return value;
+            for (auto &sum : sums.at)
+                sum += __shfl_xor_sync(ALL_LANES, sum, distance);
+        return sums;
     }
 
-    template <class Number> HD_DEVICE Number sum_lanes(Number value) const {
-        value = sum_neighbours(value, min(lanes(), WARP));
+    template <class Sums> HD_DEVICE Sums sum_lanes(Sums sums) const {
+        sums = sum_neighbours(sums, min(lanes(), WARP));
         if (lanes() <= WARP)
-            return value;
-        __shared__ Number of_warps[HD_STRIP_THREADS / WARP];
-        __syncthreads();
+            return sums;
+        __shared__ Sums of_warps[HD_STRIP_THREADS / WARP]; // a barrier lies between any two uses
         if (threadIdx.x % WARP == 0)
-            of_warps[threadIdx.x / WARP] = value;
+            of_warps[threadIdx.x / WARP] = sums;
         __syncthreads();
         const int warps = lanes() / WARP;
         return sum_neighbours(
-            has_channel() ? of_warps[channel() * warps + (threadIdx.x & warps - 1)] : 0, warps);
+            has_channel() ? of_warps[channel() * warps + (threadIdx.x & warps - 1)] : Sums{},
+            warps);
     }
 
     const hd_strips &s_;
