@@ -120,7 +120,7 @@ HEDDLE_API heddle_status heddle_sequence_plan_output_shape(const heddle_sequence
                                                            int64_t output, heddle_shape *shape);
 
 /* The plan of the convolution that makes `value`, to explain; NULL if none makes it. It lives as
- * long as `plan`. */
+ * long as `plan`. For a layer that runs in bands of rows, it is that of the first band. */
 HEDDLE_API const heddle_conv_plan *heddle_sequence_plan_conv(const heddle_sequence_plan *plan,
                                                              heddle_value value);
 

@@ -1,10 +1,10 @@
-/* Planning a sequence: shapes, then steps, then the arena, then each convolution. */
+/* Planning a sequence: shapes, then steps and chains, then the arena, then each convolution. */
 #include "sequence/plan.h"
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "sequence/chain.h"
 #include "sequence/layer.h"
-#include "sequence/packings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,6 +41,7 @@ static hd_step *add_step(heddle_sequence_plan *plan, hd_step_kind kind, hd_tenso
                          hd_tensor *result) {
     hd_step *step = &plan->steps[plan->step_count++];
     *step = (hd_step){kind, source, NULL, result, .value = HEDDLE_NO_VALUE};
+    source->readers++;
     return step;
 }
 
@@ -87,7 +88,10 @@ static void add_layer(heddle_sequence_plan *plan, const heddle_layer *layer, hed
                               : layer->kind == HEDDLE_LAYER_FLATTEN   ? HD_STEP_TO_CHANNELS_FIRST
                                                                       : HD_STEP_POOL;
     hd_step *step = add_step(plan, kind, &plan->tensors[layer->source], result);
-    step->addend = layer->addend == HEDDLE_NO_VALUE ? NULL : &plan->tensors[layer->addend];
+    if (layer->addend != HEDDLE_NO_VALUE) {
+        step->addend = &plan->tensors[layer->addend];
+        step->addend->readers++;
+    }
     step->value = value;
     step->layer = *layer;
 }
@@ -111,13 +115,15 @@ static void add_steps(heddle_sequence_plan *plan, const heddle_shape *shapes) {
 
 /* ---- The whole ---- */
 
-static heddle_status plan_conv(heddle_sequence_plan *plan, hd_step *step,
+static heddle_status plan_step(heddle_sequence_plan *plan, hd_step *step,
                                const heddle_plan_options *options) {
+    if (step->kind != HD_STEP_CONV)
+        return step->chain ? hd_plan_chain(plan, step->chain, options) : HEDDLE_OK;
     const heddle_conv_problem problem = hd_layer_problem(&step->layer, &step->source->shape);
-    HD_TRY(heddle_conv_plan_create(&problem, options, &step->conv));
+    HD_TRY(hd_plan_conv(plan->sequence, step->value, &problem, options, &step->conv));
     plan->scratch_bytes =
-        hd_max(plan->scratch_bytes, (int64_t)heddle_conv_plan_workspace_bytes(step->conv));
-    return hd_hold_packing(plan->sequence, step->value, step->conv, &step->packed);
+        hd_max(plan->scratch_bytes, (int64_t)heddle_conv_plan_workspace_bytes(step->conv.plan));
+    return HEDDLE_OK;
 }
 
 static heddle_status make_plan(heddle_sequence_plan *plan, const heddle_shape *inputs,
@@ -125,6 +131,10 @@ static heddle_status make_plan(heddle_sequence_plan *plan, const heddle_shape *i
     HD_TRY(hd_target_from_options(&options, &plan->target));
     HD_TRY(find_shapes(plan->sequence, inputs, shapes));
     add_steps(plan, shapes);
+    /* A chain's bands depend on the threads, and each thread's windows would count against a cap.
+     */
+    if (!plan->target.reproducible && options.max_workspace_bytes == SIZE_MAX)
+        HD_TRY(hd_link_chains(plan));
     plan->arena_bytes = hd_lay_out_arena(plan->steps, plan->step_count);
 
     const size_t arena = (size_t)plan->arena_bytes + HD_LINE_BYTES;
@@ -135,8 +145,7 @@ static heddle_status make_plan(heddle_sequence_plan *plan, const heddle_shape *i
         options.max_workspace_bytes -= arena;
     options.cold_weights = true;
     for (hd_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        if (step->kind == HD_STEP_CONV)
-            HD_TRY(about(step->value, plan_conv(plan, step, &options)));
+        HD_TRY(about(step->value, plan_step(plan, step, &options)));
     return HEDDLE_OK;
 }
 
@@ -176,9 +185,8 @@ void heddle_sequence_plan_free(heddle_sequence_plan *plan) {
     if (!plan)
         return;
     for (int64_t i = 0; i < plan->step_count; i++) {
-        if (plan->steps[i].packed)
-            hd_let_go_of_packing(plan->sequence, plan->steps[i].value, plan->steps[i].packed);
-        heddle_conv_plan_free(plan->steps[i].conv);
+        hd_free_conv(plan->sequence, plan->steps[i].value, &plan->steps[i].conv);
+        hd_free_chain(plan->sequence, plan->steps[i].chain);
     }
     free(plan->steps);
     free(plan->tensors);
@@ -202,8 +210,13 @@ heddle_status heddle_sequence_plan_output_shape(const heddle_sequence_plan *plan
 
 const heddle_conv_plan *heddle_sequence_plan_conv(const heddle_sequence_plan *plan,
                                                   heddle_value value) {
-    for (int64_t i = 0; plan && i < plan->step_count; i++)
-        if (plan->steps[i].value == value)
-            return plan->steps[i].conv;
-    return NULL;
+    const heddle_conv_plan *found = NULL;
+    for (int64_t i = 0; plan && !found && i < plan->step_count; i++) {
+        const hd_step *step = &plan->steps[i];
+        if (step->chain)
+            found = hd_chain_conv(step->chain, value);
+        else if (step->value == value)
+            found = step->conv.plan;
+    }
+    return found;
 }

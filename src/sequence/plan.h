@@ -3,7 +3,7 @@
 #define HD_SEQUENCE_PLAN_H
 
 #include "plan/target.h"
-#include "sequence/sequence.h"
+#include "sequence/conv.h"
 
 typedef enum {
     HD_IN_ARENA,
@@ -15,12 +15,14 @@ typedef struct hd_tensor {
     heddle_shape shape;
     hd_place place;
     int64_t at;             /* the offset in the arena, or the number of the input or output */
+    int64_t readers;        /* how many operands of steps it is */
     int64_t last_step;      /* that reads or writes it */
     struct hd_tensor *next; /* in the arena, while that is laid out */
 } hd_tensor;
 
 typedef enum {
     HD_STEP_CONV,
+    HD_STEP_CHAIN,
     HD_STEP_POINTWISE,
     HD_STEP_POOL,
     HD_STEP_COPY, /* into some of the result's channels */
@@ -34,8 +36,8 @@ typedef struct {
     heddle_value value;    /* that `layer` makes */
     heddle_layer layer;    /* unless the step only moves data */
     int64_t first_channel; /* of a copy */
-    heddle_conv_plan *conv;
-    const heddle_conv_packed *packed;
+    hd_packed_conv conv;
+    struct hd_chain *chain;
 } hd_step;
 
 struct heddle_sequence_plan {

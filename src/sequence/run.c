@@ -1,6 +1,7 @@
 /* Running a sequence's plan. */
 #include "base/memory.h"
 #include "base/status.h"
+#include "sequence/chain.h"
 #include "sequence/layer.h"
 #include "sequence/steps.h"
 
@@ -42,17 +43,6 @@ static heddle_status check_buffers(const heddle_sequence_plan *plan, const place
     return HEDDLE_OK;
 }
 
-static heddle_status run_conv(const hd_step *step, const places *at,
-                              const heddle_context *context) {
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    args.x = args.dy = data_of(step->source, at);
-    args.packed = step->packed;
-    args.bias = step->layer.bias;
-    args.addend = data_of(step->addend, at);
-    args.y = args.dx = data_of(step->result, at);
-    return heddle_conv_run(step->conv, &args, context);
-}
-
 heddle_status heddle_sequence_run(const heddle_sequence_plan *plan, const float *const *inputs,
                                   float *const *outputs, const heddle_context *context) {
     HD_REQUIRE(plan);
@@ -69,15 +59,16 @@ heddle_status heddle_sequence_run(const heddle_sequence_plan *plan, const float 
     resources.workspace = at.arena + plan->arena_bytes;
     resources.workspace_bytes = (size_t)plan->scratch_bytes;
 
-    heddle_status status = HEDDLE_OK;
-    for (int64_t i = 0; i < plan->step_count && status == HEDDLE_OK; i++) {
-        const hd_step *step = &plan->steps[i];
+    for (const hd_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        const float *source = data_of(step->source, &at), *addend = data_of(step->addend, &at);
+        float *result = data_of(step->result, &at);
         if (step->kind == HD_STEP_CONV)
-            status = run_conv(step, &at, &resources);
+            hd_run_conv(&step->conv, source, addend, result, &resources);
+        else if (step->kind == HD_STEP_CHAIN)
+            hd_run_chain(step->chain, source, addend, result, &plan->target, &resources);
         else
-            hd_run_step(step, data_of(step->source, &at), data_of(step->addend, &at),
-                        data_of(step->result, &at), &plan->target, &resources);
+            hd_run_step(step, source, addend, result, &plan->target, &resources);
     }
     hd_workspace_give_back(&workspace);
-    return status;
+    return HEDDLE_OK;
 }

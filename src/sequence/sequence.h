@@ -10,7 +10,7 @@
 typedef struct {
     bool is_input;
     heddle_layer layer;                 /* with a copy of its parts */
-    struct hd_shared_packing *packings; /* of its weights; see packings.h */
+    struct hd_shared_packing *packings; /* of its weights; see conv.c */
 } hd_origin;
 
 typedef struct {

@@ -2,6 +2,7 @@
 #include "base/arithmetic.h"
 #include "reference/compare.h"
 #include "reference/conv.h"
+#include "sequence/plan.h"
 #include "support/guarded.h"
 #include "support/test.h"
 
@@ -28,6 +29,8 @@ typedef struct {
     tensor values[VALUES];
     int64_t count;
     uint64_t random;
+    bool is_light; /* a row of 1x1 and depthwise layers on tall images, which makes chains */
+    int chains;    /* that its plans had */
 } network;
 
 static int64_t between(network *net, int64_t least, int64_t most) {
@@ -74,7 +77,8 @@ static void finish(network *net, heddle_layer *layer, const float *by_channel) {
     const int64_t channels = layer->out_channels = y->shape.channels;
     layer->scale = between(net, 0, 1) ? by_channel : NULL;
     layer->bias = between(net, 0, 1) ? by_channel + channels : NULL;
-    layer->addend = find_like(net, net->count - 1, y->shape, true);
+    if (between(net, 0, net->is_light ? 3 : 1) == 0)
+        layer->addend = find_like(net, net->count - 1, y->shape, true);
     if (layer->addend != HEDDLE_NO_VALUE)
         layer->post_ops[layer->post_op_count++] = (heddle_post_op){HEDDLE_POST_SUM, .scale = 0.5f};
     layer->post_ops[layer->post_op_count++] = (heddle_post_op){HEDDLE_POST_RELU, .slope = 0.75f};
@@ -101,6 +105,10 @@ static void add_pointwise(network *net, heddle_layer *layer, const tensor *x) {
 
 static heddle_conv_axis draw_conv_axis(network *net, heddle_window *w, int64_t *size, bool grows) {
     *w = (heddle_window){2 * between(net, 0, 1) + 1, between(net, 0, 2) ? 1 : 2, 1, 0, 0};
+    if (net->is_light && net->count % 2)
+        *w = (heddle_window){2 * between(net, 1, 2) + 1, between(net, 0, 5) ? 1 : 2, 1, 0, 0};
+    else if (net->is_light)
+        w->kernel = w->stride = 1;
     w->pad_before = w->kernel / 2;
     w->pad_after = w->kernel / 2 - (grows && w->stride == 2);
     const int64_t input = grows ? *size * w->stride : *size;
@@ -117,7 +125,9 @@ static void add_conv(network *net, heddle_layer *layer, const tensor *x) {
     problem.groups = layer->groups = shape.channels % 2 ? 1 : between(net, 1, 2);
     problem.batch = shape.batch;
     layer->in_channels = shape.channels;
-    if (shape.channels > 40 || between(net, 0, 1))
+    if (net->is_light && net->count % 2)
+        problem.groups = layer->groups = shape.channels;
+    else if (shape.channels > 40 || between(net, 0, 1))
         shape.channels = layer->groups * between(net, 1, 20);
     problem.in_channels = transposed ? shape.channels : layer->in_channels;
     problem.out_channels = transposed ? layer->in_channels : shape.channels;
@@ -225,8 +235,12 @@ static void add_random_layer(network *net) {
     heddle_layer layer = HEDDLE_LAYER_INIT;
     heddle_value parts[3], result = HEDDLE_NO_VALUE;
     layer.source = between(net, hd_max(0, net->count - 3), net->count - 1);
-    const tensor *x = &net->values[layer.source];
     layer.kind = (heddle_layer_kind)hd_max(0, between(net, -2, HEDDLE_LAYER_FLATTEN));
+    if (net->is_light) {
+        layer.source = net->count - 1;
+        layer.kind = HEDDLE_LAYER_CONV;
+    }
+    const tensor *x = &net->values[layer.source];
     if (layer.kind == HEDDLE_LAYER_TRANSPOSED_CONV && plane_of(&x->shape) > 150)
         layer.kind = HEDDLE_LAYER_POINTWISE;
     if (layer.kind == HEDDLE_LAYER_FLATTEN && size_of(&x->shape) > 2000)
@@ -278,6 +292,8 @@ static void check_run(network *net, const heddle_plan_options *options, const he
                       float *const *inputs, const heddle_value *wanted) {
     heddle_sequence_plan *plan = NULL;
     assert_ok(heddle_sequence_plan_create(net->sequence, shapes, options, &plan));
+    for (int64_t i = 0; i < plan->step_count; i++)
+        net->chains += plan->steps[i].kind == HD_STEP_CHAIN;
     heddle_shape output_shapes[OUTPUTS];
     float *outputs[OUTPUTS];
     for (int i = 0; i < OUTPUTS; i++) {
@@ -297,11 +313,12 @@ static void check_run(network *net, const heddle_plan_options *options, const he
     heddle_sequence_plan_free(plan);
 }
 
-static void check_network(uint64_t seed) {
-    network net = {.random = seed};
+/* Returns how many chains its plans had. */
+static int check_network(uint64_t seed, bool is_light) {
+    network net = {.random = seed, .is_light = is_light};
     assert_ok(heddle_sequence_create(&net.sequence));
     heddle_shape shapes[INPUTS] = {{.batch = between(&net, 1, 2)}};
-    shapes[0].height = between(&net, 1, 18);
+    shapes[0].height = is_light ? between(&net, 20, 70) : between(&net, 1, 18);
     shapes[0].width = between(&net, 1, 18);
     shapes[1] = shapes[0];
     float *inputs[INPUTS];
@@ -319,6 +336,10 @@ static void check_network(uint64_t seed) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     assert_ok(heddle_cpu_probe(&cpu));
     options.cpu = &cpu;
+    if (is_light) {
+        cpu.l1.bytes = 4096;
+        cpu.l2.bytes = 4096 * between(&net, 2, 8);
+    }
     for (cpu.isa = first_isa(); heddle_isa_name(cpu.isa); cpu.isa = next_isa(cpu.isa)) {
         options.threads = between(&net, 1, 5);
         check_run(&net, &options, shapes, inputs, wanted);
@@ -331,14 +352,25 @@ static void check_network(uint64_t seed) {
         free(net.values[i].data);
         free(net.values[i].parameters);
     }
+    return net.chains;
 }
 
 TEST(random_networks_match_the_reference) {
-    for (uint64_t seed = 1; seed <= (is_emulated() ? 30 : 150); seed++)
-        check_network(seed);
+    for (uint64_t seed = 1; seed <= 120; seed++)
+        check_network(seed, false);
+}
+
+TEST(chains_match_the_reference) {
+    int chains = 0;
+    for (uint64_t seed = 1; seed <= 60; seed++)
+        chains += check_network(seed, true);
+    assert_true(chains >= 20);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_networks_match_the_reference)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_networks_match_the_reference),
+        cmocka_unit_test(chains_match_the_reference),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "sequence/packings.h"
+#include "sequence/conv.h"
 
 #include "base/memory.h"
 #include "base/status.h"
@@ -63,19 +63,24 @@ static heddle_status hold(hd_origin *origin, const heddle_conv_plan *plan,
     return HEDDLE_OK;
 }
 
-heddle_status hd_hold_packing(heddle_sequence *sequence, heddle_value value,
-                              const heddle_conv_plan *plan, const heddle_conv_packed **packed) {
+heddle_status hd_plan_conv(heddle_sequence *sequence, heddle_value value,
+                           const heddle_conv_problem *problem, const heddle_plan_options *options,
+                           hd_packed_conv *conv) {
+    conv->bias = sequence->origins[value].layer.bias;
+    HD_TRY(heddle_conv_plan_create(problem, options, &conv->plan));
     pthread_mutex_lock(&sequence->lock);
-    const heddle_status status = hold(&sequence->origins[value], plan, packed);
+    const heddle_status status = hold(&sequence->origins[value], conv->plan, &conv->packed);
     pthread_mutex_unlock(&sequence->lock);
     return status;
 }
 
-void hd_let_go_of_packing(heddle_sequence *sequence, heddle_value value,
-                          const heddle_conv_packed *packed) {
+void hd_free_conv(heddle_sequence *sequence, heddle_value value, hd_packed_conv *conv) {
+    heddle_conv_plan_free(conv->plan);
+    if (!conv->packed)
+        return;
     pthread_mutex_lock(&sequence->lock);
     shared_packing **link = &sequence->origins[value].packings;
-    while ((*link)->packed != packed)
+    while ((*link)->packed != conv->packed)
         link = &(*link)->next;
     shared_packing *found = *link;
     if (--found->holders == 0) {
@@ -84,4 +89,15 @@ void hd_let_go_of_packing(heddle_sequence *sequence, heddle_value value,
         free(found);
     }
     pthread_mutex_unlock(&sequence->lock);
+}
+
+void hd_run_conv(const hd_packed_conv *conv, const float *source, const float *addend,
+                 float *result, const heddle_context *context) {
+    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+    args.x = args.dy = source;
+    args.packed = conv->packed;
+    args.bias = conv->bias;
+    args.addend = addend;
+    args.y = args.dx = result;
+    heddle_conv_run(conv->plan, &args, context);
 }
