@@ -8,13 +8,16 @@ add_executable(bench_conv conv.c contest.c itself.c)
 target_link_libraries(bench_conv PRIVATE bench_support ${CMAKE_DL_LIBS})
 set_target_properties(bench_conv PROPERTIES BUILD_RPATH "$ORIGIN")
 
-# These two see the planner's candidates, so they use its private headers.
-add_executable(bench_regret regret/measure.c regret/race.c regret/case.c regret/timings.c)
-add_executable(bench_fit regret/fit.c regret/case.c regret/timings.c)
-foreach(program bench_regret bench_fit)
-  target_include_directories(${program} PRIVATE ../src)
-  target_link_libraries(${program} PRIVATE bench_support)
-endforeach()
+# These two see the planner's candidates, so they use its private headers. The first flushes weights
+# from the caches with an instruction of x86.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_executable(bench_regret regret/measure.c regret/race.c regret/case.c regret/timings.c)
+  add_executable(bench_fit regret/fit.c regret/case.c regret/timings.c)
+  foreach(program bench_regret bench_fit)
+    target_include_directories(${program} PRIVATE ../src)
+    target_link_libraries(${program} PRIVATE bench_support)
+  endforeach()
+endif()
 
 # One module per oneDNN version, for each whose prefix is given: -DONEDNN3=... -DONEDNN2=/usr
 foreach(major 2 3)

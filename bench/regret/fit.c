@@ -3,8 +3,8 @@
  * Only ratios within a case decide a choice. So a candidate's residual is the logarithm of its time
  * over its cost, less the mean of that over its case. Those that are quick, or that the model takes
  * for quick, weigh most; a surprising time that few rounds vouch for weighs little.
- * Levenberg-Marquardt steps then move the logarithms of the factors, each held loosely to the value
- * that it starts from. */
+ * Each case also has its regret as a residual. Levenberg-Marquardt steps then move the logarithms
+ * of the factors, each held loosely to the value that it starts from. */
 #include "bench/regret/timings.h"
 #include "conv/factors.h"
 
@@ -99,8 +99,8 @@ static double find_residuals(fit *f, double *residuals) {
     return loss;
 }
 
-/* A case's weights add up to 1. Also
- * prints the regret that the saved times give, which their noise makes too high. */
+/* A case's weights add up to 1. Also prints the regret by the saved times, whose noise adds to it.
+ */
 static void weigh(fit *f) {
     double sum = 0, worst = 0;
     int row = 0;
@@ -126,7 +126,6 @@ static void weigh(fit *f) {
             weights[i] /= total;
         const bool known = c->count && c->timings[chosen].rounds > 1;
         const double regret = known ? c->timings[chosen].seconds / c->timings[best].seconds - 1 : 0;
-
         sum += regret;
         worst = fmax(worst, regret);
     }

@@ -11,6 +11,11 @@ typedef struct {
     hd_conv_candidate best;
 } contest;
 
+/* Waking threads sometimes takes far longer than usual, so they must promise a clear gain. */
+static double risky_cycles(const hd_conv_candidate *candidate) {
+    return candidate->cycles * (candidate->workers > 1 ? 1.1 : 1);
+}
+
 /* Within the cap the cheaper wins, and past it the smaller: an error can then name the least. */
 static void keep_best(void *visitor, const hd_conv_candidate *candidate) {
     contest *so_far = visitor;
@@ -18,7 +23,7 @@ static void keep_best(void *visitor, const hd_conv_candidate *candidate) {
         (size_t)hd_max(candidate->workspace_bytes, so_far->best.workspace_bytes) <=
         so_far->max_workspace_bytes;
     if (!so_far->best.solver ||
-        (both_fit ? candidate->cycles < so_far->best.cycles
+        (both_fit ? risky_cycles(candidate) < risky_cycles(&so_far->best)
                   : candidate->workspace_bytes < so_far->best.workspace_bytes))
         so_far->best = *candidate;
 }

@@ -51,6 +51,25 @@ def test_a_layer_works_after_the_workspace_is_released():
     assert (conv(x) == before).all()
 
 
+def test_reproducible_layers_give_the_same_bits():
+    weight, x = random(64, 160, 3, 3), random(6, 160, 14, 14)
+    conv = heddle.Conv2d(weight, padding=1)
+    dy = conv(x)
+    results = set()
+    try:
+        heddle.set_reproducible(True)
+        assert heddle.get_reproducible()
+        for threads, batch in (1, 1), (2, 6), (5, 3):
+            heddle.set_num_threads(threads)
+            gradient, _ = heddle.conv2d_backward_weights(x, dy, weight.shape, padding=1)
+            results.add((conv(x[:batch])[0].tobytes(), gradient.tobytes()))
+        assert "reproducible" in str(conv.explain(x))
+    finally:
+        heddle.set_reproducible(False)
+        heddle.set_num_threads(0)
+    assert len(results) == 1
+
+
 def test_many_threads_share_one_layer():
     conv = heddle.Conv2d(WEIGHT)
     images = [random(1, 32, size, size) for size in range(3, 40)] * 4
