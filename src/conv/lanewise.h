@@ -16,6 +16,8 @@ enum {
 
 extern const hd_conv_method hd_lanewise_method;
 
+void hd_lanewise_convolve(const hd_conv_job *job);
+
 /* Whether one of the two forms applies. */
 bool hd_is_lanewise(const hd_conv *conv, hd_simd_shape simd);
 

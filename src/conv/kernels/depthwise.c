@@ -7,6 +7,7 @@
 
 enum {
     TAPS = 3,
+    ALL_TAPS = TAPS * TAPS,
     MAX_ROWS = 2,
     WALK = 28, /* cells; the lines that they touch stay in L1 for the next vector of channels */
 };
@@ -56,9 +57,9 @@ HD_INLINE void walk(const hd_lanewise_run *run, form f, heddle_range cells, int6
     /* In memory, like the bounds, as the registers are taken. */
     const volatile vec bias = sink.bias ? vec_load_first(sink.bias + channel, lanes) : vec_zero();
     sink.bias = NULL;
-    vec weights[TAPS * TAPS], sums[MAX_ROWS][TAPS];
+    vec weights[ALL_TAPS], sums[MAX_ROWS][TAPS];
     HD_UNROLL
-    for (int64_t tap = 0; tap < TAPS * TAPS; tap++)
+    for (int64_t tap = 0; tap < ALL_TAPS; tap++)
         weights[tap] = vec_load(run->weights + channel * run->weight_stride + tap * LANES);
     HD_UNROLL
     for (int i = 0; i < f.rows * (open - 1); i++)
@@ -144,9 +145,9 @@ HD_INLINE void walk_gradient(const hd_lanewise_gradient_run *run, int step, hedd
     const int64_t down = run->table.row_stride;
     const float *const *entries = run->table.entries + cells.first * step;
     const float *from = run->dy + cells.first * run->dy_stride + channel;
-    vec sums[TAPS * TAPS], dy[TAPS];
+    vec sums[ALL_TAPS], dy[TAPS];
     HD_UNROLL
-    for (int tap = 0; tap < TAPS * TAPS; tap++)
+    for (int tap = 0; tap < ALL_TAPS; tap++)
         sums[tap] = vec_zero();
 
     HD_UNROLL
@@ -176,8 +177,8 @@ HD_INLINE void walk_gradient(const hd_lanewise_gradient_run *run, int step, hedd
                                 lanes);
     }
     HD_UNROLL
-    for (int64_t tap = 0; tap < TAPS * TAPS; tap++) {
-        float *sum = run->sums + channel * TAPS * TAPS + tap * LANES;
+    for (int64_t tap = 0; tap < ALL_TAPS; tap++) {
+        float *sum = run->sums + channel * ALL_TAPS + tap * LANES;
         vec_store(sum, vec_load(sum) + sums[tap]);
     }
 }
@@ -214,9 +215,9 @@ HD_INLINE void double_cell(const float *const *sources, const float *weights, ti
         sums[i] = vec_zero();
     }
     HD_UNROLL
-    for (int64_t slot = 0; slot < TAPS * TAPS; slot++)
+    for (int64_t slot = 0; slot < ALL_TAPS; slot++)
         vec_accumulate(&sums[pixel_of[slot]], values[source_of[slot]],
-                       vec_load(weights + shape.offset * TAPS * TAPS + slot * LANES));
+                       vec_load(weights + shape.offset * ALL_TAPS + slot * LANES));
     store_tile(sums, shape, sink);
     shape.places += 2;
     if (rows == 2)

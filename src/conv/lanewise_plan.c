@@ -1,7 +1,7 @@
+/* Planning depthwise layers and narrow groups. */
 #include "conv/lanewise.h"
 
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "conv/cost.h"
 
 static const char *declines(const hd_conv *conv, hd_simd_shape simd, int form) {
@@ -20,137 +20,10 @@ bool hd_is_lanewise(const hd_conv *conv, hd_simd_shape simd) {
            !declines(conv, simd, HD_LANEWISE_GROUPED);
 }
 
-int64_t hd_tap_table_entries(const hd_conv *conv) {
-    return conv->taps * (hd_min(HD_LANEWISE_RUN, conv->columns.cells) + HD_LANEWISE_MAX_TILE);
-}
-
-void hd_fill_tap_table(const hd_conv *conv, const hd_pixels *source, const hd_phase *row,
-                       const hd_phase *column, int64_t image, int64_t i, int64_t j,
-                       hd_tap_table *table) {
-    const hd_axis *columns = &conv->columns;
-    const int64_t cells = table->cells + HD_LANEWISE_MAX_TILE - 1;
-    const int64_t x = j * columns->step + column->origin;
-    /* Where the taps of neighbouring cells meet, one entry per source column serves them all. */
-    const bool sliding = columns->spacing == 1 && columns->step <= column->taps;
-    table->row_taps = row->taps;
-    table->column_taps = column->taps;
-    table->tap_stride = sliding ? 1 : cells;
-    table->cell_stride = sliding ? columns->step : 1;
-    table->row_stride = sliding ? (cells - 1) * columns->step + column->taps : cells * column->taps;
-    for (int64_t p = 0; p < row->taps; p++) {
-        const float **entries = table->entries + p * table->row_stride;
-        const int64_t start = hd_row_start(conv, row, image, i, p);
-        if (sliding)
-            hd_point_at_pixels(conv, source, start, x, 1, 1, table->row_stride, entries);
-        for (int64_t q = 0; !sliding && q < column->taps; q++)
-            hd_point_at_pixels(conv, source, start, x + q * columns->spacing, columns->step, 1,
-                               cells, entries + q * cells);
-    }
-}
-
 /* So many channels' weights stay in L1 while a run of pixels passes. */
 static int64_t channels_in_l1(const hd_conv *conv, const hd_target *target) {
     const int64_t bytes = conv->taps * conv->source_channels * (int64_t)sizeof(float);
     return hd_max(HD_LINE_FLOATS, hd_round_down(target->l1 / 2 / bytes, HD_LINE_FLOATS));
-}
-
-/* One phase of one or two rows of cells. */
-static void run_rows(const hd_conv_job *job, const hd_band *band, heddle_range cell_rows,
-                     int64_t row_phase, int64_t column_phase, int worker) {
-    const hd_conv *conv = job->conv;
-    const hd_axis *rows = &conv->rows, *columns = &conv->columns;
-    hd_phase row = hd_axis_phase(rows, row_phase);
-    const hd_phase column = hd_axis_phase(columns, column_phase);
-    const int64_t image = cell_rows.first / rows->cells, i = cell_rows.first % rows->cells;
-    const int64_t size = conv->source_channels, block = job->plan->lanewise.channels_per_block;
-    const int64_t first_pixel = hd_cell_pixel(conv, image, i, row_phase, column_phase);
-    hd_lanewise_run run = {
-        .table = {.entries = hd_worker_scratch(job, worker, job->plan->lanewise.table_at)},
-        .rows = cell_rows.count,
-        .row_place = columns->destination * band->stride,
-        .group_size = size,
-        .weights = job->weights + band->channels.first * conv->taps * size +
-                   hd_phase_slot(conv, &row, &column) * size * hd_simd_shape_of(job->isa).lanes,
-        .weight_stride = conv->taps * size,
-        .sink = &band->sink,
-        .place_step = columns->phases * band->stride,
-        .source_per_cell = hd_new_pixels_per_cell(conv),
-    };
-    const float *next_source = hd_next_source_row(conv, &band->source, image, i + run.rows - 1);
-    const float *next_destination = band->sink.data +
-                                    (first_pixel - band->pixels.first) * band->stride +
-                                    run.rows * run.row_place;
-    row.taps += run.rows - 1;
-    for (int64_t j = 0; i < row.cells && j < column.cells; j += HD_LANEWISE_RUN) {
-        run.table.cells = hd_min(HD_LANEWISE_RUN, column.cells - j);
-        run.place = (first_pixel - band->pixels.first) * band->stride + j * run.place_step;
-        hd_fill_tap_table(conv, &band->source, &row, &column, image, i, j, &run.table);
-        for (int64_t first = 0; first < band->channels.count; first += block) {
-            run.channels = (heddle_range){first, hd_min(block, band->channels.count - first)};
-            const int64_t done = (j * band->channels.count + first * run.table.cells) * run.rows;
-            run.next_source =
-                job->plan->lanewise.prefetch ? next_source + done * run.source_per_cell : NULL;
-            run.next_destination = next_destination + done;
-            if (hd_walks(&run.table, size, run.rows))
-                HD_KERNELS_FOR(hd_depthwise, job->isa)->convolve(&run);
-            else
-                HD_KERNELS_FOR(hd_lanewise, job->isa)->convolve(&run);
-        }
-    }
-}
-
-/* All four phases of a row of cells. */
-static void run_doubled_row(const hd_conv_job *job, const hd_band *band, int64_t cell_row,
-                            int worker) {
-    const hd_conv *conv = job->conv;
-    const hd_phase row = hd_axis_phase(&conv->rows, 1), column = hd_axis_phase(&conv->columns, 1);
-    const int64_t image = cell_row / conv->rows.cells, i = cell_row % conv->rows.cells;
-    const int64_t width = conv->columns.destination;
-    const int64_t first_pixel = hd_cell_pixel(conv, image, i, 0, 0) - band->pixels.first;
-    hd_lanewise_run run = {
-        .table = {.entries = hd_worker_scratch(job, worker, job->plan->lanewise.table_at)},
-        .rows = hd_min(2, conv->rows.destination - 2 * i),
-        .row_place = width * band->stride,
-        .channels = {0, band->channels.count},
-        .weights = job->weights + band->channels.first * conv->taps,
-        .sink = &band->sink,
-        .place_step = band->stride,
-    };
-    for (int64_t j = 0; j < conv->columns.cells; j += HD_LANEWISE_RUN) {
-        run.table.cells = hd_min(HD_LANEWISE_RUN, conv->columns.cells - j);
-        run.place = (first_pixel + 2 * j) * band->stride;
-        hd_fill_tap_table(conv, &band->source, &row, &column, image, i, j, &run.table);
-        HD_KERNELS_FOR(hd_depthwise, job->isa)->convolve_doubling(&run, width - 2 * j);
-    }
-}
-
-static void run_task(const void *argument, int64_t index, int worker) {
-    const hd_conv_job *job = argument;
-    const hd_conv *conv = job->conv;
-    const hd_bands *bands = &job->plan->lanewise.bands;
-    const int64_t first = index / bands->count * bands->source_channels;
-    const heddle_range channels = {
-        first, hd_min(bands->source_channels, conv->groups * conv->source_channels - first)};
-    const hd_band band = hd_open_band(job, bands, index % bands->count, worker, channels, channels);
-    const int64_t end = (band.cells.first + band.cells.count) / conv->columns.cells;
-    for (int64_t row = band.cells.first / conv->columns.cells; row < end;) {
-        const int64_t left = hd_min(end - row, conv->rows.cells - row % conv->rows.cells);
-        const heddle_range rows = {row, hd_min(job->plan->lanewise.rows, left)};
-        if (job->plan->lanewise.all_phases)
-            run_doubled_row(job, &band, row, worker);
-        else
-            for (int64_t p = 0; p < hd_phases_present(&conv->rows); p++)
-                for (int64_t q = 0; q < hd_phases_present(&conv->columns); q++)
-                    run_rows(job, &band, rows, p, q, worker);
-        row += rows.count;
-    }
-    hd_close_band(job, &band);
-}
-
-static void run(const hd_conv_job *job) {
-    const hd_bands *bands = &job->plan->lanewise.bands;
-    hd_prepare_bands(job, bands);
-    hd_parallel_for(job->context, job->plan->workers, bands->count * bands->slices, run_task, job);
 }
 
 /* Roughly, to size the tasks by. */
@@ -282,17 +155,31 @@ static const char *propose(const hd_conv_search *search) {
     return hd_propose_lanewise(search, offer);
 }
 
+static bool has_three_taps(const hd_axis *axis) {
+    return axis->kernel == 3 && axis->dilation == 1 && axis->phases == 1 && axis->step <= 2;
+}
+
+static void explain_tile(const hd_conv *conv, const hd_target *target, const hd_lanewise_blocking *blocking, heddle_explanation *explanation) {
+    const hd_simd_shape simd = target->simd;
+    const int64_t size = conv->source_channels;
+    int64_t pixels = HD_LANEWISE_TILE(simd.registers, size);
+    if (blocking->all_phases)
+        pixels = 4;
+    else if (size == 1 && has_three_taps(&conv->rows) && has_three_taps(&conv->columns))
+        pixels = blocking->rows * (2 / conv->columns.step + 1); /* the open cells of a walk */
+    const int64_t held = HD_LANEWISE_HELD(simd.registers, size);
+    hd_explain_noted(explanation, "register_tile", pixels * held,
+                     "%" PRId64 " pixels x %" PRId64 " vectors of %d floats, in %d registers", pixels, held,
+                     simd.lanes, simd.registers);
+}
+
 static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,
                     heddle_explanation *explanation) {
     const hd_lanewise_blocking *blocking = &plan->lanewise;
     const int64_t size = conv->source_channels, bytes = sizeof(float);
     const int64_t block = hd_min(blocking->channels_per_block, blocking->bands.source_channels);
-    const int tile = HD_LANEWISE_TILE(target->simd.registers, (int)size) * (int)blocking->rows;
-    const int64_t held = HD_LANEWISE_HELD(target->simd.registers, size);
     hd_explain_section(explanation, "blocking");
-    hd_explain_noted(explanation, "register_tile", tile * held,
-                     "%d pixels x %" PRId64 " vectors of %d floats, in %d registers", tile, held,
-                     target->simd.lanes, target->simd.registers);
+    explain_tile(conv, target, blocking, explanation);
     hd_explain_value(explanation, "channels_per_block", block);
     hd_explain_section(explanation, "working_sets");
     hd_explain_working_set(explanation, "weight_block_bytes", block * conv->taps * size * bytes,
@@ -303,4 +190,4 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_bands(&blocking->bands, plan->workers, explanation);
 }
 
-const hd_conv_method hd_lanewise_method = {propose, run, explain};
+const hd_conv_method hd_lanewise_method = {propose, hd_lanewise_convolve, explain};
