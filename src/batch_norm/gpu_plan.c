@@ -183,34 +183,48 @@ static void share_steps(const brief *b, int64_t steps, hd_batch_norm_launch *l) 
 
 /* ---- Costs ---- */
 
-/* In cycles, and fitted to some 2,000 launches on an H100. Beside the streams that pass through it,
+/* In cycles, and fitted to some 1,500 launches on an H100. Beside the streams that pass through it,
  * L2 keeps far less for the second sweep than its size. */
-static const double start_cycles = 8500, between_sweeps = 3900, meeting = 4600, per_partial = 360;
-static const double per_step = 110, per_warp_load = 34, bytes_per_sm_cycle = 15,
-                    run_start_bytes = 16;
-static const int64_t l2_bytes_per_sm = 32 << 10;
+static const double start_cycles = 8200, bytes_per_sm_cycle = 16, run_start_bytes = 20;
+static const double per_warp_load = 26, per_step = 125;
+static const double per_turn = 3500, per_warp_turn = 140, per_meeting = 3500, per_partial = 440;
+static const int64_t l2_bytes_per_sm = 100 << 10;
+
+/* Narrow strips cost less if blocks that need not meet read all of them at once. */
+static double memory_cycles(const brief *b, const hd_batch_norm_launch *l, int64_t turns) {
+    const hd_strips *s = &l->strips;
+    const double run_bytes = (double)(s->width * s->length * hd_dtype_bytes(b->problem->dtype));
+    const double start_bytes = run_start_bytes / (l->launch.cooperative || turns > 1 ? 1 : 4);
+    return (double)hd_batch_norm_traffic(b->problem, l->kept) *
+           (1 + (s->groups > 1 ? start_bytes / run_bytes : 0)) /
+           (bytes_per_sm_cycle * b->gpu->sm_count);
+}
+
+/* Between the sweeps, with so many warps on an SM. */
+static double pause_cycles(const brief *b, const hd_batch_norm_launch *l, int64_t warps) {
+    const hd_strips *s = &l->strips;
+    const double sums = hd_sweeps_of(b->problem->pass).backward ? 1 : 1.5;
+    const double columns = sqrt(s->length / 8.0) * (s->group_channels > 1 ? 1 : 0.4);
+    const double partials = (double)s->team_blocks * s->group_channels / l->launch.threads;
+    return per_turn + (double)warps * per_warp_turn * sums * columns +
+           (l->launch.cooperative ? per_meeting + partials * per_partial : 0);
+}
 
 static void estimate(const brief *b, int64_t resident, hd_batch_norm_launch *l) {
-    const heddle_batch_norm_problem *p = b->problem;
     const hd_strips *s = &l->strips;
-    const int64_t blocks = l->launch.blocks, rounds = hd_divide_up(s->groups, s->teams);
-    l->kept = fmin(held_steps(b, l, hd_min(resident, blocks), l2_bytes_per_sm) / s->steps, 1);
+    const int64_t blocks = l->launch.blocks, at_once = hd_min(blocks, resident);
+    const int64_t rounds = hd_divide_up(s->groups, s->teams),
+                  turns = hd_divide_up(blocks, resident) * rounds;
+    const int64_t sms = b->gpu->sm_count, warps = l->launch.threads / WARP;
+    l->kept = fmin(held_steps(b, l, at_once, l2_bytes_per_sm) / s->steps, 1);
 
-    const double run_bytes = (double)(s->width * s->length * hd_dtype_bytes(p->dtype));
-    /* Narrow strips cost less if blocks that need not meet read their neighbours at that time. */
-    const double start_bytes =
-        run_start_bytes / (l->launch.cooperative || s->groups > resident ? 1 : 4);
-    const double memory = (double)hd_batch_norm_traffic(p, l->kept) *
-                          (1 + (s->groups > 1 ? start_bytes / run_bytes : 0)) /
-                          (bytes_per_sm_cycle * b->gpu->sm_count);
-    const double warp_loads = (double)(hd_divide_up(blocks, b->gpu->sm_count) * rounds) * s->steps *
-                              l->launch.threads / WARP * hd_swept_tensors(p);
+    const double warp_loads = (double)(hd_divide_up(blocks, sms) * rounds * warps) * s->steps *
+                              hd_swept_tensors(b->problem);
     const double issue = warp_loads * per_warp_load * (s->length > 1 ? 1 : 0.5);
-    const double partials = (double)s->team_blocks * s->group_channels / l->launch.threads;
-    const double turn = s->steps * per_step + between_sweeps +
-                        (l->launch.cooperative ? meeting + partials * per_partial : 0);
-    l->cycles = start_cycles + cbrt(pow(memory, 3) + pow(issue, 3)) +
-                (double)(hd_divide_up(blocks, resident) * rounds) * turn;
+    const double turn =
+        s->steps * per_step + pause_cycles(b, l, hd_divide_up(at_once, sms) * warps);
+    l->cycles = start_cycles + cbrt(pow(memory_cycles(b, l, turns), 3) + pow(issue, 3)) +
+                (double)turns * turn;
 }
 
 /* ---- Candidates ---- */
