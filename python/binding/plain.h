@@ -158,7 +158,7 @@ class PlainCall {
 
     // Makes an array that differs from x in its width and dtype at most, and calls run(its memory).
     template <class Run> nb::object result(int64_t width, heddle_dtype dtype, Run run) const {
-        const nb::object array = allocate(width, dtype);
+        nb::object array = allocate(width, dtype);
         const Plain memory(array, exchange_of(array));
         if (!memory.data)
             return nb::none();

@@ -167,7 +167,7 @@ static void share_rounds(const heddle_batch_norm_problem *p, const hd_target *ta
     hd_batch_norm_rounds *r = &c->rounds;
     const hd_slabs *s = &r->slabs;
     /* Channels last, threads keep whole rows as long as there are enough of those. */
-    const bool whole_rows = !s->planar && s->row_slabs >= 4 * r->workers;
+    const bool whole_rows = !s->planar && s->row_slabs / 4 >= r->workers;
     const heddle_extent work = {round_blocks(r), s->row_slabs, s->plane_slabs};
     r->parts = heddle_balance_threads(
         (heddle_extent){whole_rows ? 1 : work.blocks, work.batch, work.space}, r->workers);
