@@ -50,7 +50,7 @@ def compiled(model: nn.Module, x: Tensor, stem: Path) -> Work:
 def _onnx_file(model: nn.Module, x: Tensor, stem: Path) -> Path:
     path = stem.with_suffix(".onnx")
     if not path.exists():
-        torch.onnx.export(model, (x,), path, input_names=["x"], verbose=False)
+        torch.onnx.export(model, (x,), path, input_names=["x"], external_data=False, verbose=False)
     return path
 
 
@@ -82,16 +82,10 @@ def tencent_ncnn(model: nn.Module, x: Tensor, stem: Path) -> Work:
     """It has no batches, so it takes the images in turn."""
     import ncnn
 
-    stem = stem.with_name(stem.name.rpartition("_")[0])
+    stem = stem.with_name(stem.name.rpartition("_")[0] + "_1")
     if not stem.with_suffix(".ncnn.bin").exists():
-        torch.jit.trace(model, x[:1]).save(stem.with_suffix(".pt"))
-        converter = Path(sys.executable).with_name("pnnx")
-        arguments = [
-            f"{stem.name}.pt",
-            f"inputshape={[1, *x.shape[1:]]}".replace(" ", ""),
-            "fp16=0",
-        ]
-        subprocess.run([converter, *arguments], cwd=stem.parent, check=True, capture_output=True)
+        command = [Path(sys.executable).with_name("pnnx"), _onnx_file(model, x[:1], stem), "fp16=0"]
+        subprocess.run(command, cwd=stem.parent, check=True, capture_output=True)
     net = ncnn.Net()
     net.opt.num_threads = torch.get_num_threads()
     net.opt.use_fp16_storage = net.opt.use_fp16_packed = net.opt.use_bf16_storage = False

@@ -11,7 +11,7 @@ from twins import Net, assert_matches, assert_same, is_on_heddle, runs_whole, tw
 
 
 def inputs():
-    for batch, size, shift in (2, 8, 3), (2, 8, -3), (1, 11, 1), (3, 6, -1), (2, 8, 0):
+    for batch, size, shift in (2, 8, 3), (2, 8, -3), (1, 11, 1), (1, 6, -1), (2, 8, 0):
         yield torch.randn(batch, 4, size, size) + shift
 
 
@@ -71,6 +71,14 @@ def test_what_runs_whole(function):
         assert_matches(eager, fast, x)
         assert runs_whole(fast)
         assert is_on_heddle(fast, "conv2d")
+
+
+def test_sizes_that_never_repeat_end_in_parts_that_serve_all():
+    eager, fast = twins(torch.nn.Sequential(Net(by_size)).eval())
+    for size in range(9, 13):
+        assert_matches(eager, fast, torch.randn(1, 4, size, size))
+    assert heddle.torch.report(fast).count("keep changing") == 2
+    assert "fused into 0.first.0" in heddle.torch.report(fast)
 
 
 def sizes_from_data(net, x):

@@ -92,9 +92,9 @@ static void finish(network *net, heddle_layer *layer, const float *by_channel) {
 }
 
 static float *draw_parameters(network *net, tensor *owner, int64_t count) {
-    owner->parameters = malloc((size_t)count * sizeof(float));
-    reference_fill(owner->parameters, count, &net->random);
-    return owner->parameters;
+    float *parameters = malloc((size_t)count * sizeof(float));
+    reference_fill(parameters, count, &net->random);
+    return owner->parameters = parameters;
 }
 
 static void add_pointwise(network *net, heddle_layer *layer, const tensor *x) {

@@ -7,11 +7,14 @@ from typing import Any
 
 from torch import Tensor, fx, nn
 
+from heddle.torch._routes import ROUTES
 from heddle.torch._runner import Runner
 from heddle.torch._watch import StateWatch
 
 # Modules of one class share a graph, each with weights of its own.
 _MOST_MODULES_PER_GRAPH = 256
+
+_ROUTED = {*ROUTES, *(func.__name__ for func in ROUTES)}  # a graph has methods by their names
 
 runners: weakref.WeakSet["GraphRunner"] = weakref.WeakSet()
 
@@ -23,6 +26,7 @@ class GraphRunner(Runner):
         super().__init__()
         self.arguments = arguments
         self._graph, self._varying = graph, varying
+        self._routes_calls = any(node.target in _ROUTED for node in graph.graph.nodes)
         runners.add(self)
 
     def forward(self, *args: Any) -> Any:
@@ -30,6 +34,9 @@ class GraphRunner(Runner):
         for place, argument in zip(self._varying, args, strict=True):
             arguments[place] = argument
         return self._graph.forward(*arguments)
+
+    def routes_calls(self) -> bool:
+        return self._routes_calls
 
     def watch(self) -> StateWatch:
         state = StateWatch(self._graph.modules(), [])

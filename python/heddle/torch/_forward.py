@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from heddle.torch._layers import linear_gains
+from heddle.torch._recorder import Trace
 from heddle.torch._routes import LEAST_ELEMENTS_ON_GPU, ROUTES, TOO_SMALL
-from heddle.torch._runner import Runner
+from heddle.torch._runner import RECORDING_COST, Runner
 from heddle.torch._watch import StateWatch, has_hooks
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -94,10 +95,12 @@ class Forward(Runner):
         kinds = (type(module).__name__ for module in modules if isinstance(module, _UNTRACEABLE))
         return next((f"it holds a {kind}" for kind in kinds), None)
 
-    def on_new_program(self) -> None:
+    def on_new_program(self, trace: Trace) -> None:
+        """If sizes keep changing, the parts that ask for them give up together with the whole."""
         for module in list(self._module.modules())[1:]:
             if isinstance(inner := vars(module).get("forward"), Forward):
                 inner.forget()
+                inner.spend(3 * RECORDING_COST if module in trace.size_readers else 0)
 
 
 def _attach(module: nn.Module) -> bool:

@@ -7,7 +7,7 @@ those stay the same. Whatever a list of calls could not repeat ends the recordin
 import inspect
 import random
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +44,8 @@ class Trace:
     structure: Any = None
     any_size: bool = True
     """Whether it holds for inputs of other sizes too."""
+    size_readers: set[nn.Module] = field(default_factory=set)
+    """The modules within whose calls a size was asked for."""
     changed: set[int] = field(default_factory=set)
     """The ids of the model's tensors that the pass changes."""
     is_random: bool = False
@@ -87,13 +89,15 @@ def _dense_order(tensor: Tensor) -> tuple[int, ...] | None:
     return order if tensor.permute(order).is_contiguous() else None
 
 
-def _calling_module() -> nn.Module | None:
-    """Declines inside an autograd function, which often passes tensors to code that is not seen."""
+def _calling_modules() -> Iterator[nn.Module]:
+    """From the innermost. Declines inside an autograd function, which often passes tensors to code
+    that is not seen."""
     frame = inspect.currentframe()
-    while frame and frame.f_code is not nn.Module._call_impl.__code__:
+    while frame and frame.f_code is not Recorder.record.__code__:
         require(frame.f_code.co_varnames[:1] != ("ctx",), "it calls an autograd function")
+        if frame.f_code is nn.Module._call_impl.__code__:
+            yield frame.f_locals["self"]
         frame = frame.f_back
-    return frame and frame.f_locals["self"]
 
 
 def _host_randomness() -> tuple[Any, ...]:
@@ -183,7 +187,9 @@ class Recorder(TorchFunctionMode):
             return
         if name in _SIZE or name == "squeeze" or isinstance(result, tuple | list):
             require(foreseeable, "its sizes may depend on the data")
-            self.trace.any_size &= all(value.stored is not None for value in step.operands())
+            if any(value.stored is None for value in step.operands()):
+                self.trace.any_size = False
+                self.trace.size_readers.update(_calling_modules())
             if name in _SIZE:
                 return
 
@@ -196,7 +202,7 @@ class Recorder(TorchFunctionMode):
             self.trace.changed.update(
                 id(t) for t in tensors if not isinstance(t, nn.Parameter) and id(t) in self._stored
             )
-        step.nests, step.module = not isinstance(result, Tensor), _calling_module()
+        step.nests, step.module = not isinstance(result, Tensor), next(_calling_modules(), None)
         step.results = [self._see(tensor, step) for tensor in results]
         for tensor, value in zip(results, step.results, strict=True):
             value.stored = self._stored.get(id(tensor))

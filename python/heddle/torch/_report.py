@@ -65,7 +65,8 @@ def _segment_rows(segment: Segment, number: int, names: _Names) -> Iterator[tupl
         yield from ((step, _fused(step, head, names)) for step in rest)
 
 
-def _program_rows(program: Program, names: _Names) -> list[Row]:
+def _program_rows(program: Program, name: str, names: _Names) -> list[Row]:
+    names = {**names, id(None): name}  # for the steps of the recorded module's own code
     rows = {step: _fused(step, norm, names) for step, norm in program.fused.items()}
     for number, segment in enumerate(program.segments(), 1):
         rows.update(_segment_rows(segment, number, names))
@@ -77,7 +78,7 @@ def _program_rows(program: Program, names: _Names) -> list[Row]:
 
 def _runner_rows(runner: Runner, name: str, names: _Names) -> list[Row]:
     if isinstance(runner.last, Program):
-        return _program_rows(runner.last, names)
+        return _program_rows(runner.last, name, names)
     return [_placed(name, *entry) for entry in runner.placements.items()]
 
 

@@ -10,7 +10,13 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
 from heddle.torch._program import Program
-from heddle.torch._recorder import CONSTANTS, Recorder, context_allows_traces, pytorch_is_plain
+from heddle.torch._recorder import (
+    CONSTANTS,
+    Recorder,
+    Trace,
+    context_allows_traces,
+    pytorch_is_plain,
+)
 from heddle.torch._routes import PLAIN_TENSORS, ROUTES, Placement, dispatch
 from heddle.torch._steps import name_of
 from heddle.torch._watch import StateWatch
@@ -19,8 +25,8 @@ _MOST_PROGRAMS = 8
 
 # Recording and packing cost a few passes. A pass earns one credit, so a model that is different
 # every time soon runs call by call, and loses a few percent by trying again.
-_RECORDING_COST = 100
-_MOST_CREDIT = _MOST_PROGRAMS * _RECORDING_COST
+RECORDING_COST = 100
+_MOST_CREDIT = _MOST_PROGRAMS * RECORDING_COST
 
 
 class _Thread(threading.local):
@@ -99,7 +105,7 @@ class Runner:
 
     def routes_calls(self) -> bool:
         """Whether the pass itself, and not only the modules in it, calls what Heddle has."""
-        return True
+        raise NotImplementedError
 
     def why_not_worth_it(self, x: Tensor) -> str | None:
         """If the checks before a pass on this first argument would cost more than it can gain."""
@@ -109,8 +115,11 @@ class Runner:
         """What rules a trace out, among the things that watch() watches."""
         return None
 
-    def on_new_program(self) -> None:
+    def on_new_program(self, trace: Trace) -> None:
         """For what a program makes needless."""
+
+    def spend(self, credit: int) -> None:
+        self._credit = max(self._credit - credit, -_MOST_CREDIT)
 
     def forget(self) -> None:
         self._programs: dict[Any, Program | str] = {}
@@ -152,9 +161,9 @@ class Runner:
             self.forget()
         elif found:
             return found
-        if self._credit < _RECORDING_COST:
+        if self._credit < RECORDING_COST:
             return "it or its inputs keep changing"
-        self._credit -= _RECORDING_COST
+        self.spend(RECORDING_COST)
         self._state = state = self._state or self.watch()
         reason = self.why_untraceable()
         return self._keep(key, reason) if reason else state
@@ -190,5 +199,7 @@ class Runner:
                 self._keep(key, "its recording gives another result")
                 return expected
         self._keep(key if trace.any_size else _with_sizes(key, inputs), program)
-        self.on_new_program()
+        if not trace.any_size:
+            self.spend(2 * RECORDING_COST)  # as sizes often never repeat
+        self.on_new_program(trace)
         return result

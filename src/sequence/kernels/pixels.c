@@ -13,7 +13,8 @@ typedef int32_t lane_bits __attribute__((vector_size(sizeof(vec))));
 
 /* A NaN in either stays: a comparison's true is all ones, which is a NaN as well. */
 HD_INLINE vec larger(vec so_far, vec v) {
-    return (vec)((lane_bits)vec_at_least(so_far, v) | (v != v));
+    const lane_bits is_nan = v != v; /* NOLINT(misc-redundant-expression) */
+    return (vec)((lane_bits)vec_at_least(so_far, v) | is_nan);
 }
 
 /* Rows are reduced on their own first, which keeps the rounding of a large window's sum small. */
