@@ -29,14 +29,14 @@ static int64_t row_floats(const hd_tensor *tensor) {
     return tensor->shape.width * tensor->shape.channels;
 }
 
-/* Whether `next` alone reads the result of `step`, which is too large to stay in L2. */
+/* Whether `next` alone reads the result of `step`, which is too large to stay in L2 beside it. */
 static bool feeds(const hd_step *step, const hd_step *next, const hd_target *target) {
     const hd_tensor *between = step->result;
     const int64_t least_rows = 7; /* of a part, or the shared ones would cost more than is gained */
     const int64_t parts = hd_divide_up(target->threads, hd_max(between->shape.batch, 1));
     return can_be_link(step) && can_be_link(next) && !step->addend && next->source == between &&
            between->place == HD_IN_ARENA && between->readers == 1 &&
-           hd_shape_bytes(&between->shape) > target->threads * target->l2 / 2 &&
+           hd_shape_bytes(&between->shape) > target->threads * target->l2 / 4 &&
            row_floats(between) * (int64_t)sizeof(float) <= target->l2 / 8 &&
            next->result->shape.height >= parts * least_rows;
 }
