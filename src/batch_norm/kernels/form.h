@@ -7,36 +7,39 @@
 #include "batch_norm/slabs.h"
 #include "simd/halves.h"
 
+/* Nothing is fused, and nothing frozen. */
 HD_INLINE bool is_plain(const hd_sweep *s) {
-    return s->dtype == HEDDLE_FLOAT32 && s->x && !s->relu && !s->addend && !s->daddend;
+    return s->x && !s->relu && !s->addend && !s->daddend;
 }
 
-HD_INLINE hd_sweep as_plain(const hd_sweep *s) {
-    if (!s->x)
-        __builtin_unreachable();
-    return (hd_sweep){HEDDLE_FLOAT32,      s->x,
-                      .dy = s->dy,         .result = s->result,
-                      .stream = s->stream, .repeatable = s->repeatable,
-                      .ahead = s->ahead};
-}
-
-HD_INLINE hd_sweep with_dtype(hd_sweep s, heddle_dtype dtype) {
+HD_INLINE hd_sweep in_form(hd_sweep s, heddle_dtype dtype, bool plain) {
     s.dtype = dtype;
     s.stream &= dtype == HEDDLE_FLOAT32;
-    return s;
+    if (!plain)
+        return s;
+    if (!s.x)
+        __builtin_unreachable();
+    return (hd_sweep){dtype,
+                      s.x,
+                      .dy = s.dy,
+                      .result = s.result,
+                      .stream = s.stream,
+                      .repeatable = s.repeatable,
+                      .ahead = s.ahead};
 }
 
-/* Both call kernel(sweep, backward, ...). */
+/* All three call kernel(sweep, backward, ...). */
 #define IN_ITS_DIRECTION(kernel, sweep, ...)                                                       \
     ((sweep).dy ? kernel(sweep, true, __VA_ARGS__) : kernel(sweep, false, __VA_ARGS__))
 
+#define IN_DTYPE(dtype, kernel, sweep, ...)                                                        \
+    (is_plain(sweep) ? IN_ITS_DIRECTION(kernel, in_form(*(sweep), dtype, true), __VA_ARGS__)       \
+                     : IN_ITS_DIRECTION(kernel, in_form(*(sweep), dtype, false), __VA_ARGS__))
+
 #define IN_ITS_FORM(kernel, sweep, ...)                                                            \
-    (is_plain(sweep) ? IN_ITS_DIRECTION(kernel, as_plain(sweep), __VA_ARGS__)                      \
-     : (sweep)->dtype == HEDDLE_FLOAT32                                                            \
-         ? IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_FLOAT32), __VA_ARGS__)             \
-     : (sweep)->dtype == HEDDLE_FLOAT16                                                            \
-         ? IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_FLOAT16), __VA_ARGS__)             \
-         : IN_ITS_DIRECTION(kernel, with_dtype(*(sweep), HEDDLE_BFLOAT16), __VA_ARGS__))
+    ((sweep)->dtype == HEDDLE_FLOAT32   ? IN_DTYPE(HEDDLE_FLOAT32, kernel, sweep, __VA_ARGS__)     \
+     : (sweep)->dtype == HEDDLE_FLOAT16 ? IN_DTYPE(HEDDLE_FLOAT16, kernel, sweep, __VA_ARGS__)     \
+                                        : IN_DTYPE(HEDDLE_BFLOAT16, kernel, sweep, __VA_ARGS__))
 
 HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     const vec dy = vec_load_as(s->dtype, s->dy, index, lanes);
