@@ -128,6 +128,14 @@ def test_a_change_reaches_the_next_call(change):
     assert is_on_heddle(fast, "conv2d")
 
 
+def test_a_change_reaches_a_call_of_another_kind():
+    eager, fast = twins(nn.Sequential(nn.Conv2d(4, 4, 3), nn.Flatten()))
+    assert_matches(eager, fast, image())
+    for model in eager, fast:
+        model[0].weight.data.neg_()
+    assert_matches(eager, fast, image().contiguous(memory_format=torch.channels_last))
+
+
 def test_weights_that_keep_changing_are_no_longer_packed():
     eager, fast = twins(block().eval())
     for _ in range(20):

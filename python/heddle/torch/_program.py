@@ -140,7 +140,8 @@ class Program:
         self._outputs = list(leaves(Value, trace.outputs))
         self._uses = Counter([*self._outputs, *(v for s in trace.steps for v in s.operands())])
         self._constants = constants = _Constants(trace)
-        self._built = [part.sequence for other in others for part in other.segments()]
+        current = (other for other in others if not other.weights.changed())
+        self._built = [part.sequence for other in current for part in other.segments()]
         hoisted = set(constants.steps)
 
         parts: list[Step | Segment] = []

@@ -213,7 +213,7 @@ def _batch_norm(
     require(x.dim() > 1, "the input has no channels")
     _check_parameters(x, x.shape[1:2], weight, bias, *running)
     if running_mean is None or running_var is None:
-        require(running_mean is running_var, "one running statistic is missing")
+        require(training and running_mean is running_var, "a running statistic is missing")
     else:
         require(
             not (running_mean.requires_grad or running_var.requires_grad), "it learns statistics"
@@ -222,10 +222,10 @@ def _batch_norm(
     if addend is not None:
         _check(x, (x.dtype,), addend)
         require(addend.shape == x.shape, "the addend is broadcast")
-    args = x, weight, bias, *running, training, momentum, eps, addend, relu
+    args = x, weight, bias, *running, bool(training), momentum, eps, addend, relu
 
     def run() -> Tensor:
-        if training and x.is_cpu and x.dtype is torch.float32:
+        if x.is_cpu and x.dtype is torch.float32:
             return HeddleBatchNorm.apply(*args)
         y, *_, updated = _call(_op_batch_norm.batch_norm, None, *args)
         if training and running_mean is not None and running_var is not None:

@@ -18,7 +18,9 @@ from heddle._conv_settings import settings
 from heddle._rows import LAYER_NORM
 from heddle.torch import _op_batch_norm, _op_conv, _op_rows
 
-_TRAINING, _BACKWARD = PASSES.index("training"), PASSES.index("backward")
+# Batch norm's passes, without and with training.
+_FORWARD = PASSES.index("apply"), PASSES.index("training")
+_BACKWARD = PASSES.index("backward_frozen"), PASSES.index("backward")
 
 
 def _is_usual(dy: Tensor) -> bool:
@@ -53,11 +55,8 @@ class HeddleConvolution(torch.autograd.Function):
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         if not _is_usual(dy):
             return _op_conv.backward(ctx, dy)
-        (x, weight, _), wanted, channels_last = (
-            ctx.saved_tensors,
-            ctx.needs_input_grad,
-            ctx.settings[-1],
-        )
+        x, weight, _ = ctx.saved_tensors
+        wanted, channels_last = ctx.needs_input_grad, ctx.settings[-1]
         dy, dx, parameters = _op_conv.laid_out(dy, channels_last), None, (None, None)
         if wanted[0]:
             dx = _core.conv_backward_data(ctx.layer, dy, weight, x.shape, 4, None, None)
@@ -71,27 +70,26 @@ class HeddleConvolution(torch.autograd.Function):
 
 
 class HeddleBatchNorm(torch.autograd.Function):
-    """By the batch's statistics. It updates the running ones in place."""
+    """It updates the running statistics in place."""
 
     @staticmethod
     def forward(ctx: Any, *args: Any) -> Tensor:
-        x, weight, bias, running_mean, running_var, _, momentum, eps, addend, relu = args
+        x, weight, bias, running_mean, running_var, training, momentum, eps, addend, relu = args
         x = _op_batch_norm.dense(x)
         (batch, channels, *_), count, ctx.strides = x.shape, x.numel(), x.stride()
         sizes = batch, channels, count // batch // channels
         ctx.problem = not x.is_contiguous(), "float32", True, relu, sizes, eps
-        y, mean, invstd = (
-            x.new_empty_strided(x.shape, ctx.strides),
-            x.new_empty(channels),
-            x.new_empty(channels),
-        )
+        if training:
+            mean, invstd = x.new_empty(channels), x.new_empty(channels)
+            views = _views(running_mean=running_mean, running_var=running_var)
+        else:
+            mean, invstd, views = running_mean.clone(), (running_var + eps).rsqrt_(), {}
+        y = x.new_empty_strided(x.shape, ctx.strides)
         mask = x.new_empty((count + 31) // 32 * 4, dtype=torch.uint8) if relu else None
         addend = addend if addend is None else _with_strides(addend, ctx.strides)
-        views = _views(x=x, addend=addend, weight=weight, bias=bias, y=y, mask=mask)
-        views |= _views(
-            mean=mean, invstd=invstd, running_mean=running_mean, running_var=running_var
-        )
-        _core.BatchNormPlan(CPU, "auto", _TRAINING, *ctx.problem).run(0, None, views, momentum)
+        views |= _views(x=x, addend=addend, weight=weight, bias=bias, mean=mean, invstd=invstd)
+        plan = _core.BatchNormPlan(CPU, "auto", _FORWARD[training], *ctx.problem)
+        plan.run(0, None, views | _views(y=y, mask=mask), momentum)
         _op_batch_norm.save_for_backward(ctx, args, mean, invstd, mask)
         return y
 
@@ -105,7 +103,8 @@ class HeddleBatchNorm(torch.autograd.Function):
         dx, dweight, dbias, daddend = [torch.empty_like(t) if w else None for t, w in likes]
         views = _views(x=x, dy=dy, weight=weight, mean=mean, invstd=invstd, mask=mask)
         views |= _views(dx=dx, dweight=dweight, dbias=dbias, daddend=daddend)
-        _core.BatchNormPlan(CPU, "auto", _BACKWARD, *ctx.problem).run(0, None, views, 0)
+        plan = _core.BatchNormPlan(CPU, "auto", _BACKWARD[ctx.training], *ctx.problem)
+        plan.run(0, None, views, 0)
         return dx, dweight, dbias, None, None, None, None, None, daddend, None
 
 
