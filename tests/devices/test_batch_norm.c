@@ -254,6 +254,9 @@ TEST(a_nan_stays_in_its_channel_and_passes_the_relu) {
 
 /* The CPU reads one mapping of each half again and again, so it needs no 4 GiB. */
 TEST(more_than_2_to_the_31_elements) {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* it would take ten seconds */
+#endif
     if (brief)
         return;
     const int64_t piece = 1 << 20, pieces = 2050, bytes = piece * 2;

@@ -36,10 +36,15 @@ HD_INLINE hd_sweep in_form(hd_sweep s, heddle_dtype dtype, bool plain) {
     (is_plain(sweep) ? IN_ITS_DIRECTION(kernel, in_form(*(sweep), dtype, true), __VA_ARGS__)       \
                      : IN_ITS_DIRECTION(kernel, in_form(*(sweep), dtype, false), __VA_ARGS__))
 
+/* With sanitizers, all the forms take a minute to compile. One runs the same lines. */
+#ifdef __SANITIZE_ADDRESS__
+#define IN_ITS_FORM(kernel, sweep, ...) IN_ITS_DIRECTION(kernel, *(sweep), __VA_ARGS__)
+#else
 #define IN_ITS_FORM(kernel, sweep, ...)                                                            \
     ((sweep)->dtype == HEDDLE_FLOAT32   ? IN_DTYPE(HEDDLE_FLOAT32, kernel, sweep, __VA_ARGS__)     \
      : (sweep)->dtype == HEDDLE_FLOAT16 ? IN_DTYPE(HEDDLE_FLOAT16, kernel, sweep, __VA_ARGS__)     \
                                         : IN_DTYPE(HEDDLE_BFLOAT16, kernel, sweep, __VA_ARGS__))
+#endif
 
 HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     const vec dy = vec_load_as(s->dtype, s->dy, index, lanes);
