@@ -159,7 +159,8 @@ static bool has_three_taps(const hd_axis *axis) {
     return axis->kernel == 3 && axis->dilation == 1 && axis->phases == 1 && axis->step <= 2;
 }
 
-static void explain_tile(const hd_conv *conv, const hd_target *target, const hd_lanewise_blocking *blocking, heddle_explanation *explanation) {
+static void explain_tile(const hd_conv *conv, const hd_target *target,
+                         const hd_lanewise_blocking *blocking, heddle_explanation *explanation) {
     const hd_simd_shape simd = target->simd;
     const int64_t size = conv->source_channels;
     int64_t pixels = HD_LANEWISE_TILE(simd.registers, size);
@@ -169,8 +170,8 @@ static void explain_tile(const hd_conv *conv, const hd_target *target, const hd_
         pixels = blocking->rows * (2 / conv->columns.step + 1); /* the open cells of a walk */
     const int64_t held = HD_LANEWISE_HELD(simd.registers, size);
     hd_explain_noted(explanation, "register_tile", pixels * held,
-                     "%" PRId64 " pixels x %" PRId64 " vectors of %d floats, in %d registers", pixels, held,
-                     simd.lanes, simd.registers);
+                     "%" PRId64 " pixels x %" PRId64 " vectors of %d floats, in %d registers",
+                     pixels, held, simd.lanes, simd.registers);
 }
 
 static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,

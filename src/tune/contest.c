@@ -23,8 +23,8 @@ static const double admission = 0.25;
 /* The cost model's choice stands unless another takes at most this share of its time. */
 static const double clear_win = 0.97;
 
-/* A measurement sees one moment of a machine whose state drifts, and the model was fitted over many.
- * So a candidate is handicapped by this power of what the model holds against it. */
+/* A measurement sees one moment of a machine whose state drifts, and the model was fitted over
+ * many. So a candidate is handicapped by this power of what the model holds against it. */
 static const double trust_in_model = 0.25;
 
 /* The caches settle over a few runs, which matters as long as those take no longer than this. */
@@ -125,8 +125,10 @@ static heddle_status admit(contest *c) {
         hd_trial trial = c->track.trial;
         if (plan->operation->prepare)
             HD_TRY(plan->operation->prepare(plan, &trial));
-        const double doubt = hd_chosen_rival(plan)->cycles / hd_chosen_rival(c->field.plans[0])->cycles;
-        c->runners[i] = (runner){plan, trial.prepared, .handicap = pow(fmax(doubt, 1), trust_in_model)};
+        const double doubt =
+            hd_chosen_rival(plan)->cycles / hd_chosen_rival(c->field.plans[0])->cycles;
+        c->runners[i] =
+            (runner){plan, trial.prepared, .handicap = pow(fmax(doubt, 1), trust_in_model)};
         c->admitted = c->running = i + 1;
         HD_TRY(hd_track_time(&c->track, plan, trial.prepared, c->runners[i].times));
         HD_TRY(report_when_due(c));
