@@ -19,7 +19,7 @@ static hd_divider divider_of(int64_t divisor) {
     hd_divider d = {0, 0};
     while (INT64_C(1) << d.shift < divisor)
         d.shift++;
-    d.multiplier = (uint32_t)((INT64_C(1) << (31 + d.shift)) / divisor + 1);
+    d.multiplier = (uint32_t)((INT64_C(1) << (31 + d.shift)) / hd_max(divisor, 1) + 1);
     return d;
 }
 

@@ -131,10 +131,26 @@ static void assert_same_outputs(const batch_norm_trial *a, const batch_norm_tria
                                 tensor_bytes(batch_norm_trial_output(a, role)));
 }
 
+/* Half of them get caches that are absent, tiny or huge. */
+static heddle_cpu recorded_machine(heddle_isa isa) {
+    static const char *const files[] = {"machine/hosts/arm.xml", "machine/hosts/chiplets.xml",
+                                        "machine/hosts/laptop.xml",
+                                        "machine/hosts/two-sockets.xml"};
+    static const int64_t caches[] = {0, 1 << 10, 1 << 17, INT64_C(1) << 32};
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    assert_ok(heddle_cpu_load(files[pick(HD_COUNT(files))], &cpu));
+    cpu.isa = isa;
+    if (pick(2)) {
+        cpu.l2.bytes = caches[pick(HD_COUNT(caches))];
+        cpu.l3.bytes = caches[pick(HD_COUNT(caches))];
+    }
+    return cpu;
+}
+
 /* On a CPU for any algorithm, caches, alignment and threads; on a GPU from run to run. */
 TEST(results_repeat_bit_for_bit) {
     static const int64_t shapes[][3] = {{6, 3, 4500}, {90, 20, 49}, {2, 300, 130}};
-    static const int64_t caches[] = {0, 1 << 10, 1 << 17, INT64_C(1) << 32};
+
     for (int threads = 1; threads <= (brief ? 2 : 64); threads++) {
         const int64_t *shape = shapes[threads % HD_COUNT(shapes)], algorithm = pick(ALGORITHMS);
         batch_norm_recipe r = random_recipe(shape[0], shape[1], shape[2]);
@@ -142,10 +158,7 @@ TEST(results_repeat_bit_for_bit) {
         batch_norm_trial first = start(r, options, algorithm);
         heddle_cpu cpu = HEDDLE_CPU_INIT;
         if (device == DEVICE_CPU) {
-            cpu = *options.cpu;
-            cpu.cores = cpu.hardware_threads = cpu.threads = cpu.l3.cores = threads;
-            cpu.l2.bytes = caches[pick(HD_COUNT(caches))];
-            cpu.l3.bytes = caches[pick(HD_COUNT(caches))];
+            cpu = recorded_machine(options.cpu->isa);
             options.cpu = &cpu;
             options.threads = threads;
             r.misaligned = ~r.misaligned;
