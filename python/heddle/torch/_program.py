@@ -135,6 +135,8 @@ def _order_to_restore(output: Any) -> Sequence[int] | None:
 class Program:
     """`others` are the same module's, with which this one shares what sequences it can."""
 
+    weights: WeightWatch
+
     def __init__(self, trace: Trace, others: Sequence["Program"]) -> None:
         self.trace = trace
         self._outputs = list(leaves(Value, trace.outputs))

@@ -61,7 +61,7 @@ class HeddleConvolution(torch.autograd.Function):
         if wanted[0]:
             dx = _core.conv_backward_data(ctx.layer, dy, weight, x.shape, 4, None, None)
         if wanted[1] or wanted[2]:
-            dweight = torch.empty_like(weight) if wanted[1] else False
+            dweight: Any = torch.empty_like(weight) if wanted[1] else False
             x = _op_conv.laid_out(x, channels_last)
             parameters = _core.conv_backward_weights(
                 ctx.layer, x, dy, weight.shape, False, dweight, None if wanted[2] else False
