@@ -8,7 +8,6 @@ turns in one process: a turn starts when all threads are at rest, and with one u
 """
 
 import argparse
-import multiprocessing
 import re
 import statistics
 import time
@@ -19,6 +18,7 @@ import models
 import numpy as np
 import torch
 from contenders import INFERENCE, RIVALS, TRAINING, Work
+from memory import peak_megabytes
 
 EXPORTS = Path(__file__).parents[2] / "build/networks"
 
@@ -63,29 +63,11 @@ def prepare(network: str, batch: int, train: bool, names: list[str]) -> dict[str
     return work
 
 
-def resident_megabytes(field: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+) kB", status)[0]) / 1024
-
-
-def peak_megabytes(network: str, batch: int, train: bool, name: str) -> float:
-    """Of three calls, with the weights. It needs a fresh process."""
-    model, x = models.create(network), torch.randn(batch, 3, 224, 224)
-    work = (TRAINING if train else INFERENCE)[name](model, x, EXPORTS)
-    weights = sum(tensor.nbytes for tensor in model.state_dict().values()) / 2**20
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = resident_megabytes("VmRSS")
-    for _ in range(3):
-        work()
-    return resident_megabytes("VmHWM") - before + weights
-
-
 def measure(network: str, options: argparse.Namespace) -> dict[str, float]:
     case = network, options.batch, options.train
     if not options.memory:
         return median_milliseconds(prepare(*case, options.contenders), options.rounds)
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        return {name: pool.apply(peak_megabytes, (*case, name)) for name in ("heddle", "eager")}
+    return {name: peak_megabytes(*case, name) for name in ("heddle", "eager")}
 
 
 def main() -> None:
