@@ -51,10 +51,16 @@ static heddle_status check_operands(const heddle_sequence *sequence, const heddl
     return HEDDLE_OK;
 }
 
+/* An array of `count` elements with room for another, or NULL. Its capacity is a power of two. */
+static void *with_room(void *array, int64_t count, size_t element_bytes) {
+    if (count & (count - 1))
+        return array;
+    return reallocarray(array, count ? 2 * (size_t)count : 1, element_bytes);
+}
+
 static heddle_status add_value(heddle_sequence *sequence, hd_origin origin, heddle_value *value) {
     const size_t part_bytes = (size_t)origin.layer.part_count * sizeof(heddle_value);
-    hd_origin *origins =
-        reallocarray(sequence->origins, (size_t)sequence->value_count + 1, sizeof origin);
+    hd_origin *origins = with_room(sequence->origins, sequence->value_count, sizeof origin);
     if (origins)
         sequence->origins = origins;
     void *parts = origins && part_bytes ? malloc(part_bytes) : NULL;
@@ -92,8 +98,7 @@ heddle_status heddle_sequence_add_output(heddle_sequence *sequence, heddle_value
     HD_TRY(check_room(sequence, 1));
     HD_TRY(check_value(sequence, "value", value));
     HD_TRY(hd_check_range("layout", layout, 0, HEDDLE_NHWC));
-    hd_output *outputs =
-        reallocarray(sequence->outputs, (size_t)sequence->output_count + 1, sizeof *outputs);
+    hd_output *outputs = with_room(sequence->outputs, sequence->output_count, sizeof *outputs);
     if (!outputs)
         return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate another output of the sequence");
     sequence->outputs = outputs;
