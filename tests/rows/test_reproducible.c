@@ -145,7 +145,7 @@ static int set_up(void **state) {
     uint64_t seed = 1;
     float *values = malloc(MOST_ELEMENTS * sizeof(float));
     inputs[0] = (char *)values;
-    inputs[1] = malloc(MOST_ELEMENTS * sizeof(uint16_t));
+    inputs[1] = malloc(MOST_ELEMENTS * heddle_dtype_bytes(HEDDLE_BFLOAT16));
     reference_fill(values, MOST_ELEMENTS, &seed);
     for (int64_t i = 0; i < MOST_ELEMENTS; i++)
         reference_set(HEDDLE_BFLOAT16, inputs[1], i, values[i]);
