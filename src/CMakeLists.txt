@@ -23,12 +23,6 @@ endif()
 file(GLOB row_kernels CONFIGURE_DEPENDS rows/kernels/*.c)
 set_source_files_properties(${row_kernels} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno")
 
-# In unrolled kernels these checks are half of the code, and ASan and the tests' guard pages find
-# the same faults. The last would keep each tile in memory.
-if(HEDDLE_SANITIZE)
-  set(kernel_flags -fno-sanitize=null,object-size,pointer-overflow -fno-sanitize-address-use-after-scope)
-endif()
-
 function(add_objects name)
   add_library(${name} OBJECT ${ARGN})
   target_include_directories(${name} PRIVATE . ../include)
@@ -42,7 +36,7 @@ foreach(isa ${instruction_sets})
   add_objects(heddle_${isa} ${kernels})
   string(TOUPPER ${isa} upper)
   target_compile_definitions(heddle_${isa} PRIVATE HD_SIMD_${upper})
-  target_compile_options(heddle_${isa} PRIVATE ${${isa}_flags} ${kernel_flags})
+  target_compile_options(heddle_${isa} PRIVATE ${${isa}_flags})
 endforeach()
 
 add_library(heddle SHARED ${objects})
