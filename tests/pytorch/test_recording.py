@@ -159,6 +159,7 @@ def test_an_input_changes_in_place_once(through):
         lambda net, x: net.second(y := net.first(x)) + torch.randn_like(y),
         lambda net, x: net.first(x) + torch.rand(1, 8, 1, 1),
         lambda net, x: net.first(x) * random.random(),
+        lambda net, x: torch.dropout_(net.first(x), 0.5, True),
     ],
 )
 def test_random_numbers_follow_the_seed(function):

@@ -178,7 +178,8 @@ class Recorder(TorchFunctionMode):
             same_mode and pytorch_is_plain() and context_allows_traces(),
             "it changes how autograd or autocast work",
         )
-        if "dropout" in name and result is target and not step.kwargs.get("training"):
+        drops = name.endswith("_") or step.kwargs.get("training")
+        if "dropout" in name and result is target and not drops:
             return
         tensors = list(leaves(Tensor, (step.args, step.kwargs)))
         step.args, step.kwargs = replace(Tensor, self._value_of, (step.args, step.kwargs))
