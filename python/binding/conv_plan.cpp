@@ -13,22 +13,16 @@
 namespace {
 
 using Pair = std::array<int64_t, 2>;
-using PostOp = std::tuple<int, float, float, float, float>; // as heddle_post_op
 
 void construct_settings(ConvSettings *self, Pair stride, std::optional<std::array<Pair, 2>> padding,
                         Pair dilation, int64_t groups, const std::vector<PostOp> &post_ops,
                         std::string algorithm, std::optional<size_t> max_workspace) {
-    if (post_ops.size() > HEDDLE_MAX_POST_OPS)
-        throw_value_error("there are ", post_ops.size(), " post_ops, but the limit is ",
-                          HEDDLE_MAX_POST_OPS);
     heddle_conv_problem problem = HEDDLE_CONV_PROBLEM_INIT;
     const auto [rows, columns] = padding.value_or(std::array<Pair, 2>{});
     problem.height = {0, 0, stride[0], dilation[0], rows[0], rows[1]};
     problem.width = {0, 0, stride[1], dilation[1], columns[0], columns[1]};
     problem.groups = groups;
-    for (const auto &[kind, slope, low, high, scale] : post_ops)
-        problem.post_ops[problem.post_op_count++] = {static_cast<heddle_post_op_kind>(kind), slope,
-                                                     low, high, scale};
+    problem.post_op_count = store_post_ops(post_ops, problem.post_ops);
     new (self)
         ConvSettings{problem, !padding, std::move(algorithm), max_workspace.value_or(SIZE_MAX)};
 }
@@ -81,6 +75,15 @@ nb::list algorithm_names(int pass) {
 }
 
 } // namespace
+
+int64_t store_post_ops(const std::vector<PostOp> &post_ops, heddle_post_op *stored) {
+    if (post_ops.size() > HEDDLE_MAX_POST_OPS)
+        throw_value_error("there are ", post_ops.size(), " post_ops, but the limit is ",
+                          HEDDLE_MAX_POST_OPS);
+    for (const auto &[kind, slope, low, high, scale] : post_ops)
+        *stored++ = {static_cast<heddle_post_op_kind>(kind), slope, low, high, scale};
+    return static_cast<int64_t>(post_ops.size());
+}
 
 heddle_conv_problem ConvSettings::describe(heddle_conv_pass pass, const Shape &x,
                                            const Shape &weight) const {

@@ -4,6 +4,14 @@
 
 #include "array.h"
 
+#include <tuple>
+#include <vector>
+
+using PostOp = std::tuple<int, float, float, float, float>; // as heddle_post_op
+
+// Fills a struct's array of post-ops, and gives their count. Throws if there are too many.
+int64_t store_post_ops(const std::vector<PostOp> &post_ops, heddle_post_op *stored);
+
 // All that a layer has apart from its tensors. heddle/_conv_settings.py has checked the ranges.
 struct ConvSettings {
     heddle_conv_problem problem = HEDDLE_CONV_PROBLEM_INIT; // without sizes

@@ -1,4 +1,5 @@
 // Sequences, for heddle.torch. It passes tensors by their addresses, and keeps them alive.
+#include "conv_plan.h"
 #include "plan.h"
 
 #include <nanobind/stl/array.h>
@@ -10,9 +11,8 @@
 
 namespace {
 
-using Window = std::array<int64_t, 5>;                              // as heddle_window
-using PostOp = std::tuple<int, float, float, float, float>;         // as heddle_post_op
-using Shape = std::tuple<int64_t, int64_t, int64_t, int64_t, bool>; // the last: channels last
+using Window = std::array<int64_t, 5>;                                   // as heddle_window
+using InputShape = std::tuple<int64_t, int64_t, int64_t, int64_t, bool>; // the last: channels last
 
 heddle_layout layout_of(bool channels_last) {
     return channels_last ? HEDDLE_NHWC : HEDDLE_NCHW;
@@ -62,11 +62,7 @@ class Sequence {
         layer.weights = floats_at(arrays[0]);
         layer.scale = floats_at(arrays[1]);
         layer.bias = floats_at(arrays[2]);
-        layer.post_op_count = static_cast<int64_t>(post_ops.size());
-        for (size_t i = 0; i < std::min<size_t>(post_ops.size(), HEDDLE_MAX_POST_OPS); i++) {
-            const auto [op, slope, low, high, scale] = post_ops[i];
-            layer.post_ops[i] = {static_cast<heddle_post_op_kind>(op), slope, low, high, scale};
-        }
+        layer.post_op_count = store_post_ops(post_ops, layer.post_ops);
         heddle_value result = HEDDLE_NO_VALUE;
         require(heddle_sequence_add_layer(sequence_.get(), &layer, &result));
         return result;
@@ -83,7 +79,7 @@ class Sequence {
 
 class SequencePlan {
   public:
-    SequencePlan(const Sequence &sequence, const std::vector<Shape> &inputs)
+    SequencePlan(const Sequence &sequence, const std::vector<InputShape> &inputs)
         : sequence_(sequence.sequence_) {
         std::vector<heddle_shape> shapes;
         shapes.reserve(inputs.size());
@@ -137,7 +133,7 @@ void bind_sequence(nb::module_ &module) {
              "channels_last"_a, "arrays"_a, "post_ops"_a)
         .def("add_output", &Sequence::add_output);
     nb::class_<SequencePlan>(module, "SequencePlan")
-        .def(nb::init<const Sequence &, const std::vector<Shape> &>())
+        .def(nb::init<const Sequence &, const std::vector<InputShape> &>())
         .def("output_shape", &SequencePlan::output_shape)
         .def("explain", &SequencePlan::explain)
         .def("run", &SequencePlan::run);

@@ -65,7 +65,7 @@ def _padding(value: Padding) -> tuple[tuple[int, int], tuple[int, int]] | None:
     return pair("padding", height, -CONV_MAX_SIZE), pair("padding", width, -CONV_MAX_SIZE)
 
 
-def _post_op(op: Any) -> tuple[int, float, float, float, float]:
+def post_op(op: Any) -> tuple[int, float, float, float, float]:
     """The members of a heddle_post_op: kind, slope, low, high and scale."""
     match op:
         case "relu" | ["relu"]:
@@ -100,7 +100,7 @@ def _settings(
         _padding(padding),
         pair("dilation", dilation, 1),
         integer("groups", groups, 1),
-        [_post_op(op) for op in ([post_ops] if isinstance(post_ops, str) else post_ops)],
+        [post_op(op) for op in ([post_ops] if isinstance(post_ops, str) else post_ops)],
         algorithm,
         None if max_workspace is None else integer("max_workspace", max_workspace, 0, sys.maxsize),
     )

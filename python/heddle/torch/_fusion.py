@@ -34,7 +34,7 @@ def _merge(first: Layer, second: Layer) -> Layer | None:
 
 def _operand_orders(layer: Layer) -> list[Layer]:
     """A plain sum may be merged into either of its operands."""
-    if layer.addend and layer.post_ops[0][-1] == 1:
+    if layer.addend and layer.post_ops == (("sum", 1),):
         return [layer, replace(layer, sources=[layer.addend], addend=layer.sources[0])]
     return [layer]
 

@@ -16,9 +16,8 @@ from torch import Tensor
 from heddle.torch._routes import DeclinedError, padding_of, pair, require
 from heddle.torch._steps import Step, Value
 
-PostOp = tuple[int, float, float, float, float]  # kind, slope, low, high, scale
+PostOp = tuple[Any, ...]  # as heddle.Conv2d takes it
 Window = tuple[int, int, int, int, int]  # kernel, stride, dilation, padding before and after
-_RELU, _CLAMP, _SUM = range(3)
 
 
 class Kind(IntEnum):
@@ -151,7 +150,7 @@ def _pointwise(x: Any, *post_ops: PostOp, addend: Value | None = None) -> Layer:
 
 def _leaky_relu(input: Any, negative_slope: float = 0.01, inplace: bool = False) -> Layer:
     require(math.isfinite(_number(negative_slope)), "its slope is infinite")
-    return _pointwise(input, (_RELU, negative_slope, 0, 0, 0))
+    return _pointwise(input, ("relu", negative_slope))
 
 
 def _relu(input: Any, inplace: bool = False) -> Layer:
@@ -160,7 +159,7 @@ def _relu(input: Any, inplace: bool = False) -> Layer:
 
 def _hardtanh(input: Any, min_val: Any = -1, max_val: Any = 1, inplace: bool = False) -> Layer:
     require(_number(min_val) <= _number(max_val), "its range is empty")
-    return _pointwise(input, (_CLAMP, 0, min_val, max_val, 0))
+    return _pointwise(input, ("clamp", min_val, max_val))
 
 
 def _relu6(input: Any, inplace: bool = False) -> Layer:
@@ -185,7 +184,7 @@ def _add(input: Any, other: Any, alpha: float = 1) -> Layer:
     if not isinstance(other, Value):
         return Layer(Kind.POINTWISE, [input], bias=_by_channel(input, other) * alpha)
     require(_varying(input).shape == _varying(other).shape, "it broadcasts")
-    return _pointwise(input, (_SUM, 0, 0, 0, alpha), addend=other)
+    return _pointwise(input, ("sum", alpha), addend=other)
 
 
 def _mul(input: Any, other: Any) -> Layer:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 import heddle
+from heddle._conv_settings import post_op
 from heddle._core import LayerSequence, SequencePlan, get_num_threads, get_reproducible
 from heddle._explanation import explanation
 from heddle.torch._layers import Kind, Layer
@@ -83,7 +84,7 @@ class BuiltSequence:
             "channels": _channels(layer),
             "groups": layer.groups,
             "channels_last": arrays[0] is not None and not arrays[0].is_contiguous(),
-            "post_ops": layer.post_ops,
+            "post_ops": list(map(post_op, layer.post_ops)),
         }
         addresses = [0 if array is None else array.data_ptr() for array in arrays]
         self._sequence.add_layer(**settings, arrays=addresses)
