@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("oracle", "programs", "twins")
+pytest.register_assert_rewrite("devices", "oracle", "programs", "twins")
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
 settings.register_profile(

@@ -1,5 +1,6 @@
 /* The planner's choices, workspaces and explanations, on described machines. */
 #include "support/conv_case.h"
+#include "support/plans.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -42,13 +43,7 @@ static size_t workspace_on(heddle_cpu cpu, const heddle_conv_problem *problem,
 
 static int64_t fact_on(heddle_cpu cpu, const heddle_conv_problem *problem, const char *name) {
     heddle_conv_plan *plan = plan_on(cpu, problem, NULL, SIZE_MAX);
-    heddle_explanation *explanation = NULL;
-    assert_ok(heddle_conv_plan_explain(plan, &explanation));
-    int64_t value = -1;
-    const heddle_fact *fact = NULL;
-    for (size_t i = 0; (fact = heddle_explanation_fact(explanation, i)); i++)
-        value = strcmp(fact->name, name) == 0 ? fact->value : value;
-    heddle_explanation_free(explanation);
+    const int64_t value = conv_fact(plan, name);
     heddle_conv_plan_free(plan);
     assert_true(value >= 0);
     return value;

@@ -8,23 +8,16 @@ import torch
 from torch.nn import functional
 
 import heddle
+from devices import DEVICES, assert_near, needs_gpu
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 FLOATS = [torch.float32, torch.float16, torch.bfloat16]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.fixture(params=DEVICES)
 def device(request):
     torch.manual_seed(0)
     return request.param
-
-
-def assert_near(actual, expected):
-    """`expected` is in float64."""
-    step = max(torch.finfo(actual.dtype).eps, 1e-5)
-    size = float(expected.detach().abs().max()) if expected.numel() else 0
-    torch.testing.assert_close(actual.double(), expected.detach(), rtol=step, atol=step * size)
 
 
 def leaves(*tensors):

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+from devices import DEVICES
 
 
 @pytest.fixture(autouse=True)
@@ -9,6 +9,6 @@ def _seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.fixture(params=DEVICES)
 def device(request):
     return request.param

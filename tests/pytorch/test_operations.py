@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional
 
 import heddle.torch  # noqa: F401
+from devices import needs_gpu
 from twins import assert_same
 
 ops = torch.ops.heddle
@@ -93,7 +94,7 @@ def test_autocast_gives_the_rows_pytorchs_dtypes(device):
         assert_same(ops.layer_norm(*args), torch.layer_norm(*args), 1e-2)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@needs_gpu
 def test_a_cuda_graph_holds_both_passes():
     def both_passes(norm, layer_norm, softmax):
         x, weight, bias, row = leaves = [t.detach().requires_grad_() for t in tensors]
