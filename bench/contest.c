@@ -99,7 +99,7 @@ contest_result run_contest(const contest_rules *rules, const heddle_conv_problem
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
     args.x = args.dx = x;
     args.dy = args.y = y;
-    args.weights = args.dweights = weights;
+    args.weight = args.dweight = weights;
     args.bias = problem->pass == HEDDLE_CONV_FORWARD ? bias : NULL;
     args.dbias = bias;
     sample s;

@@ -25,12 +25,12 @@ static peer_conv *create(const heddle_conv_problem *problem, const heddle_conv_a
     conv->args = *args;
     conv->args.x = conv->args.dx = copy_of(args->x, sizes.x);
     conv->args.dy = conv->args.y = copy_of(args->dy, sizes.y);
-    conv->args.weights = conv->args.dweights = copy_of(args->weights, sizes.weights);
-    conv->result = (float *[]){conv->args.y, conv->args.dx, conv->args.dweights}[problem->pass];
+    conv->args.weight = conv->args.dweight = copy_of(args->weight, sizes.weights);
+    conv->result = (float *[]){conv->args.y, conv->args.dx, conv->args.dweight}[problem->pass];
     conv->result_floats = sizes.result;
     require(heddle_conv_plan_create(problem, options, &conv->plan));
     if (problem->packed_weights)
-        require(heddle_conv_pack(conv->plan, args->weights, NULL, &conv->packed));
+        require(heddle_conv_pack(conv->plan, args->weight, NULL, &conv->packed));
     conv->args.packed = conv->packed;
     return conv;
 }
@@ -52,7 +52,7 @@ static void destroy(peer_conv *conv) {
     heddle_conv_plan_free(conv->plan);
     free(conv->args.dx);
     free(conv->args.y);
-    free(conv->args.dweights);
+    free(conv->args.dweight);
     free(conv);
 }
 

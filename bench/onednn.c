@@ -196,7 +196,7 @@ static peer_conv *create(const heddle_conv_problem *problem, const heddle_conv_a
     }
     CHECK(dnnl_primitive_create(&conv->primitive, conv->choice));
 
-    const float *values[TENSORS] = {args->x, args->weights, args->bias, args->dy};
+    const float *values[TENSORS] = {args->x, args->weight, args->bias, args->dy};
     for (int t = 0; t < TENSORS; t++) {
         const int role = roles[conv->pass][t];
         if (!role)

@@ -27,7 +27,7 @@ static heddle_value convolve(heddle_sequence *sequence, heddle_value source, hed
     layer.in_channels = layer.out_channels = CHANNELS;
     layer.height = layer.width =
         (heddle_window){.kernel = 3, .stride = 1, .dilation = 1, .pad_before = 1, .pad_after = 1};
-    layer.weights = kernel;
+    layer.weight = kernel;
     layer.addend = addend;
     if (addend != HEDDLE_NO_VALUE)
         layer.post_ops[layer.post_op_count++] = (heddle_post_op){HEDDLE_POST_SUM, .scale = 1};
@@ -45,7 +45,7 @@ static heddle_value classify(heddle_sequence *sequence, heddle_value source) {
     check(heddle_sequence_add_layer(sequence, &mean, &linear.source));
     linear.in_channels = CHANNELS;
     linear.out_channels = CLASSES;
-    linear.weights = matrix;
+    linear.weight = matrix;
     heddle_value result = HEDDLE_NO_VALUE;
     check(heddle_sequence_add_layer(sequence, &linear, &result));
     return result;

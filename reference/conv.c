@@ -88,7 +88,7 @@ static double forward(const layer *l, const heddle_conv_args *args, int64_t inde
             const int64_t w = input_of(&l->problem->width, j, q);
             for (int64_t c = 0; c < l->group_inputs; c++) {
                 const double x = h < 0 || w < 0 ? 0 : args->x[offset(&l->x, n, first + c, h, w)];
-                sum += x * args->weights[offset(&l->weights, o, c, p, q)];
+                sum += x * args->weight[offset(&l->weights, o, c, p, q)];
             }
         }
     }
@@ -108,7 +108,7 @@ static double backward_data(const layer *l, const heddle_conv_args *args, int64_
                 continue;
             for (int64_t o = first; o < first + l->group_outputs; o++)
                 sum += (double)args->dy[offset(&l->y, n, o, i, j)] *
-                       args->weights[offset(&l->weights, o, within, p, q)];
+                       args->weight[offset(&l->weights, o, within, p, q)];
         }
     }
     return finish(l->problem, args, sum, c, index);

@@ -10,13 +10,13 @@
 /* The number of values in each tensor of a problem. */
 typedef struct {
     int64_t x, y, weights;
-    int64_t result; /* y, dx or dweights, by the pass */
+    int64_t result; /* y, dx or dweight, by the pass */
     int64_t bias;   /* or dbias */
 } reference_conv_sizes;
 
 reference_conv_sizes reference_conv_measure(const heddle_conv_problem *problem);
 
-/* Computes the pass's y, dx or dweights into `result`. The gradient overwrites, whatever
+/* Computes the pass's y, dx or dweight into `result`. The gradient overwrites, whatever
  * args->accumulate says. */
 void reference_conv(const heddle_conv_problem *problem, const heddle_conv_args *args,
                     double *result);

@@ -59,7 +59,7 @@ static void pack_weights(race *r) {
             if (heddle_conv_packed_fits(r->packed[other], plan_of(r, i)))
                 r->packed[i] = r->packed[other];
         if (!r->packed[i])
-            require(heddle_conv_pack(plan_of(r, i), r->args.weights, NULL, &r->packed[i]));
+            require(heddle_conv_pack(plan_of(r, i), r->args.weight, NULL, &r->packed[i]));
     }
 }
 
@@ -76,7 +76,7 @@ static race set_up(const field *f) {
     const reference_conv_sizes sizes = reference_conv_measure(&plan->request.problem);
     r.args.x = r.args.dx = random_tensor(sizes.x);
     r.args.dy = r.args.y = random_tensor(sizes.y);
-    r.args.weights = r.args.dweights = random_tensor(sizes.weights);
+    r.args.weight = r.args.dweight = random_tensor(sizes.weights);
     r.args.bias = plan->conv.pass == HEDDLE_CONV_FORWARD ? random_tensor(sizes.bias) : NULL;
     for (int i = 0; i < f->count; i++)
         if (heddle_conv_plan_workspace_bytes(plan_of(&r, i)) > r.context.workspace_bytes)
@@ -100,7 +100,7 @@ static void tear_down(race *r) {
     }
     free(r->args.dx);
     free(r->args.y);
-    free(r->args.dweights);
+    free(r->args.dweight);
     free((void *)r->args.bias);
     free(r->context.workspace);
     free((void *)r->packed);

@@ -140,10 +140,10 @@ static void convolve(const heddle_conv_plan *plan, const tensor_file *files, boo
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
     args.x = files[INPUT].array.values;
     args.dy = files[GRADIENT].array.values;
-    args.weights = files[WEIGHTS].array.values;
+    args.weight = files[WEIGHTS].array.values;
     args.bias = files[BIAS].array.values;
     args.addend = files[ADDEND].array.values;
-    args.y = args.dx = args.dweights = files[OUTPUT].array.values;
+    args.y = args.dx = args.dweight = files[OUTPUT].array.values;
     args.dbias = files[BIAS_OUTPUT].array.values;
     args.accumulate = accumulate;
     require(heddle_conv_run(plan, &args, NULL));

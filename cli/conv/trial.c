@@ -43,9 +43,9 @@ static heddle_conv_args arguments_of(const trial *t) {
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
     args.x = args.dx = t->x;
     args.dy = args.y = t->y;
-    args.dweights = t->weights;
+    args.dweight = t->weights;
     args.bias = args.dbias = t->bias;
-    args.weights = t->weights;
+    args.weight = t->weights;
     args.packed = t->packed;
     args.addend = t->addend;
     return args;

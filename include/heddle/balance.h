@@ -1,12 +1,28 @@
-/* Planning arithmetic for work that sums each channel up and then passes over it again, as batch
- * normalization does. A *block* is the least number of channels that is worth working on. The even
- * split underneath is plan.h's heddle_split_evenly(). */
+/* The arithmetic that divides work among threads and caches, for kernels of your own. */
 #ifndef HEDDLE_BALANCE_H
 #define HEDDLE_BALANCE_H
 
-#include "heddle/plan.h"
+#include "heddle/cpu.h"
 
 HEDDLE_BEGIN_DECLARATIONS
+
+typedef struct heddle_range {
+    int64_t first, count;
+} heddle_range;
+
+/* Part `index` of `items` cut into `parts` consecutive ranges whose sizes differ by one at most,
+ * the larger ones first. It is empty if there is no such part. */
+HEDDLE_API heddle_range heddle_split_evenly(int64_t items, int64_t parts, int64_t index);
+
+/* The bytes of cache `level` (1 to 3) that each of `threads` threads can count on. A level that is
+ * absent, or no larger than the one inside it, gives that one's share; an unknown L1 counts as
+ * 32 KiB. Returns 0 for an invalid argument. */
+HEDDLE_API int64_t heddle_cache_share(const heddle_cpu *cpu, int level, int threads);
+
+/* ---- Two passes over channels ----
+ *
+ * For work that sums each channel up and then passes over it again, as batch normalization does. A
+ * *block* is the least number of channels that is worth working on. */
 
 /* How many of `blocks` to take through both passes at a time, so that the second pass reads from a
  * cache of `cache_bytes`: as many as fit, and at least one. A block has `block_bytes` in each of

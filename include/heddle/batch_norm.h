@@ -93,15 +93,17 @@ HEDDLE_API heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_
 /* Members in brackets may be NULL, and those that are not listed must be. `running` stands for both
  * running statistics, and `saved` for mean and invstd.
  *
- *                     reads                                        writes
- *   TRAINING          x, [addend], [weight], [bias]                y, [mask], [saved], [running]
- *   INFERENCE         x, [addend], [weight], [bias], running       y, [mask]
- *   BACKWARD(_FROZEN) dy, x, mask, [weight], saved                 dx, [daddend], [dweight],
- * [dbias] MOMENTS           x                                            moments MERGE moments
- * saved, [running] APPLY             x, [addend], [weight], [bias], saved         y, [mask]
- *   BACKWARD_SUMS     dy, x, mask, saved                           sums, [dweight], [dbias]
- *   BACKWARD_APPLY    dy, x, mask, [weight], saved, sums           dx, [daddend]
- *   FOLD              x, [conv_bias], [weight], [bias], running    y, folded_bias
+ *                     reads                                    writes
+ *   TRAINING          x, [addend], [weight], [bias]            y, [mask], [saved], [running]
+ *   INFERENCE         x, [addend], [weight], [bias], running   y, [mask]
+ *   BACKWARD(_FROZEN) dy, x, mask, [weight], saved             dx, [daddend], [dweight], [dbias]
+ *   MOMENTS           x                                        moments
+ *   MERGE             moments                                  saved, [running]
+ *   APPLY             x, [addend], [weight], [bias], saved     y, [mask]
+ *   BACKWARD_SUMS     dy, x, mask, saved                       sums, [dweight], [dbias]
+ *   BACKWARD_APPLY    dy, x, mask, [weight], saved, sums       dx, [daddend]
+ *   FOLD              x, [conv_bias], [weight], [bias],        y, folded_bias
+ *                     running
  *
  * There is a mask only with `relu`. To work in place, y, dx or daddend may each be exactly one of
  * the inputs of its shape, and folded_bias may be conv_bias. Nothing that is written may overlap

@@ -54,8 +54,7 @@ typedef struct heddle_bitpack_problem {
 
 /* ---- Plan ---- */
 
-/* A plan is immutable and holds no tensor: many threads may run it at once. None needs a workspace.
- */
+/* A plan is immutable and holds no tensor: many threads may run it at once. */
 typedef struct heddle_bitpack_plan heddle_bitpack_plan;
 
 HEDDLE_API heddle_status heddle_bitpack_plan_create(const heddle_bitpack_problem *problem,
@@ -64,6 +63,7 @@ HEDDLE_API heddle_status heddle_bitpack_plan_create(const heddle_bitpack_problem
 HEDDLE_API void heddle_bitpack_plan_free(heddle_bitpack_plan *plan);
 
 HEDDLE_API const char *heddle_bitpack_plan_algorithm(const heddle_bitpack_plan *plan);
+HEDDLE_API size_t heddle_bitpack_plan_workspace_bytes(const heddle_bitpack_plan *plan); /* 0 */
 HEDDLE_API heddle_status heddle_bitpack_plan_explain(const heddle_bitpack_plan *plan,
                                                      heddle_explanation **explanation);
 

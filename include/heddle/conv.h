@@ -1,14 +1,14 @@
 /* Two-dimensional float32 convolution, as deep learning defines it (the kernel is not flipped):
  *
  *   y[n, o, i, j] = bias[o] + sum over c, p, q of
- *                   weights[o, c, p, q] * x[n, first + c, row(i, p), column(j, q)]
+ *                   weight[o, c, p, q] * x[n, first + c, row(i, p), column(j, q)]
  *
  * where `first` is the first input channel of o's group, row(i, p) is
  * i * stride + p * dilation - pad_before, likewise the column, and x is zero outside its edges.
  *
  *   x, dx              batch x in_channels x height.input x width.input
  *   y, dy              batch x out_channels x output height x output width
- *   weights, dweights  out_channels x (in_channels / groups) x height.kernel x width.kernel
+ *   weight, dweight    out_channels x (in_channels / groups) x height.kernel x width.kernel
  *
  * All tensors are dense and need only the alignment of a float. */
 #ifndef HEDDLE_CONV_H
@@ -111,7 +111,7 @@ HEDDLE_API const char *heddle_conv_algorithm_name(heddle_conv_pass pass, size_t 
 /* A copy of the weights in the form that a plan reads. It is immutable and outlives the plan. */
 typedef struct heddle_conv_packed heddle_conv_packed;
 
-HEDDLE_API heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weights,
+HEDDLE_API heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight,
                                           const heddle_context *context,
                                           heddle_conv_packed **packed);
 HEDDLE_API void heddle_conv_packed_free(heddle_conv_packed *packed);
@@ -125,20 +125,20 @@ HEDDLE_API bool heddle_conv_packed_fits(const heddle_conv_packed *packed,
 /* A pass ignores the members that it has no use for:
  *
  *   pass              reads                                 writes
- *   forward           x, weights or packed, bias, addend    y
- *   backward data     dy, weights or packed, bias, addend   dx
- *   backward weights  x (for dweights), dy                  dweights, dbias, or both
+ *   forward           x, weight or packed, bias, addend     y
+ *   backward data     dy, weight or packed, bias, addend    dx
+ *   backward weights  x (for dweight), dy                   dweight, dbias, or both
  *
  * What is written may overlap nothing else, except that the addend may be the result itself. */
 typedef struct heddle_conv_args {
     size_t struct_size;
     const float *x, *dy;
-    const float *weights;             /* if the problem's packed_weights is false */
+    const float *weight;              /* if the problem's packed_weights is false */
     const heddle_conv_packed *packed; /* if it is true */
     const float *bias;                /* one value per channel of the result, or NULL */
     const float *addend;              /* shaped like the result; only with a sum post-op */
-    float *y, *dx, *dweights, *dbias;
-    bool accumulate; /* add to dweights and dbias instead of overwriting them */
+    float *y, *dx, *dweight, *dbias;
+    bool accumulate; /* add to dweight and dbias instead of overwriting them */
 } heddle_conv_args;
 
 /* clang-format off */

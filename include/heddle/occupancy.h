@@ -112,14 +112,14 @@ typedef struct heddle_block_size {
 /* clang-format on */
 
 /* Gives the dynamic shared memory of a block of `threads` threads. */
-typedef int64_t heddle_shared_bytes_function(int64_t threads, void *user);
+typedef int64_t heddle_shared_bytes_function(int64_t threads, void *argument);
 
 /* The block size that keeps the most threads on an SM, and among equals the largest, as CUDA
  * chooses. kernel->threads may be 0 if there is no present size. Unless `shared_bytes` is NULL,
  * its results take the place of kernel->shared_bytes. */
 HEDDLE_API heddle_status heddle_best_block_size(const heddle_gpu *gpu, const heddle_kernel *kernel,
                                                 heddle_shared_bytes_function *shared_bytes,
-                                                void *user, heddle_block_size *best);
+                                                void *argument, heddle_block_size *best);
 
 /* The largest kernel->registers, or kernel->shared_bytes, at which the occupancy is still `target`
  * (above 0, at most 1) or more. That member need not be set; the others stay as they are. */

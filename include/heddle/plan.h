@@ -1,5 +1,4 @@
-/* What the plans of all operations share: their options, their cache, their explanations, and the
- * arithmetic behind them. */
+/* What the plans of all operations share: their options, their cache and their explanations. */
 #ifndef HEDDLE_PLAN_H
 #define HEDDLE_PLAN_H
 
@@ -91,21 +90,6 @@ HEDDLE_API const heddle_rival *heddle_explanation_rival(const heddle_explanation
                                                         size_t index);
 
 HEDDLE_API void heddle_explanation_free(heddle_explanation *explanation);
-
-/* ---- Arithmetic, for kernels of your own ---- */
-
-typedef struct heddle_range {
-    int64_t first, count;
-} heddle_range;
-
-/* Part `index` of `items` cut into `parts` consecutive ranges whose sizes differ by one at most,
- * the larger ones first. It is empty if there is no such part. */
-HEDDLE_API heddle_range heddle_split_evenly(int64_t items, int64_t parts, int64_t index);
-
-/* The bytes of cache `level` (1 to 3) that each of `threads` threads can count on. A level that is
- * absent, or no larger than the one inside it, gives that one's share; an unknown L1 counts as
- * 32 KiB. Returns 0 for an invalid argument. */
-HEDDLE_API int64_t heddle_cache_share(const heddle_cpu *cpu, int level, int threads);
 
 HEDDLE_END_DECLARATIONS
 

@@ -23,8 +23,7 @@ typedef int64_t heddle_value;
 
 typedef enum heddle_layer_kind {
     /* As in conv.h, then times `scale`, plus `bias`, and through the post-ops. A linear layer is a
-     * 1x1 convolution. An inference batch norm becomes the scale and the bias, and costs nothing.
-     */
+     * 1x1 convolution. An inference batch norm becomes the scale and the bias, at no cost. */
     HEDDLE_LAYER_CONV = 0,
     /* The same, with weights of in_channels x (out_channels / groups) x height x width. Output
      * padding is taken off pad_after, which may become negative. */
@@ -67,7 +66,7 @@ typedef struct heddle_layer {
      * are not copied: they must stay as they are until the sequence is freed. */
     int64_t in_channels, out_channels, groups;
     heddle_layout weight_layout;
-    const float *weights;
+    const float *weight;
     const float *scale, *bias; /* one value per channel of the result, or NULL */
 
     heddle_post_op post_ops[HEDDLE_MAX_POST_OPS];

@@ -9,8 +9,7 @@
  *
  * A saved plan only names one of the candidates that the planner offers anyway, so no file can make
  * a result wrong. It is passed over if it breaks the options' algorithm or workspace limit, and
- * reproducible plans are neither tuned nor taken from files. Plans that exist already never change.
- */
+ * reproducible plans are neither tuned nor taken from files. Existing plans never change. */
 #ifndef HEDDLE_TUNE_H
 #define HEDDLE_TUNE_H
 
@@ -38,8 +37,7 @@ typedef bool heddle_progress_function(void *argument, const heddle_tuning_progre
 typedef struct heddle_tuning {
     size_t struct_size;
 
-    /* For each problem; 0 turns tuning off. Two candidates run at least twice each.
-     */
+    /* For each problem; 0 turns tuning off. Two candidates run at least twice each. */
     double seconds;
     int32_t candidates; /* at most so many are measured, the cost model's choice among them */
     bool again;         /* measure what the file has an entry for, too: once in this process */

@@ -61,7 +61,7 @@ nb::object run_plain(const ConvSettings &settings, heddle_conv_problem problem, 
     {
         const nb::gil_scoped_release unlocked;
         heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-        args.weights = weight.read(problem.weight_layout);
+        args.weight = weight.read(problem.weight_layout);
         args.bias = bias.read(HEDDLE_NCHW);
         pass.run(plan, args);
     }
@@ -138,7 +138,7 @@ nb::tuple backward_weights(const ConvSettings &settings, nb::handle x_object, nb
         heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
         args.x = x.read(problem.layout);
         args.dy = dy.read(problem.layout);
-        args.dweights = (dweight.*open)(problem.weight_layout);
+        args.dweight = (dweight.*open)(problem.weight_layout);
         args.dbias = (dbias.*open)(HEDDLE_NCHW);
         args.accumulate = accumulate;
         require(heddle_conv_run(plan.get(), &args, nullptr));

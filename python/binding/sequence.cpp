@@ -59,7 +59,7 @@ class Sequence {
         std::tie(layer.in_channels, layer.out_channels) = std::tuple_cat(channels);
         layer.groups = groups;
         layer.weight_layout = layout_of(channels_last);
-        layer.weights = floats_at(arrays[0]);
+        layer.weight = floats_at(arrays[0]);
         layer.scale = floats_at(arrays[1]);
         layer.bias = floats_at(arrays[2]);
         layer.post_op_count = store_post_ops(post_ops, layer.post_ops);

@@ -139,6 +139,11 @@ const char *heddle_bitpack_plan_algorithm(const heddle_bitpack_plan *plan) {
     return plan ? plan->rivals[plan->algorithm].algorithm : NULL;
 }
 
+size_t heddle_bitpack_plan_workspace_bytes(const heddle_bitpack_plan *plan) {
+    (void)plan;
+    return 0;
+}
+
 static void explain_blocking(const heddle_bitpack_plan *plan, heddle_explanation *explanation) {
     const heddle_bitpack_problem *p = &plan->request.problem;
     const hd_device *device = &plan->request.device;

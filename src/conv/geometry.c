@@ -1,5 +1,7 @@
 #include "conv/geometry.h"
 
+#include "heddle/balance.h"
+
 #include "conv/problem.h"
 
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {

@@ -133,7 +133,7 @@ hd_slice hd_slice_of_task(const hd_conv_job *job, int64_t task, int worker) {
 }
 
 void hd_clear_slice(const hd_conv_job *job, const hd_slice *slice) {
-    if (job->dweights)
+    if (job->dweight)
         memset(slice->sums, 0, (size_t)job->plan->gradient.slice_floats * sizeof(float));
     if (slice->bias)
         memset(slice->bias, 0, (size_t)slice->destinations.count * sizeof(double));
@@ -155,11 +155,11 @@ static void write_piece(const hd_conv_job *job, const hd_slice *slice, hd_panel 
     HD_KERNELS_FOR(hd_pack, job->isa)
         ->unpack(&piece, sums, blocking->parts,
                  hd_slice_count(conv, blocking) * blocking->slice_floats, job->accumulate,
-                 job->dweights);
+                 job->dweight);
 }
 
 void hd_finish_slice(const hd_conv_job *job, const hd_slice *slice) {
-    if (!job->dweights || !job->plan->gradient.private_sums)
+    if (!job->dweight || !job->plan->gradient.private_sums)
         return;
     const hd_simd_shape simd = job->target->simd;
     for (int64_t done = 0; done < slice->destinations.count; done += hd_panel_width(simd))
@@ -198,7 +198,7 @@ void hd_finish_bias(const hd_conv_job *job) {
 
 void hd_finish_gradients(const hd_conv_job *job) {
     const hd_gradient_blocking *blocking = &job->plan->gradient;
-    if (job->dweights && !blocking->private_sums)
+    if (job->dweight && !blocking->private_sums)
         hd_parallel_for(job->context, job->plan->workers,
                         hd_finishing_tasks(job->conv, job->target, job->plan->workers), finish_task,
                         job);

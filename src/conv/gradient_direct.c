@@ -52,7 +52,7 @@ static void add_block(const hd_conv_job *job, const hd_slice *slice, const hd_pi
                           .depth = cells.count,
                           .stride = matrix_stride(conv, slice->sources.count),
                           .accumulate = true};
-    if (job->dweights)
+    if (job->dweight)
         kernels->gather_taps(conv, source, cells, slice->sources.count, matrix, product.stride);
     hd_prefetch next[2] = {
         hd_some_channels(hd_source_after(job, cells), slice->sources, conv->source_channels),
@@ -71,7 +71,7 @@ static void add_block(const hd_conv_job *job, const hd_slice *slice, const hd_pi
         if (slice->bias)
             kernels->add_rows(product.panel, panel.width, cells.count, panel.channels,
                               slice->bias + done);
-        if (job->dweights)
+        if (job->dweight)
             HD_KERNELS_FOR(hd_product, job->isa)->multiply_transposed(&product);
     }
 }
@@ -81,7 +81,7 @@ static void run_task(const void *argument, int64_t task, int worker) {
     const hd_conv *conv = job->conv;
     const hd_gradient_blocking *blocking = &job->plan->gradient;
     const hd_slice slice = hd_slice_of_task(job, task, worker);
-    if (!job->dweights && !slice.bias)
+    if (!job->dweight && !slice.bias)
         return;
     const heddle_range sources = {slice.group * conv->source_channels + slice.sources.first,
                                   slice.sources.count};
@@ -91,7 +91,7 @@ static void run_task(const void *argument, int64_t task, int worker) {
         heddle_split_evenly(blocking->bands.count, blocking->parts, slice.part);
     for (int64_t band = bands.first; band < bands.first + bands.count; band++) {
         const heddle_range cells = hd_band_cells(conv, &blocking->bands, band);
-        const hd_pixels source = job->dweights
+        const hd_pixels source = job->dweight
                                      ? hd_band_source(job, &blocking->bands, cells, sources, worker)
                                      : (hd_pixels){0};
         const hd_pixels dy = hd_band_dy(job, &blocking->bands, cells, destinations, worker);

@@ -29,7 +29,7 @@ static void add_row(const hd_conv_job *job, const hd_pixels *source, const hd_pi
         run->table.cells = hd_min(HD_LANEWISE_RUN, column.cells - j);
         run->dy = hd_pixel_at(dy, cell_row * column.cells + j);
         run->dy_stride = dy->stride;
-        if (job->dweights) {
+        if (job->dweight) {
             run->next_source = prefetch ? hd_next_source_row(conv, source, image, i) +
                                               j * run->channels * run->source_per_cell
                                         : NULL;
@@ -73,7 +73,7 @@ static void run_task(const void *argument, int64_t task, int worker) {
     for (int64_t band = mine.first; band < mine.first + mine.count; band++) {
         const heddle_range cells = hd_band_cells(conv, bands, band);
         const hd_pixels source =
-            job->dweights ? hd_band_source(job, bands, cells, channels, worker) : (hd_pixels){0};
+            job->dweight ? hd_band_source(job, bands, cells, channels, worker) : (hd_pixels){0};
         const hd_pixels dy = hd_band_dy(job, bands, cells, channels, worker);
         for (int64_t done = 0; done < cells.count; done += conv->columns.cells)
             add_row(job, &source, &dy, (cells.first + done) / conv->columns.cells, &run, bias);
@@ -94,7 +94,7 @@ static void finish_vector(const void *argument, int64_t vector, int worker) {
     }
     for (int64_t lane = 0; lane < hd_min(lanes, all_channels(conv) - first); lane++) {
         for (int64_t j = 0; j < size; j++) {
-            float *to = job->dweights + hd_lane_weight(conv, first + lane, j);
+            float *to = job->dweight + hd_lane_weight(conv, first + lane, j);
             for (int64_t tap = 0; tap < conv->taps; tap++, to += conv->weights.tap)
                 *to = sums[(tap * size + j) * lanes + lane] + (job->accumulate ? *to : 0);
         }
@@ -106,7 +106,7 @@ static void run(const hd_conv_job *job) {
     hd_prepare_bands(job, &blocking->bands);
     hd_parallel_for(job->context, job->plan->workers, blocking->parts * blocking->bands.slices,
                     run_task, job);
-    if (job->dweights)
+    if (job->dweight)
         hd_parallel_for(job->context, job->plan->workers,
                         hd_divide_up(all_channels(job->conv), job->target->simd.lanes),
                         finish_vector, job);

@@ -182,7 +182,7 @@ static void run_fused_task(const void *argument, int64_t task, int worker) {
     const hd_conv_job *job = argument;
     const hd_gradient_blocking *blocking = &job->plan->gradient;
     const hd_slice slice = hd_slice_of_task(job, task, worker);
-    if (!job->dweights && !slice.bias)
+    if (!job->dweight && !slice.bias)
         return;
     hd_tile_block block = empty_block(job, hd_worker_scratch(job, worker, 0));
     block.group = slice.group;
@@ -202,7 +202,7 @@ static void run_fused_task(const void *argument, int64_t task, int worker) {
         const heddle_range tiles = {0, block.list.count};
         hd_transform_dy(&block, tiles, slice.destinations, strip);
         add_bias(&s);
-        if (!job->dweights)
+        if (!job->dweight)
             continue;
         hd_transform_inputs(&block, tiles, slice.sources, strip);
         s.tensors[0] =
@@ -256,7 +256,7 @@ static void transform_task(const void *argument, int64_t index, int worker) {
         const int64_t count =
             hd_min(blocking->destinations, job->conv->destination_channels - first);
         hd_transform_dy(&staged->block, tiles, (heddle_range){first, count}, strip);
-    } else if (job->dweights) {
+    } else if (job->dweight) {
         const int64_t first = (index % slices - staged->destination_slices) * blocking->sources;
         const int64_t count = hd_min(blocking->sources, job->conv->source_channels - first);
         const hd_tile_block block = block_for_sources(staged, first);
@@ -281,7 +281,7 @@ static void multiply_task(const void *argument, int64_t index, int worker) {
     if (staged->first)
         hd_clear_slice(job, &slice);
     add_bias(&s);
-    for (int row = 0; job->dweights && row < block.size + 2; row++) {
+    for (int row = 0; job->dweight && row < block.size + 2; row++) {
         multiply_row(&s, row);
         fold_row(&s, row);
     }

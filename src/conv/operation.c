@@ -140,7 +140,7 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
     args.x = t[SOURCE];
     args.dy = t[plan->conv.pass == HEDDLE_CONV_BACKWARD_DATA ? SOURCE : DESTINATION];
     args.y = args.dx = t[DESTINATION];
-    args.weights = args.dweights = t[WEIGHTS];
+    args.weight = args.dweight = t[WEIGHTS];
     args.bias = args.dbias = t[BIAS];
     args.addend = t[ADDEND];
     args.packed = trial->prepared;

@@ -79,7 +79,7 @@ static heddle_status check_shapes(const heddle_conv_problem *p) {
     HD_TRY(check_elements("x", p->batch, p->in_channels, p->height.input, p->width.input));
     HD_TRY(check_elements("y", p->batch, p->out_channels, hd_output_size(&p->height),
                           hd_output_size(&p->width)));
-    return check_elements("weights", p->out_channels, p->in_channels / p->groups, p->height.kernel,
+    return check_elements("weight", p->out_channels, p->in_channels / p->groups, p->height.kernel,
                           p->width.kernel);
 }
 

@@ -47,7 +47,7 @@ static int64_t bias_bytes(const hd_conv *conv) {
     return conv->groups * conv->destination_channels * (int64_t)sizeof(float);
 }
 
-heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weights,
+heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight,
                                const heddle_context *context, heddle_conv_packed **packed) {
     HD_REQUIRE(packed);
     *packed = NULL;
@@ -56,7 +56,7 @@ heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight
     HD_TRY(hd_context_for_target(&plan->request.target, context, &resources));
     if (plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
         return HD_FAIL(HEDDLE_INVALID, "the backward weights pass has no weights to pack");
-    const hd_buffer plain = input("weights", weights, hd_plain_weight_bytes(&plan->conv));
+    const hd_buffer plain = input("weight", weight, hd_plain_weight_bytes(&plan->conv));
     HD_TRY(hd_check_buffers(&plain, 1));
 
     const int64_t floats = hd_packed_floats(&plan->conv, plan->target.simd, plan->chosen.packing);
@@ -65,7 +65,7 @@ heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight
         hd_allocate("packed weights", sizeof **packed + (size_t)floats * sizeof(float), &memory));
     *packed = memory;
     (*packed)->format = format_of(plan);
-    hd_pack_weights(&plan->conv, &plan->target, plan->chosen.packing, weights, (*packed)->values,
+    hd_pack_weights(&plan->conv, &plan->target, plan->chosen.packing, weight, (*packed)->values,
                     &resources);
     return HEDDLE_OK;
 }
@@ -92,8 +92,8 @@ static heddle_status take_data_args(const heddle_conv_plan *plan, const heddle_c
         return HD_FAIL(HEDDLE_INVALID,
                        "packed does not fit this plan (%s): pack the weights for it",
                        plan->chosen.solver->name);
-    if (!conv->packed_weights && !args->weights && args->packed)
-        return HD_FAIL(HEDDLE_INVALID, "weights is NULL: to run on packed ones, set the problem's "
+    if (!conv->packed_weights && !args->weight && args->packed)
+        return HD_FAIL(HEDDLE_INVALID, "weight is NULL: to run on packed ones, set the problem's "
                                        "packed_weights");
     if (args->addend && !hd_has_sum(problem))
         return HD_FAIL(HEDDLE_INVALID, "addend is given, but no post-op is a sum");
@@ -112,7 +112,7 @@ static heddle_status take_data_args(const heddle_conv_plan *plan, const heddle_c
                                     (uintptr_t)result % HD_LINE_BYTES == 0};
     const hd_buffer buffers[] = {
         input(forward ? "x" : "dy", job->source, problem->batch ? hd_source_bytes(conv) : 0),
-        input("weights", args->weights, conv->packed_weights ? 0 : hd_plain_weight_bytes(conv)),
+        input("weight", args->weight, conv->packed_weights ? 0 : hd_plain_weight_bytes(conv)),
         optional(input("bias", args->bias, bias_bytes(conv))),
         input("addend", args->addend, separate_addend ? result_bytes : 0),
         output(forward ? "y" : "dx", result, result_bytes),
@@ -124,18 +124,18 @@ static heddle_status take_data_args(const heddle_conv_plan *plan, const heddle_c
 static heddle_status take_gradient_args(const heddle_conv_plan *plan, const heddle_conv_args *args,
                                         hd_conv_job *job) {
     const hd_conv *conv = &plan->conv;
-    if (!args->dweights && !args->dbias)
-        return HD_FAIL(HEDDLE_INVALID, "dweights and dbias are both NULL");
+    if (!args->dweight && !args->dbias)
+        return HD_FAIL(HEDDLE_INVALID, "dweight and dbias are both NULL");
     const bool any = plan->request.problem.batch > 0;
     job->source = args->x;
     job->dy = args->dy;
-    job->dweights = args->dweights;
+    job->dweight = args->dweight;
     job->dbias = args->dbias;
     job->accumulate = args->accumulate;
     const hd_buffer buffers[] = {
-        input("x", args->x, any && args->dweights ? hd_source_bytes(conv) : 0),
+        input("x", args->x, any && args->dweight ? hd_source_bytes(conv) : 0),
         input("dy", args->dy, any ? hd_destination_bytes(conv) : 0),
-        optional(output("dweights", args->dweights, hd_plain_weight_bytes(conv))),
+        optional(output("dweight", args->dweight, hd_plain_weight_bytes(conv))),
         optional(output("dbias", args->dbias, bias_bytes(conv))),
         hd_workspace_buffer(job->context, heddle_conv_plan_workspace_bytes(plan)),
     };
@@ -144,8 +144,8 @@ static heddle_status take_gradient_args(const heddle_conv_plan *plan, const hedd
 
 /* An empty batch has no result but its gradients, which are zero. */
 static void run_empty(const hd_conv_job *job) {
-    if (job->dweights && !job->accumulate)
-        memset(job->dweights, 0, (size_t)hd_plain_weight_bytes(job->conv));
+    if (job->dweight && !job->accumulate)
+        memset(job->dweight, 0, (size_t)hd_plain_weight_bytes(job->conv));
     if (job->dbias && !job->accumulate)
         memset(job->dbias, 0, (size_t)bias_bytes(job->conv));
 }
@@ -155,7 +155,7 @@ static const float *packed_weights(const heddle_conv_plan *plan, const heddle_co
     if (plan->conv.packed_weights)
         return args->packed->values;
     float *after_workers = hd_worker_scratch(job, plan->chosen.workers, 0);
-    hd_pack_weights(&plan->conv, &plan->target, plan->chosen.packing, args->weights, after_workers,
+    hd_pack_weights(&plan->conv, &plan->target, plan->chosen.packing, args->weight, after_workers,
                     job->context);
     return after_workers;
 }

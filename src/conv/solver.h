@@ -52,9 +52,9 @@ typedef struct {
     const float *weights; /* packed */
     hd_sink sink;
 
-    /* Backward weights. One of the results may be NULL, and the source with dweights. */
+    /* Backward weights. One of the results may be NULL, and the source with dweight. */
     const float *dy;
-    float *dweights, *dbias;
+    float *dweight, *dbias;
     bool accumulate;
 } hd_conv_job;
 

@@ -113,15 +113,15 @@ heddle_status heddle_gain_block(const heddle_gpu *their_gpu, const heddle_kernel
 }
 
 static heddle_status resize(heddle_kernel *kernel, int64_t threads,
-                            heddle_shared_bytes_function *shared_bytes, void *user) {
+                            heddle_shared_bytes_function *shared_bytes, void *argument) {
     kernel->threads = threads;
     if (shared_bytes)
-        kernel->shared_bytes = shared_bytes(threads, user);
+        kernel->shared_bytes = shared_bytes(threads, argument);
     return hd_check_range("shared_bytes", kernel->shared_bytes, 0, HEDDLE_KERNEL_MAX_SHARED_BYTES);
 }
 
 heddle_status heddle_best_block_size(const heddle_gpu *their_gpu, const heddle_kernel *their_kernel,
-                                     heddle_shared_bytes_function *shared_bytes, void *user,
+                                     heddle_shared_bytes_function *shared_bytes, void *argument,
                                      heddle_block_size *best) {
     heddle_gpu gpu;
     heddle_kernel kernel;
@@ -130,7 +130,7 @@ heddle_status heddle_best_block_size(const heddle_gpu *their_gpu, const heddle_k
 
     int32_t present_warps = 0;
     if (kernel.threads) {
-        HD_TRY(resize(&kernel, kernel.threads, shared_bytes, user));
+        HD_TRY(resize(&kernel, kernel.threads, shared_bytes, argument));
         present_warps = hd_occupancy(&gpu, &kernel).warps_per_sm;
     }
 
@@ -140,7 +140,7 @@ heddle_status heddle_best_block_size(const heddle_gpu *their_gpu, const heddle_k
     heddle_occupancy trial = HEDDLE_OCCUPANCY_INIT;
     for (int32_t threads = (int32_t)hd_min(bound, gpu.threads_per_block); threads > 0;
          threads = (int32_t)hd_round_down(threads - 1, HEDDLE_WARP_THREADS)) {
-        HD_TRY(resize(&kernel, threads, shared_bytes, user));
+        HD_TRY(resize(&kernel, threads, shared_bytes, argument));
         trial = hd_occupancy(&gpu, &kernel);
         if (threads * trial.blocks_per_sm > found.threads * found.blocks_per_sm) {
             found.threads = threads;

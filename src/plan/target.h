@@ -2,6 +2,7 @@
 #ifndef HD_PLAN_TARGET_H
 #define HD_PLAN_TARGET_H
 
+#include "heddle/balance.h"
 #include "heddle/plan.h"
 #include "heddle/run.h"
 #include "simd/shape.h"

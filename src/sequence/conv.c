@@ -23,7 +23,7 @@ static void scale_weights(const heddle_layer *layer, int64_t taps, float *scaled
             const float scale = !transposed                           ? layer->scale[row]
                                 : layer->weight_layout == HEDDLE_NCHW ? of_group[j / taps]
                                                                       : of_group[j % columns];
-            scaled[i] = layer->weights[i] * scale;
+            scaled[i] = layer->weight[i] * scale;
         }
     }
 }
@@ -31,7 +31,7 @@ static void scale_weights(const heddle_layer *layer, int64_t taps, float *scaled
 static heddle_status pack(const heddle_layer *layer, const heddle_conv_plan *plan,
                           heddle_conv_packed **packed) {
     if (!layer->scale)
-        return heddle_conv_pack(plan, layer->weights, NULL, packed);
+        return heddle_conv_pack(plan, layer->weight, NULL, packed);
     const int64_t taps = layer->height.kernel * layer->width.kernel;
     const int64_t count = layer->in_channels / layer->groups * layer->out_channels * taps;
     void *scaled = NULL;

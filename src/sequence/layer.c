@@ -78,7 +78,7 @@ static heddle_status check_arithmetic(const heddle_layer *layer) {
     HD_TRY(hd_conv_import_problem(&problem, &checked));
     if (hd_has_sum(&checked) != (layer->addend != HEDDLE_NO_VALUE))
         return HD_FAIL(HEDDLE_INVALID, "a layer has an addend if and only if a post-op is a sum");
-    const hd_buffer arrays[] = {{"weights", layer->weights, convolves, sizeof(float), false, false},
+    const hd_buffer arrays[] = {{"weight", layer->weight, convolves, sizeof(float), false, false},
                                 {"scale", layer->scale, 1, sizeof(float), true, false},
                                 {"bias", layer->bias, 1, sizeof(float), true, false}};
     return hd_check_buffers(arrays, HD_COUNT(arrays));

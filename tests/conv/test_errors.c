@@ -40,7 +40,7 @@ TEST(sizes_that_overflow) {
     assert_invalid(p.width.pad_before = INT64_MAX, "width.pad_before is 9223372036854775807");
     assert_invalid(p.batch = p.height.input = p.width.input = HEDDLE_CONV_MAX_SIZE, "x would be");
     assert_invalid(p.height.pad_after = p.width.pad_after = HEDDLE_CONV_MAX_SIZE, "y would be");
-    assert_invalid(p.in_channels = p.out_channels = 1 << 30, "weights would be");
+    assert_invalid(p.in_channels = p.out_channels = 1 << 30, "weight would be");
     assert_invalid(p.height.input = p.height.kernel = 1 << 20, "height times width");
 }
 
@@ -108,8 +108,8 @@ static heddle_conv_args arguments_for(conv_case *c) {
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
     args.x = c->x;
     args.dy = c->dy;
-    args.weights = c->weights;
-    args.y = args.dweights = c->result;
+    args.weight = c->weights;
+    args.y = args.dweight = c->result;
     memcpy(c->result, c->addend, (size_t)c->sizes.result * sizeof(float));
     return args;
 }
@@ -120,7 +120,7 @@ TEST(bad_buffers_leave_the_result_untouched) {
     heddle_conv_args good = arguments_for(&c);
     heddle_conv_plan *plan = plan_for(&problem, NULL, 0);
     assert_refused(args.x = NULL, "x is NULL");
-    assert_refused(args.weights = NULL, "weights is NULL");
+    assert_refused(args.weight = NULL, "weight is NULL");
     assert_refused(args.y = NULL, "y is NULL");
     assert_refused(args.x = c.result + c.sizes.result - 1, "overlaps x");
     assert_refused(args.bias = c.result + 3, "overlaps bias");
@@ -147,8 +147,8 @@ TEST(bad_gradient_buffers) {
     heddle_conv_args good = arguments_for(&c);
     heddle_conv_plan *plan = plan_for(&problem, NULL, 0);
     assert_refused(args.dy = NULL, "dy is NULL");
-    assert_refused(args.dweights = NULL, "both NULL");
-    assert_refused(args.dbias = c.result, "overlaps dweights");
+    assert_refused(args.dweight = NULL, "both NULL");
+    assert_refused(args.dbias = c.result, "overlaps dweight");
     heddle_conv_packed *packed = NULL;
     assert_fails(heddle_conv_pack(plan, c.weights, NULL, &packed), HEDDLE_INVALID, "no weights");
     heddle_conv_plan_free(plan);

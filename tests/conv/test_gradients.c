@@ -61,7 +61,7 @@ static void check_same_bits(conv_case *c, const heddle_conv_plan *plan) {
         heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
         args.dy = c->dy;
         args.x = wanted & 1 ? c->x : NULL;
-        args.dweights = wanted & 1 ? c->addend : NULL;
+        args.dweight = wanted & 1 ? c->addend : NULL;
         args.dbias = wanted & 2 ? c->bias : NULL;
         fill(c->addend, c->sizes.weights, NAN);
         fill(c->bias, c->sizes.bias, NAN);
@@ -128,7 +128,7 @@ TEST(an_empty_batch_has_zero_gradients) {
     problem.batch = 0;
     float dweight = 3, dbias = 5;
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    args.dweights = &dweight;
+    args.dweight = &dweight;
     args.dbias = &dbias;
     args.accumulate = true;
     heddle_conv_plan *plan = plan_for(&problem, NULL, 0);

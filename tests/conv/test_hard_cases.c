@@ -257,7 +257,7 @@ TEST(a_tensor_past_two_gibibytes) {
         fill(y, pixels, NAN);
         heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
         args.x = x;
-        args.weights = weights;
+        args.weight = weights;
         args.y = y;
         heddle_conv_plan *plan = NULL;
         assert_ok(heddle_conv_plan_create(&problem, NULL, &plan));

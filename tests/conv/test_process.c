@@ -32,7 +32,7 @@ static int tear_down(void **state) {
 static bool runs_right(const heddle_context *context) {
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
     args.x = shared_case.x;
-    args.weights = shared_case.weights;
+    args.weight = shared_case.weights;
     args.y = calloc((size_t)shared_case.sizes.y, sizeof(float));
     const bool right = heddle_conv_run(shared_plan, &args, context) == HEDDLE_OK &&
                        reference_error(args.y, shared_case.expected, shared_case.sizes.y) < 1e-5;

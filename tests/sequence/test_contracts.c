@@ -17,7 +17,7 @@ static heddle_layer conv_layer(void) {
     layer.source = 0;
     layer.in_channels = layer.out_channels = CHANNELS;
     layer.height = layer.width = (heddle_window){3, 1, 1, 1, 1};
-    layer.weights = weights;
+    layer.weight = weights;
     return layer;
 }
 
@@ -112,8 +112,8 @@ TEST(a_bad_layer_is_refused_and_leaves_no_value) {
     layer.source = 1;
     assert_refused(layer, "source is 1, but the sequence has 1 values");
     layer = conv_layer();
-    layer.weights = NULL;
-    assert_refused(layer, "weights is NULL");
+    layer.weight = NULL;
+    assert_refused(layer, "weight is NULL");
     layer = conv_layer();
     layer.groups = 3;
     assert_refused(layer, "no multiple of groups");

@@ -142,7 +142,7 @@ static void add_conv(network *net, heddle_layer *layer, const tensor *x) {
         source[i] = (float)x->data[i];
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
     args.x = args.dy = source;
-    args.weights = layer->weights = parameters;
+    args.weight = layer->weight = parameters;
     reference_conv(&problem, &args, y->data);
     free(source);
     finish(net, layer, parameters + weights);

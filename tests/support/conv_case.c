@@ -81,10 +81,10 @@ static heddle_conv_args args_of(const conv_case *c) {
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
     args.x = c->x;
     args.dy = c->dy;
-    args.weights = c->weights;
+    args.weight = c->weights;
     args.bias = c->with_bias ? c->bias : NULL;
     args.addend = hd_has_sum(&c->problem) ? c->addend : NULL;
-    args.y = args.dx = args.dweights = c->result;
+    args.y = args.dx = args.dweight = c->result;
     args.dbias = c->with_bias ? c->dbias : NULL;
     args.accumulate = c->in_place;
     return args;
@@ -117,7 +117,7 @@ void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *
     if (c->problem.packed_weights && !is_weight_gradient(c)) {
         assert_ok(heddle_conv_pack(plan, c->weights, context, &packed));
         args.packed = packed;
-        args.weights = NULL;
+        args.weight = NULL;
     }
     heddle_context own = context ? *context : (heddle_context)HEDDLE_CONTEXT_INIT;
     own.workspace_bytes = heddle_conv_plan_workspace_bytes(plan);

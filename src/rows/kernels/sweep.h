@@ -4,6 +4,7 @@
 #define HD_ROWS_KERNELS_SWEEP_H
 
 #include "base/memory.h"
+#include "heddle/balance.h"
 #include "rows/tile.h"
 #include "simd/math.h"
 
