@@ -10,13 +10,17 @@ file(GLOB trials CONFIGURE_DEPENDS trial/*.c support/fail.c support/text.c)
 add_library(heddle_trials STATIC ${trials})
 target_link_libraries(heddle_trials PUBLIC heddle_static heddle_reference PRIVATE m)
 
-file(GLOB sources CONFIGURE_DEPENDS main.c */*.c)
+# All the rest but main(), which the fuzzers use too.
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
 list(REMOVE_ITEM sources ${trials})
-add_executable(heddle_cli ${sources})
+add_library(heddle_commands STATIC ${sources})
+target_link_libraries(heddle_commands PUBLIC heddle_layers heddle_trials PkgConfig::jansson
+                      PRIVATE OpenMP::OpenMP_C m)
+target_link_libraries(heddle_commands PRIVATE -l:libstdc++.so.6) # for its demangler
+
+add_executable(heddle_cli main.c)
 set_target_properties(heddle_cli PROPERTIES OUTPUT_NAME heddle)
-target_link_libraries(heddle_cli PRIVATE heddle_layers heddle_trials OpenMP::OpenMP_C
-                      PkgConfig::jansson m)
-target_link_libraries(heddle_cli PRIVATE -l:libstdc++.so.6) # for its demangler
+target_link_libraries(heddle_cli PRIVATE heddle_commands)
 
 if(SKBUILD)
   install(TARGETS heddle_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
