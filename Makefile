@@ -4,6 +4,7 @@
 #   make run             checks and times the layers of NETWORK
 #   make test            the tests of the library, the command, Python and the examples
 #   make test-sanitized  those of the library and the command, under ASan and UBSan
+#   make test-huge       the cases of several gigabytes, and the exhaustive ones
 #   make test-arm        those of the CPU's kernels, built for 64-bit Arm and run under qemu
 #   make test-gpu        make test on a GPU, and its kernels under compute-sanitizer
 #   make lint            formatting, clang-tidy, ruff and mypy
@@ -49,7 +50,7 @@ PYTEST := $(SIDE_BY_SIDE) $(VENV)/pytest --numprocesses=auto --maxprocesses=4 --
 export CCACHE_DIR := $(CURDIR)/build/cache/ccache
 CACHED := CMAKE_C_COMPILER_LAUNCHER=ccache
 
-.PHONY: all run test test-sanitized test-arm test-gpu lint format bench clean
+.PHONY: all run test test-sanitized test-huge test-arm test-gpu lint format bench clean
 .PHONY: test-packages lint-packages arm-packages
 .NOTPARALLEL:
 
@@ -77,6 +78,11 @@ test-sanitized: test-packages build/venv/test.installed
 	cmake --build build/sanitized
 	$(CTEST) build/sanitized
 	HEDDLE_COMMAND=build/sanitized/heddle $(PYTEST) tests/cli
+
+test-huge: test-packages
+	$(call configure,release,-DHEDDLE_TESTS=ON -D$(CACHED))
+	cmake --build build/release --target huge_tests
+	$(CTEST) build/release --parallel 1 --build-config huge --tests-regex ^huge_
 
 test-arm: arm-packages build/arm-packages/unpacked
 	$(call configure,arm,--toolchain scripts/arm.cmake -DHEDDLE_TESTS=ON -DHEDDLE_CUDA=OFF \

@@ -6,6 +6,8 @@ target_include_directories(heddle_test_support PUBLIC . ../src)
 target_link_libraries(heddle_test_support PUBLIC heddle_static heddle_reference PkgConfig::cmocka
                       PkgConfig::hwloc OpenMP::OpenMP_C m)
 
+add_custom_target(huge_tests)
+
 # Each <subject>/test_<name>.c is a program, and the test <subject>_<name>.
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source ${programs})
@@ -13,11 +15,18 @@ foreach(source ${programs})
   add_executable(test_${name} ${source})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(test_${name} PRIVATE heddle_test_support)
-  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  # The programs of devices/ run again on a GPU.
-  if(source MATCHES "^devices/")
+  # Those of huge/ are built and run only when asked for.
+  set(when)
+  if(source MATCHES "^huge/")
+    set_target_properties(test_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    add_dependencies(huge_tests test_${name})
+    set(when CONFIGURATIONS huge)
+  endif()
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} ${when})
+  # These run again on a GPU.
+  if(name MATCHES "^(devices|huge)_" AND NOT name STREQUAL huge_conv)
     target_link_libraries(test_${name} PRIVATE heddle_trials)
-    add_test(NAME ${name}_cuda COMMAND test_${name} cuda)
+    add_test(NAME ${name}_cuda COMMAND test_${name} cuda ${when})
     set_tests_properties(${name}_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: ")
   endif()
 endforeach()

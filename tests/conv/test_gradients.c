@@ -104,7 +104,7 @@ TEST(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone) {
         assert_true(ran[i] > 0);
 }
 
-TEST(the_bias_gradient_alone) {
+TEST(the_bias_gradient_alone_accumulates) {
     heddle_conv_problem problem = square_problem(1, 1, 4, 3, 0);
     problem.pass = HEDDLE_CONV_BACKWARD_WEIGHTS;
     problem.batch = 2;
@@ -144,7 +144,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_three_passes_are_adjoint_on_any_number_of_threads),
         cmocka_unit_test(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone),
-        cmocka_unit_test(the_bias_gradient_alone),
+        cmocka_unit_test(the_bias_gradient_alone_accumulates),
         cmocka_unit_test(an_empty_batch_has_zero_gradients),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

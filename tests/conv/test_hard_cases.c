@@ -1,38 +1,54 @@
 /* Inputs that have broken other convolution libraries. Each runs on every algorithm that accepts it
  * and on every instruction set, against the reference; the values written here check that. */
+#include "base/arithmetic.h"
 #include "support/conv_case.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define WINOGRAD_TOLERANCE 3e-5
 
-typedef void scenario(int64_t channels, heddle_layout layout);
+/* As many channels come out as go in. */
+typedef struct {
+    int64_t channels, groups;
+    heddle_layout layout;
+} form;
 
-/* One channel alone would be routed round the vector bodies. */
-static void in_all_forms(scenario *run) {
-    static const int64_t channels[] = {1, 16, 64};
-    for (size_t i = 0; i < sizeof channels / sizeof *channels; i++) {
-        run(channels[i], HEDDLE_NHWC);
-        run(channels[i], HEDDLE_NCHW);
+/* One channel alone would be routed round the vector bodies, and each algorithm has its groups. */
+static void in_all_forms(void (*scenario)(form f)) {
+    static const int64_t shapes[][2] = {{1, 1}, {16, 1}, {64, 1}, {16, 8}, {64, 16}, {64, 64}};
+    for (size_t i = 0; i < HD_COUNT(shapes); i++) {
+        scenario((form){shapes[i][0], shapes[i][1], HEDDLE_NHWC});
+        scenario((form){shapes[i][0], shapes[i][1], HEDDLE_NCHW});
     }
 }
 
-static conv_case square_case(heddle_conv_pass pass, heddle_layout layout, int64_t channels,
-                             int64_t size, int64_t padding) {
-    heddle_conv_problem problem = square_problem(channels, channels, size, 3, padding);
+static heddle_conv_problem problem_of(heddle_conv_pass pass, form f, int64_t size, int64_t kernel,
+                                      int64_t padding) {
+    heddle_conv_problem problem = square_problem(f.channels, f.channels, size, kernel, padding);
     problem.pass = pass;
-    problem.layout = layout;
+    problem.layout = f.layout;
+    problem.groups = f.groups;
+    return problem;
+}
+
+static conv_case square_case(heddle_conv_pass pass, form f, int64_t size, int64_t padding) {
+    const heddle_conv_problem problem = problem_of(pass, f, size, 3, padding);
     return case_create(&problem, 1, true);
+}
+
+/* Three groups more, so that the last vector is not full. */
+static form with_a_tail(form f) {
+    const int64_t size = f.groups == 1 ? 1 : f.channels / f.groups;
+    return (form){f.channels + 3 * size, f.groups == 1 ? 1 : f.groups + 3, f.layout};
 }
 
 /* The same nine taps from each channel to itself, and zeros between channels. */
 static void set_taps(conv_case *c, const float taps[9]) {
+    const int64_t size = c->problem.in_channels / c->problem.groups;
     fill(c->weights, c->sizes.weights, 0);
     for (int64_t o = 0; o < c->problem.out_channels; o++)
-        memcpy(c->weights + (o * c->problem.in_channels + o) * 9, taps, 9 * sizeof *taps);
+        memcpy(c->weights + (o * size + o % size) * 9, taps, 9 * sizeof *taps);
 }
 
 static const float identity[9] = {0, 0, 0, 0, 1, 0, 0, 0, 0};
@@ -49,11 +65,11 @@ static void assert_all_expected(const conv_case *c, double value) {
         assert_true(c->expected[i] == value);
 }
 
-static void one_nan(int64_t channels, heddle_layout layout) {
-    conv_case c = square_case(HEDDLE_CONV_FORWARD, layout, channels, 6, 0);
+static void one_nan(form f) {
+    conv_case c = square_case(HEDDLE_CONV_FORWARD, f, 6, 0);
     fill(c.x, c.sizes.x, 0);
     fill(c.weights, c.sizes.weights, 0.1F);
-    c.x[offset_of(&c.problem, channels, 6, 6, 0, 4, 4)] = NAN;
+    c.x[offset_of(&c.problem, f.channels, 6, 6, f.channels - 1, 4, 4)] = NAN;
     case_check_all(&c, 0, 0);
     for (int64_t y = 0; y < 4; y++)
         for (int64_t x = 0; x < 4; x++)
@@ -65,8 +81,8 @@ TEST(a_nan_reaches_only_the_outputs_that_read_it) {
     in_all_forms(one_nan);
 }
 
-static void huge_and_infinite(int64_t channels, heddle_layout layout) {
-    conv_case c = square_case(HEDDLE_CONV_FORWARD, layout, channels, 6, 0);
+static void huge_and_infinite(form f) {
+    conv_case c = square_case(HEDDLE_CONV_FORWARD, f, 6, 0);
     fill(c.x, c.sizes.x, 1e38F);
     set_taps(&c, identity);
     case_check_all(&c, 0, WINOGRAD_TOLERANCE);
@@ -83,10 +99,10 @@ TEST(huge_values_stay_finite_and_infinite_ones_do_not_become_nan) {
     in_all_forms(huge_and_infinite);
 }
 
-static void scattered_non_finite(int64_t channels, heddle_layout layout) {
+static void scattered_non_finite(form f) {
     static const float values[] = {NAN, INFINITY, -INFINITY};
     for (int pass = HEDDLE_CONV_FORWARD; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
-        conv_case c = square_case((heddle_conv_pass)pass, layout, channels + 3, 13, 1);
+        conv_case c = square_case((heddle_conv_pass)pass, with_a_tail(f), 13, 1);
         uint64_t state = 7;
         for (size_t i = 0; i < 3; i++) {
             c.x[i ? pick(&state, 0, c.sizes.x - 1) : 0] = values[i];
@@ -107,8 +123,8 @@ TEST(every_pass_puts_non_finite_values_where_the_reference_does) {
     in_all_forms(scattered_non_finite);
 }
 
-static void huge_gradient(int64_t channels, heddle_layout layout) {
-    conv_case c = square_case(HEDDLE_CONV_BACKWARD_WEIGHTS, layout, channels, 6, 0);
+static void huge_gradient(form f) {
+    conv_case c = square_case(HEDDLE_CONV_BACKWARD_WEIGHTS, f, 6, 0);
     fill(c.x, c.sizes.x, 0x1p126F);
     fill(c.dy, c.sizes.y, 0x1p-4F);
     case_check_all(&c, 0, WINOGRAD_TOLERANCE);
@@ -136,8 +152,8 @@ TEST(the_identity_filter_at_every_size_to_26) {
     }
 }
 
-static void one_pixel(int64_t channels, heddle_layout layout) {
-    conv_case c = square_case(HEDDLE_CONV_FORWARD, layout, channels, 1, 2);
+static void one_pixel(form f) {
+    conv_case c = square_case(HEDDLE_CONV_FORWARD, f, 1, 2);
     fill(c.x, c.sizes.x, 1);
     set_taps(&c, one_to_nine);
     case_check_all(&c, 0, WINOGRAD_TOLERANCE);
@@ -146,7 +162,7 @@ static void one_pixel(int64_t channels, heddle_layout layout) {
     case_free(&c);
 
     for (int pass = HEDDLE_CONV_BACKWARD_DATA; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
-        c = square_case((heddle_conv_pass)pass, layout, channels, 1, 4);
+        c = square_case((heddle_conv_pass)pass, f, 1, 4);
         fill(c.x, c.sizes.x, 1);
         fill(c.dy, c.sizes.y, 1);
         set_taps(&c, one_to_nine);
@@ -161,62 +177,77 @@ TEST(padding_wider_than_the_kernel) {
 }
 
 TEST(channels_that_are_no_multiple_of_a_vector) {
-    const heddle_conv_problem problem = square_problem(18, 16, 19, 3, 1);
-    conv_case c = case_create(&problem, 1, true);
-    fill(c.x, c.sizes.x, 1);
-    fill(c.weights, c.sizes.weights, 1);
-    case_check_all(&c, 0, WINOGRAD_TOLERANCE);
-    assert_true(expected_at(&c, 19, 9, 9) == 162);
-    assert_true(expected_at(&c, 19, 0, 9) == 108);
-    assert_true(expected_at(&c, 19, 18, 18) == 72);
-    case_free(&c);
-}
-
-static void unread_column(int64_t channels, heddle_layout layout) {
-    static const double dx[6] = {1, 1, 2, 1, 1, 0};
-    for (int depthwise = 0; depthwise <= 1; depthwise++) {
-        heddle_conv_problem problem = square_problem(channels, channels, 1, 1, 0);
-        problem.pass = HEDDLE_CONV_BACKWARD_DATA;
-        problem.layout = layout;
-        problem.groups = depthwise ? channels : 1;
-        problem.width = (heddle_conv_axis){6, 3, 2, 1, 0, 0};
+    heddle_conv_problem problem = square_problem(18, 16, 19, 3, 1);
+    for (problem.layout = HEDDLE_NCHW; problem.layout <= HEDDLE_NHWC; problem.layout++) {
         conv_case c = case_create(&problem, 1, true);
-        fill(c.dy, c.sizes.y, 1);
+        fill(c.x, c.sizes.x, 1);
         fill(c.weights, c.sizes.weights, 1);
-        case_check_all(&c, 0, 0);
-        for (int64_t x = 0; x < 6; x++)
-            assert_true(c.expected[offset_of(&problem, channels, 1, 6, 0, 0, x)] ==
-                        dx[x] * (double)(depthwise ? 1 : channels));
+        case_check_all(&c, 0, WINOGRAD_TOLERANCE);
+        assert_true(expected_at(&c, 19, 9, 9) == 162);
+        assert_true(expected_at(&c, 19, 0, 9) == 108);
+        assert_true(expected_at(&c, 19, 18, 18) == 72);
         case_free(&c);
     }
+}
+
+static void unread_column(form f) {
+    static const int64_t dx[6] = {1, 1, 2, 1, 1, 0};
+    heddle_conv_problem problem = problem_of(HEDDLE_CONV_BACKWARD_DATA, f, 1, 1, 0);
+    problem.width = (heddle_conv_axis){6, 3, 2, 1, 0, 0};
+    conv_case c = case_create(&problem, 1, true);
+    fill(c.dy, c.sizes.y, 1);
+    fill(c.weights, c.sizes.weights, 1);
+    case_check_all(&c, 0, 0);
+    const int64_t size = f.channels / f.groups;
+    for (int64_t x = 0; x < 6; x++)
+        assert_true(c.expected[offset_of(&problem, f.channels, 1, 6, 0, 0, x)] == dx[x] * size);
+    case_free(&c);
 }
 
 TEST(backward_data_writes_positions_that_no_output_read) {
     in_all_forms(unread_column);
 }
 
-TEST(relu_lets_nan_through_in_body_and_tail) {
+static void bias_gradient(form f) {
+    heddle_conv_problem problem = problem_of(HEDDLE_CONV_BACKWARD_WEIGHTS, f, 4, 3, 0);
+    problem.batch = 2;
+    conv_case c = case_create(&problem, 1, true);
+    fill(c.dy, c.sizes.y, 1);
+    c.with_bias = c.bias_alone = true;
+    case_check_all(&c, 0, 0);
+    for (int64_t o = 0; o < f.channels; o++)
+        assert_true(c.dbias[o] == 8);
+    case_free(&c);
+}
+
+TEST(the_bias_gradient_alone) {
+    in_all_forms(bias_gradient);
+}
+
+/* The values come from the bias, as a weight of 0 would spread those of x. */
+static void fused_relu(form f) {
     static const float values[] = {NAN, -1, 2, -INFINITY};
     static const double results[] = {NAN, 0, 2, 0};
-    for (int layout = HEDDLE_NCHW; layout <= HEDDLE_NHWC; layout++) {
-        for (int depthwise = 0; depthwise <= 1; depthwise++) {
-            heddle_conv_problem problem = square_problem(71, 71, 5, 3, 1);
-            problem.layout = (heddle_layout)layout;
-            problem.groups = depthwise ? 71 : 1;
-            problem.post_op_count = 1;
-            conv_case c = case_create(&problem, 1, true);
-            c.with_bias = true;
-            fill(c.x, c.sizes.x, 0);
-            for (int64_t o = 0; o < 71; o++)
-                c.bias[o] = values[o % 4];
-            case_check_all(&c, 0, 0);
-            for (int64_t o = 0; o < 71; o++) {
-                const float value = c.result[offset_of(&problem, 71, 5, 5, o, 4, 4)];
-                assert_true(reference_error(&value, &results[o % 4], 1) == 0);
-            }
-            case_free(&c);
+    f = with_a_tail(f);
+    for (int64_t kernel = 1; kernel <= 3; kernel += 2) {
+        heddle_conv_problem problem = problem_of(HEDDLE_CONV_FORWARD, f, 5, kernel, kernel / 2);
+        problem.post_op_count = 1;
+        conv_case c = case_create(&problem, 1, true);
+        c.with_bias = true;
+        fill(c.x, c.sizes.x, 0);
+        for (int64_t o = 0; o < f.channels; o++)
+            c.bias[o] = values[o % 4];
+        case_check_all(&c, 0, 0);
+        for (int64_t o = 0; o < f.channels; o++) {
+            const float value = c.result[offset_of(&problem, f.channels, 5, 5, o, 4, 4)];
+            assert_true(reference_error(&value, &results[o % 4], 1) == 0);
         }
+        case_free(&c);
     }
+}
+
+TEST(relu_lets_nan_through_in_body_and_tail) {
+    in_all_forms(fused_relu);
 }
 
 TEST(the_usual_chains_of_post_ops) {
@@ -238,40 +269,6 @@ TEST(the_usual_chains_of_post_ops) {
     }
 }
 
-TEST(a_tensor_past_two_gibibytes) {
-    const int64_t pixels = INT64_C(8192) * 4097;
-    if (is_emulated() || sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) < INT64_C(6) << 30)
-        skip();
-    float *x = malloc((size_t)pixels * 16 * sizeof *x), *y = malloc((size_t)pixels * sizeof *y);
-    float weights[16];
-    assert_true(x && y);
-    fill(weights, 16, 1);
-    for (int layout = HEDDLE_NCHW; layout <= HEDDLE_NHWC; layout++) {
-        heddle_conv_problem problem = square_problem(16, 1, 8192, 1, 0);
-        problem.layout = (heddle_layout)layout;
-        problem.width.input = 4097;
-        for (int64_t channel = 0; layout == HEDDLE_NCHW && channel < 16; channel++)
-            fill(x + channel * pixels, pixels, (float)channel);
-        for (int64_t i = 0; layout == HEDDLE_NHWC && i < 16 * pixels; i++)
-            x[i] = (float)(i & 15);
-        fill(y, pixels, NAN);
-        heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-        args.x = x;
-        args.weight = weights;
-        args.y = y;
-        heddle_conv_plan *plan = NULL;
-        assert_ok(heddle_conv_plan_create(&problem, NULL, &plan));
-        assert_ok(heddle_conv_run(plan, &args, NULL));
-        heddle_conv_plan_free(plan);
-        int64_t right = 0;
-        for (int64_t i = 0; i < pixels; i++)
-            right += y[i] == 120;
-        assert_int_equal(right, pixels);
-    }
-    free(x);
-    free(y);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_nan_reaches_only_the_outputs_that_read_it),
@@ -282,9 +279,9 @@ int main(void) {
         cmocka_unit_test(padding_wider_than_the_kernel),
         cmocka_unit_test(channels_that_are_no_multiple_of_a_vector),
         cmocka_unit_test(backward_data_writes_positions_that_no_output_read),
+        cmocka_unit_test(the_bias_gradient_alone),
         cmocka_unit_test(relu_lets_nan_through_in_body_and_tail),
         cmocka_unit_test(the_usual_chains_of_post_ops),
-        cmocka_unit_test(a_tensor_past_two_gibibytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

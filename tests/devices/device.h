@@ -32,6 +32,19 @@ static inline void choose_device(int argc, char **argv) {
     }
 }
 
+/* Both end with NULL. */
+static inline const char *const *batch_norm_algorithms(void) {
+    static const char *const on_cpu[] = {"balanced-private", "balanced-shared", "unbalanced", NULL};
+    static const char *const on_gpu[] = {"block", "grid", "auto", NULL};
+    return device == DEVICE_CPU ? on_cpu : on_gpu;
+}
+
+static inline const char *const *rows_algorithms(void) {
+    static const char *const on_cpu[] = {"auto", "whole", "split", NULL};
+    static const char *const on_gpu[] = {"auto", "warp", "block", "cluster", "split", NULL};
+    return device == DEVICE_CPU ? on_cpu : on_gpu;
+}
+
 static inline int64_t pick(int64_t count) {
     return (int64_t)(reference_random(&random_state) % (uint64_t)count);
 }

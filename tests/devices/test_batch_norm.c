@@ -4,7 +4,6 @@
 #include "reference/values.h"
 
 #include <math.h>
-#include <sys/mman.h>
 
 enum {
     PASSES = 4,
@@ -12,12 +11,6 @@ enum {
     ALGORITHMS = 3,
     TRAINING = HEDDLE_BATCH_NORM_TRAINING,
 };
-
-static const char *algorithm_name(int64_t index) {
-    static const char *const names[2][ALGORITHMS] = {
-        {"balanced-private", "balanced-shared", "unbalanced"}, {"block", "grid", "auto"}};
-    return names[device != DEVICE_CPU][index % ALGORITHMS];
-}
 
 static batch_norm_recipe recipe_of(int64_t pass, int64_t dtype, int64_t layout, int64_t batch,
                                    int64_t channels, int64_t space) {
@@ -55,7 +48,7 @@ static batch_norm_recipe random_recipe(int64_t batch, int64_t channels, int64_t 
 /* The algorithm if it applies, and else the planner's choice. */
 static batch_norm_trial start(batch_norm_recipe r, heddle_plan_options options, int64_t algorithm) {
     heddle_batch_norm_plan *plan = NULL;
-    options.algorithm = algorithm_name(algorithm);
+    options.algorithm = batch_norm_algorithms()[algorithm % ALGORITHMS];
     if (heddle_batch_norm_plan_create(&r.problem, &options, &plan) == HEDDLE_UNSUPPORTED) {
         options.algorithm = NULL;
         assert_ok(heddle_batch_norm_plan_create(&r.problem, &options, &plan));
@@ -229,6 +222,8 @@ static void check_hard_case(const hard_case *h, int64_t layout, int64_t channels
     }
     assert_agrees(&trial);
     const double count = (double)(h->batch * h->space), invstd = 1 / sqrt(h->variance + 1e-5);
+    const double last = (h->value(h->batch * h->space - 1) - h->mean) * invstd;
+    assert_near(value_of(&trial, NORM_Y, t[NORM_X].count - 1), reference_round(h->dtype, last));
     assert_near(value_of(&trial, NORM_MEAN, channels - 1), h->mean);
     assert_near(value_of(&trial, NORM_INVSTD, channels - 1), invstd);
     assert_near(value_of(&trial, NORM_RUNNING_MEAN, 0), 0.1 * h->mean);
@@ -248,9 +243,9 @@ TEST(hard_values_on_every_algorithm) {
     };
     for (const hard_case *h = cases; h < cases + (brief ? 3 : HD_COUNT(cases)); h++)
         for (int i = 0; i < 2 * ALGORITHMS; i++)
-            for (int64_t channels = 1; channels <= 64 && channels * h->space <= 1 << 18;
-                 channels *= 4)
-                check_hard_case(h, i % 2, channels, i / 2);
+            for (int64_t channels = 1; channels <= 64; channels *= 4)
+                if (channels * h->space <= 1 << 18) /* huge/test_batch_norm.c has the others */
+                    check_hard_case(h, i % 2, channels, i / 2);
 }
 
 TEST(a_nan_stays_in_its_channel_and_passes_the_relu) {
@@ -263,61 +258,6 @@ TEST(a_nan_stays_in_its_channel_and_passes_the_relu) {
         assert_agrees(&trial);
         finish(&trial);
     }
-}
-
-/* The CPU reads one mapping of each half again and again, so it needs no 4 GiB. */
-TEST(more_than_2_to_the_31_elements) {
-#ifdef __SANITIZE_ADDRESS__
-    skip(); /* it would take ten seconds */
-#endif
-    if (brief)
-        return;
-    const int64_t piece = 1 << 20, pieces = 2050, bytes = piece * 2;
-    heddle_batch_norm_problem problem =
-        recipe_of(HEDDLE_BATCH_NORM_MOMENTS, HEDDLE_FLOAT16, HEDDLE_NCHW, pieces, 1, piece).problem;
-    tensor halves = tensor_create(DEVICE_CPU, HEDDLE_FLOAT16, 2 * piece, 0, false);
-    for (int64_t i = 0; i < 2 * piece; i++)
-        ((uint16_t *)halves.host)[i] = i < piece ? 0 : 0x4000;
-    void *x = NULL;
-    if (device == DEVICE_CPU) {
-        FILE *file = tmpfile();
-        assert_int_equal(fwrite(halves.host, (size_t)bytes, 2, file), 2);
-        fflush(file);
-        x = mmap(NULL, (size_t)(pieces * bytes), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        for (int64_t i = 0; i < pieces; i++)
-            assert_true(mmap((char *)x + i * bytes, (size_t)bytes, PROT_READ,
-                             MAP_SHARED | MAP_FIXED, fileno(file),
-                             2 * i / pieces * bytes) != MAP_FAILED);
-        fclose(file);
-    } else {
-        assert_ok(heddle_cuda_allocate(device, (size_t)(pieces * bytes), &x));
-        for (int64_t i = 0; i < pieces; i++)
-            assert_ok(heddle_cuda_copy(device, (char *)x + i * bytes,
-                                       halves.host + 2 * i / pieces * bytes, (size_t)bytes));
-    }
-
-    tensor moments = tensor_create(device, HEDDLE_FLOAT64, 3, 0, true);
-    heddle_gpu description;
-    heddle_plan_options options =
-        options_for(device, (heddle_plan_options)HEDDLE_PLAN_OPTIONS_INIT, &description);
-    heddle_batch_norm_plan *plan = NULL;
-    const heddle_batch_norm_args args = {sizeof args, x, .moments = (double *)moments.data};
-    tensor_upload(&moments);
-    assert_ok(heddle_batch_norm_plan_create(&problem, &options, &plan));
-    assert_ok(heddle_batch_norm_run(plan, &args, NULL));
-    assert_true(tensor_download(&moments));
-    const double *found = (const double *)moments.host;
-    assert_true(found[0] == (double)(pieces * piece));
-    assert_near(found[1], 1);
-    assert_near(found[2] / found[0], 1);
-
-    heddle_batch_norm_plan_free(plan);
-    tensor_free(&moments);
-    tensor_free(&halves);
-    if (device == DEVICE_CPU)
-        munmap(x, (size_t)(pieces * bytes));
-    else
-        assert_ok(heddle_cuda_free(device, x));
 }
 
 /* ---- Errors ---- */
@@ -380,7 +320,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(results_repeat_bit_for_bit),
         cmocka_unit_test(hard_values_on_every_algorithm),
         cmocka_unit_test(a_nan_stays_in_its_channel_and_passes_the_relu),
-        cmocka_unit_test(more_than_2_to_the_31_elements),
         cmocka_unit_test(bad_problems_are_refused),
         cmocka_unit_test(bad_arguments_leave_the_running_statistics),
     };

@@ -21,9 +21,9 @@ static bitpack_recipe recipe_of(int64_t dtype, int64_t threshold_dtype, int64_t 
     return r;
 }
 
-static bitpack_trial start(const bitpack_recipe *r) {
+static bitpack_trial start(const bitpack_recipe *r, bool exact) {
     heddle_plan_options options = pick_options();
-    options.algorithm = r->problem.pass == HEDDLE_BITPACK_PACK && pick(16) == 0 ? "exact" : NULL;
+    options.algorithm = exact ? "exact" : NULL;
     heddle_bitpack_plan *plan = NULL;
     assert_ok(heddle_bitpack_plan_create(&r->problem, &options, &plan));
     return bitpack_trial_start(r, plan);
@@ -47,7 +47,7 @@ static void check(bitpack_recipe r) {
     r.values_offset = pick(2) ? 0 : (int)pick(16);
     r.threshold_offset = pick(2) ? 0 : (int)pick(16);
     r.bits_offset = pick(2) ? 0 : (int)pick(16);
-    bitpack_trial trial = start(&r);
+    bitpack_trial trial = start(&r, r.problem.pass == HEDDLE_BITPACK_PACK && pick(16) == 0);
     assert_agrees(&trial);
     finish(&trial);
 }
@@ -95,17 +95,27 @@ typedef struct {
     uint8_t bits;
 } hard_case;
 
-/* As two rows, and as a row of 40 copies if it fills its byte. */
-static void check_hard_case(const hard_case *c, heddle_threshold_kind kind, int64_t copies) {
+/* Byte `index` of a row that has so many copies of the case. */
+static uint8_t expected_byte(const hard_case *c, int64_t copies, int64_t index) {
+    unsigned byte = 0;
+    for (int64_t column = 8 * index; column < 8 * index + 8; column++)
+        byte = 2 * byte + (column < c->width * copies && c->bits << column % c->width & 0x80);
+    return (uint8_t)byte;
+}
+
+/* As two rows. */
+static void check_hard_case(const hard_case *c, heddle_threshold_kind kind, int64_t copies,
+                            bool exact) {
     const bitpack_recipe r = recipe_of(c->dtype, c->threshold_dtype, kind, 2, c->width * copies);
-    bitpack_trial trial = start(&r);
+    bitpack_trial trial = start(&r, exact);
     for (int64_t i = 0; i < trial.values.count; i++)
         reference_set(c->dtype, trial.values.host, i, c->x[i % c->width]);
     for (int64_t i = 0; i < trial.threshold.count; i++)
         reference_set(c->threshold_dtype, trial.threshold.host, i, c->threshold);
     assert_agrees(&trial);
     for (int64_t i = 0; i < trial.bits.count; i++)
-        assert_int_equal((uint8_t)trial.bits.host[i], c->bits);
+        assert_int_equal((uint8_t)trial.bits.host[i],
+                         expected_byte(c, copies, i % (trial.bits.count / 2)));
     finish(&trial);
 }
 
@@ -135,8 +145,10 @@ TEST(hard_values) {
     };
     for (const hard_case *c = cases; c < cases + HD_COUNT(cases); c++) {
         for (heddle_threshold_kind kind = 0; kind <= HEDDLE_THRESHOLD_PER_COLUMN; kind++) {
-            check_hard_case(c, kind, 1);
-            check_hard_case(c, kind, c->width == 8 ? 40 : 1);
+            for (int exact = 0; exact <= 1; exact++) {
+                check_hard_case(c, kind, 1, exact);
+                check_hard_case(c, kind, 150, exact); /* for the vector bodies */
+            }
         }
     }
 }

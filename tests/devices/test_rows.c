@@ -11,13 +11,6 @@ enum {
     DTYPES = 3,
 };
 
-static const char *const cpu_algorithms[] = {"auto", "whole", "split", NULL};
-static const char *const gpu_algorithms[] = {"auto", "warp", "block", "cluster", "split", NULL};
-
-static const char *const *algorithms(void) {
-    return device == DEVICE_CPU ? cpu_algorithms : gpu_algorithms;
-}
-
 static rows_recipe recipe_of(int64_t variant, int64_t dtype, int64_t outer, int64_t width) {
     rows_recipe r = {HEDDLE_ROWS_PROBLEM_INIT, device, .offset = 1, .seed = random_state};
     r.problem.operation = (heddle_rows_operation)(variant % OPERATIONS);
@@ -98,7 +91,7 @@ TEST(every_width_with_a_pointer_off_alignment) {
 TEST(every_algorithm_with_random_options) {
     static const int64_t widths[] = {1,    8,    32,   100,  197,   256,  768,
                                      1000, 2049, 4096, 9001, 32000, 50257};
-    for (const char *const *algorithm = algorithms(); *algorithm; algorithm++) {
+    for (const char *const *algorithm = rows_algorithms(); *algorithm; algorithm++) {
         for (int64_t kernel = 0; kernel < (int64_t)VARIANTS * DTYPES; kernel++) {
             for (int left = brief ? 2 : device == DEVICE_CPU ? 4 : 24; left > 0;) {
                 const int64_t width = widths[pick(HD_COUNT(widths))];
@@ -186,7 +179,10 @@ TEST(hard_values_on_every_algorithm) {
     static const hard_case cases[] = {
         {HEDDLE_SOFTMAX, HEDDLE_FLOAT32, false, 2, {-INFINITY, -INFINITY}, {NAN, NAN}},
         {HEDDLE_SOFTMAX, HEDDLE_FLOAT32, false, 2, {0, INFINITY}, {NAN, NAN}},
+        {HEDDLE_SOFTMAX, HEDDLE_FLOAT32, false, 2, {NAN, 0}, {NAN, NAN}},
         {HEDDLE_SOFTMAX, HEDDLE_BFLOAT16, false, 2, {NAN, 0}, {NAN, NAN}},
+        {HEDDLE_SOFTMAX, HEDDLE_FLOAT32, true, 2, {-INFINITY, -INFINITY}, {0, 0}},
+        {HEDDLE_SOFTMAX, HEDDLE_FLOAT32, true, 2, {NAN, 0}, {NAN, NAN}},
         {HEDDLE_SOFTMAX, HEDDLE_FLOAT16, true, 2, {-INFINITY, -INFINITY}, {0, 0}},
         {HEDDLE_SOFTMAX, HEDDLE_FLOAT32, true, 2, {0, INFINITY}, {NAN, NAN}},
         {HEDDLE_SOFTMAX, HEDDLE_FLOAT32, true, 2, {NAN, -INFINITY}, {NAN, NAN}},
@@ -207,7 +203,7 @@ TEST(hard_values_on_every_algorithm) {
         {HEDDLE_RMS_NORM, HEDDLE_FLOAT32, false, 2, {INFINITY, 1}, {NAN, 0}},
     };
     for (const hard_case *c = cases; c < cases + HD_COUNT(cases); c++) {
-        for (const char *const *algorithm = algorithms(); *algorithm; algorithm++) {
+        for (const char *const *algorithm = rows_algorithms(); *algorithm; algorithm++) {
             check_hard_case(c, 1, 1, *algorithm);
             check_hard_case(c, 256, 1, *algorithm);
             check_hard_case(c, 3001, 1, *algorithm);
@@ -217,8 +213,10 @@ TEST(hard_values_on_every_algorithm) {
     }
 }
 
-static void check_changed(rows_recipe r, double (*change)(int64_t column, double x)) {
-    for (const char *const *algorithm = algorithms(); *algorithm; algorithm++) {
+/* `result` may give each column's exact y. */
+static void check_changed(rows_recipe r, double (*change)(int64_t column, double x),
+                          double (*result)(int64_t column)) {
+    for (const char *const *algorithm = rows_algorithms(); *algorithm; algorithm++) {
         heddle_rows_plan *plan = plan_for(&r, *algorithm);
         if (!plan)
             continue;
@@ -228,6 +226,9 @@ static void check_changed(rows_recipe r, double (*change)(int64_t column, double
             reference_set(x->dtype, x->host, i,
                           change(i % r.problem.width, (double)reference_get(x->dtype, x->host, i)));
         assert_agrees(&trial);
+        for (int64_t i = 0; result && i < x->count; i++)
+            assert_true(reference_get(x->dtype, trial.tensors[ROWS_Y].host, i) ==
+                        result(i % r.problem.width));
         rows_trial_free(&trial);
         heddle_rows_plan_free(plan);
     }
@@ -235,6 +236,10 @@ static void check_changed(rows_recipe r, double (*change)(int64_t column, double
 
 static double mask_all_but_the_last(int64_t column, double x) {
     return column == 4096 ? 0 * x : -INFINITY;
+}
+
+static double one_in_the_last(int64_t column) {
+    return column == 4096;
 }
 
 static double add_a_large_mean(int64_t column, double x) {
@@ -246,14 +251,16 @@ static double begin_with_an_outlier(int64_t column, double x) {
 }
 
 TEST(a_row_that_is_masked_until_its_end) {
-    check_changed(recipe_of(HEDDLE_SOFTMAX, HEDDLE_FLOAT32, 3, 4097), mask_all_but_the_last);
+    check_changed(recipe_of(HEDDLE_SOFTMAX, HEDDLE_FLOAT32, 3, 4097), mask_all_but_the_last,
+                  one_in_the_last);
 }
 
 TEST(variances_survive_large_means_and_outliers) {
     for (int variant = HEDDLE_LAYER_NORM; variant < VARIANTS; variant += OPERATIONS) {
         for (int64_t width = 197; width < 30000; width *= 11) {
-            check_changed(recipe_of(variant, HEDDLE_FLOAT32, 3, width), add_a_large_mean);
-            check_changed(recipe_of(variant, HEDDLE_FLOAT32, 3, width), begin_with_an_outlier);
+            check_changed(recipe_of(variant, HEDDLE_FLOAT32, 3, width), add_a_large_mean, NULL);
+            check_changed(recipe_of(variant, HEDDLE_FLOAT32, 3, width), begin_with_an_outlier,
+                          NULL);
         }
     }
 }

@@ -184,13 +184,24 @@ def test_the_mask_is_the_packed_output():
     assert mask.tolist() == [*np.packbits(y.ravel() > 0, bitorder="little"), 0, 0]
 
 
-def test_the_gradient_may_have_another_layout(device):
-    x = torch.tensor([[[[1.0, 3]], [[10, 30]]]], device=device)
-    dy = channels_last(torch.tensor([[[[1.0, 2]], [[3, 5]]]], device=device))
-    dx, dweight, dbias = heddle.batch_norm_backward(dy, x, None, *heddle.batch_norm_training(x)[1:])
-    assert dx.stride() == x.stride()
-    assert dbias.tolist() == [3, 8]
-    assert dweight.tolist() == pytest.approx([1, 2], rel=1e-4)
+@pytest.mark.parametrize("pairs", [1, 8, 32])
+def test_the_gradient_may_have_another_layout(device, pairs):
+    x = torch.tensor([[[[1.0, 3]], [[10, 30]]] * pairs], device=device)
+    dy = channels_last(torch.tensor([[[[1.0, 2]], [[3, 5]]] * pairs], device=device))
+    saved = heddle.batch_norm_training(x)[1:]
+    for algorithm in ["auto", *(["balanced", "unbalanced"] if device == "cpu" else ["block"])]:
+        dx, dweight, dbias = heddle.batch_norm_backward(dy, x, None, *saved, algorithm=algorithm)
+        assert dx.stride() == x.stride()
+        assert dbias.tolist() == [3, 8] * pairs
+        assert dweight.tolist() == pytest.approx([1, 2] * pairs, rel=1e-4)
+
+
+@pytest.mark.parametrize("channels", [1, 16, 64])
+def test_one_value_per_channel_is_refused_and_leaves_the_running_statistics(device, channels):
+    running = torch.full((2, channels), 7.0, device=device)
+    with pytest.raises(ValueError, match="more than one value per channel"):
+        heddle.batch_norm_training(torch.ones(1, channels, device=device), None, None, *running)
+    assert (running == 7).all()
 
 
 @pytest.mark.parametrize(
@@ -209,7 +220,6 @@ def test_the_gradient_may_have_another_layout(device):
         ({"out": torch.ones(3, 2)}, ValueError, "out has the shape"),
         ({"eps": -1}, ValueError, "eps is -1"),
         ({"momentum": float("nan")}, ValueError, "momentum is nan"),
-        ({"x": torch.ones(1, 3, 1)}, ValueError, "more than one value per channel"),
         ({"x": torch.ones(3)}, ValueError, r"must have \(N, C, ...\)"),
         ({"x": torch.ones(2, 3).double()}, TypeError, "x has the dtype float64"),
         ({"addend": torch.ones(3, 3)}, ValueError, "addend has the shape"),

@@ -269,15 +269,3 @@ def test_a_thread_that_has_no_context_yet():
 def test_arrays_on_different_devices():
     with pytest.raises(ValueError, match="weight is on the CPU, but x is on cuda:0"):
         heddle.layer_norm(torch.ones(2, 4, device="cuda"), torch.ones(4))
-
-
-@needs_gpu
-@pytest.mark.parametrize("width", [197, 50257])
-def test_more_than_2_to_the_32_elements(width):
-    x = torch.zeros(2**32 // width + 9, width, dtype=torch.bfloat16, device="cuda")
-    last = x[-9:].normal_().double()
-    bits = heddle.compare_and_bitpack(x, 0)
-    assert torch.equal(heddle.unpack_bits(bits, width)[-9:], (last > 0).byte())
-    assert_near(heddle.softmax(x)[-9:], last.softmax(-1))
-    assert_near(heddle.layer_norm_backward(x, x)[2], last.sum(0))
-    assert_near(heddle.layer_norm(x, out=x)[-9:], functional.layer_norm(last, (width,)))

@@ -113,6 +113,8 @@ void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *
         memcpy(c->dbias, c->bias, bytes_of(c->sizes.bias));
         args.addend = args.addend ? c->result : NULL;
     }
+    if (c->bias_alone)
+        args.x = args.dweight = NULL;
     heddle_conv_packed *packed = NULL;
     if (c->problem.packed_weights && !is_weight_gradient(c)) {
         assert_ok(heddle_conv_pack(plan, c->weights, context, &packed));
@@ -129,7 +131,7 @@ void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *
 }
 
 void case_compare(const conv_case *c, const heddle_conv_plan *plan, double tolerance) {
-    double error = reference_error(c->result, c->expected, c->sizes.result);
+    double error = c->bias_alone ? 0 : reference_error(c->result, c->expected, c->sizes.result);
     if (is_weight_gradient(c) && c->with_bias)
         error =
             fmax(error, reference_error(c->dbias, c->expected + c->sizes.result, c->sizes.bias));

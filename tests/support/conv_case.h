@@ -10,8 +10,9 @@ typedef struct {
     heddle_conv_problem problem;
     reference_conv_sizes sizes;
     uint64_t seed;
-    bool with_bias; /* or with its gradient */
-    bool in_place;  /* the addend is the result; for backward weights, the gradients accumulate */
+    bool with_bias;  /* or with its gradient */
+    bool bias_alone; /* backward weights gets neither x nor dweight */
+    bool in_place;   /* the addend is the result; for backward weights, the gradients accumulate */
     float *x, *dy, *weights, *bias, *addend;
     float *result, *dbias;
     double *expected;
