@@ -1,5 +1,6 @@
 /* Batch norm, as tuning, plan files and the log see it. */
 #include "batch_norm/plan.h"
+#include "tune/solvers.h"
 
 enum {
     X,
@@ -11,10 +12,6 @@ enum {
     TOTALS,
     FOLDED_BIAS,
 };
-
-static heddle_status import(const void *theirs, void *problem) {
-    return hd_batch_norm_import_problem(theirs, problem);
-}
 
 static void spell(hd_speller *s, void *problem) {
     heddle_batch_norm_problem *p = problem;
@@ -33,21 +30,10 @@ static void spell(hd_speller *s, void *problem) {
 /* Each solver proposes one candidate, so the others come from asking it in other ways. */
 static void offer_as(const heddle_batch_norm_plan *plan, const hd_device *device,
                      hd_batch_norm_wishes wishes, const hd_offers *offers) {
-    const heddle_batch_norm_problem problem = hd_batch_norm_planned_problem(plan);
+    const bool streams = !device->on_gpu && plan->request.problem.dtype == HEDDLE_FLOAT32;
     heddle_batch_norm_plan copy = *plan;
-    for (size_t i = 0; (copy.solver = hd_batch_norm_solver_at(device, i)); i++) {
-        copy.chosen = (hd_batch_norm_candidate){.wishes = wishes};
-        if (copy.solver->propose(&problem, device, &copy.chosen))
-            continue;
-        const heddle_rival rival = {copy.solver->name, .cycles = copy.chosen.cycles,
-                                    .workspace_bytes =
-                                        heddle_batch_norm_plan_workspace_bytes(&copy)};
-        hd_offer(offers, &copy.base, rival);
-        if (!device->on_gpu && problem.dtype == HEDDLE_FLOAT32) {
-            copy.chosen.rounds.stream = !copy.chosen.rounds.stream;
-            hd_offer(offers, &copy.base, rival);
-        }
-    }
+    hd_offer_solvers(offers, &copy.base, device, &wishes,
+                     streams ? &copy.chosen.rounds.stream : NULL);
 }
 
 static void offer(const hd_plan *base, const hd_offers *offers) {
@@ -127,9 +113,10 @@ const hd_operation hd_batch_norm_operation = {
     .name = "batch-norm",
     .layout = HD_PLAN_LAYOUT(heddle_batch_norm_plan, device),
     .blank_problem = &(const heddle_batch_norm_problem)HEDDLE_BATCH_NORM_PROBLEM_INIT,
-    .import = import,
+    .import = hd_batch_norm_import_problem,
     .spell = spell,
-    .make = hd_batch_norm_make_plan,
+    .make = hd_choose_solver,
+    .propose = hd_batch_norm_propose,
     .offer = offer,
     .list_settings = list_settings,
     .size_tensors = size_tensors,

@@ -1,41 +1,34 @@
 /* Planning and explaining: each of the device's solvers proposes, and the cheapest wins. */
 #include "batch_norm/plan.h"
 
-#include "plan/choice.h"
+#include "tune/solvers.h"
 
 static const hd_batch_norm_solver *const solvers[2][HD_BATCH_NORM_MAX_SOLVERS + 1] = {
     {&hd_batch_norm_private, &hd_batch_norm_shared, &hd_batch_norm_unbalanced},
     {&hd_batch_norm_block, &hd_batch_norm_grid},
 };
 
-const hd_batch_norm_solver *hd_batch_norm_solver_at(const hd_device *device, size_t index) {
-    return solvers[device->on_gpu][index];
-}
-
-heddle_batch_norm_problem hd_batch_norm_planned_problem(const heddle_batch_norm_plan *plan) {
+/* An empty problem is never run, and solvers are given one that is not. */
+static heddle_batch_norm_problem planned_problem(const heddle_batch_norm_plan *plan) {
     heddle_batch_norm_problem problem = plan->request.problem;
-    problem.channels = hd_max(problem.channels, 1); /* it is planned, but never run */
+    problem.channels = hd_max(problem.channels, 1);
     return problem;
 }
 
-heddle_status hd_batch_norm_make_plan(hd_plan *base) {
+bool hd_batch_norm_propose(hd_plan *base, const hd_device *device, size_t index, const void *wishes,
+                           heddle_rival *rival) {
     heddle_batch_norm_plan *plan = (heddle_batch_norm_plan *)base;
-    const hd_device *device = &plan->request.device;
-    const heddle_batch_norm_problem problem = hd_batch_norm_planned_problem(plan);
-    hd_batch_norm_candidate candidates[HD_BATCH_NORM_MAX_SOLVERS] = {0};
-    const hd_batch_norm_solver *solver = NULL;
-    for (size_t i = 0; (solver = hd_batch_norm_solver_at(device, i)); i++) {
-        heddle_rival *rival = &plan->rivals[plan->rival_count++];
-        rival->algorithm = solver->name;
-        rival->declined = solver->propose(&problem, device, &candidates[i]);
-        rival->cycles = candidates[i].cycles;
-        rival->workspace_bytes = hd_workspace_bytes(candidates[i].scratch_bytes);
-    }
-    size_t chosen = 0;
-    HD_TRY(hd_choose(&device->target, plan->rivals, plan->rival_count, &chosen));
-    plan->solver = hd_batch_norm_solver_at(device, chosen);
-    plan->chosen = candidates[chosen];
-    return HEDDLE_OK;
+    const heddle_batch_norm_problem problem = planned_problem(plan);
+    hd_batch_norm_candidate *c = memset(&plan->chosen, 0, sizeof *c);
+    plan->solver = solvers[device->on_gpu][index];
+    if (!plan->solver)
+        return false;
+    if (wishes)
+        c->wishes = *(const hd_batch_norm_wishes *)wishes;
+    const char *declined = plan->solver->propose(&problem, device, c);
+    *rival = (heddle_rival){plan->solver->name, declined, .cycles = c->cycles,
+                            .workspace_bytes = hd_workspace_bytes(c->scratch_bytes)};
+    return true;
 }
 
 heddle_status heddle_batch_norm_plan_create(const heddle_batch_norm_problem *problem,
@@ -76,7 +69,7 @@ heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_plan *plan,
     HD_REQUIRE(plan);
     HD_REQUIRE(explanation);
     const heddle_batch_norm_problem *p = &plan->request.problem;
-    const heddle_batch_norm_problem planned = hd_batch_norm_planned_problem(plan);
+    const heddle_batch_norm_problem planned = planned_problem(plan);
     const hd_device *device = &plan->request.device;
     HD_TRY(hd_explain_begin(&device->target, explanation));
     hd_explain_headline(*explanation,
@@ -85,8 +78,7 @@ heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_plan *plan,
                         heddle_batch_norm_pass_name(p->pass), p->relu ? " with ReLU" : "",
                         heddle_dtype_name(p->dtype), p->layout == HEDDLE_NCHW ? "NCHW" : "NHWC",
                         p->batch, p->channels, p->space);
-    hd_explain_device(*explanation, device);
-    hd_explain_headline(*explanation, "Algorithm: %s", plan->solver->name);
+    hd_explain_choice(*explanation, &plan->base);
     explain_sweeps(hd_sweeps_of(p->pass), *explanation);
     plan->solver->explain(&planned, device, &plan->chosen, *explanation);
     hd_explain_section(*explanation, "memory");
@@ -96,7 +88,6 @@ heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_plan *plan,
                      hd_batch_norm_traffic(p, plan->chosen.kept));
     hd_explain_value(*explanation, "workspace_bytes",
                      (int64_t)heddle_batch_norm_plan_workspace_bytes(plan));
-    hd_explain_tuning(*explanation, &plan->base);
-    hd_explain_finish(*explanation, plan->rivals, plan->rival_count);
+    hd_explain_rivals(*explanation, &plan->base);
     return HEDDLE_OK;
 }

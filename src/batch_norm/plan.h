@@ -19,18 +19,12 @@ struct heddle_batch_norm_plan {
     hd_batch_norm_request request; /* its key in the cache */
     const hd_batch_norm_solver *solver;
     hd_batch_norm_candidate chosen;
-    size_t rival_count;
     heddle_rival rivals[HD_BATCH_NORM_MAX_SOLVERS];
 };
 
 extern const hd_operation hd_batch_norm_operation;
 
-heddle_status hd_batch_norm_make_plan(hd_plan *base);
-
-/* A device's solvers, by index; NULL just past the last. */
-const hd_batch_norm_solver *hd_batch_norm_solver_at(const hd_device *device, size_t index);
-
-/* What the solvers are given: the plan's problem, but never one without channels. */
-heddle_batch_norm_problem hd_batch_norm_planned_problem(const heddle_batch_norm_plan *plan);
+bool hd_batch_norm_propose(hd_plan *base, const hd_device *device, size_t index, const void *wishes,
+                           heddle_rival *rival);
 
 #endif

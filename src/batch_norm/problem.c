@@ -1,9 +1,7 @@
 #include "batch_norm/problem.h"
 
 #include "base/arithmetic.h"
-#include "base/status.h"
-
-#include <math.h>
+#include "base/checks.h"
 
 const char *heddle_batch_norm_pass_name(heddle_batch_norm_pass pass) {
     static const char *const names[] = {
@@ -13,15 +11,12 @@ const char *heddle_batch_norm_pass_name(heddle_batch_norm_pass pass) {
 }
 
 static heddle_status check_sizes(const heddle_batch_norm_problem *p) {
-    const int64_t most = HEDDLE_BATCH_NORM_MAX_ELEMENTS;
-    HD_TRY(hd_check_range("batch", p->batch, 0, most));
+    /* Even an empty tensor has strides, and shares to merge, so an empty axis counts as 1. */
+    const hd_axis axes[] = {{"batch", p->batch + !p->batch},
+                            {"channels", p->channels + !p->channels},
+                            {"space", p->space + !p->space}};
     HD_TRY(hd_check_range("channels", p->channels, 0, HEDDLE_BATCH_NORM_MAX_CHANNELS));
-    HD_TRY(hd_check_range("space", p->space, 0, most));
-    if (hd_times(hd_times(p->batch, hd_max(p->channels, 1)), hd_max(p->space, 1)) > most)
-        return HD_FAIL(HEDDLE_UNSUPPORTED,
-                       "the tensor is %" PRId64 " x %" PRId64 " x %" PRId64
-                       ", but may have at most %" PRId64 " elements",
-                       p->batch, p->channels, p->space, most);
+    HD_TRY(hd_check_axes(axes, HD_COUNT(axes), HEDDLE_BATCH_NORM_MAX_ELEMENTS));
     if (p->pass == HEDDLE_BATCH_NORM_TRAINING && hd_channel_values(p) == 1)
         return HD_FAIL(HEDDLE_INVALID,
                        "batch and space are 1, but training needs more than one value per channel");
@@ -34,28 +29,21 @@ static heddle_status check_sizes(const heddle_batch_norm_problem *p) {
 static heddle_status check(const heddle_batch_norm_problem *p) {
     HD_TRY(hd_check_range("pass", p->pass, HEDDLE_BATCH_NORM_TRAINING, HEDDLE_BATCH_NORM_FOLD));
     HD_TRY(hd_check_range("layout", p->layout, HEDDLE_NCHW, HEDDLE_NHWC));
-    HD_TRY(hd_check_range("dtype", p->dtype, HEDDLE_FLOAT32, HEDDLE_UINT64));
-    if (p->dtype > HEDDLE_BFLOAT16)
-        return HD_FAIL(HEDDLE_UNSUPPORTED, "dtype is %s, but must be float32, float16 or bfloat16",
-                       heddle_dtype_name(p->dtype));
-    if (!isfinite(p->eps) || p->eps < 0)
-        return HD_FAIL(HEDDLE_INVALID, "eps is %g, but must be finite and not negative", p->eps);
+    HD_TRY(hd_check_float_dtype(p->dtype));
+    HD_TRY(hd_check_eps(p->eps));
     if (p->relu && p->pass == HEDDLE_BATCH_NORM_FOLD)
         return HD_FAIL(HEDDLE_INVALID, "relu is set, but cannot be folded into weights");
     return check_sizes(p);
 }
 
-heddle_status hd_batch_norm_import_problem(const heddle_batch_norm_problem *theirs,
-                                           heddle_batch_norm_problem *problem) {
-    if (!theirs)
-        return HD_FAIL(HEDDLE_INVALID, "problem is NULL");
+heddle_status hd_batch_norm_import_problem(const void *theirs, void *ours) {
     heddle_batch_norm_problem p = HEDDLE_BATCH_NORM_PROBLEM_INIT;
     HD_TRY(hd_import_struct("problem", &p, theirs));
     if (p.pass == HEDDLE_BATCH_NORM_MERGE)
         p.space = 0;
     HD_TRY(check(&p));
 
-    memset(problem, 0, sizeof *problem);
+    heddle_batch_norm_problem *problem = memset(ours, 0, sizeof *problem);
     problem->struct_size = sizeof *problem;
     problem->pass = p.pass;
     problem->dtype = p.dtype;

@@ -7,8 +7,7 @@
 
 /* Problems that mean the same give equal bytes, so that one can be part of a cache key. A tensor
  * that lies alike in both layouts gets the one in which its runs are longer. */
-heddle_status hd_batch_norm_import_problem(const heddle_batch_norm_problem *theirs,
-                                           heddle_batch_norm_problem *problem);
+heddle_status hd_batch_norm_import_problem(const void *theirs, void *ours);
 
 /* Every pass is made of the same steps: a sweep that sums each channel up, a little arithmetic for
  * each channel, and a sweep that writes the result. Some passes lack a sweep. */

@@ -1,6 +1,7 @@
 /* Running a plan: checking the caller's buffers, and finding a workspace on the right device. */
 #include "batch_norm/channel.h"
 #include "batch_norm/plan.h"
+#include "tune/site.h"
 
 /* The buffers of a run. Inputs of a tensor's size come first, and then outputs of that size. */
 enum {
@@ -114,12 +115,6 @@ static heddle_status assign_uses(const heddle_batch_norm_problem *p,
     return check_pair(&buffers[RUNNING_MEAN]);
 }
 
-/* An input that is exactly an output is no overlap: that output stands for it from here on. */
-static void allow_in_place(hd_buffer *input, const hd_buffer *output) {
-    if (input->start && input->start == output->start)
-        input->bytes = 0;
-}
-
 static heddle_status check_args(const heddle_batch_norm_plan *plan,
                                 const heddle_batch_norm_args *args, const heddle_context *context,
                                 hd_buffer buffers[BUFFER_COUNT]) {
@@ -128,34 +123,9 @@ static heddle_status check_args(const heddle_batch_norm_plan *plan,
     if (args->running_mean && buffers[RUNNING_MEAN].written && !isfinite(args->momentum))
         return HD_FAIL(HEDDLE_INVALID, "momentum is %g, but must be finite", args->momentum);
     buffers[WORKSPACE] = hd_workspace_buffer(context, heddle_batch_norm_plan_workspace_bytes(plan));
-    for (int input = X; input < Y; input++)
-        for (int output = Y; output < MASK; output++)
-            allow_in_place(&buffers[input], &buffers[output]);
-    allow_in_place(&buffers[CONV_BIAS], &buffers[FOLDED_BIAS]);
+    hd_allow_in_place(&buffers[X], Y - X, &buffers[Y], MASK - Y);
+    hd_allow_in_place(&buffers[CONV_BIAS], 1, &buffers[FOLDED_BIAS], 1);
     return hd_check_buffers(buffers, BUFFER_COUNT);
-}
-
-static heddle_status run_on_gpu(const heddle_batch_norm_plan *plan, hd_batch_norm_job job,
-                                const hd_buffer *buffers) {
-    hd_cuda_session session;
-    heddle_status status =
-        hd_cuda_begin_run(&job.device->gpu, buffers, BUFFER_COUNT, job.context,
-                          heddle_batch_norm_plan_workspace_bytes(plan), &session);
-    job.session = &session;
-    job.workspace = session.workspace;
-    if (status == HEDDLE_OK)
-        status = plan->solver->run(&job);
-    return hd_cuda_end(&session, status);
-}
-
-static heddle_status run_on_cpu(const heddle_batch_norm_plan *plan, hd_batch_norm_job job) {
-    hd_workspace workspace;
-    HD_TRY(
-        hd_workspace_take(job.context, heddle_batch_norm_plan_workspace_bytes(plan), &workspace));
-    job.workspace = workspace.memory;
-    const heddle_status status = plan->solver->run(&job);
-    hd_workspace_give_back(&workspace);
-    return status;
 }
 
 static heddle_status run(const heddle_batch_norm_plan *plan, const heddle_batch_norm_args *args,
@@ -171,11 +141,17 @@ static heddle_status run(const heddle_batch_norm_plan *plan, const heddle_batch_
     if (!problem->channels)
         return HEDDLE_OK;
 
-    hd_batch_norm_job job = {
-        problem, device, &plan->chosen, &given, hd_sweeps_of(problem->pass), .context = &resources};
+    hd_sweeps sweeps = hd_sweeps_of(problem->pass);
     if (problem->pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN)
-        job.sweeps.sums = given.dweight || given.dbias;
-    return device->on_gpu ? run_on_gpu(plan, job, buffers) : run_on_cpu(plan, job);
+        sweeps.sums = given.dweight || given.dbias;
+    hd_site site;
+    heddle_status status = hd_enter_site(device, &resources, buffers, BUFFER_COUNT,
+                                         heddle_batch_norm_plan_workspace_bytes(plan), &site);
+    const hd_batch_norm_job job = {problem, device,     &plan->chosen,  &given,
+                                   sweeps,  &resources, site.workspace, site.session};
+    if (status == HEDDLE_OK)
+        status = plan->solver->run(&job);
+    return hd_leave_site(&site, status);
 }
 
 heddle_status heddle_batch_norm_run(const heddle_batch_norm_plan *plan,

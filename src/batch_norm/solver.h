@@ -33,7 +33,6 @@ typedef struct {
 typedef struct {
     int run_bytes; /* that a block or group of channels has in each row, at least */
     int threads;   /* in a GPU's block */
-
 } hd_batch_norm_wishes;
 
 typedef struct {
@@ -56,7 +55,6 @@ typedef struct {
     const hd_batch_norm_candidate *plan;
     const heddle_batch_norm_args *args;
     hd_sweeps sweeps; /* those of the pass that these arguments need */
-
     const heddle_context *context;
     char *workspace;
     const hd_cuda_session *session; /* on a GPU */

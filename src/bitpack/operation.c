@@ -1,16 +1,13 @@
 /* Packing and unpacking bits, as tuning, plan files and the log see them. */
 #include "base/arithmetic.h"
 #include "bitpack/plan.h"
+#include "bitpack/problem.h"
 
 enum {
     VALUES,
     BITS,
     THRESHOLD,
 };
-
-static heddle_status import(const void *theirs, void *problem) {
-    return hd_bitpack_import_problem(theirs, problem);
-}
 
 static void spell(hd_speller *s, void *problem) {
     heddle_bitpack_problem *p = problem;
@@ -67,7 +64,7 @@ const hd_operation hd_bitpack_operation = {
     .name = "bitpack",
     .layout = HD_PLAN_LAYOUT(heddle_bitpack_plan, device),
     .blank_problem = &(const heddle_bitpack_problem)HEDDLE_BITPACK_PROBLEM_INIT,
-    .import = import,
+    .import = hd_bitpack_import_problem,
     .spell = spell,
     .make = hd_bitpack_make_plan,
     .offer = offer,

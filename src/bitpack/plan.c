@@ -1,9 +1,10 @@
-/* Checking, planning and explaining the packing and unpacking of bits. */
+/* Planning and explaining the packing and unpacking of bits. */
 #include "bitpack/plan.h"
 
 #include "base/arithmetic.h"
 #include "plan/choice.h"
 #include "plan/cost.h"
+#include "tune/solvers.h"
 
 #include <stdio.h>
 
@@ -12,43 +13,6 @@ enum {
     BYTES_PER_CYCLE = 14,   /* of a core or an SM */
     EXACT_SLOWDOWN = 20,
 };
-
-static heddle_status check(const heddle_bitpack_problem *p) {
-    const int64_t most = HEDDLE_BITPACK_MAX_ELEMENTS;
-    HD_TRY(hd_check_range("pass", p->pass, HEDDLE_BITPACK_PACK, HEDDLE_BITPACK_UNPACK));
-    HD_TRY(
-        hd_check_range("bit_order", p->bit_order, HEDDLE_BIT_ORDER_BIG, HEDDLE_BIT_ORDER_LITTLE));
-    HD_TRY(hd_check_range("dtype", p->dtype, HEDDLE_FLOAT32, HEDDLE_UINT64));
-    HD_TRY(hd_check_range("threshold_dtype", p->threshold_dtype, HEDDLE_FLOAT32, HEDDLE_UINT64));
-    HD_TRY(hd_check_range("threshold_kind", p->threshold_kind, HEDDLE_THRESHOLD_HOST_SCALAR,
-                          HEDDLE_THRESHOLD_PER_COLUMN));
-    HD_TRY(hd_check_range("rows", p->rows, 0, most));
-    HD_TRY(hd_check_range("width", p->width, 0, most));
-    if (hd_times(p->rows, p->width) > most)
-        return HD_FAIL(HEDDLE_UNSUPPORTED,
-                       "the tensor is %" PRId64 " x %" PRId64 ", but may have at most %" PRId64
-                       " elements",
-                       p->rows, p->width, most);
-    return HEDDLE_OK;
-}
-
-heddle_status hd_bitpack_import_problem(const heddle_bitpack_problem *problem,
-                                        heddle_bitpack_problem *ours) {
-    HD_REQUIRE(problem);
-    heddle_bitpack_problem p = HEDDLE_BITPACK_PROBLEM_INIT;
-    HD_TRY(hd_import_struct("problem", &p, problem));
-    const bool packs = p.pass == HEDDLE_BITPACK_PACK;
-    memset(ours, 0, sizeof *ours);
-    ours->struct_size = sizeof *ours;
-    ours->pass = p.pass;
-    ours->bit_order = p.bit_order;
-    ours->dtype = packs ? p.dtype : HEDDLE_BOOL;
-    ours->threshold_dtype = packs ? p.threshold_dtype : HEDDLE_BOOL;
-    ours->threshold_kind = packs ? p.threshold_kind : HEDDLE_THRESHOLD_HOST_SCALAR;
-    ours->rows = p.rows;
-    ours->width = p.width;
-    return check(ours);
-}
 
 static hd_bitpack_task task_of(const hd_bitpack_request *request) {
     heddle_bitpack_problem p = request->problem;
@@ -179,12 +143,10 @@ heddle_status heddle_bitpack_plan_explain(const heddle_bitpack_plan *plan,
     if (packs)
         hd_explain_headline(*explanation, "           %s threshold %s",
                             heddle_dtype_name(p->threshold_dtype), kinds[p->threshold_kind]);
-    hd_explain_device(*explanation, &plan->request.device);
-    hd_explain_headline(*explanation, "Algorithm: %s", heddle_bitpack_plan_algorithm(plan));
+    hd_explain_choice(*explanation, &plan->base);
     explain_blocking(plan, *explanation);
     hd_explain_section(*explanation, "memory");
     hd_explain_value(*explanation, "least_traffic_bytes", traffic(&plan->task));
-    hd_explain_tuning(*explanation, &plan->base);
-    hd_explain_finish(*explanation, plan->rivals, HD_BITPACK_ALGORITHMS);
+    hd_explain_rivals(*explanation, &plan->base);
     return HEDDLE_OK;
 }

@@ -30,10 +30,6 @@ struct heddle_bitpack_plan {
 
 extern const hd_operation hd_bitpack_operation;
 
-/* Problems that mean the same give equal bytes. */
-heddle_status hd_bitpack_import_problem(const heddle_bitpack_problem *problem,
-                                        heddle_bitpack_problem *ours);
-
 heddle_status hd_bitpack_make_plan(hd_plan *base);
 
 #endif

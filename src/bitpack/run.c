@@ -3,7 +3,7 @@
 #include "bitpack/bound.h"
 #include "bitpack/pack.h"
 #include "bitpack/plan.h"
-#include "cuda/session.h"
+#include "tune/site.h"
 
 static void pack_exactly(const hd_bitpack_task *task, hd_bit_patch patch) {
     for (int64_t row = patch.row; row < patch.row + patch.rows; row++)
@@ -89,16 +89,14 @@ static heddle_status run(const heddle_bitpack_plan *plan, const heddle_bitpack_a
     task.unpacked = given.unpacked;
     if (packs && on_host)
         hd_set_bound(&task, given.threshold);
-    if (!device->on_gpu) {
+    hd_site site;
+    heddle_status status =
+        hd_enter_site(device, &resources, buffers, HD_COUNT(buffers) - on_host, 0, &site);
+    if (!site.session)
         run_on_cpu(plan, &task, &resources);
-        return HEDDLE_OK;
-    }
-    hd_cuda_session session;
-    heddle_status status = hd_cuda_begin_run(&device->gpu, buffers, HD_COUNT(buffers) - on_host,
-                                             &resources, 0, &session);
-    if (status == HEDDLE_OK)
-        status = hd_cuda_launch(&session, &plan->launch, &task);
-    return hd_cuda_end(&session, status);
+    else if (status == HEDDLE_OK)
+        status = hd_cuda_launch(site.session, &plan->launch, &task);
+    return hd_leave_site(&site, status);
 }
 
 heddle_status heddle_bitpack_run(const heddle_bitpack_plan *plan, const heddle_bitpack_args *args,

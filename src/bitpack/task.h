@@ -26,7 +26,6 @@ typedef struct {
     const void *threshold;
     uint64_t bound;
     bool inverted;
-
 } hd_bitpack_task;
 
 /* Reverses each byte. */

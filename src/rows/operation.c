@@ -1,6 +1,7 @@
 /* The row operations, as tuning, plan files and the log see them. */
 #include "rows/plan.h"
 #include "rows/problem.h"
+#include "tune/solvers.h"
 
 enum {
     SOURCE,
@@ -10,10 +11,6 @@ enum {
     BIAS,
     DWEIGHT,
 };
-
-static heddle_status import(const void *theirs, void *problem) {
-    return hd_rows_import_problem(theirs, problem);
-}
 
 static void spell(hd_speller *s, void *problem) {
     heddle_rows_problem *p = problem;
@@ -30,20 +27,10 @@ static void spell(hd_speller *s, void *problem) {
 /* Each solver proposes one candidate, so the others come from asking it in other ways. */
 static void offer_as(const heddle_rows_plan *plan, const hd_device *device, hd_rows_wishes wishes,
                      const hd_offers *offers) {
-    const heddle_rows_problem problem = hd_rows_planned_problem(plan);
+    const bool streams = !device->on_gpu && hd_rows_can_stream(&plan->request.problem);
     heddle_rows_plan copy = *plan;
-    for (size_t i = 0; (copy.solver = hd_rows_solver_at(device, i)); i++) {
-        copy.chosen = (hd_rows_candidate){.wishes = wishes};
-        if (copy.solver->propose(&problem, device, &copy.chosen))
-            continue;
-        const heddle_rival rival = {copy.solver->name, .cycles = copy.chosen.cycles,
-                                    .workspace_bytes = heddle_rows_plan_workspace_bytes(&copy)};
-        hd_offer(offers, &copy.base, rival);
-        if (!device->on_gpu && hd_rows_can_stream(&problem)) {
-            copy.chosen.tasks.stream = !copy.chosen.tasks.stream;
-            hd_offer(offers, &copy.base, rival);
-        }
-    }
+    hd_offer_solvers(offers, &copy.base, device, &wishes,
+                     streams ? &copy.chosen.tasks.stream : NULL);
 }
 
 /* The model's costs hardly tell launch shapes apart, so the nearer ones come first. */
@@ -117,9 +104,10 @@ const hd_operation hd_rows_operation = {
     .name = "rows",
     .layout = HD_PLAN_LAYOUT(heddle_rows_plan, device),
     .blank_problem = &(const heddle_rows_problem)HEDDLE_ROWS_PROBLEM_INIT,
-    .import = import,
+    .import = hd_rows_import_problem,
     .spell = spell,
-    .make = hd_rows_make_plan,
+    .make = hd_choose_solver,
+    .propose = hd_rows_propose,
     .offer = offer,
     .list_settings = list_settings,
     .size_tensors = size_tensors,

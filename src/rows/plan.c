@@ -1,44 +1,39 @@
 /* Planning and explaining: each of the device's solvers proposes, and the cheapest wins. */
 #include "rows/plan.h"
 
-#include "plan/choice.h"
 #include "rows/problem.h"
+#include "tune/solvers.h"
 
-static const hd_rows_solver *const cpu_solvers[HD_ROWS_MAX_SOLVERS + 1] = {
-    &hd_rows_cpu_whole, &hd_rows_cpu_split, &hd_rows_cpu_strided};
-static const hd_rows_solver *const gpu_solvers[HD_ROWS_MAX_SOLVERS + 1] = {
-    &hd_rows_gpu_warp, &hd_rows_gpu_block, &hd_rows_gpu_cluster, &hd_rows_gpu_split,
-    &hd_rows_gpu_strided};
+#include <string.h>
 
-const hd_rows_solver *hd_rows_solver_at(const hd_device *device, size_t index) {
-    return (device->on_gpu ? gpu_solvers : cpu_solvers)[index];
-}
+static const hd_rows_solver *const solvers[2][HD_ROWS_MAX_SOLVERS + 1] = {
+    {&hd_rows_cpu_whole, &hd_rows_cpu_split, &hd_rows_cpu_strided},
+    {&hd_rows_gpu_warp, &hd_rows_gpu_block, &hd_rows_gpu_cluster, &hd_rows_gpu_split,
+     &hd_rows_gpu_strided},
+};
 
-heddle_rows_problem hd_rows_planned_problem(const heddle_rows_plan *plan) {
+/* An empty problem is never run, and solvers are given one that is not. */
+static heddle_rows_problem planned_problem(const heddle_rows_plan *plan) {
     heddle_rows_problem problem = plan->request.problem;
-    if (!hd_rows_tensor_bytes(&problem)) /* it is planned, but never run */
+    if (!hd_rows_tensor_bytes(&problem))
         problem.outer = problem.width = problem.inner = 1;
     return problem;
 }
 
-heddle_status hd_rows_make_plan(hd_plan *base) {
+bool hd_rows_propose(hd_plan *base, const hd_device *device, size_t index, const void *wishes,
+                     heddle_rival *rival) {
     heddle_rows_plan *plan = (heddle_rows_plan *)base;
-    const hd_device *device = &plan->request.device;
-    const heddle_rows_problem problem = hd_rows_planned_problem(plan);
-    const hd_rows_solver *solver = NULL;
-    hd_rows_candidate candidates[HD_ROWS_MAX_SOLVERS] = {0};
-    for (size_t i = 0; (solver = hd_rows_solver_at(device, i)); i++) {
-        heddle_rival *rival = &plan->rivals[plan->rival_count++];
-        rival->algorithm = solver->name;
-        rival->declined = solver->propose(&problem, device, &candidates[i]);
-        rival->cycles = candidates[i].cycles;
-        rival->workspace_bytes = hd_workspace_bytes(candidates[i].scratch_bytes);
-    }
-    size_t chosen = 0;
-    HD_TRY(hd_choose(&device->target, plan->rivals, plan->rival_count, &chosen));
-    plan->solver = hd_rows_solver_at(device, chosen);
-    plan->chosen = candidates[chosen];
-    return HEDDLE_OK;
+    const heddle_rows_problem problem = planned_problem(plan);
+    hd_rows_candidate *c = memset(&plan->chosen, 0, sizeof *c);
+    plan->solver = solvers[device->on_gpu][index];
+    if (!plan->solver)
+        return false;
+    if (wishes)
+        c->wishes = *(const hd_rows_wishes *)wishes;
+    const char *declined = plan->solver->propose(&problem, device, c);
+    *rival = (heddle_rival){plan->solver->name, declined, .cycles = c->cycles,
+                            .workspace_bytes = hd_workspace_bytes(c->scratch_bytes)};
+    return true;
 }
 
 heddle_status heddle_rows_plan_create(const heddle_rows_problem *problem,
@@ -72,14 +67,12 @@ heddle_status heddle_rows_plan_explain(const heddle_rows_plan *plan,
         *explanation, "Problem:   %s %s, %s, outer %" PRId64 ", width %" PRId64 ", inner %" PRId64,
         heddle_rows_operation_name(p->operation), hd_is_backward(p) ? "backward" : "forward",
         heddle_dtype_name(p->dtype), p->outer, p->width, p->inner);
-    hd_explain_device(*explanation, device);
-    hd_explain_headline(*explanation, "Algorithm: %s", plan->solver->name);
+    hd_explain_choice(*explanation, &plan->base);
     plan->solver->explain(p, device, &plan->chosen, *explanation);
     hd_explain_section(*explanation, "memory");
     hd_explain_value(*explanation, "least_traffic_bytes", hd_rows_traffic(p, 1));
     hd_explain_value(*explanation, "workspace_bytes",
                      (int64_t)heddle_rows_plan_workspace_bytes(plan));
-    hd_explain_tuning(*explanation, &plan->base);
-    hd_explain_finish(*explanation, plan->rivals, plan->rival_count);
+    hd_explain_rivals(*explanation, &plan->base);
     return HEDDLE_OK;
 }

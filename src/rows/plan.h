@@ -19,18 +19,12 @@ struct heddle_rows_plan {
     hd_rows_request request; /* its key in the cache */
     const hd_rows_solver *solver;
     hd_rows_candidate chosen;
-    size_t rival_count;
     heddle_rival rivals[HD_ROWS_MAX_SOLVERS];
 };
 
 extern const hd_operation hd_rows_operation;
 
-heddle_status hd_rows_make_plan(hd_plan *base);
-
-/* A device's solvers, by index; NULL just past the last. */
-const hd_rows_solver *hd_rows_solver_at(const hd_device *device, size_t index);
-
-/* What the solvers are given: the plan's problem, but never an empty one. */
-heddle_rows_problem hd_rows_planned_problem(const heddle_rows_plan *plan);
+bool hd_rows_propose(hd_plan *base, const hd_device *device, size_t index, const void *wishes,
+                     heddle_rival *rival);
 
 #endif

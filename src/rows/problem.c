@@ -1,7 +1,7 @@
 #include "rows/problem.h"
 
 #include "base/arithmetic.h"
-#include "base/status.h"
+#include "base/checks.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,15 +12,8 @@ const char *heddle_rows_operation_name(heddle_rows_operation operation) {
 }
 
 static heddle_status check_sizes(const heddle_rows_problem *p) {
-    const int64_t most = HEDDLE_ROWS_MAX_ELEMENTS;
-    HD_TRY(hd_check_range("outer", p->outer, 0, most));
-    HD_TRY(hd_check_range("width", p->width, 0, most));
-    HD_TRY(hd_check_range("inner", p->inner, 0, most));
-    if (hd_times(hd_times(p->outer, p->width), p->inner) > most)
-        return HD_FAIL(HEDDLE_UNSUPPORTED,
-                       "the tensor is %" PRId64 " x %" PRId64 " x %" PRId64
-                       ", but may have at most %" PRId64 " elements",
-                       p->outer, p->width, p->inner, most);
+    const hd_axis axes[] = {{"outer", p->outer}, {"width", p->width}, {"inner", p->inner}};
+    HD_TRY(hd_check_axes(axes, HD_COUNT(axes), HEDDLE_ROWS_MAX_ELEMENTS));
     if (hd_is_norm(p) && p->inner != 1)
         return HD_FAIL(HEDDLE_UNSUPPORTED, "inner is %" PRId64 ", but %s needs 1", p->inner,
                        heddle_rows_operation_name(p->operation));
@@ -30,12 +23,9 @@ static heddle_status check_sizes(const heddle_rows_problem *p) {
 static heddle_status check(const heddle_rows_problem *p) {
     HD_TRY(hd_check_range("operation", p->operation, HEDDLE_SOFTMAX, HEDDLE_RMS_NORM));
     HD_TRY(hd_check_range("pass", p->pass, HEDDLE_ROWS_FORWARD, HEDDLE_ROWS_BACKWARD));
-    HD_TRY(hd_check_range("dtype", p->dtype, HEDDLE_FLOAT32, HEDDLE_UINT64));
-    if (p->dtype > HEDDLE_BFLOAT16)
-        return HD_FAIL(HEDDLE_UNSUPPORTED, "dtype is %s, but must be float32, float16 or bfloat16",
-                       heddle_dtype_name(p->dtype));
-    if (hd_is_norm(p) && (!isfinite(p->eps) || p->eps < 0))
-        return HD_FAIL(HEDDLE_INVALID, "eps is %g, but must be finite and not negative", p->eps);
+    HD_TRY(hd_check_float_dtype(p->dtype));
+    if (hd_is_norm(p))
+        HD_TRY(hd_check_eps(p->eps));
     if (!hd_is_norm(p) && !isfinite(p->scale))
         return HD_FAIL(HEDDLE_INVALID, "scale is %g, but must be finite", p->scale);
     if (p->zero_masked_rows && p->operation != HEDDLE_SOFTMAX)
@@ -44,15 +34,12 @@ static heddle_status check(const heddle_rows_problem *p) {
     return check_sizes(p);
 }
 
-heddle_status hd_rows_import_problem(const heddle_rows_problem *theirs,
-                                     heddle_rows_problem *problem) {
-    if (!theirs)
-        return HD_FAIL(HEDDLE_INVALID, "problem is NULL");
+heddle_status hd_rows_import_problem(const void *theirs, void *ours) {
     heddle_rows_problem p = HEDDLE_ROWS_PROBLEM_INIT;
     HD_TRY(hd_import_struct("problem", &p, theirs));
     HD_TRY(check(&p));
 
-    memset(problem, 0, sizeof *problem);
+    heddle_rows_problem *problem = memset(ours, 0, sizeof *problem);
     problem->struct_size = sizeof *problem;
     problem->operation = p.operation;
     problem->pass = p.pass;

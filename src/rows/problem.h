@@ -5,8 +5,7 @@
 #include "heddle/rows.h"
 
 /* Problems that mean the same give equal bytes, so that one can be part of a cache key. */
-heddle_status hd_rows_import_problem(const heddle_rows_problem *theirs,
-                                     heddle_rows_problem *problem);
+heddle_status hd_rows_import_problem(const void *theirs, void *ours);
 
 static inline bool hd_is_norm(const heddle_rows_problem *problem) {
     return problem->operation == HEDDLE_LAYER_NORM || problem->operation == HEDDLE_RMS_NORM;

@@ -1,6 +1,7 @@
 /* Running a plan: checking the caller's buffers, and finding a workspace on the right device. */
 #include "rows/plan.h"
 #include "rows/problem.h"
+#include "tune/site.h"
 
 #include <string.h>
 
@@ -93,14 +94,6 @@ static heddle_status list_buffers(const heddle_rows_problem *p, const heddle_row
     return HEDDLE_OK;
 }
 
-/* An input that is exactly an output is no overlap: that output stands for it from here on. */
-static void allow_in_place(hd_buffer buffers[BUFFER_COUNT]) {
-    for (int input = SOURCE; input < WEIGHT; input++)
-        for (int output = RESULT; output < SOURCE; output++)
-            if (buffers[input].start && buffers[input].start == buffers[output].start)
-                buffers[input].bytes = 0;
-}
-
 /* Without rows the sums over them are 0, and there is nothing else to write. */
 static heddle_status clear_gradients(const hd_rows_job *job, size_t bytes) {
     void *const gradients[] = {job->tensors.dweight, job->tensors.dbias};
@@ -114,34 +107,6 @@ static heddle_status clear_gradients(const hd_rows_job *job, size_t bytes) {
     return HEDDLE_OK;
 }
 
-static heddle_status work(const heddle_rows_plan *plan, const hd_rows_job *job,
-                          const hd_buffer *buffers) {
-    return buffers[RESULT].bytes ? plan->solver->run(job)
-                                 : clear_gradients(job, buffers[DWEIGHT].bytes);
-}
-
-static heddle_status run_on_gpu(const heddle_rows_plan *plan, hd_rows_job job,
-                                const hd_buffer *buffers) {
-    hd_cuda_session session;
-    heddle_status status = hd_cuda_begin_run(&job.device->gpu, buffers, BUFFER_COUNT, job.context,
-                                             heddle_rows_plan_workspace_bytes(plan), &session);
-    job.session = &session;
-    job.workspace = session.workspace;
-    if (status == HEDDLE_OK)
-        status = work(plan, &job, buffers);
-    return hd_cuda_end(&session, status);
-}
-
-static heddle_status run_on_cpu(const heddle_rows_plan *plan, hd_rows_job job,
-                                const hd_buffer *buffers) {
-    hd_workspace workspace;
-    HD_TRY(hd_workspace_take(job.context, heddle_rows_plan_workspace_bytes(plan), &workspace));
-    job.workspace = workspace.memory;
-    const heddle_status status = work(plan, &job, buffers);
-    hd_workspace_give_back(&workspace);
-    return status;
-}
-
 static heddle_status run(const heddle_rows_plan *plan, const heddle_rows_args *args,
                          const heddle_context *context) {
     const heddle_rows_problem *problem = &plan->request.problem;
@@ -153,15 +118,22 @@ static heddle_status run(const heddle_rows_plan *plan, const heddle_rows_args *a
 
     hd_buffer buffers[BUFFER_COUNT];
     HD_TRY(list_buffers(problem, &given, buffers));
-    buffers[WORKSPACE] = hd_workspace_buffer(&resources, heddle_rows_plan_workspace_bytes(plan));
-    allow_in_place(buffers);
+    const size_t workspace_bytes = heddle_rows_plan_workspace_bytes(plan);
+    buffers[WORKSPACE] = hd_workspace_buffer(&resources, workspace_bytes);
+    hd_allow_in_place(&buffers[SOURCE], WEIGHT - SOURCE, &buffers[RESULT], SOURCE - RESULT);
     HD_TRY(hd_check_buffers(buffers, BUFFER_COUNT));
     if (!problem->width || (!buffers[RESULT].bytes && !given.dweight && !given.dbias))
         return HEDDLE_OK;
 
-    const hd_rows_job job = {problem, device, &plan->chosen, tensors_of(problem, &given),
-                             .context = &resources};
-    return device->on_gpu ? run_on_gpu(plan, job, buffers) : run_on_cpu(plan, job, buffers);
+    hd_site site;
+    heddle_status status =
+        hd_enter_site(device, &resources, buffers, BUFFER_COUNT, workspace_bytes, &site);
+    const hd_rows_job job = {problem,    device,         &plan->chosen, tensors_of(problem, &given),
+                             &resources, site.workspace, site.session};
+    if (status == HEDDLE_OK)
+        status = buffers[RESULT].bytes ? plan->solver->run(&job)
+                                       : clear_gradients(&job, buffers[DWEIGHT].bytes);
+    return hd_leave_site(&site, status);
 }
 
 heddle_status heddle_rows_run(const heddle_rows_plan *plan, const heddle_rows_args *args,

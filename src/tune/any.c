@@ -4,12 +4,8 @@
 
 #include <string.h>
 
-static heddle_rival *rivals_of(const hd_plan *plan) {
-    return (heddle_rival *)((const char *)plan + plan->operation->layout.rivals_at);
-}
-
 const heddle_rival *hd_chosen_rival(const hd_plan *plan) {
-    const heddle_rival *rival = rivals_of(plan);
+    const heddle_rival *rival = hd_rivals_of(plan);
     while (!rival->chosen)
         rival++;
     return rival;
@@ -27,7 +23,7 @@ void hd_offer(const hd_offers *offers, hd_plan *candidate, heddle_rival rival) {
     if (!hd_target_allows(target, rival.algorithm) ||
         rival.workspace_bytes > target->max_workspace_bytes)
         return;
-    heddle_rival *rivals = rivals_of(candidate);
+    heddle_rival *rivals = hd_rivals_of(candidate);
     for (size_t i = 0; i < candidate->operation->layout.most_rivals && rivals[i].algorithm; i++) {
         const bool chosen = strcmp(rivals[i].algorithm, rival.algorithm) == 0;
         if (chosen)

@@ -18,6 +18,10 @@ static inline const heddle_gpu *hd_gpu_of(const hd_plan *plan) {
     return plan->operation->layout.has_device && place->on_gpu ? &place->gpu : NULL;
 }
 
+static inline heddle_rival *hd_rivals_of(const hd_plan *plan) {
+    return (heddle_rival *)((const char *)plan + plan->operation->layout.rivals_at);
+}
+
 const heddle_rival *hd_chosen_rival(const hd_plan *plan);
 
 /* Its algorithm and its settings, such as "whole workers=2 stream=0". */

@@ -72,6 +72,7 @@ static heddle_status create(const hd_operation *operation, const void *problem,
     const hd_plan_layout *layout = &operation->layout;
     hd_any_request request;
     void *target = request.bytes + (layout->target_at - layout->request_at);
+    HD_REQUIRE(problem);
     HD_TRY(operation->import(problem, &request));
     HD_TRY(layout->has_device ? hd_device_from_options(theirs, target)
                               : hd_target_from_options(theirs, target));

@@ -78,6 +78,12 @@ struct hd_operation {
     /* Completes a plan that has only its request, as the cost model would have it. */
     heddle_status (*make)(hd_plan *plan);
 
+    /* Optional, for solvers.h: gives the plan the candidate of the device's solver `index`, and
+     * sets its rival. `wishes` are the operation's own, or NULL. Returns false past the last
+     * solver. */
+    bool (*propose)(hd_plan *plan, const hd_device *device, size_t index, const void *wishes,
+                    heddle_rival *rival);
+
     /* Calls hd_offer() with a changed copy of the plan for each candidate, its own included. */
     void (*offer)(const hd_plan *plan, const hd_offers *offers);
 

@@ -273,6 +273,8 @@ TEST(bad_problems_are_refused) {
     REFUSED(HEDDLE_INVALID, "batch is -1");
     p.batch = p.space = INT64_C(1) << 40;
     REFUSED(HEDDLE_UNSUPPORTED, "may have at most");
+    p.batch = 0;
+    REFUSED(HEDDLE_UNSUPPORTED, "may have at most");
     p.batch = p.space = 2;
     p.pass = HEDDLE_BATCH_NORM_FOLD;
     REFUSED(HEDDLE_INVALID, "fold needs 1");
