@@ -1,6 +1,7 @@
-# Every target installs what it lacks and says so, and writes only under build/.
+# Every target installs the packages that it lacks and says so, and builds under build/.
 #
 #   make                 the libraries and the command, in build/release
+#   make install         those, into PREFIX
 #   make run             checks and times the layers of NETWORK
 #   make test            the tests of the library, the command, Python and the examples
 #   make test-sanitized  those of the library and the command, under ASan and UBSan
@@ -12,6 +13,7 @@
 #   make bench           Heddle beside other libraries
 
 NETWORK ?= resnet18
+PREFIX ?= /usr/local
 PYTHON ?= python3
 
 BUILD_PACKAGES := gcc g++ libc6-dev cmake ninja-build pkg-config libhwloc-dev libjansson-dev
@@ -50,14 +52,17 @@ PYTEST := $(SIDE_BY_SIDE) $(VENV)/pytest --numprocesses=auto --maxprocesses=4 --
 export CCACHE_DIR := $(CURDIR)/build/cache/ccache
 CACHED := CMAKE_C_COMPILER_LAUNCHER=ccache
 
-.PHONY: all run test test-sanitized test-huge test-arm test-gpu lint format bench clean
+.PHONY: all install run test test-sanitized test-huge test-arm test-gpu lint format bench clean
 .PHONY: test-packages lint-packages arm-packages
 .NOTPARALLEL:
 
 all:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	$(call configure,release)
-	cmake --build build/release --target heddle heddle_cli
+	cmake --build build/release --target heddle heddle_static heddle_cli heddle_man_page
+
+install: all
+	cmake --install build/release --prefix "$(PREFIX)"
 
 run: all
 	build/release/heddle bench $(NETWORK)

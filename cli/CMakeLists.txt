@@ -1,14 +1,12 @@
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
-
 # Descriptors and built-in networks, which the benchmarks use too.
 add_library(heddle_layers STATIC descriptor.c networks.c)
 target_include_directories(heddle_layers PUBLIC ..)
-target_link_libraries(heddle_layers PUBLIC heddle_static)
+target_link_libraries(heddle_layers PUBLIC heddle_internal)
 
 # Operations on random tensors against the reference, which the tests use too.
 file(GLOB trials CONFIGURE_DEPENDS trial/*.c support/fail.c support/text.c)
 add_library(heddle_trials STATIC ${trials})
-target_link_libraries(heddle_trials PUBLIC heddle_static heddle_reference PRIVATE m)
+target_link_libraries(heddle_trials PUBLIC heddle_internal heddle_reference PRIVATE m)
 
 # All the rest but main(), which the fuzzers use too.
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
@@ -21,9 +19,3 @@ target_link_libraries(heddle_commands PRIVATE -l:libstdc++.so.6) # for its deman
 add_executable(heddle_cli main.c)
 set_target_properties(heddle_cli PROPERTIES OUTPUT_NAME heddle)
 target_link_libraries(heddle_cli PRIVATE heddle_commands)
-
-if(SKBUILD)
-  install(TARGETS heddle_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
-else()
-  install(TARGETS heddle_cli)
-endif()

@@ -1,15 +1,27 @@
-enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed)
+if(failed)
+  message(FATAL_ERROR " Heddle's build cannot find: nanobind.\n"
+                      " Install it with: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
-target_link_libraries(_core PRIVATE heddle_static)
+target_include_directories(_core PRIVATE ../include)
+# The archive's target would bring the compiler's OpenMP runtime. This must be PyTorch's: GCC's.
+add_dependencies(_core heddle_internal)
+target_link_libraries(_core PRIVATE $<TARGET_FILE:heddle_internal> -l:libgomp.so.1 PkgConfig::hwloc
+                      ${CMAKE_DL_LIBS})
 # Keeps this copy of the library apart from any libheddle.so in the process.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
-install(TARGETS _core DESTINATION heddle)
+
+# PyTorch's copy of the runtime goes before the system's, which may be too old for it, or missing.
+if(SKBUILD)
+  set_target_properties(_core heddle_cli PROPERTIES INSTALL_RPATH $ORIGIN/../torch/lib)
+  install(TARGETS _core heddle_cli DESTINATION heddle)
+  install(FILES _heddle_command.py DESTINATION .)
+endif()

@@ -1,5 +1,3 @@
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.0)
-
 # Files in a kernels/ folder are compiled once per instruction set, all others once.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 set(kernels ${sources})
@@ -23,7 +21,11 @@ endif()
 file(GLOB row_kernels CONFIGURE_DEPENDS rows/kernels/*.c)
 set_source_files_properties(${row_kernels} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno")
 
-function(add_objects name)
+# Whatever flags the builder brings: NaN keeps its meaning, and objcopy below gets real objects.
+add_compile_options(-fno-fast-math -fno-lto)
+
+set(objects)
+function(heddle_add_objects name)
   add_library(${name} OBJECT ${ARGN})
   target_include_directories(${name} PRIVATE . ../include)
   target_link_libraries(${name} PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc)
@@ -31,26 +33,35 @@ function(add_objects name)
 endfunction()
 
 include(cuda/images.cmake)
-add_objects(heddle_common ${sources} ${cuda_images})
+heddle_add_objects(heddle_common ${sources} ${cuda_images})
 foreach(isa ${instruction_sets})
-  add_objects(heddle_${isa} ${kernels})
+  heddle_add_objects(heddle_${isa} ${kernels})
   string(TOUPPER ${isa} upper)
   target_compile_definitions(heddle_${isa} PRIVATE HD_SIMD_${upper})
   target_compile_options(heddle_${isa} PRIVATE ${${isa}_flags})
 endforeach()
 
 add_library(heddle SHARED ${objects})
-add_library(heddle_static STATIC ${objects})
-set_target_properties(heddle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(heddle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# Heddle's own programs link this archive, in which the hd_ names are still visible.
+add_library(heddle_internal STATIC ${objects})
+
+# Users get it as one object with those names made local, so that none can collide with theirs.
+set(merged ${CMAKE_CURRENT_BINARY_DIR}/heddle$<CONFIG>.o)
+add_custom_command(OUTPUT ${merged} DEPENDS heddle_internal
+  COMMAND ${CMAKE_LINKER} -r -o ${merged} --whole-archive $<TARGET_FILE:heddle_internal>
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=hd_* ${merged} VERBATIM)
+add_library(heddle_static STATIC ${merged})
+target_link_libraries(heddle_static INTERFACE "$<INSTALL_INTERFACE:${static_link_flags}>")
+
+set(libraries OpenMP::OpenMP_C PkgConfig::hwloc m ${CMAKE_DL_LIBS})
+foreach(library heddle heddle_static heddle_internal)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE "$<BUILD_INTERFACE:${libraries}>")
+endforeach()
 foreach(library heddle heddle_static)
   add_library(heddle::${library} ALIAS ${library})
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME heddle
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME heddle LINKER_LANGUAGE C
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  target_include_directories(${library} PUBLIC ../include)
-  target_link_libraries(${library} PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc m ${CMAKE_DL_LIBS})
 endforeach()
-
-if(NOT SKBUILD)
-  install(TARGETS heddle heddle_static)
-  install(DIRECTORY ../include/heddle TYPE INCLUDE)
-endif()

@@ -1,9 +1,7 @@
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(heddle_test_support STATIC ${support})
 target_include_directories(heddle_test_support PUBLIC . ../src)
-target_link_libraries(heddle_test_support PUBLIC heddle_static heddle_reference PkgConfig::cmocka
+target_link_libraries(heddle_test_support PUBLIC heddle_internal heddle_reference PkgConfig::cmocka
                       PkgConfig::hwloc OpenMP::OpenMP_C m)
 
 add_custom_target(huge_tests)

@@ -40,10 +40,25 @@ static int team_size(const int *threads, int jobs) {
     return (int)hd_max(jobs, threads ? *threads : heddle_get_num_threads());
 }
 
+/* GCC's translation of `#pragma omp parallel`, which LLVM's and Intel's runtimes also provide.
+ * Clang would tie the pragma to those two, and the library could not share PyTorch's threads. */
+void GOMP_parallel(void (*member)(void *), void *argument, unsigned members, unsigned flags);
+
+typedef struct {
+    heddle_job *job;
+    void *argument;
+    int count;
+} team_jobs;
+
+static void do_share(void *argument) {
+    const team_jobs *jobs = argument;
+    for (int index = omp_get_thread_num(); index < jobs->count; index += omp_get_num_threads())
+        jobs->job(jobs->argument, index);
+}
+
 static void openmp_pool(void *threads, int count, heddle_job *job, void *argument) {
-#pragma omp parallel num_threads(team_size(threads, count))
-    for (int index = omp_get_thread_num(); index < count; index += omp_get_num_threads())
-        job(argument, index);
+    team_jobs jobs = {job, argument, count};
+    GOMP_parallel(do_share, &jobs, (unsigned)team_size(threads, count), 0);
 }
 
 void hd_default_pool(heddle_context *context, const int *threads) {
