@@ -1,5 +1,5 @@
 # Descriptors and built-in networks, which the benchmarks use too.
-add_library(heddle_layers STATIC descriptor.c networks.c)
+add_library(heddle_layers STATIC descriptor.c descriptor_keys.c networks.c)
 target_include_directories(heddle_layers PUBLIC ..)
 target_link_libraries(heddle_layers PUBLIC heddle_internal)
 

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,62 +35,23 @@ static const char *const keys[KEY_COUNT] = {
     "ow", "kw", "sw", "dw", "pw", "id", "od", "kd", "sd", "dd", "pd",
 };
 
+static const descriptor_keys conv_keys = {keys, KEY_COUNT, "a key such as mb, ic, ih or kh"};
+
 /* ---- Words ---- */
 
-/* The key that `text` begins with, or -1. */
-static int key_at(const char *text) {
-    for (int key = 0; key < KEY_COUNT; key++)
-        if (strncmp(text, keys[key], strlen(keys[key])) == 0)
-            return key;
-    return -1;
-}
-
 bool descriptor_resembles(const char *text) {
-    const int key = key_at(text);
+    const int key = descriptor_key_at(&conv_keys, text);
     return key >= 0 && isdigit((unsigned char)text[strlen(keys[key])]);
 }
 
-/* Reads keys and their numbers, and leaves `*text` at the name or the end. */
 static bool read_values(const char **text, int64_t *values, refusal *why) {
-    for (int key = 0; key < KEY_COUNT; key++)
-        values[key] = ABSENT;
-    while (*(*text += strspn(*text, "_")) && **text != 'n') {
-        const int key = key_at(*text);
-        if (key < 0)
-            return REFUSE(why, "expected a key such as mb, ic, ih or kh at '%.20s'", *text);
-        if (values[key] != ABSENT)
-            return REFUSE(why, "%s is given twice", keys[key]);
-        const char *number = *text + strlen(keys[key]);
-        const bool negative = *number == '-' && *keys[key] == 'p';
-        if (!isdigit((unsigned char)number[negative]))
-            return REFUSE(why, "%s must be followed by digits", keys[key]);
-        char *end = NULL;
-        values[key] = strtoll(number, &end, 10);
-        if (values[key] > HEDDLE_CONV_MAX_SIZE || values[key] < -HEDDLE_CONV_MAX_SIZE)
+    double numbers[KEY_COUNT];
+    if (!descriptor_read_keys(&conv_keys, text, numbers, why))
+        return false;
+    for (int key = 0; key < KEY_COUNT; key++) {
+        if (fabs(numbers[key]) > HEDDLE_CONV_MAX_SIZE)
             return REFUSE(why, "%s is past the limit of %" PRId64, keys[key], HEDDLE_CONV_MAX_SIZE);
-        *text = end;
-    }
-    return true;
-}
-
-/* `text` follows the n. A shell has usually taken its quotes. */
-static bool read_name(const char *text, conv_layer *layer, refusal *why) {
-    size_t length = strlen(text);
-    if (*text == '"') {
-        if (strchr(text + 1, '"') != text + length - 1)
-            return REFUSE(why, "a quoted name must end with a quote, and end the descriptor");
-        text++;
-        length -= 2;
-    }
-    if (length >= sizeof layer->name)
-        return REFUSE(why, "the name is longer than %zu bytes", sizeof layer->name - 1);
-    memcpy(layer->name, text, length);
-
-    char *star = strrchr(layer->name, '*'), *end = NULL;
-    const int64_t count = star ? strtoll(star + 1, &end, 10) : 0;
-    if (count > 0 && count <= HEDDLE_CONV_MAX_SIZE && !*end) {
-        layer->count = count;
-        *star = '\0';
+        values[key] = isnan(numbers[key]) ? ABSENT : (int64_t)numbers[key];
     }
     return true;
 }
@@ -160,13 +122,14 @@ static bool deduce_problem(const int64_t *values, heddle_conv_problem *problem, 
 
     int64_t height = 0, width = 0;
     return heddle_conv_output_size(problem, &height, &width) == HEDDLE_OK ||
-           REFUSE(why, "%s", heddle_error_message());
+           REFUSE(why, "%.1000s", heddle_error_message());
 }
 
 bool descriptor_parse(const char *text, conv_layer *layer, refusal *why) {
-    *layer = (conv_layer){.problem = HEDDLE_CONV_PROBLEM_INIT, .count = 1};
+    *layer = (conv_layer){.problem = HEDDLE_CONV_PROBLEM_INIT};
     int64_t values[KEY_COUNT];
-    return read_values(&text, values, why) && (!*text || read_name(text + 1, layer, why)) &&
+    return read_values(&text, values, why) &&
+           descriptor_read_name(text, layer->name, &layer->count, why) &&
            deduce_problem(values, &layer->problem, why);
 }
 

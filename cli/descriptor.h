@@ -3,13 +3,13 @@
 #ifndef CLI_DESCRIPTOR_H
 #define CLI_DESCRIPTOR_H
 
-#include "cli/refusal.h"
+#include "cli/descriptor_keys.h"
 #include "heddle/conv.h"
 
 typedef struct {
-    heddle_conv_problem problem; /* the shapes; all else is as in HEDDLE_CONV_PROBLEM_INIT */
-    char name[256];              /* empty if there is none */
-    int64_t count;               /* how often its network has it: 3 for n"name*3" */
+    heddle_conv_problem problem;      /* the shapes; all else is as in HEDDLE_CONV_PROBLEM_INIT */
+    char name[DESCRIPTOR_NAME_BYTES]; /* empty if there is none */
+    int64_t count;                    /* how often its network has it: 3 for n"name*3" */
 } conv_layer;
 
 /* Whether `text` begins as a descriptor does, with a key and a digit. */

@@ -1,4 +1,5 @@
-/* How a parser says why it refuses its input. Parsers never exit, so any program can call them. */
+/* How a parser says why it refuses its input. No text makes a parser exit, so that any program can
+ * call them. */
 #ifndef CLI_REFUSAL_H
 #define CLI_REFUSAL_H
 
@@ -6,7 +7,7 @@
 #include <stdio.h>
 
 typedef struct {
-    char reason[512];
+    char reason[1024];
 } refusal;
 
 /* Formats the reason, and has the value false. */

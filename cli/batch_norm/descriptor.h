@@ -2,9 +2,11 @@
 #ifndef CLI_BATCH_NORM_DESCRIPTOR_H
 #define CLI_BATCH_NORM_DESCRIPTOR_H
 
+#include "cli/refusal.h"
 #include "heddle/batch_norm.h"
 
-/* Sets the problem's sizes, and its eps if the text has one, or else ends the command. */
-void read_batch_norm_descriptor(const char *text, heddle_batch_norm_problem *problem);
+/* Sets the problem's sizes, and its eps if the text has one. */
+bool batch_norm_descriptor_parse(const char *text, heddle_batch_norm_problem *problem,
+                                 refusal *why);
 
 #endif

@@ -31,7 +31,9 @@ static void study_start(command_line *line, int argc, char **argv, study *t) {
     const operands rest = batch_norm_parse(line, argc, argv, s);
     if (rest.count != 1)
         fail(BATCH_NORM " needs one shape, such as mb16ic64ih56, but has %d", rest.count);
-    read_batch_norm_descriptor(rest.words[0], &s->problem);
+    refusal why;
+    if (!batch_norm_descriptor_parse(rest.words[0], &s->problem, &why))
+        fail("'%.60s' is no batch norm: %s", rest.words[0], why.reason);
     if (flag_given(line, "eps"))
         s->problem.eps = (float)s->eps;
     s->problem.dtype = (heddle_dtype)dtype;

@@ -152,9 +152,9 @@ static void report_logs(report *r, const request *q, const command_line *line, o
         snprintf(assumed, sizeof assumed, "sm_%d%d%s", gpu->major, gpu->minor, specific ? "a" : "");
     }
     if (!logs.count)
-        read_log("-", parse_target(assumed), found);
+        compiler_log_read("-", parse_target(assumed), found);
     for (int i = 0; i < logs.count; i++)
-        read_log(logs.words[i], parse_target(assumed), found);
+        compiler_log_read(logs.words[i], parse_target(assumed), found);
     report_catalog(r, found, q->filter, &q->choice, q->kernel);
 }
 

@@ -28,18 +28,18 @@ static bool parse_op(char *text, heddle_post_op *op) {
     return true;
 }
 
-post_op_chain post_ops_parse(const char *text) {
-    post_op_chain chain = {0};
+bool post_ops_parse(const char *text, post_op_chain *chain, refusal *why) {
+    *chain = (post_op_chain){0};
     char *copy = allocated(strdup(text)), *rest = NULL;
-    for (char *op = strtok_r(copy, ", ", &rest); op; op = strtok_r(NULL, ", ", &rest)) {
-        if (chain.count == HEDDLE_MAX_POST_OPS)
-            fail("--post-ops has more than the limit of %d", HEDDLE_MAX_POST_OPS);
-        if (!parse_op(op, &chain.ops[chain.count++]))
-            fail("--post-ops is '%s', but each must be relu[:SLOPE], clamp:LOW:HIGH or sum[:SCALE]",
-                 text);
+    bool good = true;
+    for (char *op = strtok_r(copy, ", ", &rest); op && good; op = strtok_r(NULL, ", ", &rest)) {
+        if (chain->count == HEDDLE_MAX_POST_OPS)
+            good = REFUSE(why, "they are more than the limit of %d", HEDDLE_MAX_POST_OPS);
+        else if (!parse_op(op, &chain->ops[chain->count++]))
+            good = REFUSE(why, "each must be relu[:SLOPE], clamp:LOW:HIGH or sum[:SCALE]");
     }
     free(copy);
-    return chain;
+    return good;
 }
 
 bool post_ops_read_addend(const heddle_conv_problem *problem) {

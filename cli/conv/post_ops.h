@@ -2,6 +2,7 @@
 #ifndef CLI_CONV_POST_OPS_H
 #define CLI_CONV_POST_OPS_H
 
+#include "cli/refusal.h"
 #include "heddle/conv.h"
 
 typedef struct {
@@ -9,8 +10,8 @@ typedef struct {
     int64_t count;
 } post_op_chain;
 
-/* Fails unless the text is a chain. An empty text is an empty chain. */
-post_op_chain post_ops_parse(const char *text);
+/* An empty text is an empty chain. */
+bool post_ops_parse(const char *text, post_op_chain *chain, refusal *why);
 
 bool post_ops_read_addend(const heddle_conv_problem *problem);
 

@@ -117,7 +117,9 @@ heddle_conv_problem conv_shapes(const conv_settings *settings) {
 /* ---- Planning ---- */
 
 static void read_post_ops(const flag *f, const char *text) {
-    *(post_op_chain *)f->target = post_ops_parse(text);
+    refusal why;
+    if (!post_ops_parse(text, f->target, &why))
+        fail("--post-ops is '%.200s', but %s", text, why.reason);
 }
 
 void conv_add_plan_flags(command_line *line, conv_settings *settings, const char *layout_help) {

@@ -1,18 +1,18 @@
 #include "cli/files/lines.h"
 
-#include "cli/support/fail.h"
-
+#include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
-line_reader lines_start(input *in) {
-    return (line_reader){in, .text = allocated(malloc(MAX_LINE_BYTES))};
+line_reader lines_start(input *in, refusal *why) {
+    return (line_reader){in, why, .text = allocated(malloc(MAX_LINE_BYTES))};
 }
 
 /* All that matters in a log is ASCII, so skipping zero bytes reads UTF-16 as well. */
 static int next_byte(line_reader *lines) {
     int byte = 0;
     while (!byte)
-        byte = input_byte(lines->in);
+        byte = ++lines->other_bytes > MAX_OTHER_BYTES ? EOF : input_byte(lines->in);
     return byte;
 }
 
@@ -27,7 +27,7 @@ static int skip_escape(line_reader *lines) {
     return byte >= ' ' ? next_byte(lines) : byte;
 }
 
-bool lines_next(line_reader *lines) {
+static bool read_line(line_reader *lines) {
     int byte = next_byte(lines);
     if (byte == '\n' && lines->after_return)
         byte = next_byte(lines);
@@ -53,10 +53,37 @@ bool lines_next(line_reader *lines) {
     }
     lines->text[length] = '\0';
     lines->after_return = byte == '\r';
-    lines->number += any;
     return any;
 }
 
-void lines_end(line_reader *lines) {
+bool lines_next(line_reader *lines) {
+    const bool any = !lines->refused && read_line(lines);
+    lines->number += any;
+    lines->other_lines += any;
+    if (lines->other_lines > MAX_OTHER_LINES || lines->other_bytes > MAX_OTHER_BYTES)
+        lines_refuse(lines, lines->number + !any,
+                     "text that is no part of a log has passed the limit of %d lines or %d MiB in "
+                     "a row; pick out the log's lines with grep",
+                     MAX_OTHER_LINES, MAX_OTHER_BYTES >> 20);
+    return any && !lines->refused;
+}
+
+void lines_recognize(line_reader *lines) {
+    lines->other_lines = lines->other_bytes = 0;
+}
+
+void lines_refuse(line_reader *lines, int64_t number, const char *format, ...) {
+    if (lines->refused)
+        return;
+    char reason[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    lines->refused = !REFUSE(lines->why, "%.400s:%" PRId64 ": %s", lines->in->name, number, reason);
+}
+
+bool lines_end(line_reader *lines) {
     free(lines->text);
+    return !lines->refused;
 }

@@ -12,11 +12,11 @@
 #include <sys/stat.h>
 
 #define MAGIC "\x93NUMPY"
-#define MACHINE_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 enum {
     MAGIC_BYTES = sizeof MAGIC - 1,
     VALUES_ALIGNMENT = 64,
+    GROWTH_DIGITS = 21, /* NumPy leaves room for so many in the first size, for those who append */
 };
 
 int64_t npy_count(const npy_shape *shape) {
@@ -36,7 +36,7 @@ bool npy_same_shape(const npy_shape *a, const npy_shape *b) {
 
 npy_array npy_zeros(const npy_shape *shape, heddle_dtype dtype) {
     const size_t bytes = (size_t)npy_count(shape) * heddle_dtype_bytes(dtype);
-    return (npy_array){*shape, dtype, allocate_floats((int64_t)((bytes + 3) / sizeof(float)))};
+    return (npy_array){*shape, dtype, memset(allocate_tensor((int64_t)bytes), 0, bytes)};
 }
 
 npy_shape_text npy_format_shape(const npy_shape *shape) {
@@ -73,9 +73,11 @@ static bool read_header(FILE *stream, npy_dtypes dtypes, npy_header *header, ref
         return false;
     if (length_bytes[2] || length_bytes[3])
         return REFUSE(why, "its header is longer than the limit of %d bytes", NPY_MAX_HEADER_BYTES);
-    char text[NPY_MAX_HEADER_BYTES + 1] = "";
-    return read_part(stream, "header is", text, length_bytes[0] | length_bytes[1] << 8, why) &&
-           npy_parse_header(text, dtypes, header, why);
+    const size_t length = length_bytes[0] | length_bytes[1] << 8;
+    char text[length + 1];
+    text[length] = '\0';
+    return read_part(stream, "header is", text, length, why) &&
+           npy_parse_header(text, length, dtypes, header, why);
 }
 
 /* Refuses a short file before memory is taken for all that it claims to hold. */
@@ -87,8 +89,8 @@ static bool check_length(FILE *stream, const npy_header *header, refusal *why) {
     const int64_t present =
         (file.st_size - ftello(stream)) / (int64_t)heddle_dtype_bytes(header->dtype);
     return present >= npy_count(shape) ||
-           REFUSE(why, "it ends after %" PRId64 " values, but its shape %s has %" PRId64, present,
-                  npy_format_shape(shape).text, npy_count(shape));
+           REFUSE(why, "it ends after %" PRId64 " values, but its shape %.400s has %" PRId64,
+                  present, npy_format_shape(shape).text, npy_count(shape));
 }
 
 static void swap_bytes(const npy_array *array) {
@@ -103,38 +105,53 @@ static void swap_bytes(const npy_array *array) {
     }
 }
 
-/* In Fortran order the first axis varies fastest, in C order the last. */
-static void change_to_c_order(npy_array *array) {
+/* In Fortran order the first axis varies fastest, in C order the last. So each value goes straight
+ * to its place, as an odometer counts through the axes from the first. */
+static bool read_fortran_order(FILE *stream, const npy_array *array, refusal *why) {
     const npy_shape *shape = &array->shape;
-    const int64_t count = npy_count(shape);
     const size_t size = heddle_dtype_bytes(array->dtype);
-    char *ordered = npy_zeros(shape, array->dtype).values;
-    for (int64_t from = 0; from < count; from++) {
-        int64_t to = 0, rest = from;
-        for (int axis = 0; axis < shape->rank; axis++) {
-            to = to * shape->size[axis] + rest % shape->size[axis];
-            rest /= shape->size[axis];
-        }
-        memcpy(ordered + (size_t)to * size, (char *)array->values + (size_t)from * size, size);
+    int64_t index[NPY_MAX_RANK] = {0}, stride[NPY_MAX_RANK], place = 0;
+    for (int64_t axis = shape->rank - 1, step = (int64_t)size; axis >= 0; axis--) {
+        stride[axis] = step;
+        step *= shape->size[axis];
     }
-    free(array->values);
-    array->values = ordered;
+    char chunk[BUFSIZ];
+    for (size_t left = npy_bytes(array), bytes = 0; left; left -= bytes) {
+        bytes = left < sizeof chunk ? left : sizeof chunk;
+        if (!read_part(stream, "values are", chunk, bytes, why))
+            return false;
+        for (const char *value = chunk; value < chunk + bytes; value += size) {
+            memcpy((char *)array->values + place, value, size);
+            for (int axis = 0; axis < shape->rank; axis++) {
+                place += stride[axis];
+                if (++index[axis] < shape->size[axis])
+                    break;
+                place -= index[axis] * stride[axis];
+                index[axis] = 0;
+            }
+        }
+    }
+    return true;
 }
 
+/* The memory is touched only as values arrive, since a pipe may hold fewer than it claims. */
 bool npy_read(FILE *stream, npy_dtypes dtypes, npy_array *array, refusal *why) {
     npy_header header;
     if (!read_header(stream, dtypes, &header, why) || !check_length(stream, &header, why))
         return false;
-    const npy_array read = npy_zeros(&header.shape, header.dtype);
-    if (!read_part(stream, "values are", read.values, npy_bytes(&read), why)) {
+    npy_array read = {header.shape, header.dtype, NULL};
+    if (!check_memory("it", (int64_t)npy_bytes(&read), why))
+        return false;
+    read.values = allocate_tensor((int64_t)npy_bytes(&read));
+    if (!(header.fortran_order
+              ? read_fortran_order(stream, &read, why)
+              : read_part(stream, "values are", read.values, npy_bytes(&read), why))) {
         free(read.values);
         return false;
     }
+    if (header.swapped)
+        swap_bytes(&read);
     *array = read;
-    if (header.big_endian != MACHINE_IS_BIG_ENDIAN)
-        swap_bytes(array);
-    if (header.fortran_order)
-        change_to_c_order(array);
     return true;
 }
 
@@ -143,12 +160,14 @@ bool npy_read(FILE *stream, npy_dtypes dtypes, npy_array *array, refusal *why) {
 void npy_write(FILE *stream, const void *array) {
     const npy_array *a = array;
     char header[sizeof(npy_shape_text) + 64];
-    const int used = sprintf(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': %s, }",
-                             MACHINE_IS_BIG_ENDIAN ? '>' : '<', npy_dtype_code(a->dtype),
-                             npy_format_shape(&a->shape).text);
-    /* Spaces and a newline pad the header up to the values. */
+    int used = sprintf(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': %s, }",
+                       heddle_dtype_bytes(a->dtype) == 1 ? '|' : NPY_OWN_BYTE_ORDER,
+                       npy_dtype_code(a->dtype), npy_format_shape(&a->shape).text);
+    if (a->shape.rank)
+        used += GROWTH_DIGITS - snprintf(NULL, 0, "%" PRId64, a->shape.size[0]);
+    /* At least one space, and a newline, pad the header up to the values. */
     const int start = MAGIC_BYTES + 4;
-    const int length = ((start + used) / VALUES_ALIGNMENT + 1) * VALUES_ALIGNMENT - start;
+    const int length = ((start + used + 1) / VALUES_ALIGNMENT + 1) * VALUES_ALIGNMENT - start;
     fprintf(stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xFF, length >> 8, length - 1, header);
     fwrite(a->values, 1, npy_bytes(a), stream);
 }

@@ -6,7 +6,7 @@
 #include "heddle/dtype.h"
 
 enum {
-    NPY_MAX_RANK = 8,
+    NPY_MAX_RANK = 64, /* as in NumPy */
     NPY_MAX_HEADER_BYTES = 65535,
 };
 

@@ -17,6 +17,7 @@ static bool scan_word(const char **text, const char *word) {
 }
 
 static bool scan_string(const char **text, char *string, size_t capacity) {
+    scan_word(text, "u"); /* Python 2 wrote Unicode so */
     if (!scan_word(text, "'") && !scan_word(text, "\""))
         return false;
     const char *end = strchr(*text, (*text)[-1]);
@@ -44,6 +45,20 @@ const char *npy_dtype_code(heddle_dtype dtype) {
                             "i2", "u2", "i4", "u4", "i8", "u8"}[dtype];
 }
 
+static const char *without_byte_order(const char *code) {
+    return code + (*code && strchr("<>|=", *code));
+}
+
+/* NumPy writes '<f4', but the format allows all that numpy.dtype() takes: 'f4', '<f', 'float32'.
+ * The letters and names of C's long are left out, as its size depends on who wrote the file. */
+static bool stands_for(const char *code, heddle_dtype dtype) {
+    if (!npy_dtype_code(dtype))
+        return false;
+    const char *kind = without_byte_order(code), letter[] = {"fe d?bBhHiIqQ"[dtype], '\0'};
+    return strcmp(kind, npy_dtype_code(dtype)) == 0 || strcmp(kind, letter) == 0 ||
+           strcmp(code, heddle_dtype_name(dtype)) == 0;
+}
+
 static const char *wanted(const npy_header *header) {
     return header->allowed == NPY_FLOAT32_ONLY ? "float32"
                                                : "bool, an integer, or a float of up to 64 bits";
@@ -54,24 +69,26 @@ static bool refuse_dtype(const char *code, const npy_header *header, refusal *wh
         ['f'] = "float", ['i'] = "int",        ['u'] = "uint",       ['c'] = "complex",
         ['b'] = "bool",  ['O'] = "object",     ['S'] = "bytes",      ['U'] = "str",
         ['V'] = "void",  ['M'] = "datetime64", ['m'] = "timedelta64"};
-    const char *kind = code + strspn(code, "<>|="), *name = names[(unsigned char)*kind];
+    const char *kind = without_byte_order(code), *name = names[(unsigned char)*kind];
+    if (!name || !(isdigit((unsigned char)kind[1]) || *kind == 'O'))
+        return REFUSE(why, "its dtype is '%s', but must be %s", code, wanted(header));
     char bits[8] = "";
-    if (*kind && strchr("fiuc", *kind))
+    if (strchr("fiuc", *kind))
         snprintf(bits, sizeof bits, "%d", 8 * (uint8_t)strtol(kind + 1, NULL, 10));
-    return REFUSE(why, "its dtype is %s%s ('%s'), but must be %s", name ? name : "unknown", bits,
-                  code, wanted(header));
+    return REFUSE(why, "its dtype is %s%s ('%s'), but must be %s", name, bits, code,
+                  wanted(header));
 }
 
 static bool read_dtype(const char **text, npy_header *header, refusal *why) {
     char code[32];
-    if (scan_word(text, "["))
+    if (scan_word(text, "[") || scan_word(text, "("))
         return REFUSE(why, "its dtype is structured, but must be %s", wanted(header));
     if (!scan_string(text, code, sizeof code))
         return false;
-    header->big_endian = *code == '>';
+    header->swapped = (*code == '<' || *code == '>') && *code != NPY_OWN_BYTE_ORDER;
     const heddle_dtype last = header->allowed == NPY_FLOAT32_ONLY ? HEDDLE_FLOAT32 : HEDDLE_UINT64;
-    for (header->dtype = 0; header->dtype <= last && *code && strchr("<>|", *code); header->dtype++)
-        if (npy_dtype_code(header->dtype) && strcmp(code + 1, npy_dtype_code(header->dtype)) == 0)
+    for (header->dtype = 0; header->dtype <= last; header->dtype++)
+        if (stands_for(code, header->dtype))
             return true;
     return refuse_dtype(code, header, why);
 }
@@ -96,7 +113,7 @@ static bool read_shape(const char **text, npy_header *header, refusal *why) {
             break;
     }
     if (bound > MAX_ELEMENTS)
-        return REFUSE(why, "its shape %s is past the limit of 2^44 elements",
+        return REFUSE(why, "its shape %.400s is past the limit of 2^44 elements",
                       npy_format_shape(shape).text);
     return scan_word(text, ")");
 }
@@ -112,9 +129,11 @@ enum {
     ENTRY_COUNT = sizeof entries / sizeof *entries
 };
 
-bool npy_parse_header(const char *text, npy_dtypes allowed, npy_header *header, refusal *why) {
+bool npy_parse_header(const char *text, size_t length, npy_dtypes allowed, npy_header *header,
+                      refusal *why) {
     *header = (npy_header){.allowed = allowed};
     *why = (refusal){"its header is no dictionary of descr, fortran_order and shape"};
+    const char *const end = text + length;
     bool seen[ENTRY_COUNT] = {false};
     if (!scan_word(&text, "{"))
         return false;
@@ -128,7 +147,10 @@ bool npy_parse_header(const char *text, npy_dtypes allowed, npy_header *header, 
         if (entry == ENTRY_COUNT || seen[entry] || !entries[entry].read(&text, header, why))
             return false;
         seen[entry] = true;
-        scan_word(&text, ",");
+        if (!scan_word(&text, ",") && count + 1 < ENTRY_COUNT)
+            return false;
     }
-    return scan_word(&text, "}");
+    /* Values behind the dictionary show that the header's length is wrong, and they are shifted. */
+    return scan_word(&text, "}") && scan_word(&text, "") &&
+           (text == end || REFUSE(why, "its header has more than blanks after its dictionary"));
 }

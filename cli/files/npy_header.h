@@ -6,17 +6,22 @@
 
 #include "cli/files/npy.h"
 
+#define NPY_OWN_BYTE_ORDER (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<')
+
 typedef struct {
     npy_dtypes allowed;
     npy_shape shape;
     heddle_dtype dtype;
-    bool big_endian, fortran_order;
+    bool swapped; /* its byte order is not this machine's */
+    bool fortran_order;
 } npy_header;
 
 /* Such as "f4"; NULL for bfloat16. */
 const char *npy_dtype_code(heddle_dtype dtype);
 
-/* Refuses a dtype that is not allowed, and shapes whose size in bytes might overflow. */
-bool npy_parse_header(const char *text, npy_dtypes allowed, npy_header *header, refusal *why);
+/* Refuses a dtype that is not allowed, and shapes whose size in bytes might overflow. A zero byte
+ * follows the text. */
+bool npy_parse_header(const char *text, size_t length, npy_dtypes allowed, npy_header *header,
+                      refusal *why);
 
 #endif

@@ -22,22 +22,26 @@ static const marker markers[] = {{"onednn_verbose,", &onednn_dialect},
                                  {"heddle_call |", &heddle_dialect}};
 
 /* Launchers and loggers put their own words before a line, and the lines of several processes can
- * run together. So markers count wherever they stand. */
+ * run together. So markers count wherever they stand. Each has one underscore, by which all are
+ * sought in one pass. */
 static char *find_marker(char *text, const marker **found) {
-    char *first = NULL;
-    for (size_t i = 0; i < sizeof markers / sizeof *markers; i++) {
-        char *place = strstr(text, markers[i].text);
-        if (place && (!first || place < first)) {
-            first = place;
-            *found = &markers[i];
+    for (char *bar = text; (bar = strchr(bar, '_')); bar++) {
+        for (const marker *m = markers; m < markers + sizeof markers / sizeof *markers; m++) {
+            const size_t before = strcspn(m->text, "_");
+            if ((size_t)(bar - text) >= before &&
+                strncmp(bar - before, m->text, strlen(m->text)) == 0) {
+                *found = m;
+                return bar - before;
+            }
         }
     }
-    return first;
+    return NULL;
 }
 
 bool log_resembles(const input *in) {
     input head = {.name = in->name, .head = in->head, .length = in->length};
-    line_reader lines = lines_start(&head);
+    refusal why;
+    line_reader lines = lines_start(&head, &why);
     const marker *m = NULL;
     bool found = false;
     while (!found && lines_next(&lines))
@@ -63,10 +67,7 @@ static logged_call *call_with_key(call_log *log, const dialect *d, char *key, re
         free(added);
         return NULL;
     }
-    if (log->count == MAX_LOGGED_CALLS)
-        fail("the log has more different calls than the limit of %d", MAX_LOGGED_CALLS);
-    if (!log->calls)
-        log->calls = allocated(calloc(MAX_LOGGED_CALLS, sizeof(logged_call *)));
+    log->calls = allocated(reallocarray(log->calls, (size_t)log->count + 1, sizeof(logged_call *)));
     allocated(tsearch(added, &log->tree, compare_keys));
     return log->calls[log->count++] = added;
 }
@@ -88,34 +89,52 @@ static line_kind add_line(call_log *log, const dialect *d, char *text, refusal *
 
 static void warn_of_line(call_log *log, const line_reader *lines, const refusal *why) {
     char message[2048];
-    snprintf(message, sizeof message, "%.1000s:%" PRId64 ": the line is left out: %s",
+    snprintf(message, sizeof message, "%.900s:%" PRId64 ": the line is left out: %s",
              lines->in->name, lines->number, why->reason);
     if (log->damaged_lines++ < MOST_WARNINGS)
         warn(message);
 }
 
-void log_read(call_log *log, input *in) {
-    line_reader lines = lines_start(in);
+/* Returns whether the line has a call. */
+static bool read_line(call_log *log, line_reader *lines) {
     bool any = false;
-    while (lines_next(&lines)) {
-        const marker *m = NULL, *next = NULL;
-        for (char *place = find_marker(lines.text, &m); place; m = next) {
-            char *text = place + strlen(m->text);
-            place = find_marker(text, &next);
-            if (place)
-                *place = '\0';
-            refusal why;
-            const line_kind kind = add_line(log, m->dialect, text, &why);
-            if (kind == LINE_DAMAGED)
-                warn_of_line(log, &lines, &why);
-            any |= kind == LINE_OF_CALL;
-        }
+    const marker *m = NULL;
+    for (char *place = find_marker(lines->text, &m); place && log->count <= MAX_LOGGED_CALLS;) {
+        const dialect *d = m->dialect;
+        char *text = place + strlen(m->text);
+        place = find_marker(text, &m);
+        if (place)
+            *place = '\0';
+        refusal why;
+        const line_kind kind = add_line(log, d, text, &why);
+        if (kind == LINE_DAMAGED)
+            warn_of_line(log, lines, &why);
+        else
+            lines_recognize(lines);
+        any |= kind == LINE_OF_CALL;
     }
-    if (!any)
-        fail("%s is a log, but has no call: run the program with ONEDNN_VERBOSE=1 or "
-             "HEDDLE_VERBOSE=1, and keep both its stdout and its stderr",
-             in->name);
-    lines_end(&lines);
+    if (log->count > MAX_LOGGED_CALLS)
+        lines_refuse(lines, lines->number, "there are more different calls than the limit of %d",
+                     MAX_LOGGED_CALLS);
+    return any;
+}
+
+bool log_parse(call_log *log, input *in, refusal *why) {
+    line_reader lines = lines_start(in, why);
+    bool any = false;
+    while (lines_next(&lines))
+        any |= read_line(log, &lines);
+    return lines_end(&lines) &&
+           (any || REFUSE(why,
+                          "%.400s is a log, but has no call: run the program with ONEDNN_VERBOSE=1 "
+                          "or HEDDLE_VERBOSE=1, and keep both its stdout and its stderr",
+                          in->name));
+}
+
+void log_read(call_log *log, input *in) {
+    refusal why;
+    if (!log_parse(log, in, &why))
+        fail("%s", why.reason);
 }
 
 static void free_call(void *logged) {

@@ -38,8 +38,11 @@ typedef struct {
 /* Whether any line in the input's head is one of either library's. */
 bool log_resembles(const input *in);
 
-/* Adds the rest of the input to a log that starts zeroed. Fails if there is no call in it, and
+/* Adds the rest of the input to a log that starts zeroed. Refuses if there is no call in it, and
  * warns of lines that it cannot read. */
+bool log_parse(call_log *log, input *in, refusal *why);
+
+/* The same, or fails. */
 void log_read(call_log *log, input *in);
 
 void log_free(call_log *log);

@@ -1,4 +1,5 @@
 /* From oneDNN's primitives to Heddle's calls. */
+#include "cli/batch_norm/descriptor.h"
 #include "cli/descriptor.h"
 #include "cli/logs/onednn.h"
 
@@ -21,8 +22,9 @@ typedef struct {
  */
 static void add_tensor(char *text, tensor_traits *traits) {
     const char *layout = strstr(text, ":blocked:");
-    const char *name = strsep(&text, ":"), *dtype = strrchr(name, '_');
-    if (!dtype++ || !(strpbrk(dtype, "0123456789") || is(dtype, "undef")))
+    const char *name = strsep(&text, ":"), *suffix = strrchr(name, '_');
+    const char *dtype = suffix ? suffix + 1 : "";
+    if (!strpbrk(dtype, "0123456789") && !is(dtype, "undef"))
         dtype = text ? strsep(&text, ":") : "unknown";
     if (is(dtype, "undef"))
         return;
@@ -128,24 +130,6 @@ static bool translate_conv(const onednn_fields *f, const tensor_traits *traits, 
     return read_post_ops(f->attributes, p->post_ops, &p->post_op_count, why);
 }
 
-/* Such as "mb2ic32id4ih14iw14", where any of the last three may be absent. */
-static bool read_norm_sizes(const char *text, heddle_batch_norm_problem *p, refusal *why) {
-    static const char *const keys[] = {"mb", "ic", "id", "ih", "iw"};
-    int64_t *const sizes[] = {&p->batch, &p->channels, &p->space, &p->space, &p->space};
-    p->channels = 1;
-    const char *rest = text;
-    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
-        rest += strspn(rest, "_");
-        const bool present = strncmp(rest, keys[i], 2) == 0 && isdigit((unsigned char)rest[2]);
-        char *end = NULL;
-        if (present ? __builtin_mul_overflow(*sizes[i], strtoll(rest + 2, &end, 10), sizes[i])
-                    : i < 2)
-            return REFUSE(why, "'%.60s' is no shape of a batch norm", text);
-        rest = present ? end : rest;
-    }
-    return !*rest || REFUSE(why, "'%.60s' is no shape of a batch norm", text);
-}
-
 /* The flags are G for given statistics, R for a ReLU, and A for an addend and a ReLU. */
 static bool translate_norm(const onednn_fields *f, const tensor_traits *traits, call *c,
                            refusal *why) {
@@ -171,7 +155,7 @@ static bool translate_norm(const onednn_fields *f, const tensor_traits *traits, 
         return REFUSE(why, "Heddle's batch norm has no post-op but a plain ReLU");
     p->relu = count || strpbrk(flags, "RA");
     c->adds = strchr(flags, 'A');
-    return read_norm_sizes(f->problem, p, why);
+    return batch_norm_descriptor_parse(f->problem, p, why);
 }
 
 bool onednn_is_comparable(const char *primitive) {

@@ -30,6 +30,7 @@ static void append(catalog *c, const build *found) {
     *copy = *found;
     copy->symbol = allocated(strdup(found->symbol));
     copy->name = demangle(found->symbol);
+    c->name_bytes += strlen(copy->symbol) + strlen(copy->name);
     build **latest = allocated(tsearch(copy, &c->by_symbol, compare_symbols));
     copy->earlier = *latest == copy ? NULL : *latest;
     *latest = copy;
@@ -56,26 +57,34 @@ static void merge(build *kept, const build *other) {
     keep_larger(&kept->spill_load_bytes, other->spill_load_bytes);
 }
 
-void catalog_add(catalog *c, const build *found) {
+bool catalog_add(catalog *c, const build *found, refusal *why) {
+    int namesakes = 0;
     for (build *known = catalog_find(c, found->symbol); known; known = known->earlier) {
         if (same_target(known, found) && known->registers == found->registers &&
             known->static_shared_bytes == found->static_shared_bytes) {
             merge(known, found);
-            return;
+            return true;
         }
+        namesakes++;
     }
+    if (namesakes == MAX_BUILDS_OF_SYMBOL)
+        return REFUSE(why, "%.200s has more different builds than the limit of %d", found->symbol,
+                      MAX_BUILDS_OF_SYMBOL);
+    if (c->count == MAX_BUILDS)
+        return REFUSE(why, "there are more different kernels than the limit of %d", MAX_BUILDS);
     append(c, found);
+    return c->name_bytes <= MAX_NAME_BYTES ||
+           REFUSE(why, "the kernels' names are past the limit of %d MiB", MAX_NAME_BYTES >> 20);
 }
 
-void catalog_add_linked(catalog *c, const build *found) {
+void catalog_link(catalog *c, const build *found) {
     for (build *known = catalog_find(c, found->symbol); known; known = known->earlier) {
         if (same_target(known, found)) {
             known->registers = found->registers;
             known->static_shared_bytes = found->static_shared_bytes;
-            break;
+            return;
         }
     }
-    catalog_add(c, found);
 }
 
 void catalog_free(catalog *c) {

@@ -2,12 +2,17 @@
 #ifndef CLI_OCCUPANCY_CATALOG_H
 #define CLI_OCCUPANCY_CATALOG_H
 
-#include <stdbool.h>
+#include "cli/refusal.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
-    NOT_REPORTED = -1
+    NOT_REPORTED = -1,
+
+    MAX_BUILDS = 100000,
+    MAX_BUILDS_OF_SYMBOL = 1000,
+    MAX_NAME_BYTES = 128 << 20, /* of all symbols and names together */
 };
 
 /* What code is compiled for, such as sm_90a. */
@@ -30,16 +35,16 @@ typedef struct build {
 
 typedef struct {
     build **builds; /* in the order of their first mention */
-    size_t count, capacity;
+    size_t count, capacity, name_bytes;
     void *by_symbol; /* a tsearch() tree of each symbol's latest build */
 } catalog;
 
 /* Copies `found`, unless it repeats a known build: a template has one in every file that uses it.
  */
-void catalog_add(catalog *c, const build *found);
+bool catalog_add(catalog *c, const build *found, refusal *why);
 
-/* Likewise for the linker's figures, which replace those that the compiler gave. */
-void catalog_add_linked(catalog *c, const build *found);
+/* Puts the linker's figures in the place of those that the compiler gave, if it has. */
+void catalog_link(catalog *c, const build *found);
 
 /* The latest build of a symbol, or NULL. `earlier` leads to the others. */
 build *catalog_find(const catalog *c, const char *symbol);

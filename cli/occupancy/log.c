@@ -16,14 +16,13 @@
 #include "cli/occupancy/log.h"
 
 #include "cli/files/lines.h"
-#include "cli/support/fail.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define CUT_OR_WRAPPED "the line is cut short or wrapped"
 #define MIXED_OR_CUT                                                                               \
     "the log is cut short, or parallel jobs' lines are mixed (Ninja and make -O keep them apart)"
 
@@ -52,8 +51,8 @@ typedef struct {
 
 /* ---- Parts of a line ---- */
 
-static _Noreturn void reject(const reader *r, const char *why) {
-    fail("%s, line %" PRId64 ": %s", r->lines.in->name, r->lines.number, why);
+static void reject(reader *r, const char *why) {
+    lines_refuse(&r->lines, r->lines.number, "%s", why);
 }
 
 static const char *after(const char *text, const char *words) {
@@ -67,19 +66,21 @@ static void keep(char **kept, const char *start, const char *end) {
 }
 
 /* Reads a number, or a sum such as the "28+16" of old versions. */
-static int64_t figure_at(const reader *r, const char *text) {
+static int64_t figure_at(reader *r, const char *text) {
     int64_t sum = 0;
     do {
         const size_t digits = strspn(text, DIGITS);
-        if (digits < 1 || digits > 9)
+        if (digits < 1 || digits > 9) {
             reject(r, "a figure is missing, or has more than 9 digits");
+            return 0;
+        }
         sum += strtoll(text, NULL, 10);
         text += digits;
     } while (*text++ == '+');
     return sum;
 }
 
-static int64_t figure_before(const reader *r, const char *words, int64_t otherwise) {
+static int64_t figure_before(reader *r, const char *words, int64_t otherwise) {
     const char *start = strstr(r->lines.text, words);
     if (!start)
         return otherwise;
@@ -88,7 +89,7 @@ static int64_t figure_before(const reader *r, const char *words, int64_t otherwi
     return figure_at(r, start);
 }
 
-static int64_t figure_after(const reader *r, const char *words) {
+static int64_t figure_after(reader *r, const char *words) {
     const char *start = after(r->lines.text, words);
     return figure_at(r, start ? start : "");
 }
@@ -113,7 +114,7 @@ static job *job_of_line(reader *r) {
     return &r->jobs[strtoul(start, NULL, 10) % MAX_JOBS];
 }
 
-static target or_assumed(const reader *r, target named) {
+static target or_assumed(reader *r, target named) {
     if (!*named.name && !*r->assumed.name)
         reject(r, "the log does not say what this kernel was compiled for; give one --arch");
     return *named.name ? named : r->assumed;
@@ -129,20 +130,29 @@ static void infer_spills(build *kernel) {
     kernel->spill_store_bytes = kernel->spill_load_bytes = kernel->stack_bytes ? NOT_REPORTED : 0;
 }
 
+static void add(reader *r, const build *found) {
+    refusal why;
+    if (!catalog_add(r->found, found, &why))
+        reject(r, why.reason);
+}
+
 /* ---- ptxas and nvlink ---- */
 
-static void require_finished(const reader *r, const job *j) {
+static void require_finished(reader *r, const job *j) {
     if (j->kernel.symbol)
-        fail("%s, line %" PRId64 ": no register count follows for the kernel %.200s: " MIXED_OR_CUT,
-             r->lines.in->name, j->kernel_line, j->kernel.symbol);
+        lines_refuse(&r->lines, j->kernel_line,
+                     "no register count follows for the kernel %.200s: " MIXED_OR_CUT,
+                     j->kernel.symbol);
 }
 
 /* `name` follows an opening quote. */
 static void begin_kernel(reader *r, job *j, const char *name) {
     const char *end = strchr(name, '\'');
     if (!end || (after(end, "' for") && !after(after(end, "' for '"), "'")))
-        reject(r, "the line is cut short or wrapped");
+        reject(r, CUT_OR_WRAPPED);
     require_finished(r, j);
+    if (r->lines.refused)
+        return;
     j->kernel = (build){.is_kernel = true,
                         .target = parse_target(strstr(end, "sm_")),
                         .spill_store_bytes = NOT_REPORTED,
@@ -152,8 +162,10 @@ static void begin_kernel(reader *r, job *j, const char *name) {
 }
 
 static void read_frame(reader *r, job *j) {
-    if (j->awaited_frames > 1 || (!j->awaited_frames && !j->kernel.symbol))
+    if (j->awaited_frames > 1 || (!j->awaited_frames && !j->kernel.symbol)) {
         reject(r, "it is unclear whose stack frame this is: " MIXED_OR_CUT);
+        return;
+    }
     const bool of_kernel =
         j->kernel.symbol && (!j->awaited_frames || strcmp(j->function, j->kernel.symbol) == 0);
     build other = {.symbol = j->function}, *owner = of_kernel ? &j->kernel : &other;
@@ -161,7 +173,7 @@ static void read_frame(reader *r, job *j) {
     owner->spill_store_bytes = figure_before(r, " bytes spill stores", NOT_REPORTED);
     owner->spill_load_bytes = figure_before(r, " bytes spill loads", NOT_REPORTED);
     if (build_spills(&other))
-        catalog_add(r->found, &other);
+        add(r, &other);
     j->awaited_frames = 0;
 }
 
@@ -178,10 +190,12 @@ static bool is_cut_short(const char *text) {
 
 static void finish_kernel(reader *r, job *j, bool linked) {
     build *kernel = &j->kernel;
-    if (!kernel->symbol)
+    if (!kernel->symbol) {
         reject(r, "this register count follows no kernel's name: " MIXED_OR_CUT);
+        return;
+    }
     if (is_cut_short(r->lines.text))
-        reject(r, "the line is cut short or wrapped");
+        reject(r, CUT_OR_WRAPPED);
     kernel->registers = figure_before(r, " registers", 0);
     kernel->barriers = figure_before(r, " barriers", NOT_REPORTED);
     kernel->static_shared_bytes = figure_before(r, " bytes smem", 0);
@@ -194,11 +208,11 @@ static void finish_kernel(reader *r, job *j, bool linked) {
             kernel->static_shared_bytes = without_reserve(kernel->static_shared_bytes);
         kernel->stack_bytes = figure_before(r, " stack,", 0) + figure_before(r, " bytes lmem", 0);
         infer_spills(kernel);
-        catalog_add_linked(r->found, kernel);
+        catalog_link(r->found, kernel);
     } else {
         kernel->target = or_assumed(r, kernel->target);
-        catalog_add(r->found, kernel);
     }
+    add(r, kernel);
     keep(&kernel->symbol, NULL, NULL);
 }
 
@@ -210,8 +224,10 @@ static bool counts_registers(const char *message) {
 /* ---- cuobjdump ---- */
 
 static void read_dumped_figures(reader *r, job *j) {
-    if (!j->dumped)
+    if (!j->dumped) {
         reject(r, "these figures follow no function's name: " MIXED_OR_CUT);
+        return;
+    }
     build kernel = {
         .symbol = j->dumped,
         .target = or_assumed(r, j->dump_target),
@@ -222,16 +238,17 @@ static void read_dumped_figures(reader *r, job *j) {
         .barriers = NOT_REPORTED,
     };
     if (!kernel.is_kernel && !strstr(r->lines.text, "TEXTURE:"))
-        reject(r, "the line is cut short or wrapped");
+        reject(r, CUT_OR_WRAPPED);
     if (kernel.target.major >= 9)
         kernel.static_shared_bytes = without_reserve(kernel.static_shared_bytes);
     infer_spills(&kernel);
     if (kernel.is_kernel)
-        catalog_add(r->found, &kernel);
+        add(r, &kernel);
     keep(&j->dumped, NULL, NULL);
 }
 
-static void read_dump_line(reader *r, job *j) {
+/* Returns whether it is one of cuobjdump's. */
+static bool read_dump_line(reader *r, job *j) {
     const char *text = r->lines.text, *name = after(text, "Function "), *end = strrchr(text, ':');
     if (after(after(text, "REG:"), " STACK:"))
         read_dumped_figures(r, j);
@@ -241,6 +258,9 @@ static void read_dump_line(reader *r, job *j) {
         j->in_ptx = !strstr(text, "Fatbin elf");
     else if (strstr(text, "arch = sm_"))
         j->dump_target = parse_target(j->in_ptx ? NULL : after(text, "arch = "));
+    else
+        return false;
+    return true;
 }
 
 /* ---- The whole log ---- */
@@ -263,21 +283,29 @@ static void read_line(reader *r) {
         read_frame(r, j);
     } else if ((compiler || linker) && counts_registers(text)) {
         finish_kernel(r, j, linker);
-    } else if (!compiler && !linker) {
-        read_dump_line(r, j);
+    } else if (!compiler && !linker && !read_dump_line(r, j)) {
+        return;
     }
+    lines_recognize(&r->lines);
 }
 
-void read_log(const char *path, target assumed, catalog *found) {
-    input in = input_open(path, 0);
-    reader r = {.lines = lines_start(&in), .assumed = assumed, .found = found};
+bool compiler_log_parse(input *in, target assumed, catalog *found, refusal *why) {
+    reader r = {.lines = lines_start(in, why), .assumed = assumed, .found = found};
     while (lines_next(&r.lines))
         read_line(&r);
     for (job *j = r.jobs; j < r.jobs + MAX_JOBS; j++) {
         require_finished(&r, j);
+        free(j->kernel.symbol);
         free(j->function);
         free(j->dumped);
     }
-    lines_end(&r.lines);
+    return lines_end(&r.lines);
+}
+
+void compiler_log_read(const char *path, target assumed, catalog *found) {
+    input in = input_open(path, 0);
+    refusal why;
+    if (!compiler_log_parse(&in, assumed, found, &why))
+        fail("%s", why.reason);
     input_close(&in);
 }

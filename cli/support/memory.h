@@ -2,15 +2,18 @@
 #ifndef CLI_SUPPORT_MEMORY_H
 #define CLI_SUPPORT_MEMORY_H
 
+#include "cli/refusal.h"
 #include "cli/support/fail.h"
 
+/* All three ask whether this process can have so much. An allocation might succeed regardless, and
+ * the kernel end the process once the pages are touched. */
 bool memory_suffices(int64_t bytes);
-
-/* Fails if `purpose` needs more than the machine has. An allocation might succeed, and the kernel
- * end the process once the pages are touched. */
+bool check_memory(const char *purpose, int64_t bytes, refusal *why);
 void require_memory(const char *purpose, int64_t bytes);
 
-/* Zeros, to free, on a cache line's boundary. `count` may be 0. */
+/* To free, on a cache line's boundary, and perhaps empty. The first is untouched, the second zeros.
+ */
+void *allocate_tensor(int64_t bytes);
 float *allocate_floats(int64_t count);
 
 #endif

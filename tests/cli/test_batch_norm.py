@@ -56,7 +56,7 @@ def test_plan_shows_what_balance_saves(cli):
         ("plan batch-norm mb2ic3ic4", "ic is given twice"),
         ("plan batch-norm mb0ic3", "mb is 0"),
         ("plan batch-norm mb2ic3eps-1", "eps must be followed by digits"),
-        ("plan batch-norm mb99999999999999999999ic3", "more than 1099511627776 elements"),
+        ("plan batch-norm mb99999999999999999999ic3", "limit of 2^40 elements"),
         ("check batch-norm mb1ic3", "more than one value per channel"),
         ("run batch-norm --pass backward --input x --output y", "backward needs --gradient"),
         ("run batch-norm --input x --output y --running-mean m", "go together"),

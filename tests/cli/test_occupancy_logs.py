@@ -150,7 +150,7 @@ def test_parallel_jobs_are_told_apart_or_refused(cli, read):
     a, b = entry("a"), entry("b", spills=8, used="64 registers")
     assert read(shuffled(prefixed("1>", a), prefixed("2>", b))) == read(a + b)
     message = cli.refusal(*COMMAND, input=shuffled(prefixed("", a), prefixed("", b)))
-    assert "line 1: no register count follows for the kernel a" in message
+    assert "input:1: no register count follows for the kernel a" in message
     assert "make -O" in message
 
 
@@ -202,12 +202,12 @@ def test_names_stay_text(cli, tmp_path):
 BAD_LOGS = {
     "empty": ("", [], "nvcc --resource-usage"),
     "no kernel": ("make: Nothing to be done\n", [], "cuobjdump -res-usage"),
-    "no end": (entry().rpartition("ptxas")[0], [], "line 1: no register count follows"),
-    "no start": ("".join(entry().splitlines(True)[1:]), [], "line 3: this register count"),
-    "wrapped name": (entry("a\nb"), [], "line 1: the line is cut short or wrapped"),
-    "wrapped figures": (entry(used="8 registers, 4224 bytes\nsmem"), [], "line 4: the line is cut"),
-    "huge figure": (entry(used="9" * 30 + " registers"), [], "line 4: a figure"),
-    "negative figure": (entry(used="-8 registers"), [], "line 4: a figure"),
+    "no end": (entry().rpartition("ptxas")[0], [], "input:1: no register count follows"),
+    "no start": ("".join(entry().splitlines(True)[1:]), [], "input:3: this register count"),
+    "wrapped name": (entry("a\nb"), [], "input:1: the line is cut short or wrapped"),
+    "wrapped figures": (entry(used="8 registers, 4224 bytes\nsmem"), [], "input:4: the line is cut"),
+    "huge figure": (entry(used="9" * 30 + " registers"), [], "input:4: a figure"),
+    "negative figure": (entry(used="-8 registers"), [], "input:4: a figure"),
     "absurd figure": (entry(used="5000 registers"), [], "k: registers is 5000"),
     "unknown target": (entry(arch="sm_130"), [], "code for sm_130"),
     "other chip": (entry(arch="sm_100a"), ["--arch", "10.3"], "no code that runs on sm_103"),

@@ -116,7 +116,7 @@ def test_a_damaged_line_is_named_and_left_out(cli):
         (CONV.replace("mb2_", "mb" + "9" * 30), "past the limit"),
         (CONV.replace(",,", ",attr-post-ops:binary_add:f32:2,"), "binary_add"),
         (NORM.replace("f32", "s8"), "in s8"),
-        (NORM.replace("ih14", "ih" + "9" * 30), "no shape"),
+        (NORM.replace("ih14", "ih" + "9" * 30), "past the limit"),
         (NORM.replace("mb2ic32ih14iw14", "mb1ic32"), "value"),
     ],
     ids=range(8),

@@ -129,7 +129,7 @@ BAD_FILES = {
     "structured": saved(np.zeros(3, [("a", "f4")])),
     "shape (4, 7, 9), but must have 4 axes": saved(X[0]),
     "shape (), but": saved(np.array(1, np.float32)),
-    "limit of 8": saved(np.zeros([1] * 9, np.float32)),
+    "limit of 64": with_header(SHAPED % str((1,) * 65)),
     "limit of 2^44": with_header(SHAPED % f"(0, {2**40}, {2**70})"),
     "an axis past the limit": with_header(SHAPED % f"(0, {2**40}, 1, 1)"),
     "ends after 504 values": with_header(SHAPED % "(1024, 1024, 1024, 1024)"),
@@ -181,7 +181,7 @@ def test_bad_calls_change_no_file(cli, call, causes):
 
 def test_a_write_that_fails_midway_leaves_the_old_file(cli):
     def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))  # libomp writes 1 KiB of its own
 
     assert_refused(cli, FORWARD, "File too large", preexec_fn=limit_file_size)
 
