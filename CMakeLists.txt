@@ -46,8 +46,14 @@ else()
   add_compile_options(-w $<$<CONFIG:>:-O3>)
 endif()
 if(HEDDLE_SANITIZE)
+  add_compile_definitions(HD_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+endif()
+# What the fuzzers steer by, in all but the kernels.
+set(fuzz_coverage)
+if(HEDDLE_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL Clang)
+  set(fuzz_coverage -fsanitize=fuzzer-no-link)
 endif()
 
 # What a program that links the installed libheddle.a needs, whatever its language and compiler.

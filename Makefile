@@ -4,7 +4,8 @@
 #   make install         those, into PREFIX
 #   make run             checks and times the layers of NETWORK
 #   make test            the tests of the library, the command, Python and the examples
-#   make test-sanitized  those of the library and the command, under ASan and UBSan
+#   make test-sanitized  those of the library and the command, built by Clang with ASan and UBSan
+#   make fuzz            each fuzzer for ten minutes, on that build
 #   make test-huge       the cases of several gigabytes, and the exhaustive ones
 #   make test-arm        those of the CPU's kernels, built for 64-bit Arm and run under qemu
 #   make test-gpu        make test on a GPU, and its kernels under compute-sanitizer
@@ -18,6 +19,7 @@ PYTHON ?= python3
 
 BUILD_PACKAGES := gcc g++ libc6-dev cmake ninja-build pkg-config libhwloc-dev libjansson-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) ccache libcmocka-dev python3-dev python3-venv
+SANITIZED_PACKAGES := $(TEST_PACKAGES) clang libclang-rt-dev libomp-dev llvm
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev libdnnl-dev git
 ARM_PACKAGES := $(BUILD_PACKAGES) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
@@ -53,7 +55,7 @@ export CCACHE_DIR := $(CURDIR)/build/cache/ccache
 CACHED := CMAKE_C_COMPILER_LAUNCHER=ccache
 
 .PHONY: all install run test test-sanitized test-huge test-arm test-gpu lint format bench clean
-.PHONY: test-packages lint-packages arm-packages
+.PHONY: sanitized fuzz sanitized-packages test-packages lint-packages arm-packages
 .NOTPARALLEL:
 
 all:
@@ -76,13 +78,18 @@ test: test-packages build/venv/test.installed
 	    -Ccmake.define.CMAKE_C_COMPILER=$(CC)
 	$(PYTEST)
 
-test-sanitized: test-packages build/venv/test.installed
+sanitized: sanitized-packages
 	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON -DHEDDLE_CUDA=OFF \
 	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DCMAKE_C_FLAGS_RELEASE='-O1 -g1' \
-	    -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
+	    -DCMAKE_C_COMPILER=clang -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
 	cmake --build build/sanitized
+
+test-sanitized: sanitized build/venv/test.installed
 	$(CTEST) build/sanitized
 	HEDDLE_COMMAND=build/sanitized/heddle $(PYTEST) tests/cli
+
+fuzz: sanitized
+	$(CTEST) build/sanitized --build-config fuzz --tests-regex ^long_fuzz_
 
 test-huge: test-packages
 	$(call configure,release,-DHEDDLE_TESTS=ON -D$(CACHED))
@@ -123,6 +130,9 @@ clean:
 
 test-packages:
 	@scripts/install-packages $(TEST_PACKAGES)
+
+sanitized-packages:
+	@scripts/install-packages $(SANITIZED_PACKAGES)
 
 lint-packages:
 	@scripts/install-packages $(LINT_PACKAGES)

@@ -1,3 +1,5 @@
+add_compile_options(${fuzz_coverage})
+
 # Descriptors and built-in networks, which the benchmarks use too.
 add_library(heddle_layers STATIC descriptor.c descriptor_keys.c networks.c)
 target_include_directories(heddle_layers PUBLIC ..)

@@ -34,6 +34,7 @@ endfunction()
 
 include(cuda/images.cmake)
 heddle_add_objects(heddle_common ${sources} ${cuda_images})
+target_compile_options(heddle_common PRIVATE ${fuzz_coverage})
 foreach(isa ${instruction_sets})
   heddle_add_objects(heddle_${isa} ${kernels})
   string(TOUPPER ${isa} upper)

@@ -33,3 +33,4 @@ endforeach()
 set_tests_properties(conv_process PROPERTIES ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=unset:)
 
 add_subdirectory(gpu/cuda)
+add_subdirectory(fuzz)

@@ -26,7 +26,11 @@
 
 /* Tile sizes become constants by inlining, and tiles become registers by unrolling. */
 #define HD_INLINE static inline __attribute__((always_inline))
+#if defined(HD_SANITIZE) && defined(__clang__)
+#define HD_UNROLL /* or one file of kernels takes minutes to compile */
+#else
 #define HD_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 #if defined(HD_SIMD_AVX512)
 #define HD_ISA HEDDLE_ISA_AVX512

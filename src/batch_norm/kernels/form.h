@@ -37,7 +37,7 @@ HD_INLINE hd_sweep in_form(hd_sweep s, heddle_dtype dtype, bool plain) {
                      : IN_ITS_DIRECTION(kernel, in_form(*(sweep), dtype, false), __VA_ARGS__))
 
 /* With sanitizers, all the forms take a minute to compile. One runs the same lines. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef HD_SANITIZE
 #define IN_ITS_FORM(kernel, sweep, ...) IN_ITS_DIRECTION(kernel, *(sweep), __VA_ARGS__)
 #else
 #define IN_ITS_FORM(kernel, sweep, ...)                                                            \
