@@ -18,12 +18,25 @@ typedef struct {
 typedef struct {
     hd_task *task;
     const void *argument;
-    int queue_count;
+    int workers, queue_count; /* there are no queues if each worker has one task */
     task_queue queues[MAX_QUEUES];
 } task_loop;
 
+static void begin_loop(task_loop *loop, hd_step step, const void *argument) {
+    loop->task = step.task;
+    loop->argument = argument;
+    loop->workers = (int)hd_min(hd_max(step.workers, 1), step.count);
+    loop->queue_count = step.count > loop->workers ? (int)hd_min(loop->workers, MAX_QUEUES) : 0;
+    for (int queue = 0; queue < loop->queue_count; queue++) {
+        atomic_init(&loop->queues[queue].next, step.count * queue / loop->queue_count);
+        loop->queues[queue].end = step.count * (queue + 1) / loop->queue_count;
+    }
+}
+
 static void work(void *argument, int worker) {
     task_loop *loop = argument;
+    if (!loop->queue_count)
+        loop->task(loop->argument, worker, worker);
     for (int turn = 0; turn < loop->queue_count; turn++) {
         task_queue *queue = &loop->queues[(worker + turn) % loop->queue_count];
         while (atomic_load_explicit(&queue->next, memory_order_relaxed) < queue->end) {
@@ -40,9 +53,10 @@ static int team_size(const int *threads, int jobs) {
     return (int)hd_max(jobs, threads ? *threads : heddle_get_num_threads());
 }
 
-/* GCC's translation of `#pragma omp parallel`, which LLVM's and Intel's runtimes also provide.
- * Clang would tie the pragma to those two, and the library could not share PyTorch's threads. */
+/* GCC's translations of `#pragma omp`, which LLVM's and Intel's runtimes also provide.
+ * Clang would tie a pragma to those two, and the library could not share PyTorch's threads. */
 void GOMP_parallel(void (*member)(void *), void *argument, unsigned members, unsigned flags);
+void GOMP_barrier(void);
 
 typedef struct {
     heddle_job *job;
@@ -77,17 +91,42 @@ void hd_parallel_for(const heddle_context *context, int workers, int64_t count, 
         return;
     }
     task_loop loop;
-    loop.task = task;
-    loop.argument = argument;
-    loop.queue_count = (int)hd_min(workers, MAX_QUEUES);
-    for (int queue = 0; queue < loop.queue_count; queue++) {
-        atomic_init(&loop.queues[queue].next, count * queue / loop.queue_count);
-        loop.queues[queue].end = count * (queue + 1) / loop.queue_count;
-    }
+    begin_loop(&loop, (hd_step){workers, count, task}, argument);
     if (context->pool_function)
         context->pool_function(context->pool, workers, work, &loop);
     else
         openmp_pool(NULL, workers, work, &loop);
+}
+
+typedef struct {
+    task_loop loops[HD_MOST_STEPS];
+    int count;
+} loop_row;
+
+static void do_loops(void *argument) {
+    loop_row *row = argument;
+    for (task_loop *loop = row->loops; loop < row->loops + row->count; loop++) {
+        if (loop > row->loops)
+            GOMP_barrier();
+        do_share(&(team_jobs){work, loop, loop->workers});
+    }
+}
+
+void hd_parallel_steps(const heddle_context *context, const hd_step *steps, int count,
+                       const void *argument) {
+    loop_row row;
+    row.count = 0;
+    int workers = 0;
+    for (int i = 0; i < count && context->pool_function == openmp_pool; i++) {
+        begin_loop(&row.loops[row.count], steps[i], argument);
+        workers = (int)hd_max(workers, row.loops[row.count].workers);
+        row.count += steps[i].count > 0;
+    }
+    if (workers > 1)
+        GOMP_parallel(do_loops, &row, (unsigned)team_size(context->pool, workers), 0);
+    else
+        for (int i = 0; i < count; i++)
+            hd_parallel_for(context, steps[i].workers, steps[i].count, steps[i].task, argument);
 }
 
 /* A forked child would wait for ever on its parent's OpenMP threads. With them ended beforehand,

@@ -14,6 +14,20 @@ typedef void hd_task(const void *argument, int64_t index, int worker);
 void hd_parallel_for(const heddle_context *context, int workers, int64_t count, hd_task *task,
                      const void *argument);
 
+enum {
+    HD_MOST_STEPS = 3
+};
+
+typedef struct {
+    int workers;
+    int64_t count;
+    hd_task *task;
+} hd_step;
+
+/* A parallel-for for each step, one after the other. The default pool starts its team only once. */
+void hd_parallel_steps(const heddle_context *context, const hd_step *steps, int count,
+                       const void *argument);
+
 /* If the context has no pool, gives it OpenMP with teams of `*threads`: a plan's own limit. Without
  * this call, teams have heddle_get_num_threads() members. */
 void hd_default_pool(heddle_context *context, const int *threads);
