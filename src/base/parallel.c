@@ -22,7 +22,7 @@ typedef struct {
     task_queue queues[MAX_QUEUES];
 } task_loop;
 
-static void begin_loop(task_loop *loop, hd_step step, const void *argument) {
+static void begin_loop(task_loop *loop, hd_parallel_step step, const void *argument) {
     loop->task = step.task;
     loop->argument = argument;
     loop->workers = (int)hd_min(hd_max(step.workers, 1), step.count);
@@ -91,7 +91,7 @@ void hd_parallel_for(const heddle_context *context, int workers, int64_t count, 
         return;
     }
     task_loop loop;
-    begin_loop(&loop, (hd_step){workers, count, task}, argument);
+    begin_loop(&loop, (hd_parallel_step){workers, count, task}, argument);
     if (context->pool_function)
         context->pool_function(context->pool, workers, work, &loop);
     else
@@ -99,7 +99,7 @@ void hd_parallel_for(const heddle_context *context, int workers, int64_t count, 
 }
 
 typedef struct {
-    task_loop loops[HD_MOST_STEPS];
+    task_loop loops[HD_MOST_PARALLEL_STEPS];
     int count;
 } loop_row;
 
@@ -112,7 +112,7 @@ static void do_loops(void *argument) {
     }
 }
 
-void hd_parallel_steps(const heddle_context *context, const hd_step *steps, int count,
+void hd_parallel_steps(const heddle_context *context, const hd_parallel_step *steps, int count,
                        const void *argument) {
     loop_row row;
     row.count = 0;

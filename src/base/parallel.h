@@ -15,17 +15,17 @@ void hd_parallel_for(const heddle_context *context, int workers, int64_t count, 
                      const void *argument);
 
 enum {
-    HD_MOST_STEPS = 3
+    HD_MOST_PARALLEL_STEPS = 3
 };
 
 typedef struct {
     int workers;
     int64_t count;
     hd_task *task;
-} hd_step;
+} hd_parallel_step;
 
 /* A parallel-for for each step, one after the other. The default pool starts its team only once. */
-void hd_parallel_steps(const heddle_context *context, const hd_step *steps, int count,
+void hd_parallel_steps(const heddle_context *context, const hd_parallel_step *steps, int count,
                        const void *argument);
 
 /* If the context has no pool, gives it OpenMP with teams of `*threads`: a plan's own limit. Without
