@@ -17,6 +17,13 @@ if(HEDDLE_EMULATE_AVX512)
   set(avx512_flags ${avx2_flags} -Wno-psabi)
 endif()
 
+# Clang would merge the calls that give a tile its constant sizes into one with variable sizes. It
+# also reports each loop that it is asked to unroll and cannot.
+set(kernel_flags)
+if(CMAKE_C_COMPILER_ID MATCHES Clang AND NOT HEDDLE_SANITIZE)
+  set(kernel_flags "SHELL:-mllvm -sink-common-insts=false" -Wno-pass-failed)
+endif()
+
 # A row's bits must not depend on which copy of a loop it meets, so these fuse only what they say.
 file(GLOB row_kernels CONFIGURE_DEPENDS rows/kernels/*.c)
 set_source_files_properties(${row_kernels} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno")
@@ -39,7 +46,7 @@ foreach(isa ${instruction_sets})
   heddle_add_objects(heddle_${isa} ${kernels})
   string(TOUPPER ${isa} upper)
   target_compile_definitions(heddle_${isa} PRIVATE HD_SIMD_${upper})
-  target_compile_options(heddle_${isa} PRIVATE ${${isa}_flags})
+  target_compile_options(heddle_${isa} PRIVATE ${${isa}_flags} ${kernel_flags})
 endforeach()
 
 add_library(heddle SHARED ${objects})

@@ -3,6 +3,16 @@
 import importlib
 from typing import Any
 
+try:
+    importlib.import_module("heddle._core")
+except ImportError as error:
+    if "libgomp" not in str(error):
+        raise
+    raise ImportError(
+        f"Heddle needs GCC's OpenMP runtime, from PyTorch or from the system ({error}). "
+        "On Debian or Ubuntu: sudo apt install libgomp1"
+    ) from None
+
 from heddle import gpu
 from heddle._batch_norm import (
     batch_norm_backward,

@@ -28,6 +28,8 @@
 #define HD_INLINE static inline __attribute__((always_inline))
 #if defined(HD_SANITIZE) && defined(__clang__)
 #define HD_UNROLL /* or one file of kernels takes minutes to compile */
+#elif defined(__clang__) /* it would take a count at its word, before the bounds are constants */
+#define HD_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define HD_UNROLL _Pragma("GCC unroll 32")
 #endif

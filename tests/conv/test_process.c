@@ -98,11 +98,14 @@ TEST(many_threads_share_a_plan_and_the_cache) {
     }
 }
 
+/* First they spin for as long as OpenMP's runtime likes: LLVM's for 200 ms. */
 TEST(threads_rest_between_calls) {
+    const useconds_t half_a_second = 500000;
     assert_true(runs_right(NULL));
+    usleep(half_a_second);
     const clock_t before = clock();
-    sleep(1);
-    assert_true(clock() - before < CLOCKS_PER_SEC / 4);
+    usleep(half_a_second);
+    assert_true(clock() - before < CLOCKS_PER_SEC / 20);
 }
 
 int main(void) {
