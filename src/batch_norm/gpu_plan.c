@@ -43,7 +43,7 @@ static void estimate(const hd_strip_brief *b, hd_batch_norm_launch *l) {
 
     const double warp_loads = (double)(hd_divide_up(blocks, sms) * rounds * warps) * s->steps *
                               hd_swept_tensors(b->problem);
-    const double issue = warp_loads * per_warp_load * (s->length > 1 ? 1 : 0.5);
+    const double issue = warp_loads * per_warp_load * (double[]){1, 1.5, 0.5}[s->form];
     const double turn =
         s->steps * per_step + pause_cycles(b, l, hd_divide_up(at_once, sms) * warps);
     l->cycles = start_cycles + cbrt(pow(memory_cycles(b, l, turns), 3) + pow(issue, 3)) +
@@ -52,28 +52,34 @@ static void estimate(const hd_strip_brief *b, hd_batch_norm_launch *l) {
 
 /* ---- Candidates ---- */
 
+/* Keeps the cheapest launch with a brief's threads and runs. */
+static const char *try_launches(hd_strip_brief b, hd_batch_norm_launch *best) {
+    const int overflows = b.in_teams ? 3 : 1, forms = b.aligned ? 2 : 1;
+    const char *declined = NULL;
+    for (int i = 0; i < overflows * forms * 2; i++) {
+        b.overflow_bytes = i % overflows * (INT64_C(128) << 10);
+        b.ragged = i / overflows % forms;
+        b.half_full = i < overflows * forms;
+        hd_batch_norm_launch l;
+        declined = hd_lay_out_strips(&b, &l);
+        if (declined)
+            continue;
+        estimate(&b, &l);
+        if (!best->cycles || l.cycles < best->cycles)
+            *best = l;
+    }
+    return declined;
+}
+
 /* The cheapest launch of those that the wishes leave. */
 static const char *choose_launch(hd_strip_brief b, hd_batch_norm_wishes wishes,
                                  hd_batch_norm_launch *best) {
-    const int64_t overflow_step = 128 << 10, most_overflow = b.in_teams ? 2 * overflow_step : 0;
     const char *declined = NULL;
-    for (b.threads = HD_STRIP_THREADS; b.threads >= HD_STRIP_LEAST_THREADS; b.threads /= 2) {
+    for (b.threads = HD_STRIP_THREADS; b.threads >= HD_STRIP_LEAST_THREADS; b.threads /= 2)
         for (b.run_bytes = HD_STRIP_SHORTEST_RUN; b.run_bytes <= HD_STRIP_LONGEST_RUN;
-             b.run_bytes *= 2) {
-            if (wishes.threads && (b.threads != wishes.threads || b.run_bytes != wishes.run_bytes))
-                continue;
-            for (b.overflow_bytes = 0; b.overflow_bytes <= most_overflow;
-                 b.overflow_bytes += overflow_step) {
-                hd_batch_norm_launch l;
-                declined = hd_lay_out_strips(&b, &l);
-                if (declined)
-                    continue;
-                estimate(&b, &l);
-                if (!best->cycles || l.cycles < best->cycles)
-                    *best = l;
-            }
-        }
-    }
+             b.run_bytes *= 2)
+            if (!wishes.threads || (b.threads == wishes.threads && b.run_bytes == wishes.run_bytes))
+                declined = try_launches(b, best);
     return best->cycles ? NULL : declined;
 }
 
@@ -90,7 +96,7 @@ static const char *propose(bool in_teams, const heddle_batch_norm_problem *p,
         hd_reserve(&c->scratch_bytes,
                    p->channels * hd_max(c->launch.strips.team_blocks,
                                         c->misaligned_launch.strips.team_blocks),
-                   2 * sizeof(float));
+                   HD_STRIP_PARTIAL_BYTES);
     return declined;
 }
 

@@ -9,10 +9,10 @@ static bool is_aligned(const heddle_batch_norm_args *a) {
     return bits % HD_VECTOR_BYTES == 0;
 }
 
-/* Single elements only set their bits. Vectors write whole bytes, which leaves the spare ones. */
+/* Whole runs write all bytes but the spare ones. The others only set their bits. */
 static heddle_status clear_mask(const hd_batch_norm_job *job, const hd_strips *strips) {
     const int64_t elements = hd_batch_norm_elements(job->problem);
-    const int64_t first = strips->length == 1 ? 0 : elements / 32;
+    const int64_t first = strips->form == HD_STRIP_WHOLE ? elements / 32 : 0;
     const int64_t words = HEDDLE_BATCH_NORM_MASK_WORDS(elements) - first;
     if (words)
         HD_CUDA_TRY(job->session->driver, cuMemsetD8Async, job->args->mask + first, 0,
@@ -25,7 +25,6 @@ heddle_status hd_batch_norm_run_strips(const hd_batch_norm_job *job) {
         is_aligned(job->args) ? &job->plan->launch : &job->plan->misaligned_launch;
     if (job->args->mask && !job->sweeps.backward)
         HD_TRY(clear_mask(job, &l->strips));
-    hd_batch_norm_parameters parameters = {*job->problem,    *job->args,         l->strips,
-                                           job->sweeps.sums, job->sweeps.writes, job->workspace};
+    hd_batch_norm_parameters parameters = {*job->problem, *job->args, job->sweeps.sums, job->sweeps.writes, l->strips, job->workspace};
     return hd_cuda_launch(job->session, &l->launch, &parameters);
 }

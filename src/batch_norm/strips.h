@@ -8,7 +8,9 @@
 typedef struct {
     const heddle_batch_norm_problem *problem;
     const heddle_gpu *gpu;
-    bool in_teams, aligned;
+    bool in_teams;
+    bool aligned, ragged; /* the tensors start on vectors; runs need not */
+    bool half_full;       /* an SM takes half the blocks that it could */
     int threads, run_bytes;
     int64_t overflow_bytes; /* per SM: what a round may have beyond the rings */
 } hd_strip_brief;

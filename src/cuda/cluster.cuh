@@ -21,7 +21,7 @@ template <class Value> struct ClusterExchange {
         if (threadIdx.x == 0)
             asm volatile("mbarrier.init.shared.b64 [%0], 1;"
                          "mbarrier.init.shared.b64 [%0 + 8], 1;"
-                         "fence.mbarrier_init.release.cluster;" ::"r"(own(barriers))
+                         "fence.mbarrier_init.release.cluster;" ::"r"(shared_address(barriers))
                          : "memory");
         __syncwarp();
         asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
@@ -31,13 +31,13 @@ template <class Value> struct ClusterExchange {
     HD_DEVICE const Value *trade(const Value &value, unsigned round, int rank, int blocks) {
         if (round == 0)
             asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
-        const unsigned set = round % 2, barrier = own(&barriers[set]);
+        const unsigned set = round % 2, barrier = shared_address(&barriers[set]);
         if (threadIdx.x == 0)
             asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier),
                          "r"(blocks * int{sizeof value})
                          : "memory");
         if (threadIdx.x < blocks)
-            send(value, in_peer(own(&values[set][rank])), in_peer(barrier));
+            send(value, in_peer(shared_address(&values[set][rank])), in_peer(barrier));
         while (!is_complete(barrier, round / 2 % 2)) {
         }
         __syncwarp();
@@ -45,10 +45,6 @@ template <class Value> struct ClusterExchange {
     }
 
   private:
-    static HD_DEVICE unsigned own(const void *shared) {
-        return static_cast<unsigned>(__cvta_generic_to_shared(shared));
-    }
-
     // The same place in the block whose rank is this thread's number.
     static HD_DEVICE unsigned in_peer(unsigned address) {
         asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(threadIdx.x));

@@ -53,10 +53,13 @@ HD_DEVICE void prefetch_to_l2(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
+HD_DEVICE unsigned shared_address(const void *address) {
+    return static_cast<unsigned>(__cvta_generic_to_shared(address));
+}
+
 // Starts a copy that takes no registers. A thread sees its own copies after await_copies().
 HD_DEVICE void copy_to_shared(Vector *to, const void *from) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(
-                     static_cast<unsigned>(__cvta_generic_to_shared(to))),
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(shared_address(to)),
                  "l"(from)
                  : "memory");
 }
@@ -94,6 +97,15 @@ inline __device__ __noinline__ void store_misaligned(void *to, Vector v) {
 }
 
 // ---- Values ----
+
+// Makes a vector of element(0), element(1) and so on.
+template <class T, class Function> HD_DEVICE Vector gather(Function element) {
+    alignas(Vector) T values[vector_length<T>];
+#pragma unroll
+    for (int i = 0; i < vector_length<T>; i++)
+        values[i] = element(i);
+    return *reinterpret_cast<const Vector *>(values);
+}
 
 HD_DEVICE float2 widen_pair(uint32_t bits, float16) {
     return __half22float2(reinterpret_cast<const __half2 &>(bits));

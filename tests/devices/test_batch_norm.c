@@ -97,7 +97,7 @@ TEST(small_shapes_with_random_options) {
 TEST(shapes_that_need_several_slabs_rounds_and_teams) {
     static const int64_t shapes[][3] = {{3, 5, 9001},  {2, 8, 8200}, {150, 24, 49}, {9, 40, 196},
                                         {1, 3, 40001}, {70, 1, 999}, {700, 136, 1}, {5, 600, 30},
-                                        {300, 6, 2},   {3, 16, 729}, {2, 4100, 3},  {4, 12, 289}};
+                                        {300, 6, 2},   {3, 16, 729}, {2, 4100, 3},  {4, 12, 289}, {11, 7, 1225}, {301, 1001, 1}, {37, 100, 169}};
     for (int turn = 0; turn < (brief ? 2 : device == DEVICE_CPU ? 8 : 30); turn++)
         for (size_t i = 0; i < HD_COUNT(shapes); i++)
             check(random_recipe(shapes[i][0], shapes[i][1], shapes[i][2]));

@@ -1,99 +1,140 @@
 // Every pass of batch norm, in one launch: see parameters.h.
-#include "batch_norm/cuda/team.cuh"
+#include "batch_norm/cuda/channels.cuh"
+#ifdef STAMPS
+#define STAMP(i) if (threadIdx.x == 0 && blockIdx.x == 1) ((long long *)p_.partials)[(3 << 20) + i] = clock64();
+#else
+#define STAMP(i)
+#endif
+#ifndef UNROLL
+#define UNROLL 1
+#endif
+#ifndef WUNROLL
+#define WUNROLL 1
+#endif
+constexpr int SU = UNROLL, WU = WUNROLL;
 
-#include <cooperative_groups.h>
-
-// One block's work on one group of channels.
-template <class T, bool WIDE, bool BACKWARD> class Part {
-    using V = Vectors<T, WIDE>;
-    using Raw = typename V::Raw;
-    using Values = typename V::Values;
-    using Place = Cursor<typename V::Index>;
-    static constexpr int N = V::LENGTH;
+// A block's part in its team's work.
+template <class Piece, bool BACKWARD> class Block {
+    using T = typename Piece::T;
+    using Raw = typename Piece::Raw;
+    using Values = typename Piece::Values;
+    using Strip = ::Strip<Piece>;
+    using Cursor = typename Strip::Cursor;
+    using Sums = std::conditional_t<BACKWARD, BackwardSums, ForwardSums>;
+    static constexpr bool WIDE = Piece::WIDE, RAGGED = Piece::RAGGED;
+    static constexpr int N = Piece::LENGTH;
 
     // The ring keeps loads in flight for wide vectors. Single elements need a batch of steps.
     static constexpr int LEAD = HD_STRIP_LOADS / (1 + BACKWARD), BATCH = WIDE ? 1 : LEAD;
 
+    // Forward, a column's anchor is its first value, and after so many steps its mean.
+    static constexpr int ANCHORED_STEPS = 32;
+
+    struct Position {
+        Cursor cursor;
+        Slot slot;
+
+        HD_DEVICE void forward(const hd_strips &s) {
+            cursor.forward(s), slot.forward(s);
+        }
+        HD_DEVICE void back(const hd_strips &s) {
+            cursor.back(s), slot.back(s);
+        }
+    };
+
     struct Inputs {
+        Piece piece;
         Raw x, other; // dy, or the addend
         unsigned mask;
     };
 
-    // With d = x - anchor: of d and d * d, or backward of g and g * d.
-    struct Sums {
-        Values anchor, first, second;
-
-        HD_DEVICE void move(int i, float count, float to) {
-            const float gap = anchor.at[i] - to;
-            second.at[i] += gap * (2 * first.at[i] + count * gap);
-            first.at[i] += count * gap;
-            anchor.at[i] = to;
-        }
-
-        HD_DEVICE void move_to_means(float count) {
-#pragma unroll
-            for (int i = 0; i < N; i++)
-                move(i, count, anchor.at[i] + __fdividef(first.at[i], count));
-        }
-    };
-
-    // The step that is loaded next.
-    struct Lead {
-        Place place;
-        Slot slot;
-    };
-
   public:
-    HD_DEVICE Part(const hd_batch_norm_parameters &p, char *shared, int64_t group, int rank)
-        : p_(p), s_(p.strips), team_(s_, shared), group_(group), rank_(rank),
-          first_(s_, group, seat_in_team()), steps_(count_steps()) {}
+    HD_DEVICE Block(const hd_batch_norm_parameters &p, int team, int rank)
+        : p_(p), s_(p.strips), rank_(rank), channels_(s_, rank), strip_(s_, team, rank) {}
 
-    HD_DEVICE void run() const {
-        const Lead lead = start_fetching();
-        const int64_t index = group_ * s_.group_channels + team_.channel();
-        const bool exists = team_.has_channel() && index < p_.problem.channels;
-        const bool leads = exists && team_.leads();
+    // The first loads stand before the loop, and so before all that the compiler takes out of it.
+    HD_DEVICE void run() {
+        STAMP(0)
+        start();
+        for (int left = s_.groups - s_.teams;; left -= s_.teams) {
+            finish();
+            if (left <= 0)
+                return;
+            if (!p_.sums || !p_.writes)
+                __syncthreads();
+            strip_ = Strip(s_, strip_.group + s_.teams, rank_);
+            start();
+        }
+    }
+
+  private:
+    // Loads arrive in order, so the small ones that the first sweep needs go first.
+    HD_DEVICE void start() {
+        if (p_.sums && strip_.has(0)) {
+#pragma unroll
+            for (int i = 0; i < N && BACKWARD; i++)
+                means_.at[i] = p_.args.mean[min(channel_index(strip_.channel(s_, i)),
+                                                int(p_.problem.channels) - 1)];
+            if (RAGGED && !BACKWARD && s_.group_channels == 1)
+                spare_anchor_ = static_cast<const T *>(p_.args.x)[strip_.nearest_element(s_)];
+        }
+        STAMP(1)
+        if (p_.sums) {
+            lead_ = first();
+#pragma unroll 1
+            for (int step = 0; step < LEAD && WIDE; step++, lead_.forward(s_))
+                fetch<true>(strip_.has(step), stays_in_ring(step));
+        } else {
+            lead_ = last();
+#pragma unroll 1
+            for (int step = s_.steps - 1; step >= s_.steps - LEAD && WIDE; step--, lead_.back(s_))
+                fetch<true>(strip_.has(step), true);
+        }
+        STAMP(2)
+    }
+
+    HD_DEVICE void finish() {
+        constexpr bool ALWAYS_FUSED = !WIDE;
+        const int index = channel_index(channels_.own());
+        const bool exists = channels_.has_one() && index < p_.problem.channels;
+        const bool leads = exists && channels_.leads();
         hd_channel channel = {&p_.problem, &p_.args, index, rank_ == 0};
         if (leads)
             hd_read_channel(&channel, BACKWARD);
+        STAMP(3)
 
-        hd_totals totals = {};
-        if (p_.sums)
-            totals = sum_block(BACKWARD && p_.args.mask ? sum_columns<BACKWARD>(lead)
-                                                        : sum_columns<false>(lead));
-        if (p_.sums && s_.team_blocks > 1) {
-            float2 *partials = static_cast<float2 *>(p_.partials) + index * s_.team_blocks;
-            if (leads)
-                partials[rank_] = {float(totals.first), float(totals.second)};
-            cooperative_groups::this_grid().sync();
-            totals = team_.template merge<BACKWARD>(exists ? partials : nullptr);
+        Sums sums = {};
+        if (p_.sums) {
+            Sums columns[N] = {};
+            if (BACKWARD && (ALWAYS_FUSED || p_.args.mask))
+                sum<true>(columns);
+            else
+                sum<false>(columns);
+            STAMP(4)
+            sums = channels_.sum_block(strip_, columns);
+            STAMP(5)
+            Sums *partials = static_cast<Sums *>(p_.partials) + int64_t{index} * s_.team_blocks;
+            if (s_.team_blocks > 1)
+                sums = channels_.sum_team(sums, exists ? partials : nullptr);
         }
+        STAMP(7)
+        const hd_totals totals = sums.totals(s_.channel_values);
         hd_coefficients k = {};
         if (leads)
             k = BACKWARD ? hd_finish_backward(channel, totals) : hd_finish_forward(channel, totals);
         if (!p_.writes)
             return;
-        const float4 *coefficients = team_.share({k.center, k.scale, k.shift, k.slope});
-        if (!WIDE || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen())
-            write<true>(coefficients, lead);
+        channels_.share(k);
+        STAMP(8)
+        if (ALWAYS_FUSED || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen())
+            write<true>();
         else
-            write<false>(coefficients, lead);
+            write<false>();
+        STAMP(9)
     }
 
-  private:
-    HD_DEVICE int seat_in_team() const {
-        return rank_ * s_.step_vectors + threadIdx.x;
-    }
-
-    HD_DEVICE int count_steps() const {
-        const bool idle =
-            team_.seat.row >= s_.depth || group_ * s_.width + team_.seat.column >= s_.row_vectors;
-        return idle ? 0 : s_.steps - (seat_in_team() >= s_.last_vectors);
-    }
-
-    // Whether the thread has a vector in a step, which may be any number.
-    HD_DEVICE bool has(int step) const {
-        return unsigned(step) < unsigned(steps_);
+    HD_DEVICE int channel_index(int in_group) const {
+        return strip_.group * s_.group_channels + in_group;
     }
 
     HD_DEVICE bool is_frozen() const {
@@ -104,58 +145,52 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
     //
     // From here on, code that is not FUSED knows that there is no mask, addend or frozen pass.
 
-    template <bool FUSED> HD_DEVICE void fetch(const Lead &lead, bool wanted, bool last_use) const {
-        if constexpr (WIDE) {
-            if (wanted) {
-                lead.slot.fill(0, V::address(p_.args.x, lead.place.at), last_use);
-                if (BACKWARD)
-                    lead.slot.fill(1, V::address(p_.args.dy, lead.place.at), last_use);
-                if (FUSED && BACKWARD && p_.args.mask)
-                    prefetch_to_l2(V::mask_byte(p_.args.mask, lead.place.at));
-            }
-            end_copies();
-        }
+    HD_DEVICE Position first() const {
+        return {strip_.first, {0}};
+    }
+    HD_DEVICE Position last() const {
+        return {strip_.first.on(s_, s_.to_last), {s_.last_slot_at}};
     }
 
     HD_DEVICE bool stays_in_ring(int step) const {
         return step >= s_.steps - s_.slots;
     }
 
-    // Starts the first steps of the first sweep there is.
-    HD_DEVICE Lead start_fetching() const {
-        Lead lead = {p_.sums ? first_ : first_.on(s_, s_.to_last), {p_.sums ? 0 : s_.last_slot_at}};
-#pragma unroll 1
-        for (int step = 0; step < LEAD && WIDE && p_.sums; step++) {
-            fetch<true>(lead, has(step), stays_in_ring(step));
-            lead.place.forward(s_), lead.slot.forward(s_);
+    // Starts the lead's step on its way. Ragged vectors come whole, as far as the tensor goes.
+    template <bool FUSED> HD_DEVICE void fetch(bool wanted, bool last_use) const {
+        if constexpr (WIDE) {
+            const Piece piece = {lead_.cursor.place / Strip::VECTOR_PLACES};
+            const int bytes = sizeof(T) * (RAGGED ? min(Strip::elements_from(s_, lead_.cursor), N) : N);
+            if (wanted && bytes > 0) {
+                lead_.slot.fill(0, piece.in(p_.args.x), bytes, last_use);
+                if (BACKWARD)
+                    lead_.slot.fill(1, piece.in(p_.args.dy), bytes, last_use);
+                if (FUSED && BACKWARD && p_.args.mask)
+                    prefetch_to_l2(piece.in_mask(p_.args.mask));
+            }
+            end_step();
         }
-#pragma unroll 1
-        for (int step = s_.steps - 1; step >= s_.steps - LEAD && WIDE && !p_.sums; step--) {
-            fetch<true>(lead, has(step), true);
-            lead.place.back(s_), lead.slot.back(s_);
-        }
-        return lead;
     }
 
-    template <bool FUSED> HD_DEVICE Inputs take(Place place, Slot slot, int step) const {
-        Inputs in = {};
+    template <bool FUSED> HD_DEVICE Inputs take(Position at, int step) const {
+        Inputs in = {strip_.piece(s_, at.cursor, step)};
         if constexpr (WIDE) {
-            await_copies<LEAD - 1>();
-            in.x = *slot.vector(0);
+            await_steps<LEAD - 1>();
+            in.x = *at.slot.vector(0);
             if (BACKWARD)
-                in.other = *slot.vector(1);
-        } else if (has(step)) {
-            in.x = *V::address(p_.args.x, place.at);
+                in.other = *at.slot.vector(1);
+        } else {
+            in.x = in.piece.load(p_.args.x);
             if (BACKWARD)
-                in.other = *V::address(p_.args.dy, place.at);
+                in.other = in.piece.load(p_.args.dy);
         }
-        if (FUSED && BACKWARD && p_.args.mask && has(step))
-            in.mask = V::load_mask(p_.args.mask, place.at);
+        if (FUSED && BACKWARD && p_.args.mask)
+            in.mask = in.piece.load_mask(p_.args.mask);
         return in;
     }
 
     template <bool FUSED> HD_DEVICE Values gradient(const Inputs &in) const {
-        Values g = V::values(in.other);
+        Values g = Piece::values(in.other);
         if (FUSED && p_.args.mask) {
 #pragma unroll
             for (int i = 0; i < N; i++)
@@ -166,79 +201,71 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
 
     // ---- The first sweep ----
 
-    // Forward, the anchor starts at a column's first value, and now and then moves to its mean.
-    template <bool FUSED> HD_DEVICE void add(const Inputs &in, int step, Sums &sums) const {
-        const Values x = V::values(in.x), g = BACKWARD ? gradient<FUSED>(in) : x;
-        if (!BACKWARD && step % 32 == 0) {
-            if (step)
-                sums.move_to_means(step);
-            else
-                sums.anchor = x;
-        }
+    HD_DEVICE void anchor(ForwardSums (&columns)[N]) const {
+        const Inputs in = take<false>(first(), 0);
+        const Values x = Piece::values(in.x);
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            columns[i].anchor = in.piece.has(i) ? x.at[i] : float(spare_anchor_);
+    }
+
+    template <bool FUSED> HD_DEVICE void add(const Inputs &in, Sums (&columns)[N]) const {
+        const Values x = Piece::values(in.x), g = gradient<FUSED>(in);
 #pragma unroll
         for (int i = 0; i < N; i++) {
-            const float d = x.at[i] - sums.anchor.at[i], term = BACKWARD ? g.at[i] : d;
-            sums.first.at[i] += term;
-            sums.second.at[i] += term * d;
+            if (!in.piece.has(i))
+                continue;
+            if constexpr (BACKWARD) {
+                columns[i].merge({g.at[i], g.at[i] * (x.at[i] - means_.at[i])});
+            } else {
+                columns[i].add(x.at[i]);
+                if (RAGGED)
+                    columns[i].count++;
+            }
         }
     }
 
-    template <bool FUSED> HD_DEVICE Sums sum_columns(Lead lead) const {
-        Sums sums = {};
-#pragma unroll
-        for (int i = 0; i < N; i++)
-            if (BACKWARD && has(0))
-                sums.anchor.at[i] =
-                    p_.args.mean[group_ * s_.group_channels + team_.channel_of_column(i)];
-        Place place = first_;
-        Slot slot = {0};
+    template <bool FUSED> HD_DEVICE void sum(Sums (&columns)[N]) {
+        if constexpr (!BACKWARD)
+            if (strip_.has(0))
+                anchor(columns);
+        Position at = first();
 #pragma unroll 1
-        for (int step = 0; step < steps_; step += BATCH) {
-            Inputs in[BATCH];
+        for (int step = 0; step < strip_.steps;) {
+            const int end = BACKWARD ? strip_.steps : min(step + ANCHORED_STEPS, strip_.steps);
+#pragma unroll SU
+            for (; step < end; step += BATCH) {
+                Inputs in[BATCH];
 #pragma unroll
-            for (int i = 0; i < BATCH; i++, place.forward(s_), slot.forward(s_))
-                in[i] = take<FUSED>(place, slot, step + i);
-            fetch<FUSED>(lead, has(step + LEAD), stays_in_ring(step + LEAD));
-            lead.place.forward(s_), lead.slot.forward(s_);
+                for (int i = 0; i < BATCH; i++, at.forward(s_))
+                    in[i] = take<FUSED>(at, step + i);
+                fetch<FUSED>(strip_.has(step + LEAD), stays_in_ring(step + LEAD));
+                lead_.forward(s_);
 #pragma unroll
-            for (int i = 0; i < BATCH; i++)
-                if (i == 0 || has(step + i))
-                    add<FUSED>(in[i], step + i, sums);
+                for (int i = 0; i < BATCH; i++)
+                    if (i == 0 || in[i].piece.exists)
+                        add<FUSED>(in[i], columns);
+            }
+            if constexpr (!BACKWARD) {
+#pragma unroll
+                for (Sums &column : columns) {
+                    column.count = RAGGED ? column.count : end;
+                    column.center();
+                }
+            }
         }
-        return sums;
-    }
-
-    // Forward, the columns first agree on their channel's mean, and move their sums to that.
-    HD_DEVICE hd_totals sum_block(Sums sums) const {
-        const double count = team_.count_of(rank_);
-        if (BACKWARD) {
-            const auto [first, second] = team_.sum_columns(sums.first, sums.second).at;
-            return {count, first, second};
-        }
-        const float share = __fdividef(1, max(float(count), 1.0F)), own = steps_ * share;
-        const auto weighted = [&](float anchor, float first) {
-            return anchor * own + first * share;
-        };
-        const float mean = team_.sum_columns(map_values(weighted, sums.anchor, sums.first)).at[0];
-        const float4 *means = team_.share({mean});
-#pragma unroll
-        for (int i = 0; i < N; i++)
-            sums.move(i, steps_, steps_ ? means[team_.channel_of_column(i)].x : 0);
-        const auto [first, second] = team_.sum_columns(sums.first, sums.second).at;
-        return {count, double(mean) + first * share, second - first * share * first};
     }
 
     // ---- The second sweep ----
 
     template <bool FUSED>
-    HD_DEVICE void write_forward(const Inputs &in, const float4 (&k)[N], Place place,
-                                 bool is_there) const {
-        Values y = V::values(in.x);
+    HD_DEVICE void write_forward(const Inputs &in, const hd_coefficients (&k)[N]) const {
+        Values y = Piece::values(in.x);
 #pragma unroll
         for (int i = 0; i < N; i++)
-            y.at[i] = (y.at[i] - k[i].x) * k[i].y + k[i].z;
+            y.at[i] = (y.at[i] - k[i].center) * k[i].scale + k[i].shift;
         if (FUSED && p_.args.addend)
-            y = map_values([](float a, float b) { return a + b; }, y, V::values(in.other));
+            y = map_values([](float a, float b) { return a + b; }, y, Piece::values(in.other));
         if (FUSED && p_.problem.relu) {
             unsigned bits = 0;
 #pragma unroll
@@ -247,96 +274,89 @@ template <class T, bool WIDE, bool BACKWARD> class Part {
                 y.at[i] = y.at[i] <= 0 ? 0 : y.at[i];
             }
             if (p_.args.mask)
-                V::store_mask(p_.args.mask, place.at, bits, is_there);
+                in.piece.store_mask(p_.args.mask, bits);
         }
-        if (is_there)
-            V::store(p_.args.y, place.at, y);
+        in.piece.store(p_.args.y, y);
     }
 
     template <bool FUSED>
-    HD_DEVICE void write_backward(const Inputs &in, const float4 (&k)[N], Place place) const {
+    HD_DEVICE void write_backward(const Inputs &in, const hd_coefficients (&k)[N]) const {
         const Values g = gradient<FUSED>(in);
-        Values dx = V::values(FUSED && is_frozen() ? Raw{} : in.x);
+        Values dx = Piece::values(FUSED && is_frozen() ? Raw{} : in.x);
 #pragma unroll
         for (int i = 0; i < N; i++)
-            dx.at[i] = g.at[i] * k[i].y + ((dx.at[i] - k[i].x) * k[i].w + k[i].z);
-        V::store(p_.args.dx, place.at, dx);
+            dx.at[i] = g.at[i] * k[i].scale + ((dx.at[i] - k[i].center) * k[i].slope + k[i].shift);
+        in.piece.store(p_.args.dx, dx);
         if (FUSED && p_.args.daddend)
-            V::store(p_.args.daddend, place.at, g);
+            in.piece.store(p_.args.daddend, g);
     }
 
     // The addend has no place in the ring, and comes by way of L2.
-    HD_DEVICE Raw take_addend(Place place, const Lead &lead, int step) const {
-        if (WIDE && has(step - LEAD))
-            prefetch_to_l2(V::address(p_.args.addend, lead.place.at));
-        return has(step) ? *V::address(p_.args.addend, place.at) : Raw{};
+    HD_DEVICE Raw take_addend(const Piece &piece, int step) const {
+        const Piece coming = strip_.piece(s_, lead_.cursor, step - LEAD);
+        if (WIDE && coming.exists)
+            prefetch_to_l2(coming.in(p_.args.addend));
+        return piece.load(p_.args.addend);
     }
 
-    template <bool FUSED> HD_DEVICE void write(const float4 *coefficients, Lead lead) const {
-        float4 k[N];
+    template <bool FUSED> HD_DEVICE void write() {
+        hd_coefficients k[N];
 #pragma unroll
         for (int i = 0; i < N; i++)
-            k[i] = coefficients[team_.channel_of_column(i)];
-        Place place = first_.on(s_, s_.to_last);
-        Slot slot = {s_.last_slot_at};
+            k[i] = channels_.coefficients(strip_.channel(s_, i));
+        Position at = last();
         if (p_.sums)
-            lead = {first_.on(s_, s_.to_last_lead), {s_.last_lead_at}};
-        const unsigned missing = min(steps_, p_.sums ? max(s_.steps - s_.slots, 0) : s_.steps);
-#pragma unroll 1
+            lead_ = {strip_.first.on(s_, s_.to_last_lead), {s_.last_lead_at}};
+        const unsigned missing =
+            min(strip_.steps, p_.sums ? max(s_.steps - s_.slots, 0) : s_.steps);
+#pragma unroll (FUSED ? 1 : WU)
         for (int step = s_.steps - 1; step >= 0; step -= BATCH) {
             Inputs in[BATCH];
-            Place from = place;
 #pragma unroll
-            for (int i = 0; i < BATCH; i++, from.back(s_), slot.back(s_)) {
-                in[i] = take<FUSED>(from, slot, step - i);
+            for (int i = 0; i < BATCH; i++, at.back(s_)) {
+                in[i] = take<FUSED>(at, step - i);
                 if (FUSED && !BACKWARD && p_.args.addend)
-                    in[i].other = take_addend(from, lead, step - i);
+                    in[i].other = take_addend(in[i].piece, step - i);
             }
-            fetch<FUSED>(lead, unsigned(step - LEAD) < missing, true);
-            lead.place.back(s_), lead.slot.back(s_);
+            fetch<FUSED>(unsigned(step - LEAD) < missing, true);
+            lead_.back(s_);
 #pragma unroll
-            for (int i = 0; i < BATCH; i++, place.back(s_)) {
-                if (!BACKWARD)
-                    write_forward<FUSED>(in[i], k, place, has(step - i));
-                else if (has(step - i))
-                    write_backward<FUSED>(in[i], k, place);
-            }
+            for (const Inputs &inputs : in)
+                BACKWARD ? write_backward<FUSED>(inputs, k) : write_forward<FUSED>(inputs, k);
         }
     }
 
     const hd_batch_norm_parameters &p_;
     const hd_strips &s_;
-    const Team<N> team_;
-    const int64_t group_;
     const int rank_;
-    const Place first_;
-    const int steps_; // of this thread
+    const Channels<Sums> channels_;
+
+    // Of the present group.
+    Strip strip_;
+    Position lead_;       // the step that is loaded next
+    Values means_ = {};   // of the columns, backward
+    T spare_anchor_ = {}; // for columns that begin outside the ragged run of a lone channel
 };
 
-// In the last round a team may have no group, but must still meet the others.
-template <class T, bool WIDE, bool BACKWARD>
-HD_DEVICE void batch_norm(const hd_batch_norm_parameters &p) {
-    extern __shared__ __align__(16) char shared[];
-    const hd_strips &s = p.strips;
-    const int team = divide(blockIdx.x, s.by_team_blocks), rank = blockIdx.x - team * s.team_blocks;
-    for (int64_t first = 0; first < s.groups; first += s.teams) {
-        Part<T, WIDE, BACKWARD>(p, shared, first + team, rank).run();
-        __syncthreads();
+#define KERNEL(pass, BACKWARD, T, form, FORM)                                                      \
+    extern "C" __global__ void __maxnreg__(FORM == HD_STRIP_SINGLE ? HD_STRIP_SINGLE_REGISTERS     \
+                                                                   : HD_STRIP_REGISTERS)           \
+        batch_norm_##pass##_##T##_##form(const __grid_constant__ hd_batch_norm_parameters p) {     \
+        const int team = divide(blockIdx.x, p.strips.by_team_blocks);                              \
+        Block<Piece<T, FORM>, BACKWARD>(p, team, blockIdx.x - team * p.strips.team_blocks).run();  \
     }
-}
+#define KERNELS_OF_TYPE(...)                                                                       \
+    KERNEL(__VA_ARGS__, whole, HD_STRIP_WHOLE)                                                     \
+    KERNEL(__VA_ARGS__, ragged, HD_STRIP_RAGGED)                                                   \
+    KERNEL(__VA_ARGS__, single, HD_STRIP_SINGLE)
+#ifdef FEW
+#define KERNELS(...) KERNELS_OF_TYPE(__VA_ARGS__, float16)
+#else
+#define KERNELS(...)                                                                               \
+    KERNELS_OF_TYPE(__VA_ARGS__, float32)                                                          \
+    KERNELS_OF_TYPE(__VA_ARGS__, float16)                                                          \
+    KERNELS_OF_TYPE(__VA_ARGS__, bfloat16)
+#endif
 
-#define KERNEL(name, T, WIDE, BACKWARD)                                                            \
-    extern "C" __global__ void __maxnreg__(WIDE ? HD_STRIP_REGISTERS : HD_STRIP_SINGLE_REGISTERS)  \
-        name(const __grid_constant__ hd_batch_norm_parameters p) {                                 \
-        batch_norm<T, WIDE, BACKWARD>(p);                                                          \
-    }
-
-#define KERNELS(T)                                                                                 \
-    KERNEL(batch_norm_forward_##T, T, true, false)                                                 \
-    KERNEL(batch_norm_backward_##T, T, true, true)                                                 \
-    KERNEL(batch_norm_forward_##T##_single, T, false, false)                                       \
-    KERNEL(batch_norm_backward_##T##_single, T, false, true)
-
-KERNELS(float32)
-KERNELS(float16)
-KERNELS(bfloat16)
+KERNELS(forward, false)
+KERNELS(backward, true)

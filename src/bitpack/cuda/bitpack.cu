@@ -70,15 +70,6 @@ template <class T> HD_DEVICE uint32_t greater(Vector a, Vector b) {
 
 // ---- Loading ----
 
-// Makes a vector of element(0), element(1) and so on.
-template <class T, class Function> HD_DEVICE Vector gather(Function element) {
-    alignas(Vector) T values[vector_length<T>];
-#pragma unroll
-    for (int i = 0; i < vector_length<T>; i++)
-        values[i] = element(i);
-    return *reinterpret_cast<const Vector *>(values);
-}
-
 // Reads the aligned words around a vector, so up to four bytes more.
 template <class T> HD_DEVICE Vector load_by_words(const T *from) {
     const int shift = sizeof(T) < 4 ? misalignment(from) % 4 : 0;

@@ -1,39 +1,23 @@
 // What the passes of layer norm and RMS norm share: a row's moments, and a thread's parameters.
 #pragma once
 
+#include "cuda/moments.cuh"
 #include "rows/cuda/team.cuh"
 
 HD_DEVICE bool is_centered(const hd_rows_parameters &p) {
     return p.problem.operation == HEDDLE_LAYER_NORM;
 }
 
-// Sums of powers of d = x - anchor. A thread's anchor is one of its values, and a combination's is
-// the mean of its first part. Either stands for a 32nd of the values or so, which keeps its square
-// distance from their mean under 32 variances, however large that mean is. RMS norm keeps its
-// anchor at 0.
-struct Moments {
-    float count, anchor, first, second;
-
-    static HD_DEVICE Moments none() {
+// A thread's anchor is one of its values, and a combination's is the mean of its first part. Either
+// stands for a 32nd of the values or so. RMS norm keeps its anchor at 0.
+struct RowMoments : Moments {
+    static HD_DEVICE RowMoments none() {
         return {};
-    }
-
-    // Returns d.
-    HD_DEVICE float add(float x) {
-        const float d = x - anchor;
-        first += d;
-        second += d * d;
-        return d;
     }
 
     // Moves to the lanes' common anchor, and returns what that adds to each d.
     HD_DEVICE float agree(Lanes lanes) {
-        const float mean = lanes.first(anchor + __fdividef(first, fmaxf(count, 1)));
-        const float shift = anchor - mean;
-        second += shift * (2 * first + count * shift);
-        first += count * shift;
-        anchor = mean;
-        return shift;
+        return move_to(lanes.first(mean()));
     }
 
     HD_DEVICE void combine(const hd_rows_parameters &p, Lanes lanes) {

@@ -8,7 +8,7 @@
 #include "rows/cuda/norm.cuh"
 
 struct GradientMoments {
-    Moments x;
+    RowMoments x;
     float g, g_times_d;
 
     static HD_DEVICE GradientMoments none() {
@@ -94,7 +94,7 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_backward(const hd_rows
         x.order(p, p.tensors.source, next);
         dy.order(p, p.tensors.dy, next);
 
-        GradientMoments row = {{float(share.elements()), is_centered(p) ? share.sample(x) : 0}};
+        GradientMoments row = {{{float(share.elements()), is_centered(p) ? share.sample(x) : 0}}};
         const auto add = [&](float x, float dy, float w) {
             row.g += dy * w;
             row.g_times_d += dy * w * row.x.add(x);

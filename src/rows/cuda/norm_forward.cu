@@ -31,7 +31,7 @@ HD_DEVICE void prefetch_parameter(const hd_rows_parameters &p, const Share &shar
 }
 
 template <class T, hd_rows_form FORM> HD_DEVICE void norm_forward(const hd_rows_parameters &p) {
-    Team<T, Moments, true, false, FORM> team(p);
+    Team<T, RowMoments, true, false, FORM> team(p);
     using Share = typename decltype(team)::Share;
     const Share columns = team.own_share();
     if (team.exchange() == HD_ROWS_CLUSTER) {
@@ -51,7 +51,7 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_forward(const hd_rows_
             add_residual(p, share, start, x);
         }
 
-        Moments row = {float(share.elements()), is_centered(p) ? share.sample(x) : 0};
+        RowMoments row = {{float(share.elements()), is_centered(p) ? share.sample(x) : 0}};
         share.for_pieces([&](auto piece) { for_values([&](float x) { row.add(x); }, x[piece]); });
         if (!team.combine(row))
             return;
@@ -64,4 +64,4 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_forward(const hd_rows_
     });
 }
 
-HD_TEAM_KERNELS(norm_forward, true, false, Moments)
+HD_TEAM_KERNELS(norm_forward, true, false, RowMoments)

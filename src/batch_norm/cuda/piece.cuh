@@ -1,0 +1,87 @@
+// What a thread has of a step, in each of the tensors and in a ReLU's mask.
+#pragma once
+
+#include "batch_norm/cuda/parameters.h"
+#include "cuda/vectors.cuh"
+
+#include <type_traits>
+
+// A vector, some of its elements, or nothing.
+template <class Element, hd_strip_form FORM> struct Piece {
+    static constexpr bool WIDE = FORM != HD_STRIP_SINGLE, RAGGED = FORM == HD_STRIP_RAGGED;
+    static constexpr int LENGTH = WIDE ? vector_length<Element> : 1;
+    static constexpr unsigned ALL = (1 << LENGTH) - 1;
+    using T = Element;
+    using Raw = std::conditional_t<WIDE, Vector, T>;
+    using Values = Floats<LENGTH>;
+    using Index = std::conditional_t<WIDE, uint32_t, uint64_t>;
+
+    Index at; // of the vector
+    bool exists;
+    unsigned elements = ALL; // a bit for each that it has
+
+    static HD_DEVICE Values values(Raw raw) {
+        if constexpr (WIDE)
+            return widen<T>(raw);
+        else
+            return {float(raw)};
+    }
+
+    HD_DEVICE bool has(int i) const {
+        return elements >> i & 1;
+    }
+
+    HD_DEVICE Raw *in(const void *tensor) const {
+        return static_cast<Raw *>(const_cast<void *>(tensor)) + at;
+    }
+
+    HD_DEVICE Raw load(const void *tensor) const {
+        if constexpr (RAGGED)
+            if (elements != ALL)
+                return gather<T>([&](int i) { return has(i) ? element(tensor, i) : T(); });
+        return exists ? *in(tensor) : Raw{};
+    }
+
+    // A result should not push out of L2 what is still to be read again.
+    HD_DEVICE void store(void *tensor, const Values &values) const {
+        if constexpr (WIDE) {
+            const Vector vector = narrow<T>(values);
+            if (exists && elements == ALL)
+                return __stcs(in(tensor), vector);
+#pragma unroll
+            for (int i = 0; i < LENGTH; i++)
+                if (RAGGED && has(i))
+                    element(tensor, i) = reinterpret_cast<const T *>(&vector)[i];
+        } else if (exists) {
+            *in(tensor) = T(values.at[0]);
+        }
+    }
+
+    HD_DEVICE uint8_t *in_mask(uint32_t *mask) const {
+        return reinterpret_cast<uint8_t *>(mask) + at / (8 / LENGTH);
+    }
+
+    // The vector's bits are the low ones.
+    HD_DEVICE unsigned load_mask(uint32_t *mask) const {
+        return exists ? *in_mask(mask) >> (at * LENGTH & 7) : 0;
+    }
+
+    // For whole warps, as two neighbours share a byte of float32. But for whole runs, the mask must
+    // be clear.
+    HD_DEVICE void store_mask(uint32_t *mask, unsigned bits) const {
+        constexpr bool PAIRED = FORM == HD_STRIP_WHOLE && LENGTH == 4;
+        if constexpr (PAIRED)
+            bits |= __shfl_down_sync(ALL_LANES, bits, 1) << 4;
+        if (PAIRED ? at % 2 == 0 : LENGTH == 8 && elements == ALL) {
+            if (exists)
+                *in_mask(mask) = bits;
+        } else if (!PAIRED && exists && bits & elements) {
+            atomicOr(mask + at / (32 / LENGTH), (bits & elements) << (at * LENGTH & 31));
+        }
+    }
+
+  private:
+    HD_DEVICE T &element(const void *tensor, int i) const {
+        return reinterpret_cast<T *>(in(tensor))[i];
+    }
+};

@@ -1,0 +1,51 @@
+// The ring in shared memory that a block's vectors pass through. No thread reads what another has
+// ordered, so there is no barrier.
+#pragma once
+
+#include "batch_norm/cuda/parameters.h"
+#include "cuda/vectors.cuh"
+
+// The ring, then the coefficients, then the terms.
+extern __shared__ __align__(16) char shared[];
+
+// A place in the ring, where each thread has a vector of each tensor.
+struct Slot {
+    int offset; // in bytes
+
+    HD_DEVICE void forward(const hd_strips &s) {
+        offset = offset + s.slot_bytes == s.ring_bytes ? 0 : offset + s.slot_bytes;
+    }
+    HD_DEVICE void back(const hd_strips &s) {
+        offset = (offset ? offset : s.ring_bytes) - s.slot_bytes;
+    }
+
+    HD_DEVICE Vector *vector(int tensor) const {
+        return reinterpret_cast<Vector *>(shared + offset) + tensor * blockDim.x + threadIdx.x;
+    }
+
+    // Starts a copy of a vector's first bytes. What is not needed again goes first from L2.
+    HD_DEVICE void fill(int tensor, const Vector *from, int bytes, bool last_use) const {
+        const unsigned to = shared_address(vector(tensor));
+        uint64_t policy;
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+        if (last_use)
+            asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;"
+                         :
+                         : "r"(to), "l"(from), "r"(bytes), "l"(policy)
+                         : "memory");
+        else
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                         :
+                         : "r"(to), "l"(from), "r"(bytes)
+                         : "memory");
+    }
+};
+
+// Ends a step's copies, even if it has none.
+HD_DEVICE void end_step() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+template <int PENDING> HD_DEVICE void await_steps() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
