@@ -8,6 +8,7 @@ enum {
     LEAST_STEPS = 4,      /* for which a team gets another block */
     MOST_STEPS = 1 << 14, /* for a thread's float32 sums, where a larger team is to be had */
     UNSUMMED_STEPS = 32,  /* of a block in a pass without sums, at most */
+    MOST_PARTIALS = 12, /* for each thread, in a team without squads */
     MOST_RAGGED_ELEMENTS = INT32_MAX - (1 << 16),
 };
 
@@ -224,6 +225,7 @@ static void count_terms(const heddle_batch_norm_problem *p, hd_strips *s) {
     s->terms_pitch = s->columns * s->length / s->joined;
     s->last_terms =
         (int)(hd_channel_values(p) - (s->steps - INT64_C(1)) * s->team_blocks * s->terms);
+    s->has_squads = s->team_blocks > hd_max(MOST_PARTIALS << s->lane_bits, HD_STRIP_SQUAD_BLOCKS);
     s->channel_values = (double)hd_channel_values(p);
 }
 
@@ -246,6 +248,6 @@ const char *hd_lay_out_strips(const hd_strip_brief *b, hd_batch_norm_launch *l) 
     count_terms(b->problem, s);
     l->launch.blocks = (int64_t)s->teams * s->team_blocks;
     l->launch.cooperative = b->in_teams && s->team_blocks > 1;
-    l->resident = hd_launch_fit(b->gpu, &l->launch);
+    l->resident = hd_resident_blocks(b->gpu, &l->launch);
     return NULL;
 }

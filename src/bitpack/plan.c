@@ -54,7 +54,7 @@ static heddle_status plan_launch(heddle_bitpack_plan *plan) {
         snprintf(launch->kernel, sizeof launch->kernel, "unpack");
     }
     launch->blocks = hd_divide_up(items, items_per_block);
-    if (!hd_launch_fit(gpu, launch) || launch->blocks > gpu->blocks_per_grid)
+    if (!hd_resident_blocks(gpu, launch) || launch->blocks > gpu->blocks_per_grid)
         return HD_FAIL(HEDDLE_UNSUPPORTED, "%s cannot launch %" PRId64 " blocks of %s", gpu->name,
                        launch->blocks, launch->kernel);
     return HEDDLE_OK;

@@ -13,20 +13,6 @@ static struct {
     char message[HD_MESSAGE_BYTES];
 } loaded;
 
-heddle_status hd_cuda_check(const hd_cuda_driver *driver, const char *function,
-                            hd_cuda_result result) {
-    if (result == HD_CUDA_SUCCESS)
-        return HEDDLE_OK;
-    const char *text = NULL;
-    driver->cuGetErrorString(result, &text);
-    const bool absent = result == HD_CUDA_NO_DEVICE || result == HD_CUDA_STUB_LIBRARY;
-    return HD_FAIL(absent                            ? HEDDLE_UNSUPPORTED
-                   : result == HD_CUDA_OUT_OF_MEMORY ? HEDDLE_OUT_OF_MEMORY
-                                                     : HEDDLE_SYSTEM_ERROR,
-                   "the CUDA driver's %s failed with error %d: %s", function, result,
-                   text ? text : "no description");
-}
-
 /* The library is never closed: the driver's own threads outlive any call. */
 static heddle_status open_driver(hd_cuda_driver *driver) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
@@ -37,7 +23,10 @@ static heddle_status open_driver(hd_cuda_driver *driver) {
         return HD_FAIL(HEDDLE_UNSUPPORTED, "there is no usable CUDA driver: %s", dlerror());
     BIND(cuPointerGetAttributes);
     BIND(cuCtxGetCurrent);
+    BIND(cuCtxGetApiVersion);
     BIND(cuCtxGetDevice);
+    BIND(cuStreamGetCtx);
+    BIND(cuDevicePrimaryCtxGetState);
     BIND(cuDevicePrimaryCtxRetain);
     BIND(cuCtxPushCurrent_v2);
     BIND(cuCtxPopCurrent_v2);

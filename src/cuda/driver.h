@@ -1,5 +1,6 @@
 /* The CUDA driver, loaded at its first use, so that Heddle builds and runs without it. The types
- * and numbers here are those of cuda.h, which the driver keeps stable. */
+ * and numbers here are those of cuda.h, which the driver keeps stable. So are the names, of which
+ * none is a per-thread variant: a null stream is the legacy default stream. */
 #ifndef HD_CUDA_DRIVER_H
 #define HD_CUDA_DRIVER_H
 
@@ -7,18 +8,34 @@
 
 typedef int hd_cuda_result;
 
+/* From CUresult. */
 enum {
     HD_CUDA_SUCCESS = 0,
     HD_CUDA_INVALID_VALUE = 1,
-    HD_CUDA_OUT_OF_MEMORY = 2,
-    HD_CUDA_STUB_LIBRARY = 34,
-    HD_CUDA_NO_DEVICE = 100,
+};
+
+/* From CUdevice_attribute. */
+enum {
+    HD_CUDA_THREADS_PER_BLOCK = 1,
+    HD_CUDA_GRID_X = 5,
+    HD_CUDA_SHARED_BYTES_PER_BLOCK = 8,
+    HD_CUDA_REGISTERS_PER_BLOCK = 12,
+    HD_CUDA_SM_COUNT = 16,
+    HD_CUDA_L2_BYTES = 38,
+    HD_CUDA_THREADS_PER_SM = 39,
+    HD_CUDA_MAJOR = 75,
+    HD_CUDA_MINOR = 76,
+    HD_CUDA_SHARED_BYTES_PER_SM = 81,
+    HD_CUDA_REGISTERS_PER_SM = 82,
+    HD_CUDA_OPT_IN_SHARED_BYTES = 97,
+    HD_CUDA_BLOCKS_PER_SM = 106,
+    HD_CUDA_RESERVED_SHARED_BYTES = 111,
 };
 
 /* CUlaunchAttribute, with the values that Heddle sets: a cluster's size, or a flag. */
 typedef struct {
-    int id, padding;
-    unsigned values[3];
+    int id;
+    _Alignas(8) unsigned values[3];
     char other_values[52];
 } hd_cuda_launch_attribute;
 
@@ -43,7 +60,10 @@ typedef struct {
     hd_cuda_result (*cuPointerGetAttributes)(unsigned count, const int *attributes, void **values,
                                              const void *pointer);
     hd_cuda_result (*cuCtxGetCurrent)(void **context);
+    hd_cuda_result (*cuCtxGetApiVersion)(void *context, unsigned *version);
     hd_cuda_result (*cuCtxGetDevice)(int *device);
+    hd_cuda_result (*cuStreamGetCtx)(void *stream, void **context);
+    hd_cuda_result (*cuDevicePrimaryCtxGetState)(int device, unsigned *flags, int *active);
     hd_cuda_result (*cuDevicePrimaryCtxRetain)(void **context, int device);
     hd_cuda_result (*cuCtxPushCurrent_v2)(void *context);
     hd_cuda_result (*cuCtxPopCurrent_v2)(void **context);
@@ -88,6 +108,9 @@ heddle_status hd_cuda_check(const hd_cuda_driver *driver, const char *function,
 
 /* Fails unless this build has kernels, and the driver is new enough for them. */
 heddle_status hd_cuda_check_runnable(const hd_cuda_driver *driver);
+
+/* The handle of the device with a number, which is checked. */
+heddle_status hd_cuda_find_device(const hd_cuda_driver *driver, int ordinal, int *device);
 
 /* heddle_gpu_probe() on a given driver. */
 heddle_status hd_cuda_describe(const hd_cuda_driver *driver, int ordinal, heddle_gpu *gpu);

@@ -7,6 +7,8 @@
 #include <string.h>
 
 enum {
+    DEFAULT_SHARED_BYTES = 48 << 10,
+
     /* From CUfunction_attribute and CUlaunchAttributeID. */
     MAX_DYNAMIC_SHARED_BYTES = 8,
     ALLOW_LARGE_CLUSTERS = 14,
@@ -33,16 +35,31 @@ static heddle_status load_module(const hd_cuda_driver *driver, const char *modul
     return status;
 }
 
-/* Limits are only ever raised, and to one value, so threads that share a kernel cannot disagree. */
-static heddle_status find_function(const hd_cuda_driver *driver, const hd_launch *launch,
+/* The limit goes to the device's own, whichever GPU the plan is for. So threads that share a kernel
+ * cannot lower it under each other's launches. */
+static heddle_status allow_shared_memory(const hd_cuda_session *session, const hd_launch *launch,
+                                         void *function) {
+    const int needed = launch->shared_bytes + launch->static_shared_bytes;
+    int most = 0;
+    if (needed <= DEFAULT_SHARED_BYTES)
+        return HEDDLE_OK;
+    HD_CUDA_TRY(session->driver, cuDeviceGetAttribute, &most, HD_CUDA_OPT_IN_SHARED_BYTES, session->device);
+    if (needed > most)
+        return HD_FAIL(HEDDLE_UNSUPPORTED,
+                       "the plan is for a GPU with %d bytes of shared memory for a block, but CUDA device %d has %d",
+                       needed, session->ordinal, most);
+    return HD_CUDA_CALL(session->driver, cuFuncSetAttribute, function, MAX_DYNAMIC_SHARED_BYTES,
+                        most - launch->static_shared_bytes);
+}
+
+static heddle_status find_function(const hd_cuda_session *session, const hd_launch *launch,
                                    void **function) {
+    const hd_cuda_driver *driver = session->driver;
     void *library = NULL, *kernel = NULL;
     HD_TRY(load_module(driver, launch->module, &library));
     HD_CUDA_TRY(driver, cuLibraryGetKernel, &kernel, library, launch->kernel);
     HD_CUDA_TRY(driver, cuKernelGetFunction, function, kernel);
-    if (launch->opt_in_bytes)
-        HD_CUDA_TRY(driver, cuFuncSetAttribute, *function, MAX_DYNAMIC_SHARED_BYTES,
-                    launch->opt_in_bytes);
+    HD_TRY(allow_shared_memory(session, launch, *function));
     if (launch->cluster_blocks > HD_PORTABLE_CLUSTER_BLOCKS)
         HD_CUDA_TRY(driver, cuFuncSetAttribute, *function, ALLOW_LARGE_CLUSTERS, 1);
     return HEDDLE_OK;
@@ -68,7 +85,7 @@ heddle_status hd_cuda_launch(const hd_cuda_session *session, const hd_launch *la
     void *function = NULL;
     hd_cuda_launch_attribute attribute;
     const hd_cuda_launch_config config = configure(session, launch, &attribute);
-    HD_TRY(find_function(session->driver, launch, &function));
+    HD_TRY(find_function(session, launch, &function));
     return HD_CUDA_CALL(session->driver, cuLaunchKernelEx, &config, function, &parameters, NULL);
 }
 
@@ -77,6 +94,6 @@ heddle_status hd_cuda_resident_clusters(const hd_cuda_session *session, const hd
     void *function = NULL;
     hd_cuda_launch_attribute attribute;
     const hd_cuda_launch_config config = configure(session, launch, &attribute);
-    HD_TRY(find_function(session->driver, launch, &function));
+    HD_TRY(find_function(session, launch, &function));
     return HD_CUDA_CALL(session->driver, cuOccupancyMaxActiveClusters, clusters, function, &config);
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
     const hd_cuda_driver *driver;
-    int device;
+    int ordinal, device; /* its number, and the driver's handle */
     void *stream;
     char *workspace; /* on a cache line */
 
@@ -16,18 +16,18 @@ typedef struct {
     void *pooled; /* the workspace, if it came from the stream's pool */
 } hd_cuda_session;
 
-/* The device whose memory holds all the buffers. At least one must have bytes. */
+/* The number of the device whose memory holds all the buffers. At least one must have bytes. */
 heddle_status hd_cuda_locate(const hd_cuda_driver *driver, const hd_buffer *buffers, size_t count,
-                             int *device);
+                             int *ordinal);
 
 /* Both begin a session, which hd_cuda_end() must end even if they fail. The second is for a run of
  * a plan that was made for `gpu`, and finds the device from the buffers. */
-heddle_status hd_cuda_begin(int device, hd_cuda_session *session);
+heddle_status hd_cuda_begin(int ordinal, void *stream, hd_cuda_session *session);
 heddle_status hd_cuda_begin_run(const heddle_gpu *gpu, const hd_buffer *buffers, size_t count,
                                 const heddle_context *context, size_t workspace_bytes,
                                 hd_cuda_session *session);
 
-/* Returns `status`, the outcome of the session's work. */
+/* Returns `status`, the outcome of the session's work, unless that is good and the ending fails. */
 heddle_status hd_cuda_end(hd_cuda_session *session, heddle_status status);
 
 /* Launches a kernel that takes one struct. */

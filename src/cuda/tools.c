@@ -6,8 +6,6 @@
 #include "heddle/cuda.h"
 
 enum {
-    L2_BYTES = 38, /* from CUdevice_attribute */
-
     /* Reading this many times the cache's size also keeps the GPU busy while the host launches the
      * work, so that no gap between launches is timed. */
     EVICTION_FACTOR = 8,
@@ -26,7 +24,7 @@ heddle_status heddle_cuda_allocate(int device, size_t bytes, void **memory) {
     HD_REQUIRE(memory);
     *memory = NULL;
     hd_cuda_session session;
-    heddle_status status = hd_cuda_begin(device, &session);
+    heddle_status status = hd_cuda_begin(device, NULL, &session);
     if (status == HEDDLE_OK && bytes)
         status = HD_CUDA_CALL(session.driver, cuMemAlloc_v2, memory, bytes);
     return hd_cuda_end(&session, status);
@@ -34,7 +32,7 @@ heddle_status heddle_cuda_allocate(int device, size_t bytes, void **memory) {
 
 heddle_status heddle_cuda_free(int device, void *memory) {
     hd_cuda_session session;
-    heddle_status status = hd_cuda_begin(device, &session);
+    heddle_status status = hd_cuda_begin(device, NULL, &session);
     if (status == HEDDLE_OK && memory)
         status = HD_CUDA_CALL(session.driver, cuMemFree_v2, memory);
     return hd_cuda_end(&session, status);
@@ -45,7 +43,7 @@ heddle_status heddle_cuda_copy(int device, void *to, const void *from, size_t by
                                  {"to", to, bytes, 1, false, true}};
     HD_TRY(hd_check_buffers(buffers, HD_COUNT(buffers)));
     hd_cuda_session session;
-    heddle_status status = hd_cuda_begin(device, &session);
+    heddle_status status = hd_cuda_begin(device, NULL, &session);
     if (status == HEDDLE_OK && bytes)
         status = HD_CUDA_CALL(session.driver, cuMemcpy, to, from, bytes);
     return hd_cuda_end(&session, status);
@@ -53,7 +51,7 @@ heddle_status heddle_cuda_copy(int device, void *to, const void *from, size_t by
 
 heddle_status heddle_cuda_synchronize(int device, void *stream) {
     hd_cuda_session session;
-    heddle_status status = hd_cuda_begin(device, &session);
+    heddle_status status = hd_cuda_begin(device, stream, &session);
     if (status == HEDDLE_OK)
         status = HD_CUDA_CALL(session.driver, cuStreamSynchronize, stream);
     return hd_cuda_end(&session, status);
@@ -92,7 +90,7 @@ static heddle_status time_cold(const hd_cuda_session *session, stopwatch *watch,
                                heddle_cuda_work *work, void *argument, double *seconds) {
     const hd_cuda_driver *driver = session->driver;
     int cache_bytes = 0;
-    HD_CUDA_TRY(driver, cuDeviceGetAttribute, &cache_bytes, L2_BYTES, session->device);
+    HD_CUDA_TRY(driver, cuDeviceGetAttribute, &cache_bytes, HD_CUDA_L2_BYTES, session->device);
     const size_t bytes = (size_t)cache_bytes * EVICTION_FACTOR;
     HD_CUDA_TRY(driver, cuMemAlloc_v2, &watch->ballast, bytes);
     HD_CUDA_TRY(driver, cuEventCreate, &watch->start, 0);
@@ -115,7 +113,7 @@ heddle_status heddle_cuda_time(int device, heddle_cuda_work *work, void *argumen
     HD_REQUIRE(seconds);
     stopwatch watch = {0};
     hd_cuda_session session;
-    heddle_status status = hd_cuda_begin(device, &session);
+    heddle_status status = hd_cuda_begin(device, NULL, &session);
     if (status == HEDDLE_OK)
         status = time_cold(&session, &watch, work, argument, seconds);
     if (watch.end)

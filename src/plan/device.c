@@ -67,11 +67,8 @@ heddle_occupancy hd_launch_occupancy(const heddle_gpu *gpu, const hd_launch *lau
     return hd_occupancy(gpu, &kernel);
 }
 
-int64_t hd_launch_fit(const heddle_gpu *gpu, hd_launch *launch) {
-    const heddle_occupancy occupancy = hd_launch_occupancy(gpu, launch);
-    launch->opt_in_bytes =
-        occupancy.needs_opt_in ? gpu->shared_bytes_per_block - launch->static_shared_bytes : 0;
-    return (int64_t)occupancy.blocks_per_sm * gpu->sm_count;
+int64_t hd_resident_blocks(const heddle_gpu *gpu, const hd_launch *launch) {
+    return (int64_t)hd_launch_occupancy(gpu, launch).blocks_per_sm * gpu->sm_count;
 }
 
 double hd_launch_cycles(const heddle_gpu *gpu, const hd_launch *launch, double bytes) {

@@ -38,14 +38,12 @@ typedef struct {
     int threads, shared_bytes;
     int cluster_blocks; /* 0 or 1 without clusters */
     bool cooperative;   /* its blocks are all resident, and may wait for each other */
-    int opt_in_bytes;   /* the limit on shared_bytes to ask for; 0 if the default will do */
 } hd_launch;
 
 heddle_occupancy hd_launch_occupancy(const heddle_gpu *gpu, const hd_launch *launch);
 
-/* Sets opt_in_bytes, and returns the blocks that the whole GPU holds at once: 0 if it cannot
- * launch. */
-int64_t hd_launch_fit(const heddle_gpu *gpu, hd_launch *launch);
+/* The blocks that the whole GPU holds at once: 0 if it cannot launch them. */
+int64_t hd_resident_blocks(const heddle_gpu *gpu, const hd_launch *launch);
 
 /* The cost of a launch that moves so many bytes, in an SM's clock cycles. */
 double hd_launch_cycles(const heddle_gpu *gpu, const hd_launch *launch, double bytes);

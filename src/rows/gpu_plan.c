@@ -148,7 +148,7 @@ static const char *complete(const situation *s, hd_rows_teams *t) {
     launch->static_shared_bytes = s->form & HD_ROWS_WIDE ? HD_ROWS_STATIC_SHARED_BYTES : 0;
     launch->shared_bytes = (int)stage_bytes(s, t);
     launch->cluster_blocks = t->exchange == HD_ROWS_CLUSTER ? t->team_blocks : 1;
-    const int64_t wave = hd_launch_fit(s->gpu, launch);
+    const int64_t wave = hd_resident_blocks(s->gpu, launch);
     if (!wave)
         return "its block does not fit on an SM";
     count_groups(s, wave, t);

@@ -23,7 +23,7 @@ static const char *propose(const heddle_rows_problem *problem, const hd_device *
                           .threads = THREADS};
     snprintf(launch->kernel, sizeof launch->kernel, "softmax_%s_%s_strided",
              hd_is_backward(problem) ? "backward" : "forward", heddle_dtype_name(problem->dtype));
-    const int64_t wave = hd_launch_fit(&device->gpu, launch),
+    const int64_t wave = hd_resident_blocks(&device->gpu, launch),
                   rows = problem->outer * problem->inner;
     if (!wave)
         return "its block does not fit on an SM";

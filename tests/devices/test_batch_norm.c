@@ -30,7 +30,7 @@ static batch_norm_recipe random_recipe(int64_t batch, int64_t channels, int64_t 
     batch_norm_recipe r = recipe_of(pass, dtype, pick(2), batch, channels, space);
     r.problem.eps =
         batch * space < 8 || pick(2) ? 0.1F : 1e-5F; /* few values are ill-conditioned */
-    r.problem.float32_parameters = pick(2);
+    r.problem.float32_parameters = pick(2) || batch * space > 50000; /* dbias outgrows float16 */
     r.problem.relu = pick(2);
     r.adds = pick(3) == 0;
     r.in_place = pick(3) == 0;

@@ -112,6 +112,18 @@ static hd_cuda_result get_pointer_attributes(unsigned count, const int *attribut
     return HD_CUDA_SUCCESS;
 }
 
+static hd_cuda_result get_no_description(hd_cuda_result result, const char **text) {
+    *text = NULL;
+    return result;
+}
+
+TEST(the_driver_s_results) {
+    const hd_cuda_driver driver = {.cuGetErrorString = get_no_description};
+    assert_fails(hd_cuda_check(&driver, "cuMemAlloc", 2), HEDDLE_OUT_OF_MEMORY, "cuMemAlloc failed");
+    assert_fails(hd_cuda_check(&driver, "cuLaunch", 720), HEDDLE_UNSUPPORTED, "plan for this device");
+    assert_fails(hd_cuda_check(&driver, "cuLaunch", 700), HEDDLE_SYSTEM_ERROR, "error 700");
+}
+
 TEST(an_old_driver) {
     const hd_cuda_driver driver = {.cuDriverGetVersion = get_old_version};
     assert_fails(hd_cuda_check_runnable(&driver), HEDDLE_UNSUPPORTED,
@@ -140,6 +152,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(bad_problems_and_options),
         cmocka_unit_test(every_gpu_has_a_plan_for_every_size),
         cmocka_unit_test(bad_buffers),
+        cmocka_unit_test(the_driver_s_results),
         cmocka_unit_test(an_old_driver),
         cmocka_unit_test(tensors_in_different_places),
     };

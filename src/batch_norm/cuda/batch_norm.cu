@@ -5,13 +5,6 @@
 #else
 #define STAMP(i)
 #endif
-#ifndef UNROLL
-#define UNROLL 1
-#endif
-#ifndef WUNROLL
-#define WUNROLL 1
-#endif
-constexpr int SU = UNROLL, WU = WUNROLL;
 
 // A block's part in its team's work.
 template <class Piece, bool BACKWARD> class Block {
@@ -119,18 +112,32 @@ template <class Piece, bool BACKWARD> class Block {
         }
         STAMP(7)
         const hd_totals totals = sums.totals(s_.channel_values);
+#ifdef EARLY
         hd_coefficients k = {};
-        if (leads)
-            k = BACKWARD ? hd_finish_backward(channel, totals) : hd_finish_forward(channel, totals);
-        if (!p_.writes)
-            return;
+        if (leads) k = conclude(channel, totals, rank_ == 0);
+        if (!p_.writes) return;
         channels_.share(k);
         STAMP(8)
-        if (ALWAYS_FUSED || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen())
-            write<true>();
-        else
-            write<false>();
+        if (ALWAYS_FUSED || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen()) write<true>(); else write<false>();
         STAMP(9)
+#else
+        if (p_.writes) {
+            channels_.share(leads ? conclude(channel, totals, false) : hd_coefficients{});
+            STAMP(8)
+            if (ALWAYS_FUSED || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen())
+                write<true>();
+            else
+                write<false>();
+            STAMP(9)
+        }
+        if (leads && rank_ == 0) // while the stores drain, and not while the block waits
+            conclude(channel, totals, true);
+#endif
+    }
+
+    static HD_DEVICE hd_coefficients conclude(hd_channel channel, hd_totals totals, bool publishes) {
+        channel.publishes = publishes;
+        return BACKWARD ? hd_finish_backward(channel, totals) : hd_finish_forward(channel, totals);
     }
 
     HD_DEVICE int channel_index(int in_group) const {
@@ -160,11 +167,15 @@ template <class Piece, bool BACKWARD> class Block {
     template <bool FUSED> HD_DEVICE void fetch(bool wanted, bool last_use) const {
         if constexpr (WIDE) {
             const Piece piece = {lead_.cursor.place / Strip::VECTOR_PLACES};
-            const int bytes = sizeof(T) * (RAGGED ? min(Strip::elements_from(s_, lead_.cursor), N) : N);
-            if (wanted && bytes > 0) {
-                lead_.slot.fill(0, piece.in(p_.args.x), bytes, last_use);
+            const int left = RAGGED ? Strip::elements_from(s_, lead_.cursor) : N;
+            if (wanted && left < N) {
+                lead_.slot.template fill_partly<T>(0, piece.in(p_.args.x), left);
                 if (BACKWARD)
-                    lead_.slot.fill(1, piece.in(p_.args.dy), bytes, last_use);
+                    lead_.slot.template fill_partly<T>(1, piece.in(p_.args.dy), left);
+            } else if (wanted) {
+                lead_.slot.fill(0, piece.in(p_.args.x), last_use);
+                if (BACKWARD)
+                    lead_.slot.fill(1, piece.in(p_.args.dy), last_use);
                 if (FUSED && BACKWARD && p_.args.mask)
                     prefetch_to_l2(piece.in_mask(p_.args.mask));
             }
@@ -233,7 +244,7 @@ template <class Piece, bool BACKWARD> class Block {
 #pragma unroll 1
         for (int step = 0; step < strip_.steps;) {
             const int end = BACKWARD ? strip_.steps : min(step + ANCHORED_STEPS, strip_.steps);
-#pragma unroll SU
+#pragma unroll 1
             for (; step < end; step += BATCH) {
                 Inputs in[BATCH];
 #pragma unroll
@@ -309,7 +320,7 @@ template <class Piece, bool BACKWARD> class Block {
             lead_ = {strip_.first.on(s_, s_.to_last_lead), {s_.last_lead_at}};
         const unsigned missing =
             min(strip_.steps, p_.sums ? max(s_.steps - s_.slots, 0) : s_.steps);
-#pragma unroll (FUSED ? 1 : WU)
+#pragma unroll 1
         for (int step = s_.steps - 1; step >= 0; step -= BATCH) {
             Inputs in[BATCH];
 #pragma unroll

@@ -49,17 +49,29 @@ template <class Sums> class Channels {
             return Sums::of_term(terms[spaced<HD_STRIP_TERM_LINE>(element + strip.skew(s_, row))],
                                  index < longer ? float(s_.steps) : float(s_.steps - 1));
         };
-        return combine(merge<TERMS_AT_ONCE>(has_one() ? s_.terms : 0, term), lanes());
+        return combine(merge(has_one() ? s_.terms : 0, term), lanes());
     }
 
-    // For the whole grid. `partials` are those of the thread's channel, or null if it has none.
+    // For the whole grid. `partials` are those of the thread's channel, or null if it has none. In a
+    // team with squads, the first block of each merges its squad's beforehand.
     HD_DEVICE Sums sum_team(Sums sums, Sums *partials) const {
-        if (partials && leads())
-            partials[rank_] = sums;
-        cooperative_groups::this_grid().sync();
-        sums = merge<PARTIALS_AT_ONCE>(partials ? s_.team_blocks : 0,
-                                       [&](int rank) { return partials[rank]; });
-        return combine(sums, min(lanes(), 1 << (32 - __clz(s_.team_blocks - 1))));
+        constexpr int SQUAD = HD_STRIP_SQUAD_BLOCKS;
+        const int blocks = s_.team_blocks, needed_lanes = min(lanes(), 1 << (32 - __clz(blocks - 1)));
+#pragma unroll 1
+        for (int stride = 1;; stride = SQUAD) {
+            if (partials && leads() && (rank_ & stride - 1) == 0)
+                partials[rank_] = sums;
+            cooperative_groups::this_grid().sync();
+            const bool within_squad = s_.has_squads && stride == 1;
+            const int first = within_squad ? rank_ : 0;
+            const int count = within_squad  ? (rank_ % SQUAD ? 0 : min(blocks - rank_, SQUAD))
+                              : stride == 1 ? blocks
+                                            : (blocks - 1) / SQUAD + 1;
+            const auto partial = [&](int index) { return partials[first + index * stride]; };
+            sums = combine(merge(partials ? count : 0, partial), needed_lanes);
+            if (!within_squad)
+                return sums;
+        }
     }
 
     // Leaders hand these to the whole block.
@@ -75,8 +87,6 @@ template <class Sums> class Channels {
     }
 
   private:
-    static constexpr int TERMS_AT_ONCE = 4, PARTIALS_AT_ONCE = 4;
-
     template <int LINE> static HD_DEVICE unsigned spaced(unsigned index) {
         return index + index / LINE;
     }
@@ -94,7 +104,8 @@ template <class Sums> class Channels {
     }
 
     // The lane's share of part(0) to part(count - 1).
-    template <int AT_ONCE, class Part> HD_DEVICE Sums merge(int count, Part part) const {
+    template <class Part> HD_DEVICE Sums merge(int count, Part part) const {
+        constexpr int AT_ONCE = 4;
         Sums sums = {};
 #pragma unroll 1
         for (int first = lane(); first < count; first += AT_ONCE * lanes()) {

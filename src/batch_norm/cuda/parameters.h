@@ -27,7 +27,9 @@ enum {
     /* In shared memory, one spare place follows so many, which spreads columns over the banks. */
     HD_STRIP_COEFFICIENT_LINE = 8,
     HD_STRIP_TERM_LINE = 16,
+
     HD_STRIP_PARTIAL_BYTES = 16,
+    HD_STRIP_SQUAD_BLOCKS = 16,
 };
 
 /* Each kernel is compiled in three forms. */
@@ -56,6 +58,7 @@ typedef struct {
      * The same holds if a team has several blocks, and sums to share. */
     int groups, group_channels, teams, team_blocks;
     hd_divider by_team_blocks, by_group_channels;
+    bool has_squads; /* its partials are so many that merging them in two stages pays */
 
     /* Rows too short or too odd for vectors are joined, `joined` into one. The last may be short. */
     int64_t rows;

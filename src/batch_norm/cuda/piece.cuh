@@ -66,18 +66,23 @@ template <class Element, hd_strip_form FORM> struct Piece {
         return exists ? *in_mask(mask) >> (at * LENGTH & 7) : 0;
     }
 
-    // For whole warps, as two neighbours share a byte of float32. But for whole runs, the mask must
-    // be clear.
+    // For whole warps, as two neighbours share a byte of float32. Bits that do not make up a byte
+    // need a clear mask.
     HD_DEVICE void store_mask(uint32_t *mask, unsigned bits) const {
-        constexpr bool PAIRED = FORM == HD_STRIP_WHOLE && LENGTH == 4;
-        if constexpr (PAIRED)
-            bits |= __shfl_down_sync(ALL_LANES, bits, 1) << 4;
-        if (PAIRED ? at % 2 == 0 : LENGTH == 8 && elements == ALL) {
-            if (exists)
-                *in_mask(mask) = bits;
-        } else if (!PAIRED && exists && bits & elements) {
-            atomicOr(mask + at / (32 / LENGTH), (bits & elements) << (at * LENGTH & 31));
+        bits &= elements;
+        unsigned byte = bits;
+        bool fills_byte = WIDE && elements == ALL;
+        if constexpr (LENGTH == 4)
+            byte |= __shfl_down_sync(ALL_LANES, bits, 1) << 4;
+        if constexpr (LENGTH == 4 && RAGGED) {
+            const int partner = threadIdx.x % WARP + (at % 2 ? -1 : 1);
+            const Index theirs = __shfl_sync(ALL_LANES, fills_byte ? at : ~0U, partner);
+            fills_byte &= unsigned(partner) < WARP && theirs == (at ^ 1);
         }
+        if (exists && fills_byte && at * LENGTH % 8 == 0)
+            *in_mask(mask) = byte;
+        if (exists && !fills_byte && bits)
+            atomicOr(mask + at / (32 / LENGTH), bits << at * LENGTH % 32);
     }
 
   private:

@@ -23,21 +23,25 @@ struct Slot {
         return reinterpret_cast<Vector *>(shared + offset) + tensor * blockDim.x + threadIdx.x;
     }
 
-    // Starts a copy of a vector's first bytes. What is not needed again goes first from L2.
-    HD_DEVICE void fill(int tensor, const Vector *from, int bytes, bool last_use) const {
+    // Starts a copy. What is not needed again goes first from L2.
+    HD_DEVICE void fill(int tensor, const Vector *from, bool last_use) const {
         const unsigned to = shared_address(vector(tensor));
         uint64_t policy;
         asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
         if (last_use)
-            asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;"
-                         :
-                         : "r"(to), "l"(from), "r"(bytes), "l"(policy)
+            asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(to),
+                         "l"(from), "l"(policy)
                          : "memory");
         else
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                         :
-                         : "r"(to), "l"(from), "r"(bytes)
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from)
                          : "memory");
+    }
+
+    // For a vector that the tensor's end cuts short.
+    template <class T> HD_DEVICE void fill_partly(int tensor, const Vector *from, int count) const {
+#pragma unroll 1
+        for (int i = 0; i < count; i++)
+            reinterpret_cast<T *>(vector(tensor))[i] = reinterpret_cast<const T *>(from)[i];
     }
 };
 

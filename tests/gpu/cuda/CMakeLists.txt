@@ -1,7 +1,7 @@
 # Tests against CUDA itself. CTest lists them as skipped where they cannot run.
 find_package(CUDAToolkit 13 QUIET)
 
-foreach(name toolkit driver)
+foreach(name toolkit driver contexts)
   if(CUDAToolkit_FOUND)
     add_executable(test_gpu_${name} against_${name}.c)
     set_target_properties(test_gpu_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,17 +1,11 @@
 /* The planner against the driver of device 0, for the compiled kernels of kernels.cu. */
 #include "base/arithmetic.h"
 #include "gpu/cases.h"
+#include "gpu/cuda/driver.h"
 
-#include <cuda.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
-/* Looks the function up when it is called, so that this program starts without a driver. */
-#define DRIVER(function) ((__typeof__(function) *)dlsym(library, #function))
-#define assert_driver(function, ...) assert_int_equal(DRIVER(function)(__VA_ARGS__), CUDA_SUCCESS)
-
-static void *library;
 static heddle_gpu gpu = HEDDLE_GPU_INIT;
 static CUfunction functions[64];
 static unsigned function_count;
@@ -20,7 +14,6 @@ static int load_kernels(void **state) {
     (void)state;
     CUcontext context = NULL;
     CUmodule module = NULL;
-    library = dlopen("libcuda.so.1", RTLD_NOW);
     assert_driver(cuDevicePrimaryCtxRetain, &context, 0);
     assert_driver(cuCtxSetCurrent, context);
     assert_driver(cuModuleLoad, &module, "kernels.fatbin");
