@@ -13,6 +13,7 @@ option(HEDDLE_TESTS "Build the tests and examples" OFF)
 option(HEDDLE_BENCH "Build the benchmarks against other libraries" OFF)
 option(HEDDLE_WERROR "Treat the compiler's warnings as errors, as the tests' build does" OFF)
 option(HEDDLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HEDDLE_PORTABLE_ONLY "For tests: build no kernels but the portable ones" OFF)
 option(HEDDLE_EMULATE_AVX512 "For tests: run the AVX-512 kernels' shapes on AVX2 instructions" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -10,7 +10,7 @@ const char *heddle_isa_name(heddle_isa isa) {
 }
 
 static heddle_isa widest_present(void) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(HD_PORTABLE_ONLY)
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return HEDDLE_ISA_PORTABLE;
 #ifndef HD_EMULATE_AVX512
@@ -19,7 +19,7 @@ static heddle_isa widest_present(void) {
         return HEDDLE_ISA_AVX2;
 #endif
     return HEDDLE_ISA_AVX512;
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(HD_PORTABLE_ONLY)
     return HEDDLE_ISA_NEON;
 #else
     return HEDDLE_ISA_PORTABLE;

@@ -35,12 +35,12 @@ static inline hd_simd_shape hd_simd_shape_of(heddle_isa isa) {
 #define HD_DECLARE_KERNELS(type, name)                                                             \
     extern const type name##_portable, name##_avx2, name##_avx512, name##_neon
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(HD_PORTABLE_ONLY)
 #define HD_KERNELS_FOR(name, isa)                                                                  \
     ((isa) == HEDDLE_ISA_AVX512 ? &name##_avx512                                                   \
      : (isa) == HEDDLE_ISA_AVX2 ? &name##_avx2                                                     \
                                 : &name##_portable)
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(HD_PORTABLE_ONLY)
 #define HD_KERNELS_FOR(name, isa) ((isa) == HEDDLE_ISA_NEON ? &name##_neon : &name##_portable)
 #else
 #define HD_KERNELS_FOR(name, isa) ((void)(isa), &name##_portable)

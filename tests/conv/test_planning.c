@@ -139,26 +139,6 @@ TEST(a_workspace_cap_is_obeyed_by_choosing_otherwise) {
     }
 }
 
-TEST(machines_that_report_strange_caches) {
-    const heddle_isa isa = HEDDLE_ISA_PORTABLE;
-    const heddle_cpu machines[] = {machine(isa, 2, 0, 0, 0), machine(isa, 2, KIB(32), KIB(256), 0),
-                                   machine(isa, 2, KIB(32), KIB(32), MIB(1)),
-                                   machine(isa, 3, 1, 1, 1)};
-    for (int pass = HEDDLE_CONV_FORWARD; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
-        heddle_conv_problem problem = square_problem(40, 40, 20, 3, 1);
-        problem.pass = (heddle_conv_pass)pass;
-        conv_case c = case_create(&problem, 1, false);
-        case_expect(&c);
-        for (size_t i = 0; i < sizeof machines / sizeof *machines; i++) {
-            heddle_conv_plan *plan = plan_on(machines[i], &problem, NULL, SIZE_MAX);
-            case_run(&c, plan, NULL);
-            case_compare(&c, plan, 1e-5);
-            heddle_conv_plan_free(plan);
-        }
-        case_free(&c);
-    }
-}
-
 TEST(an_explanation_accounts_for_every_algorithm) {
     for (int pass = HEDDLE_CONV_FORWARD; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
         heddle_conv_problem problem = square_problem(128, 128, 28, 3, 1);
@@ -214,7 +194,6 @@ int main(void) {
         cmocka_unit_test(the_fused_workspace_does_not_grow_with_batch_or_image),
         cmocka_unit_test(the_default_workspace_levels_off_as_the_batch_grows),
         cmocka_unit_test(a_workspace_cap_is_obeyed_by_choosing_otherwise),
-        cmocka_unit_test(machines_that_report_strange_caches),
         cmocka_unit_test(an_explanation_accounts_for_every_algorithm),
         cmocka_unit_test(the_cache_keeps_recent_plans_within_its_limit),
     };

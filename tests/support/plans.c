@@ -1,5 +1,6 @@
 #include "support/plans.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,4 +46,16 @@ const char *read_text(const char *path) {
     text[fread(text, 1, sizeof text - 1, file)] = '\0';
     fclose(file);
     return text;
+}
+
+int redirect_stderr(const char *path) {
+    const int original = dup(STDERR_FILENO), file = creat(path, 0600);
+    assert_int_equal(dup2(file, STDERR_FILENO), STDERR_FILENO);
+    close(file);
+    return original;
+}
+
+void restore_stderr(int original) {
+    dup2(original, STDERR_FILENO);
+    close(original);
 }

@@ -15,4 +15,8 @@ void write_text(const char *path, const char *text);
 /* It lasts until the next call. */
 const char *read_text(const char *path);
 
+/* Sends stderr to a new file. Give the result to the second. */
+int redirect_stderr(const char *path);
+void restore_stderr(int original);
+
 #endif
