@@ -30,7 +30,7 @@ foreach(source ${programs})
 endforeach()
 
 # It checks that threads rest under OpenMP's own policy.
-set_tests_properties(conv_process PROPERTIES ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=unset:)
+set_tests_properties(process_situations PROPERTIES ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=unset:)
 
 add_subdirectory(gpu/cuda)
 add_subdirectory(fuzz)

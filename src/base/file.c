@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static heddle_status cannot(const char *verb, const char *path) {
-    return HD_FAIL(HEDDLE_SYSTEM_ERROR, "cannot %s %s: %s", verb, path, strerror(errno));
+    return HD_FAIL(hd_status_of_errno(), "cannot %s %s: %s", verb, path, strerror(errno));
 }
 
 static void clean_text(hd_contents *contents) {

@@ -4,6 +4,7 @@
 
 #include "heddle/base.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #define HD_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
@@ -31,6 +32,11 @@ HD_PRINTF(1) void hd_set_message(const char *format, ...);
         if (!(pointer))                                                                            \
             return HD_FAIL(HEDDLE_INVALID, "%s is NULL", #pointer);                                \
     } while (0)
+
+/* For a call of the system that has just failed. */
+static inline heddle_status hd_status_of_errno(void) {
+    return errno == ENOMEM ? HEDDLE_OUT_OF_MEMORY : HEDDLE_SYSTEM_ERROR;
+}
 
 heddle_status hd_check_range(const char *name, int64_t value, int64_t least, int64_t most);
 

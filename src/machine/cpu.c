@@ -2,23 +2,18 @@
 #include "machine/cpu.h"
 
 #include "base/arithmetic.h"
+#include "base/lock.h"
 #include "base/status.h"
 #include "heddle/run.h"
 
 #include <errno.h>
 #include <omp.h>
-#include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static struct {
-    heddle_cpu cpu;
-    heddle_status status;
-    char message[HD_MESSAGE_BYTES];
-} probed = {.cpu = HEDDLE_CPU_INIT};
-
+static heddle_cpu this_cpu;
+static atomic_bool probed;
 static atomic_int chosen_threads;
 
 /* Under OMP_PROC_BIND, OpenMP has already tied the first thread to one place. Its list of places
@@ -38,7 +33,7 @@ heddle_status hd_topology_open(hd_topology *own) {
     if (!own->allowed || hwloc_topology_init(&own->topology) != 0 ||
         hwloc_topology_load(own->topology) != 0 ||
         hwloc_get_cpubind(own->topology, own->allowed, HWLOC_CPUBIND_PROCESS) != 0)
-        return HD_FAIL(HEDDLE_SYSTEM_ERROR, "hwloc cannot describe this machine: %s",
+        return HD_FAIL(hd_status_of_errno(), "hwloc cannot describe this machine: %s",
                        strerror(errno));
     add_openmp_places(own->allowed);
     return HEDDLE_OK;
@@ -50,28 +45,31 @@ void hd_topology_close(hd_topology *own) {
     hwloc_bitmap_free(own->allowed);
 }
 
-static void probe(void) {
+static heddle_status describe_this_cpu(void) {
     hd_topology own;
-    probed.status = hd_topology_open(&own);
-    if (probed.status == HEDDLE_OK)
-        hd_describe_cpu(own.topology, own.allowed, hd_cgroup_quota(""), &probed.cpu);
+    const heddle_status status = hd_topology_open(&own);
+    this_cpu.struct_size = sizeof this_cpu;
+    if (status == HEDDLE_OK)
+        hd_describe_cpu(own.topology, own.allowed, hd_cgroup_quota(""), &this_cpu);
     hd_topology_close(&own);
-    if (probed.status == HEDDLE_OK)
-        probed.status = hd_widest_isa(getenv("HEDDLE_ISA"), &probed.cpu.isa);
-    snprintf(probed.message, sizeof probed.message, "%s", heddle_error_message());
+    HD_TRY(status);
+    return hd_widest_isa(getenv("HEDDLE_ISA"), &this_cpu.isa);
 }
 
-static const heddle_cpu *this_cpu(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, probe);
-    return &probed.cpu;
+/* Only a success is remembered: memory or descriptors may be lacking for a moment. */
+static heddle_status probe(void) {
+    if (probed)
+        return HEDDLE_OK;
+    hd_lock(HD_LOCK_PROBE);
+    const heddle_status status = probed ? HEDDLE_OK : describe_this_cpu();
+    probed = status == HEDDLE_OK;
+    hd_unlock(HD_LOCK_PROBE);
+    return status;
 }
 
 heddle_status heddle_cpu_probe(heddle_cpu *cpu) {
-    const heddle_cpu *found = this_cpu();
-    if (probed.status != HEDDLE_OK)
-        return HD_FAIL(probed.status, "%s", probed.message);
-    return hd_export_struct("cpu", cpu, found);
+    HD_TRY(probe());
+    return hd_export_struct("cpu", cpu, &this_cpu);
 }
 
 heddle_status hd_import_cpu(const heddle_cpu *theirs, heddle_cpu *cpu) {
@@ -98,5 +96,7 @@ heddle_status heddle_set_num_threads(int threads) {
 
 int heddle_get_num_threads(void) {
     const int chosen = atomic_load(&chosen_threads);
-    return chosen ? chosen : (int)hd_min(this_cpu()->threads, omp_get_max_threads());
+    if (chosen)
+        return chosen;
+    return probe() == HEDDLE_OK ? (int)hd_min(this_cpu.threads, omp_get_max_threads()) : 1;
 }

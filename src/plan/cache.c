@@ -1,6 +1,7 @@
 #include "plan/cache.h"
 
-#include <pthread.h>
+#include "base/lock.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,24 +9,10 @@ enum {
     BUCKET_BITS = 10
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static hd_cached *buckets[1 << BUCKET_BITS];
 static hd_cached ring = {.newer = &ring, .older = &ring}; /* ring.older is the newest plan */
 static size_t held_bytes, limit_bytes = 4 << 20;
 static uint64_t this_era;
-
-static void lock(void) {
-    pthread_mutex_lock(&mutex);
-}
-
-static void unlock(void) {
-    pthread_mutex_unlock(&mutex);
-}
-
-/* A child must not inherit the mutex from a thread that it does not have. */
-__attribute__((constructor)) static void prepare_for_forks(void) {
-    pthread_atfork(lock, unlock, unlock);
-}
 
 static uint64_t hash_of(const void *key, size_t bytes) {
     const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
@@ -72,7 +59,7 @@ static void evict_to(size_t bytes) {
 
 hd_cached *hd_cache_find(const void *key, size_t key_bytes, uint64_t *era) {
     const uint64_t hash = hash_of(key, key_bytes);
-    lock();
+    hd_lock(HD_LOCK_CACHE);
     *era = this_era;
     hd_cached *plan = *link_to(hash, key, key_bytes);
     if (plan) {
@@ -80,7 +67,7 @@ hd_cached *hd_cache_find(const void *key, size_t key_bytes, uint64_t *era) {
         leave_ring(plan);
         enter_ring(plan);
     }
-    unlock();
+    hd_unlock(HD_LOCK_CACHE);
     return plan;
 }
 
@@ -90,7 +77,7 @@ void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_byt
                         .key = key,
                         .key_bytes = key_bytes,
                         .hash = hash_of(key, key_bytes)};
-    lock();
+    hd_lock(HD_LOCK_CACHE);
     hd_cached **link = link_to(plan->hash, key, key_bytes);
     if (!*link && era == this_era) { /* another thread may have just made the same plan */
         *link = plan;
@@ -99,14 +86,14 @@ void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_byt
         held_bytes += bytes;
         evict_to(limit_bytes);
     }
-    unlock();
+    hd_unlock(HD_LOCK_CACHE);
 }
 
 void hd_cache_forget(void) {
-    lock();
+    hd_lock(HD_LOCK_CACHE);
     this_era++;
     evict_to(0);
-    unlock();
+    hd_unlock(HD_LOCK_CACHE);
 }
 
 void hd_cache_release(hd_cached *plan) {
@@ -115,15 +102,15 @@ void hd_cache_release(hd_cached *plan) {
 }
 
 void heddle_set_plan_cache_limit(size_t bytes) {
-    lock();
+    hd_lock(HD_LOCK_CACHE);
     limit_bytes = bytes;
     evict_to(limit_bytes);
-    unlock();
+    hd_unlock(HD_LOCK_CACHE);
 }
 
 size_t heddle_plan_cache_bytes(void) {
-    lock();
+    hd_lock(HD_LOCK_CACHE);
     const size_t bytes = held_bytes;
-    unlock();
+    hd_unlock(HD_LOCK_CACHE);
     return bytes;
 }

@@ -1,5 +1,6 @@
 #include "sequence/conv.h"
 
+#include "base/lock.h"
 #include "base/memory.h"
 #include "base/status.h"
 
@@ -42,35 +43,47 @@ static heddle_status pack(const heddle_layer *layer, const heddle_conv_plan *pla
     return status;
 }
 
-static heddle_status hold(hd_origin *origin, const heddle_conv_plan *plan,
-                          const heddle_conv_packed **packed) {
-    shared_packing *found = origin->packings;
-    while (found && !heddle_conv_packed_fits(found->packed, plan))
-        found = found->next;
-    if (!found) {
-        heddle_conv_packed *fresh = NULL;
-        HD_TRY(pack(&origin->layer, plan, &fresh));
-        found = malloc(sizeof *found);
-        if (!found) {
-            heddle_conv_packed_free(fresh);
-            return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate the record of packed weights");
-        }
-        *found = (shared_packing){fresh, 0, origin->packings};
-        origin->packings = found;
-    }
-    found->holders++;
-    *packed = found->packed;
-    return HEDDLE_OK;
+static void free_packing(shared_packing *packing) {
+    if (packing)
+        heddle_conv_packed_free(packing->packed);
+    free(packing);
 }
 
+/* Holds a packing that fits the plan: one that the layer has, or else `spare`, which may be NULL.
+ */
+static const heddle_conv_packed *hold(hd_origin *origin, const heddle_conv_plan *plan,
+                                      shared_packing *spare) {
+    hd_lock(HD_LOCK_PACKINGS);
+    shared_packing **link = &origin->packings;
+    while (*link && !heddle_conv_packed_fits((*link)->packed, plan))
+        link = &(*link)->next;
+    shared_packing *found = *link = *link ? *link : spare;
+    if (found)
+        found->holders++;
+    hd_unlock(HD_LOCK_PACKINGS);
+    if (found != spare)
+        free_packing(spare);
+    return found ? found->packed : NULL;
+}
+
+/* Packing is too slow to do under the lock, so another thread may get there first. */
 heddle_status hd_plan_conv(heddle_sequence *sequence, heddle_value value,
                            const heddle_conv_problem *problem, const heddle_plan_options *options,
                            hd_packed_conv *conv) {
-    conv->bias = sequence->origins[value].layer.bias;
+    hd_origin *origin = &sequence->origins[value];
+    conv->bias = origin->layer.bias;
     HD_TRY(heddle_conv_plan_create(problem, options, &conv->plan));
-    pthread_mutex_lock(&sequence->lock);
-    const heddle_status status = hold(&sequence->origins[value], conv->plan, &conv->packed);
-    pthread_mutex_unlock(&sequence->lock);
+    conv->packed = hold(origin, conv->plan, NULL);
+    if (conv->packed)
+        return HEDDLE_OK;
+    shared_packing *spare = calloc(1, sizeof *spare);
+    if (!spare)
+        return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate the record of packed weights");
+    const heddle_status status = pack(&origin->layer, conv->plan, &spare->packed);
+    if (status == HEDDLE_OK)
+        conv->packed = hold(origin, conv->plan, spare);
+    else
+        free(spare);
     return status;
 }
 
@@ -78,17 +91,15 @@ void hd_free_conv(heddle_sequence *sequence, heddle_value value, hd_packed_conv 
     heddle_conv_plan_free(conv->plan);
     if (!conv->packed)
         return;
-    pthread_mutex_lock(&sequence->lock);
+    hd_lock(HD_LOCK_PACKINGS);
     shared_packing **link = &sequence->origins[value].packings;
     while ((*link)->packed != conv->packed)
         link = &(*link)->next;
-    shared_packing *found = *link;
-    if (--found->holders == 0) {
-        *link = found->next;
-        heddle_conv_packed_free(found->packed);
-        free(found);
-    }
-    pthread_mutex_unlock(&sequence->lock);
+    shared_packing *unheld = --(*link)->holders == 0 ? *link : NULL;
+    if (unheld)
+        *link = unheld->next;
+    hd_unlock(HD_LOCK_PACKINGS);
+    free_packing(unheld);
 }
 
 void hd_run_conv(const hd_packed_conv *conv, const float *source, const float *addend,

@@ -9,11 +9,8 @@
 
 heddle_status heddle_sequence_create(heddle_sequence **sequence) {
     HD_REQUIRE(sequence);
-    *sequence = malloc(sizeof **sequence);
-    if (!*sequence)
-        return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate a sequence");
-    **sequence = (heddle_sequence){.lock = PTHREAD_MUTEX_INITIALIZER};
-    return HEDDLE_OK;
+    *sequence = calloc(1, sizeof **sequence);
+    return *sequence ? HEDDLE_OK : HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate a sequence");
 }
 
 void heddle_sequence_free(heddle_sequence *sequence) {

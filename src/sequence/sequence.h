@@ -4,13 +4,11 @@
 
 #include "heddle/sequence.h"
 
-#include <pthread.h>
-
 /* Where a value comes from. */
 typedef struct {
     bool is_input;
     heddle_layer layer;                 /* with a copy of its parts */
-    struct hd_shared_packing *packings; /* of its weights; see conv.c */
+    struct hd_shared_packing *packings; /* of its weights; under HD_LOCK_PACKINGS */
 } hd_origin;
 
 typedef struct {
@@ -22,8 +20,7 @@ struct heddle_sequence {
     hd_origin *origins; /* by value */
     hd_output *outputs;
     int64_t value_count, output_count;
-    int64_t entry_count;  /* of what HEDDLE_SEQUENCE_MAX_ENTRIES limits */
-    pthread_mutex_t lock; /* over the packings */
+    int64_t entry_count; /* of what HEDDLE_SEQUENCE_MAX_ENTRIES limits */
 };
 
 #endif

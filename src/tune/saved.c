@@ -112,7 +112,6 @@ void hd_explain_tuning(heddle_explanation *explanation, const hd_plan *plan) {
 /* ---- Loading ---- */
 
 static heddle_status store_entries(const char *path, hd_plan_file file) {
-    hd_store_begin_file(path);
     for (int warnings = 0; hd_plan_file_next(&file);) {
         hd_entry entry;
         hd_subject subject;
@@ -150,34 +149,44 @@ static heddle_status try_planning(const hd_subject *subject) {
 
 /* Plans this CPU's entries, so that a bad one is warned of now. A GPU's wait for their first use,
  * as asking which GPUs there are would start the driver. */
-static void check_entries(const char *path, hd_plan_file file) {
+static heddle_status check_entries(const char *path, hd_plan_file file) {
     heddle_cpu cpu = HEDDLE_CPU_INIT;
-    if (heddle_cpu_probe(&cpu) != HEDDLE_OK)
-        return;
+    HD_TRY(heddle_cpu_probe(&cpu));
     const hd_words machine = hd_cpu_words(&cpu);
     while (hd_plan_file_next(&file)) {
         hd_entry entry;
         hd_subject subject;
-        if (file.is_entry && hd_read_entry(file.line, file.length, &entry, &subject) == HEDDLE_OK &&
-            strcmp(entry.key.machine.text, machine.text) == 0 &&
-            try_planning(&subject) != HEDDLE_OK)
+        if (!file.is_entry ||
+            hd_read_entry(file.line, file.length, &entry, &subject) != HEDDLE_OK ||
+            strcmp(entry.key.machine.text, machine.text) != 0)
+            continue;
+        const heddle_status status = try_planning(&subject);
+        if (status == HEDDLE_OUT_OF_MEMORY)
+            return status;
+        if (status != HEDDLE_OK)
             warn_of_entry(path, file.number);
     }
+    return HEDDLE_OK;
 }
 
-static heddle_status open_and_store(const char **path, hd_plan_file *file) {
-    HD_TRY(hd_plan_file_open(*path, file));
-    HD_TRY(hd_store_path(*path, path, NULL));
-    return store_entries(*path, *file);
+/* A failure leaves none of the file's entries, so that the next use reads it again. */
+static heddle_status load_entries(const char *path, hd_plan_file file) {
+    HD_TRY(hd_store_path(path, &path, NULL));
+    hd_store_reset_file(path, true);
+    heddle_status status = store_entries(path, file);
+    if (status == HEDDLE_OK)
+        status = check_entries(path, file);
+    if (status != HEDDLE_OK)
+        hd_store_reset_file(path, false);
+    return status;
 }
 
 heddle_status heddle_load_plans(const char *path) {
     HD_REQUIRE(path);
     hd_load_default_plans(); /* first, so that this file's entries win */
     hd_plan_file file;
-    const heddle_status status = open_and_store(&path, &file);
-    if (status == HEDDLE_OK)
-        check_entries(path, file);
+    HD_TRY(hd_plan_file_open(path, &file));
+    const heddle_status status = load_entries(path, file);
     hd_plan_file_close(&file);
     return status;
 }

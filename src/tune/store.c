@@ -1,6 +1,7 @@
 #include "tune/store.h"
 
-#include <pthread.h>
+#include "base/lock.h"
+
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,23 +19,10 @@ typedef struct {
     bool refused;
 } node;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *tree;
 static source *sources;
 static heddle_tuning default_tuning;
 static atomic_bool has_entries, tunes; /* so that a process without tuning takes no lock */
-
-static void lock(void) {
-    pthread_mutex_lock(&mutex);
-}
-
-static void unlock(void) {
-    pthread_mutex_unlock(&mutex);
-}
-
-__attribute__((constructor)) static void guard_store_from_forks(void) {
-    pthread_atfork(lock, unlock, unlock);
-}
 
 static int compare(const void *a, const void *b) {
     return hd_compare_keys(a, b);
@@ -59,7 +47,7 @@ bool hd_store_is_empty(void) {
 
 heddle_status hd_store_put(const hd_entry *entry) {
     node *added = malloc(sizeof *added), **place = NULL;
-    lock();
+    hd_lock(HD_LOCK_STORE);
     if (added) {
         *added = (node){*entry, .reading = readings_of(entry)};
         place = tsearch(added, &tree, compare);
@@ -69,32 +57,32 @@ heddle_status hd_store_put(const hd_entry *entry) {
     if (!place || *place != added)
         free(added);
     has_entries = true;
-    unlock();
+    hd_unlock(HD_LOCK_STORE);
     hd_cache_forget();
     return place ? HEDDLE_OK : HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate a saved plan");
 }
 
 bool hd_store_find(const hd_key *key, hd_entry *entry) {
-    lock();
+    hd_lock(HD_LOCK_STORE);
     const node *found = find(key);
     if (found)
         *entry = found->entry;
-    unlock();
+    hd_unlock(HD_LOCK_STORE);
     return found != NULL;
 }
 
 bool hd_store_first_refusal(const hd_key *key) {
-    lock();
+    hd_lock(HD_LOCK_STORE);
     node *found = find(key);
     const bool first = found && !found->refused;
     if (first)
         found->refused = true;
-    unlock();
+    hd_unlock(HD_LOCK_STORE);
     return first;
 }
 
 heddle_status hd_store_path(const char *path, const char **kept, bool *loaded) {
-    lock();
+    hd_lock(HD_LOCK_STORE);
     source *found = sources;
     while (found && strcmp(found->path, path) != 0)
         found = found->next;
@@ -105,44 +93,44 @@ heddle_status hd_store_path(const char *path, const char **kept, bool *loaded) {
     }
     if (found && loaded)
         *loaded = found->loaded;
-    unlock();
+    hd_unlock(HD_LOCK_STORE);
     if (!found)
         return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate a path");
     *kept = found->path;
     return HEDDLE_OK;
 }
 
-void hd_store_begin_file(const char *path) {
-    lock();
+void hd_store_reset_file(const char *path, bool loaded) {
+    hd_lock(HD_LOCK_STORE);
     source_of(path)->readings++;
-    source_of(path)->loaded = true;
-    unlock();
+    source_of(path)->loaded = loaded;
+    hd_unlock(HD_LOCK_STORE);
     hd_cache_forget();
 }
 
 void heddle_forget_plans(void) {
-    lock();
+    hd_lock(HD_LOCK_STORE);
     tdestroy(tree, free);
     tree = NULL;
     has_entries = false;
     for (source *file = sources; file; file = file->next)
         file->loaded = false;
-    unlock();
+    hd_unlock(HD_LOCK_STORE);
     hd_cache_forget();
 }
 
 void hd_store_set_tuning(const heddle_tuning *tuning) {
-    lock();
+    hd_lock(HD_LOCK_STORE);
     default_tuning = *tuning;
     tunes = tuning->seconds > 0;
-    unlock();
+    hd_unlock(HD_LOCK_STORE);
 }
 
 heddle_tuning hd_store_tuning(void) {
     if (!tunes)
         return (heddle_tuning){0};
-    lock();
+    hd_lock(HD_LOCK_STORE);
     const heddle_tuning tuning = default_tuning;
-    unlock();
+    hd_unlock(HD_LOCK_STORE);
     return tuning;
 }

@@ -17,11 +17,12 @@ bool hd_store_find(const hd_key *key, hd_entry *entry);
 bool hd_store_first_refusal(const hd_key *key);
 
 /* A copy of a path that lasts, and is the same pointer for the same text. `loaded` may be NULL, and
- * tells whether hd_store_begin_file() has had it since the last heddle_forget_plans(). */
+ * tells whether its file has been read since the last heddle_forget_plans(). */
 heddle_status hd_store_path(const char *path, const char **kept, bool *loaded);
 
-/* Drops the entries that came from a path of hd_store_path(), which is about to be read. */
-void hd_store_begin_file(const char *path);
+/* Drops the entries that came from a path of hd_store_path(), which is about to be read, or
+ * else counts as unread again. */
+void hd_store_reset_file(const char *path, bool loaded);
 
 /* The tuning of plans whose options have none. Its `seconds` are 0 at first. */
 void hd_store_set_tuning(const heddle_tuning *tuning);

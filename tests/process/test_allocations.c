@@ -1,5 +1,6 @@
 /* Each allocation fails in turn, alone and with all that follow it. The call must give the right
  * result or HEDDLE_OUT_OF_MEMORY, leak nothing, and work the next time. */
+#include "base/arithmetic.h"
 #include "process/allocator.h"
 #include "support/plans.h"
 #include "support/samples.h"
