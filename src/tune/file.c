@@ -1,5 +1,6 @@
 #include "tune/file.h"
 
+#include "base/text.h"
 #include "heddle/tune.h"
 
 #include <stdlib.h>
@@ -102,12 +103,12 @@ static void merge(FILE *stream, hd_plan_file file, hd_entry *entry) {
 static heddle_status rewrite(const char *path, hd_entry *entry) {
     hd_plan_file file;
     HD_TRY(hd_plan_file_open(path, &file));
-    hd_contents merged = {0};
-    FILE *stream = open_memstream(&merged.bytes, &merged.length);
+    hd_contents merged;
+    FILE *stream = hd_text_open(&merged);
     if (stream)
         merge(stream, file, entry);
     heddle_status status = HEDDLE_OK;
-    if (!stream || (ferror(stream) | fclose(stream)))
+    if (!hd_text_close(stream))
         status = HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate a copy of %s", path);
     else if (merged.length > HEDDLE_MAX_PLAN_FILE_BYTES)
         status = HD_FAIL(HEDDLE_UNSUPPORTED, "%s would pass the limit of %d bytes", path,
