@@ -1,87 +1,84 @@
-// Float32 arrays of any framework, as the dense tensors that the C interface takes.
+// An array of any framework, dtype and strides, on the CPU or a GPU. All of this needs the GIL.
 #ifndef BINDING_ARRAY_H
 #define BINDING_ARRAY_H
 
-#include "binding.h"
+#include "framework.h"
 
-#include <nanobind/ndarray.h>
+constexpr int cpu_device = -1; // any other is a CUDA device's number
 
-#include <array>
-#include <cstdlib>
-#include <memory>
-#include <string>
+// Axes, from the outermost in memory to the innermost. An empty order is the axes' own.
+using Order = std::vector<size_t>;
 
-// One number for each of the axes N, C, H and W.
-using Sizes = std::array<int64_t, 4>;
+// The order of a layout, for `rank` axes of which the channels' is `channel_axis`.
+Order order_of(heddle_layout layout, size_t rank, size_t channel_axis = 1);
 
-struct Shape {
-    Sizes sizes; // a shape of fewer axes has ones in front
-    size_t rank = 4;
+// A dense tensor, as the C interface takes it.
+struct Form {
+    Sizes shape;
+    heddle_dtype dtype = HEDDLE_FLOAT32;
+    Order order = {};
 
-    std::string text() const; // as Python prints a tuple
+    Sizes strides() const; // in elements
 };
 
-// An argument or a result of one call. Its destructor needs the GIL, as do its factories.
 class Array {
   public:
-    // An argument that is only read. The optional form takes None, and gives an absent array.
-    static Array input(const char *name, nb::handle object);
-    static Array optional_input(const char *name, nb::handle object);
-
-    // `out`, which must have that shape; or if it is None, a new array of `like`'s framework.
-    static Array output(const char *name, nb::handle out, const Shape &shape, heddle_layout layout,
-                        const Array &like);
-
-    // A dense NumPy copy.
-    static nb::object copy_of(const char *name, nb::handle object);
-
     Array() = default; // absent
+    Array(const char *argument, nb::handle array);
+
+    // None gives an absent array.
+    static Array optional(const char *argument, nb::handle array);
+
+    // A new array in the CPU's memory, which starts on a cache line. For an immutable framework its
+    // object only speaks DLPack, until the framework adopts it.
+    static Array allocate(const Framework &framework, const Form &form);
+
     explicit operator bool() const {
-        return object_.is_valid();
+        return object.is_valid();
     }
 
-    const char *name() const {
-        return name_;
-    }
-    const Shape &shape() const {
-        return shape_;
+    size_t rank() const {
+        return shape.size();
     }
 
-    // Unless it is absent, throws if the array has another shape. `why` says where `shape` is from.
-    void require_shape(const Shape &shape, const char *why) const;
+    // Whether its strides leave no gaps, with the axes in that order.
+    bool is_dense(const Order &order) const;
+
+    // Whether its memory can go to the library as it is.
+    bool is_usable(const Order &order) const;
+
+    bool is_writable() const;
+
+    // The order in which it is dense, or else the axes' own.
+    Order own_order() const;
 
     // The layout that its strides have, or are nearest to.
-    heddle_layout layout() const;
+    heddle_layout layout(size_t channel_axis = 1) const;
 
-    // These three need no GIL. The first two give the array's own memory if it is dense in that
-    // layout, a buffer if not, and null if the array is absent. Only read() fills the buffer.
-    // write_back() copies it into the array.
-    float *read(heddle_layout layout);
-    float *overwrite(heddle_layout layout);
-    void write_back();
+    // Throws unless it is float32, float16 or bfloat16.
+    void require_float() const;
 
-    // What the caller gets back for an output: None if it is absent.
-    nb::object result() const;
+    const char *name = "";
+    nb::object object;
+    const Framework *framework = nullptr;
+    void *data = nullptr;
+    int device = cpu_device;
+    heddle_dtype dtype = HEDDLE_FLOAT32;
+    Sizes shape;
 
   private:
-    using Buffer = std::unique_ptr<float, decltype(&std::free)>;
+    void take_interface();
+    void take_description();
+    void take_capsule();
+    void take(const nb::dlpack::dltensor &tensor);
+    [[noreturn]] void refuse_type() const;
 
-    Array(const char *name, nb::handle object, bool writable);
-    Array(const Shape &shape, heddle_layout layout); // a new NumPy array
-
-    void require_writable(bool by_dlpack) const;
-    bool is_dense(heddle_layout layout) const;
-    void copy(bool to_buffer);
-
-    const char *name_ = "";
-    nb::object object_, framework_;
-    nb::object adopt_ = nb::none(); // turns a new array into the caller's kind
-    nb::ndarray<nb::ro> view_;      // keeps the memory alive
-    char *data_ = nullptr;          // may be misaligned
-    Shape shape_{};
-    Sizes strides_{};
-    Buffer buffer_{nullptr, std::free};
-    heddle_layout buffer_layout_ = HEDDLE_NCHW;
+    Sizes byte_strides_;
+    bool read_only_ = false;
+    nb::ndarray<nb::ro> capsule_; // keeps the memory alive
 };
+
+// DLPack's name for a dtype.
+nb::dlpack::dtype dlpack_dtype(heddle_dtype dtype);
 
 #endif

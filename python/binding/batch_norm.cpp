@@ -1,251 +1,203 @@
-// Batch norm's plans, on views that heddle/_call.py has checked, and a shortcut for plain arrays.
-#include "plain.h"
+// Batch norm. All passes go through one function, which takes their arrays by name.
+#include "call.h"
 #include "plan.h"
 
-#include <nanobind/stl/array.h>
-
-#include <memory>
+#include <cstring>
 
 namespace {
 
-using Plan = std::unique_ptr<heddle_batch_norm_plan, decltype(&heddle_batch_norm_plan_free)>;
+using BatchNormPlan = PLAN_OF(heddle_batch_norm);
 
-Plan create_plan(const heddle_batch_norm_problem &problem, const heddle_plan_options *options) {
-    heddle_batch_norm_plan *made = nullptr;
-    require(heddle_batch_norm_plan_create(&problem, options, &made));
-    return {made, heddle_batch_norm_plan_free};
-}
+// ---- The arrays ----
 
 enum class Kind {
     tensor,
     mask,
-    parameter,
+    parameter, // all are of the first one's dtype: the tensors', or float32
+    running,   // parameters that the run changes
     statistic,
-    other
+    conv_bias,
+    totals
 };
 
-// A pointer of heddle_batch_norm_args.
 struct Member {
     const char *name;
-    size_t offset;
+    size_t offset; // in heddle_batch_norm_args
     Kind kind;
-
-    void set(heddle_batch_norm_args &args, void *data) const {
-        std::memcpy(reinterpret_cast<char *>(&args) + offset, &data, sizeof data);
-    }
+    bool optional;
 };
 
-#define MEMBER(name, kind)                                                                         \
-    { #name, offsetof(heddle_batch_norm_args, name), Kind::kind }
+#define AT(member) offsetof(heddle_batch_norm_args, member)
 constexpr Member members[] = {
-    MEMBER(x, tensor),
-    MEMBER(addend, tensor),
-    MEMBER(dy, tensor),
-    MEMBER(y, tensor),
-    MEMBER(dx, tensor),
-    MEMBER(daddend, tensor),
-    MEMBER(mask, mask),
-    MEMBER(weight, parameter),
-    MEMBER(bias, parameter),
-    MEMBER(dweight, parameter),
-    MEMBER(dbias, parameter),
-    MEMBER(running_mean, parameter),
-    MEMBER(running_var, parameter),
-    MEMBER(mean, statistic),
-    MEMBER(invstd, statistic),
-    MEMBER(conv_bias, other),
-    MEMBER(folded_bias, other),
-    MEMBER(moments, other),
-    MEMBER(sums, other),
+    {"x", AT(x), Kind::tensor, false},
+    {"y", AT(y), Kind::tensor, false},
+    {"dy", AT(dy), Kind::tensor, false},
+    {"dx", AT(dx), Kind::tensor, false},
+    {"addend", AT(addend), Kind::tensor, true},
+    {"daddend", AT(daddend), Kind::tensor, false},
+    {"mask", AT(mask), Kind::mask, true},
+    {"weight", AT(weight), Kind::parameter, true},
+    {"bias", AT(bias), Kind::parameter, true},
+    {"dweight", AT(dweight), Kind::parameter, false},
+    {"dbias", AT(dbias), Kind::parameter, false},
+    {"running_mean", AT(running_mean), Kind::running, true},
+    {"running_var", AT(running_var), Kind::running, true},
+    {"mean", AT(mean), Kind::statistic, false},
+    {"invstd", AT(invstd), Kind::statistic, false},
+    {"var", AT(running_var), Kind::parameter, false},
+    {"moments", AT(moments), Kind::totals, false},
+    {"sums", AT(sums), Kind::totals, false},
+    {"conv_weight", AT(x), Kind::tensor, false},
+    {"conv_bias", AT(conv_bias), Kind::conv_bias, true},
+    {"folded_bias", AT(folded_bias), Kind::conv_bias, false},
 };
 
-const Member &member_named(nb::handle key) {
-    const char *name = nb::cast<const char *>(key);
+// The mean that goes with a "var" is a running one.
+constexpr Member mean_of_var = {"mean", AT(running_mean), Kind::parameter, false};
+
+const Member &member_named(nb::handle key, heddle_batch_norm_pass pass) {
+    const char *name = string("a member", key);
+    const bool has_var = pass == HEDDLE_BATCH_NORM_INFERENCE || pass == HEDDLE_BATCH_NORM_FOLD;
+    if (has_var && std::strcmp(name, mean_of_var.name) == 0)
+        return mean_of_var;
     for (const Member &member : members)
-        if (std::strcmp(member.name, name) == 0)
+        if (std::strcmp(name, member.name) == 0)
             return member;
     throw nb::key_error(name);
 }
 
-struct BatchNormPlan {
-    Plan plan{nullptr, heddle_batch_norm_plan_free};
-
-    BatchNormPlan(nb::handle device, const char *algorithm, int pass, bool channels_last,
-                  const char *dtype, bool float32_parameters, bool relu,
-                  std::array<int64_t, 3> sizes, double eps) {
-        heddle_batch_norm_problem problem = HEDDLE_BATCH_NORM_PROBLEM_INIT;
-        problem.pass = heddle_batch_norm_pass(pass);
-        problem.layout = channels_last ? HEDDLE_NHWC : HEDDLE_NCHW;
-        problem.dtype = dtype_named(dtype);
-        problem.float32_parameters = float32_parameters;
-        problem.relu = relu;
-        problem.batch = sizes[0];
-        problem.channels = sizes[1];
-        problem.space = sizes[2];
-        problem.eps = float(eps);
-        heddle_gpu gpu;
-        const heddle_plan_options options = options_for(device, algorithm, gpu);
-        plan = create_plan(problem, &options);
-    }
-
-    // `views` holds the members of the arguments that are given, by name.
-    void run(uintptr_t stream, const View *workspace, const nb::dict &views,
-             double momentum) const {
-        heddle_batch_norm_args args = HEDDLE_BATCH_NORM_ARGS_INIT;
-        args.momentum = momentum;
-        for (const auto &[key, value] : views)
-            member_named(key).set(args, nb::cast<const View &>(value).data);
-        const heddle_context context = context_of(stream, workspace);
-        const nb::gil_scoped_release release;
-        require(heddle_batch_norm_run(plan.get(), &args, &context));
-    }
-
-    nb::tuple explain() const {
-        heddle_explanation *explanation = nullptr;
-        require(heddle_batch_norm_plan_explain(plan.get(), &explanation));
-        return take_explanation(explanation);
-    }
-};
-
-// ---- The shortcut ----
-
-// Gathers the arguments of a call. Its functions return false for an array that is not plain, or
-// not what its member needs.
-class PlainArguments {
-  public:
-    heddle_batch_norm_args args = HEDDLE_BATCH_NORM_ARGS_INIT;
-    std::optional<heddle_dtype> parameter_dtype;
-
-    PlainArguments(nb::handle allocator, nb::handle array, const PlainCall &call)
-        : allocator_(allocator), empty_like_(allocator.attr("empty_like")), array_(array),
-          call_(call) {}
-
-    bool take(const Member &member, nb::handle array, bool written) {
-        std::optional<Plain> &taken = taken_[&member - members];
-        if (!call_.borrow(array, taken) || (written && taken->is_read_only()))
-            return false;
-        member.set(args, taken->data);
-        if (member.kind == Kind::tensor)
-            return taken->dtype == call_.x.dtype && taken->shape == call_.x.shape &&
-                   taken->channels_last == call_.x.channels_last;
-        if (member.kind == Kind::parameter && !parameter_dtype)
-            parameter_dtype = taken->dtype == call_.x.dtype ? taken->dtype : HEDDLE_FLOAT32;
-        if (member.kind != Kind::mask && taken->dtype == HEDDLE_FLOAT32)
-            floats_ = array;
-        return taken->dtype == dtype_of(member) && taken->shape.size() == 1 &&
-               taken->size == length_of(member);
-    }
-
-    nb::object allocate(const Member &member) const {
-        const nb::handle like = member.kind == Kind::tensor          ? array_
-                                : dtype_of(member) == HEDDLE_FLOAT32 ? floats_
-                                                                     : nb::handle();
-        if (like && !empty_like_.is_none())
-            return empty_like_(like);
-        if (member.kind == Kind::tensor)
-            return allocator_.attr("empty")(array_, array_.attr("shape"),
-                                            heddle_dtype_name(call_.x.dtype));
-        return allocator_.attr("empty")(array_, nb::make_tuple(length_of(member)),
-                                        heddle_dtype_name(dtype_of(member)));
-    }
-
-  private:
-    // Both are for members that are no tensors.
-    heddle_dtype dtype_of(const Member &member) const {
-        return member.kind == Kind::mask        ? HEDDLE_UINT8
-               : member.kind == Kind::parameter ? parameter_dtype.value_or(HEDDLE_FLOAT32)
-                                                : HEDDLE_FLOAT32;
-    }
-    int64_t length_of(const Member &member) const {
-        return member.kind == Kind::mask ? 4 * HEDDLE_BATCH_NORM_MASK_WORDS(call_.x.size)
-                                         : call_.x.shape[1];
-    }
-
-    nb::handle allocator_;
-    nb::object empty_like_;
-    nb::handle array_, floats_; // x, and some float32 array with a value for each channel
-    const PlainCall &call_;
-    std::optional<Plain> taken_[std::size(members)];
-};
-
-// On a GPU the workspace comes from the framework's pool.
-void run_plain(nb::handle allocator, nb::handle array, const PlainCall &call, const Plan &plan,
-               const heddle_batch_norm_args &args) {
-    heddle_context context = HEDDLE_CONTEXT_INIT;
-    nb::object workspace;
-    std::optional<Plain> memory;
-    const size_t bytes = heddle_batch_norm_plan_workspace_bytes(plan.get());
-    if (call.x.device != cpu_device) {
-        context.stream = call.stream();
-        workspace =
-            bytes ? allocator.attr("empty")(array, nb::make_tuple(bytes), "uint8") : nb::none();
-        context.workspace = call.borrow(workspace, memory) ? memory->data : nullptr;
-        context.workspace_bytes = bytes;
-    }
-    const nb::gil_scoped_release release;
-    require(heddle_batch_norm_run(plan.get(), &args, &context));
+void store(heddle_batch_norm_args &args, const Member &member, void *data) {
+    std::memcpy(reinterpret_cast<char *>(&args) + member.offset, &data, sizeof data);
 }
 
-// Inputs that are None are left out, and outputs that are None are allocated. Gives the outputs; or
-// None, and leaves it to the general path to run or refuse.
-nb::object plain_batch_norm(nb::handle allocator, nb::handle is_writable, const char *algorithm,
-                            int pass, bool relu, double eps, double momentum,
-                            const nb::dict &inputs, const nb::dict &outputs) {
-    const nb::object array = inputs["x"];
-    const PlainCall call(allocator, array);
-    const Plain &x = call.x;
-    if (!call.is_plain() || x.shape.size() < 2 || x.dtype > HEDDLE_BFLOAT16)
-        return nb::none();
-    const auto may_write = [&](nb::handle a) {
-        return is_writable.is_none() || is_writable(a).is(Py_True);
-    };
-    PlainArguments arguments(allocator, array, call);
-    for (const auto &[key, input] : inputs) {
-        const Member &member = member_named(key);
-        const bool updated =
-            pass == HEDDLE_BATCH_NORM_TRAINING && std::strncmp(member.name, "running", 7) == 0;
-        if (!input.is_none() &&
-            (!arguments.take(member, input, updated) || (updated && !may_write(input))))
-            return nb::none();
-    }
-    nb::list results;
-    for (const auto &[key, out] : outputs) {
-        const Member &member = member_named(key);
-        const nb::object result = out.is_none() ? arguments.allocate(member) : nb::borrow(out);
-        if (!arguments.take(member, result, true) || !(out.is_none() || may_write(out)))
-            return nb::none();
-        results.append(result);
-    }
+// ---- The problem ----
 
-    heddle_batch_norm_problem problem = HEDDLE_BATCH_NORM_PROBLEM_INIT;
-    problem.pass = heddle_batch_norm_pass(pass);
-    problem.layout = x.channels_last ? HEDDLE_NHWC : HEDDLE_NCHW;
+heddle_batch_norm_pass pass_named(nb::handle name) {
+    static const Names names = names_of(heddle_batch_norm_pass_name);
+    return heddle_batch_norm_pass(choice("pass_", name, names));
+}
+
+void set_sizes(heddle_batch_norm_problem &problem, const Sizes &shape) {
+    if (shape.size() < 2)
+        throw_value_error("x has the shape ", text_of(shape), ", but must have (N, C, ...)");
+    problem.batch = shape[0];
+    problem.channels = shape[1];
+    problem.space = product(shape.begin() + 2, shape.end());
+}
+
+// Each of these three completes the problem from the pass's first array, and gives that one's form.
+Form take_x(heddle_batch_norm_problem &problem, const Array &x) {
+    x.require_float();
+    set_sizes(problem, x.shape);
     problem.dtype = x.dtype;
-    problem.float32_parameters = arguments.parameter_dtype != x.dtype;
+    problem.layout = x.layout();
+    return {x.shape, x.dtype, order_of(problem.layout, x.rank())};
+}
+
+Form take_conv_weight(heddle_batch_norm_problem &problem, const Array &weight) {
+    weight.require_float();
+    if (weight.rank() == 0)
+        throw_value_error("conv_weight has no axis of output channels");
+    set_sizes(problem, {1, weight.shape[0], product(weight.shape.begin() + 1, weight.shape.end())});
+    problem.dtype = weight.dtype;
+    const Order order = weight.own_order();
+    return {weight.shape, weight.dtype, order.empty() || order[0] != 0 ? Order() : order};
+}
+
+Form take_moments(heddle_batch_norm_problem &problem, const Array &moments, const Array &running) {
+    if (moments.rank() != 3 || moments.shape[1] != 3)
+        throw_value_error("moments has the shape ", text_of(moments.shape),
+                          ", but must have (shares, 3, C)");
+    set_sizes(problem, {moments.shape[0], moments.shape[2], 0});
+    problem.dtype = running.dtype <= HEDDLE_BFLOAT16 ? running.dtype : HEDDLE_FLOAT32;
+    return {moments.shape, HEDDLE_FLOAT64};
+}
+
+Form form_of(Kind kind, const heddle_batch_norm_problem &problem, const Form &first) {
+    const Sizes channels = {problem.channels};
+    switch (kind) {
+    case Kind::tensor:
+        return first;
+    case Kind::mask:
+        return {{4 * HEDDLE_BATCH_NORM_MASK_WORDS(product(first.shape))}, HEDDLE_UINT8};
+    case Kind::parameter:
+    case Kind::running:
+        return {channels, problem.float32_parameters ? HEDDLE_FLOAT32 : problem.dtype};
+    case Kind::statistic:
+        return {channels, HEDDLE_FLOAT32};
+    case Kind::conv_bias:
+        return {channels, problem.dtype};
+    case Kind::totals:
+        break;
+    }
+    return problem.pass == HEDDLE_BATCH_NORM_MERGE ? first
+                                                   : Form{{3, problem.channels}, HEDDLE_FLOAT64};
+}
+
+// ---- Calls ----
+
+// `results` has the name of each, or None for one that is turned off.
+nb::object batch_norm(nb::handle pass, const nb::dict &inputs, const nb::tuple &results, bool relu,
+                      nb::handle eps, nb::handle momentum, nb::handle algorithm, nb::handle out) {
+    heddle_batch_norm_problem problem = HEDDLE_BATCH_NORM_PROBLEM_INIT;
+    problem.pass = pass_named(pass);
     problem.relu = relu;
-    problem.batch = x.shape[0];
-    problem.channels = x.shape[1];
-    problem.space = x.size / (x.shape[0] * x.shape[1]);
-    problem.eps = float(eps);
-    arguments.args.momentum = momentum;
-    heddle_gpu gpu;
-    const heddle_plan_options options = options_for(nb::int_(x.device), algorithm, gpu);
-    run_plain(allocator, array, call, create_plan(problem, &options), arguments.args);
-    return nb::tuple(results);
+    problem.eps = float(number("eps", eps));
+
+    std::vector<std::pair<const Member *, Array>> given;
+    given.reserve(inputs.size());
+    Array parameter; // the first one
+    for (const auto &[name, object] : inputs) {
+        const Member &member = member_named(name, problem.pass);
+        if (member.optional && object.is_none())
+            continue;
+        given.emplace_back(&member, Array(member.name, object));
+        if (!parameter && (member.kind == Kind::parameter || member.kind == Kind::running))
+            parameter = given.back().second;
+    }
+    const Array first = given.front().second;
+    const Form form = problem.pass == HEDDLE_BATCH_NORM_MERGE
+                          ? take_moments(problem, first, parameter)
+                      : problem.pass == HEDDLE_BATCH_NORM_FOLD ? take_conv_weight(problem, first)
+                                                               : take_x(problem, first);
+    problem.float32_parameters =
+        problem.dtype == HEDDLE_FLOAT32 || parameter.dtype != problem.dtype;
+    const BatchNormPlan plan(problem, options_for(first.device, string("algorithm", algorithm)));
+
+    Call call(first, out);
+    heddle_batch_norm_args args = HEDDLE_BATCH_NORM_ARGS_INIT;
+    args.momentum = number("momentum", momentum);
+    for (auto &[member, array] : given) {
+        const auto take = member->kind == Kind::running ? &Call::update : &Call::read;
+        store(args, *member, (call.*take)(std::move(array), form_of(member->kind, problem, form)));
+    }
+    if (problem.pass == HEDDLE_BATCH_NORM_BACKWARD_SUMS)
+        args.weight = nullptr; // it only tells the gradients' dtype
+    for (const nb::handle name : results) {
+        if (name.is_none()) {
+            call.skip();
+        } else {
+            const Member &member = member_named(name, problem.pass);
+            store(args, member, call.write(form_of(member.kind, problem, form)));
+        }
+    }
+    return call.run(plan, args);
+}
+
+nb::object explain(nb::handle shape, nb::handle dtype, nb::handle layout, bool relu,
+                   nb::handle pass, nb::handle algorithm, nb::handle device) {
+    heddle_batch_norm_problem problem = HEDDLE_BATCH_NORM_PROBLEM_INIT;
+    problem.pass = pass_named(pass);
+    problem.layout = layout_named(layout);
+    problem.dtype = dtype_named(dtype);
+    problem.relu = relu;
+    set_sizes(problem, sizes("shape", shape));
+    return BatchNormPlan(problem, options_for(device, string("algorithm", algorithm))).explain();
 }
 
 } // namespace
 
 void bind_batch_norm(nb::module_ &module) {
-    module.def("plain_batch_norm", plain_batch_norm, "allocator"_a, "is_writable"_a.none(),
-               "algorithm"_a, "pass_"_a, "relu"_a, "eps"_a, "momentum"_a, "inputs"_a, "outputs"_a);
-    nb::class_<BatchNormPlan>(module, "BatchNormPlan")
-        .def(nb::init<nb::handle, const char *, int, bool, const char *, bool, bool,
-                      std::array<int64_t, 3>, double>())
-        .def_prop_ro("workspace_bytes",
-                     [](const BatchNormPlan &p) {
-                         return heddle_batch_norm_plan_workspace_bytes(p.plan.get());
-                     })
-        .def("run", &BatchNormPlan::run, "stream"_a, "workspace"_a.none(), "views"_a, "momentum"_a)
-        .def("explain", &BatchNormPlan::explain);
+    define(module, "batch_norm", batch_norm);
+    define(module, "batch_norm_explain", explain);
 }

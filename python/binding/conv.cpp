@@ -1,92 +1,100 @@
 // Running the passes of a convolution.
-#include "conv_plan.h"
+#include "call.h"
+#include "conv_settings.h"
 
 #include <nanobind/stl/array.h>
-#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
 namespace {
 
-// The tensors of a forward or a backward-data run, other than the weights.
-class DataPass {
-  public:
-    DataPass(const heddle_conv_problem &problem, Array source, const Shape &result_shape,
-             nb::handle addend, nb::handle out)
-        : layout_(problem.layout), source_(std::move(source)),
-          addend_(Array::optional_input("addend", addend)),
-          result_(Array::output("out", out, result_shape, layout_, source_)) {
-        const bool sums = std::any_of(problem.post_ops, problem.post_ops + problem.post_op_count,
-                                      [](const auto &op) { return op.kind == HEDDLE_POST_SUM; });
-        if (sums != static_cast<bool>(addend_))
-            throw_value_error(sums ? "post_ops has a \"sum\", but no addend is given"
-                                   : "an addend is given, but post_ops has no \"sum\"");
-        addend_.require_shape(result_shape, "the result has");
-    }
+// ---- Arrays ----
 
-    // Call it without the GIL. `args` has the weights and the bias.
-    void run(const ConvPlan &plan, heddle_conv_args args) {
-        args.x = args.dy = source_.read(layout_);
-        args.addend = addend_.read(layout_);
-        args.y = args.dx = result_.overwrite(layout_);
-        require(heddle_conv_run(plan.get(), &args, nullptr));
-        result_.write_back();
-    }
+Array on_cpu(const char *name, nb::handle object) {
+    Array array(name, object);
+    if (array.device != cpu_device)
+        throw_value_error(name, " is on cuda:", array.device, ", but must be in the CPU's memory");
+    return array;
+}
 
-    nb::object result() const {
-        return result_.result();
-    }
+Array image_input(const char *name, nb::handle object) {
+    Array image = on_cpu(name, object);
+    image_shape(name, image.shape);
+    return image;
+}
 
-  private:
-    heddle_layout layout_;
-    Array source_, addend_, result_;
-};
+Array weight_input(nb::handle object) {
+    Array weight = on_cpu("weight", object);
+    weight_shape("weight", weight.shape);
+    return weight;
+}
 
-Array bias_input(nb::handle object, int64_t channels) {
-    Array bias = Array::optional_input("bias", object);
-    bias.require_shape({{1, 1, 1, channels}, 1}, "the result's channels call for");
-    return bias;
+// These two serve weights too.
+heddle_layout layout_of(const Array &image) {
+    return image.layout(image.rank() - 3);
+}
+
+Form form_of(const Sizes &image, heddle_layout layout) {
+    return {image, HEDDLE_FLOAT32, order_of(layout, image.size(), image.size() - 3)};
+}
+
+float *floats(void *data) {
+    return static_cast<float *>(data);
+}
+
+// Adds the source, the addend and the result of a forward or a backward-data run to `args`.
+nb::object run_data_pass(Call &call, const heddle_conv_problem &problem, const ConvPlan &plan,
+                         heddle_conv_args args, const Array &source, const Sizes &result_shape,
+                         nb::handle addend) {
+    const bool sums = std::any_of(problem.post_ops, problem.post_ops + problem.post_op_count,
+                                  [](const auto &op) { return op.kind == HEDDLE_POST_SUM; });
+    if (sums == addend.is_none())
+        throw_value_error(sums ? "post_ops has a \"sum\", but no addend is given"
+                               : "an addend is given, but post_ops has no \"sum\"");
+    const Form result = form_of(result_shape, problem.layout);
+    args.x = args.dy = floats(call.read(source, form_of(source.shape, problem.layout)));
+    args.addend = floats(call.read(Array::optional("addend", addend), result));
+    args.y = args.dx = floats(call.write(result));
+    return call.run(plan, args);
 }
 
 // ---- On plain weights ----
 
-nb::object run_plain(const ConvSettings &settings, heddle_conv_problem problem, Array source,
-                     const Shape &result_shape, Array weight, nb::handle bias_object,
+nb::object run_plain(const ConvSettings &settings, heddle_conv_problem problem, const Array &source,
+                     const Sizes &result_shape, const Array &weight, nb::handle bias,
                      nb::handle addend, nb::handle out) {
-    problem.layout = source.layout();
-    problem.weight_layout = weight.layout();
-    const ConvPlan plan = make_plan(settings, problem);
-    Array bias = bias_input(bias_object, result_shape.sizes[1]);
-    DataPass pass(problem, std::move(source), result_shape, addend, out);
-    {
-        const nb::gil_scoped_release unlocked;
-        heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-        args.weight = weight.read(problem.weight_layout);
-        args.bias = bias.read(HEDDLE_NCHW);
-        pass.run(plan, args);
-    }
-    return pass.result();
+    problem.layout = layout_of(source);
+    problem.weight_layout = layout_of(weight);
+    const ConvPlan plan = settings.plan(problem);
+    Call call(source, out);
+    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+    args.weight = floats(call.read(weight, form_of(weight.shape, problem.weight_layout)));
+    args.bias = floats(call.read(Array::optional("bias", bias), {{result_shape.end()[-3]}}));
+    return run_data_pass(call, problem, plan, args, source, result_shape, addend);
 }
 
 nb::object forward(const ConvSettings &settings, nb::handle x_object, nb::handle weight_object,
                    nb::handle bias, nb::handle addend, nb::handle out) {
-    Array x = image_input("x", x_object), weight = weight_input(weight_object);
-    const auto problem = settings.describe(HEDDLE_CONV_FORWARD, x.shape(), weight.shape());
-    const Shape y = output_shape(problem, x.shape());
-    return run_plain(settings, problem, std::move(x), y, std::move(weight), bias, addend, out);
+    const Array x = image_input("x", x_object), weight = weight_input(weight_object);
+    const auto problem = settings.describe(HEDDLE_CONV_FORWARD, x.shape, weight.shape);
+    return run_plain(settings, problem, x, output_shape(problem, x.shape), weight, bias, addend,
+                     out);
 }
 
-constexpr const char *shape_of_dy = "the forward pass gives";
+void check_gradient(const Array &dy, const heddle_conv_problem &problem, const Sizes &x) {
+    if (const Sizes y = output_shape(problem, x); dy.shape != y)
+        throw_value_error("dy has the shape ", text_of(dy.shape), ", but the forward pass gives ",
+                          text_of(y));
+}
 
 nb::object backward_data(const ConvSettings &settings, nb::handle dy_object,
-                         nb::handle weight_object, Sizes input_sizes, size_t input_rank,
-                         nb::handle addend, nb::handle out) {
-    Array dy = image_input("dy", dy_object), weight = weight_input(weight_object);
-    const Shape dx = {input_sizes, input_rank};
-    const auto problem = settings.describe(HEDDLE_CONV_BACKWARD_DATA, dx, weight.shape());
-    dy.require_shape(output_shape(problem, dx), shape_of_dy);
-    return run_plain(settings, problem, std::move(dy), dx, std::move(weight), nb::none(), addend,
-                     out);
+                         nb::handle weight_object, nb::handle input_shape, nb::handle addend,
+                         nb::handle out) {
+    const Array dy = image_input("dy", dy_object), weight = weight_input(weight_object);
+    const Sizes dx = image_shape("the input", sizes("input_shape", input_shape));
+    const auto problem = settings.describe(HEDDLE_CONV_BACKWARD_DATA, dx, weight.shape);
+    check_gradient(dy, problem, dx);
+    return run_plain(settings, problem, dy, dx, weight, nb::none(), addend, out);
 }
 
 // The size that transposed convolution gives. Output padding of a whole stride would add an output
@@ -104,81 +112,86 @@ int64_t transpose_axis(heddle_conv_axis &axis, int64_t size, int64_t kernel, int
 nb::object transposed(ConvSettings settings, nb::handle x_object, nb::handle weight_object,
                       nb::handle bias, std::array<int64_t, 2> output_padding, nb::handle addend,
                       nb::handle out) {
-    Array x = image_input("x", x_object), weight = weight_input(weight_object);
-    const Sizes &from = x.shape().sizes, &filter = weight.shape().sizes;
-    if (from[1] != filter[0])
-        throw_value_error("x has the shape ", x.shape().text(), ", but a transposed weight of ",
-                          "shape ", weight.shape().text(), " takes ", filter[0], " channels");
+    const Array x = image_input("x", x_object), weight = weight_input(weight_object);
+    const int64_t *image = &x.shape[x.rank() - 3]; // channels, height and width
+    if (image[0] != weight.shape[0])
+        throw_value_error("x has the shape ", text_of(x.shape),
+                          ", but a transposed weight of shape ", text_of(weight.shape), " takes ",
+                          weight.shape[0], " channels");
     heddle_conv_problem &layer = settings.problem;
-    const Shape y = {{from[0], filter[1] * layer.groups,
-                      transpose_axis(layer.height, from[2], filter[2], output_padding[0]),
-                      transpose_axis(layer.width, from[3], filter[3], output_padding[1])},
-                     x.shape().rank};
-    const auto problem = settings.describe(HEDDLE_CONV_BACKWARD_DATA, y, weight.shape());
-    return run_plain(settings, problem, std::move(x), y, std::move(weight), bias, addend, out);
+    const Sizes y =
+        resized(x.shape, weight.shape[1] * layer.groups,
+                transpose_axis(layer.height, image[1], weight.shape[2], output_padding[0]),
+                transpose_axis(layer.width, image[2], weight.shape[3], output_padding[1]));
+    const auto problem = settings.describe(HEDDLE_CONV_BACKWARD_DATA, y, weight.shape);
+    return run_plain(settings, problem, x, y, weight, bias, addend, out);
 }
 
-// Each of the last two arguments is False if its gradient is not wanted, None, or an array.
-nb::tuple backward_weights(const ConvSettings &settings, nb::handle x_object, nb::handle dy_object,
-                           Sizes weight_sizes, bool accumulate, nb::handle dweight_out,
-                           nb::handle dbias_out) {
-    Array x = image_input("x", x_object), dy = image_input("dy", dy_object), dweight, dbias;
-    auto problem = settings.describe(HEDDLE_CONV_BACKWARD_WEIGHTS, x.shape(), {weight_sizes});
-    dy.require_shape(output_shape(problem, x.shape()), shape_of_dy);
-    problem.layout = x.layout();
-    if (!dweight_out.is(Py_False))
-        dweight = Array::output("out[0]", dweight_out, {weight_sizes}, problem.layout, x);
-    if (!dbias_out.is(Py_False))
-        dbias = Array::output("out[1]", dbias_out, {{1, 1, 1, weight_sizes[0]}, 1}, HEDDLE_NCHW, x);
-    problem.weight_layout = dweight.layout();
-    const ConvPlan plan = make_plan(settings, problem);
-    {
-        const nb::gil_scoped_release unlocked;
-        const auto open = accumulate ? &Array::read : &Array::overwrite;
-        heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-        args.x = x.read(problem.layout);
-        args.dy = dy.read(problem.layout);
-        args.dweight = (dweight.*open)(problem.weight_layout);
-        args.dbias = (dbias.*open)(HEDDLE_NCHW);
-        args.accumulate = accumulate;
-        require(heddle_conv_run(plan.get(), &args, nullptr));
-        dweight.write_back();
-        dbias.write_back();
-    }
-    return nb::make_tuple(dweight.result(), dbias.result());
+nb::object backward_weights(const ConvSettings &settings, nb::handle x_object, nb::handle dy_object,
+                            nb::handle weight_sizes, bool weight_grad, bool bias_grad,
+                            bool accumulate, nb::handle out) {
+    const Array x = image_input("x", x_object), dy = image_input("dy", dy_object);
+    const Sizes weight = weight_shape("the weight", sizes("weight_shape", weight_sizes));
+    auto problem = settings.describe(HEDDLE_CONV_BACKWARD_WEIGHTS, x.shape, weight);
+    check_gradient(dy, problem, x.shape);
+    Call call(x, out);
+    const Array given = call.next_out();
+    problem.layout = layout_of(x);
+    problem.weight_layout = given.rank() == 4 ? layout_of(given) : problem.layout;
+    const ConvPlan plan = settings.plan(problem);
+
+    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+    args.x = floats(call.read(x, form_of(x.shape, problem.layout)));
+    args.dy = floats(call.read(dy, form_of(dy.shape, problem.layout)));
+    const Form dweight = form_of(weight, problem.weight_layout), dbias = {{weight[0]}};
+    args.dweight = floats(weight_grad ? call.write(dweight, accumulate) : call.skip());
+    args.dbias = floats(bias_grad ? call.write(dbias, accumulate) : call.skip());
+    args.accumulate = accumulate;
+    return call.run(plan, args);
 }
 
 // ---- On packed weights ----
 
+// It is NumPy's.
+Array copy_of(const Array &array, const Form &form) {
+    if (!array)
+        return {};
+    Call call(array, nb::none());
+    const void *values = call.read(array, form);
+    Array copy = Array::allocate(Framework::of(nb::none()), form);
+    std::copy_n(static_cast<const float *>(values), product(form.shape), floats(copy.data));
+    return copy;
+}
+
 class PackedConv {
   public:
-    // The weight and the bias must not change afterwards.
-    PackedConv(ConvSettings settings, nb::handle weight, nb::handle bias)
-        : settings_(std::move(settings)), weight_(weight_input(weight)),
-          bias_(bias_input(bias, weight_.shape().sizes[0])), layout_(weight_.layout()),
-          weight_values_(weight_.read(layout_)), bias_values_(bias_.read(HEDDLE_NCHW)) {
-        settings_.check(weight_.shape());
+    PackedConv(ConvSettings settings, nb::handle weight_object, nb::handle bias)
+        : settings_(std::move(settings)) {
+        const Array weight = weight_input(weight_object);
+        settings_.check(weight.shape);
+        layout_ = layout_of(weight);
+        weight_ = copy_of(weight, form_of(weight.shape, layout_));
+        bias_ = copy_of(bias.is_none() ? Array() : on_cpu("bias", bias), {{weight.shape[0]}});
+    }
+
+    nb::tuple parameters() const {
+        return nb::make_tuple(weight_.object, bias_ ? bias_.object : nb::none());
     }
 
     nb::object run(nb::handle x_object, nb::handle addend, nb::handle out) {
-        Array x = image_input("x", x_object);
+        const Array x = image_input("x", x_object);
         const heddle_conv_problem problem = describe(x);
-        const ConvPlan plan = make_plan(settings_, problem);
-        const Shape y = output_shape(problem, x.shape());
-        DataPass pass(problem, std::move(x), y, addend, out);
+        const ConvPlan plan = settings_.plan(problem);
         const Packed packed = packed_for(plan);
-        {
-            const nb::gil_scoped_release unlocked;
-            heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-            args.packed = packed.get();
-            args.bias = bias_values_;
-            pass.run(plan, args);
-        }
-        return pass.result();
+        Call call(x, out);
+        heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+        args.packed = packed.get();
+        args.bias = floats(bias_.data);
+        return run_data_pass(call, problem, plan, args, x, output_shape(problem, x.shape), addend);
     }
 
-    nb::tuple explain(nb::handle x) const {
-        return ::explain(settings_, describe(image_input("x", x)));
+    nb::object explain(nb::handle x) const {
+        return settings_.plan(describe(image_input("x", x))).explain();
     }
 
   private:
@@ -186,8 +199,8 @@ class PackedConv {
     static constexpr size_t max_packings = 4;
 
     heddle_conv_problem describe(const Array &x) const {
-        auto problem = settings_.describe(HEDDLE_CONV_FORWARD, x.shape(), weight_.shape());
-        problem.layout = x.layout();
+        auto problem = settings_.describe(HEDDLE_CONV_FORWARD, x.shape, weight_.shape);
+        problem.layout = layout_of(x);
         problem.weight_layout = layout_;
         problem.packed_weights = true;
         return problem;
@@ -196,7 +209,7 @@ class PackedConv {
     Packed pack(const ConvPlan &plan) const {
         const nb::gil_scoped_release unlocked;
         heddle_conv_packed *packed = nullptr;
-        require(heddle_conv_pack(plan.get(), weight_values_, nullptr, &packed));
+        require(heddle_conv_pack(plan.get(), floats(weight_.data), nullptr, &packed));
         return {packed, heddle_conv_packed_free};
     }
 
@@ -217,22 +230,20 @@ class PackedConv {
     ConvSettings settings_;
     Array weight_, bias_;
     heddle_layout layout_;
-    const float *weight_values_, *bias_values_;
     std::vector<Packed> packings_; // the last used first; the GIL guards it
 };
 
 } // namespace
 
 void bind_conv(nb::module_ &module) {
+    define(module, "conv_forward", forward);
+    define(module, "conv_backward_data", backward_data);
+    define(module, "conv_transposed", transposed);
+    define(module, "conv_backward_weights", backward_weights);
     const auto any = nb::arg().none();
-    module.def("conv_forward", forward, nb::arg(), any, any, any, any, any);
-    module.def("conv_backward_data", backward_data, nb::arg(), any, any, nb::arg(), nb::arg(), any,
-               any);
-    module.def("conv_transposed", transposed, nb::arg(), any, any, any, nb::arg(), any, any);
-    module.def("conv_backward_weights", backward_weights, nb::arg(), any, any, nb::arg(), nb::arg(),
-               any, any);
     nb::class_<PackedConv>(module, "PackedConv")
         .def(nb::init<ConvSettings, nb::handle, nb::handle>(), nb::arg(), any, any)
+        .def("parameters", &PackedConv::parameters)
         .def("run", &PackedConv::run, any, any, any)
         .def("explain", &PackedConv::explain, any);
 }

@@ -41,6 +41,13 @@ nb::str text_of(const char *text) {
     return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text, length, "backslashreplace"));
 }
 
+std::string text_of(const Sizes &shape) {
+    nb::list axes;
+    for (const int64_t size : shape)
+        axes.append(size);
+    return nb::repr(nb::tuple(axes)).c_str();
+}
+
 void require(heddle_status status) {
     if (status != HEDDLE_OK)
         throw Failure(status);

@@ -10,17 +10,6 @@
 
 namespace {
 
-// What passes 64 bits saturates, so that the library's message says what is valid.
-int64_t integer(const std::string &name, nb::handle value) {
-    if (!PyIndex_Check(value.ptr()))
-        throw nb::type_error(
-            (name + " is " + nb::repr(value).c_str() + ", but must be an integer").c_str());
-    const int64_t result = PyNumber_AsSsize_t(value.ptr(), nullptr);
-    if (PyErr_Occurred())
-        throw nb::python_error();
-    return result;
-}
-
 heddle_gpu import_gpu(nb::handle object) {
     heddle_gpu gpu = HEDDLE_GPU_INIT;
     std::snprintf(gpu.name, sizeof gpu.name, "%s", nb::str(object.attr("name")).c_str());
@@ -61,10 +50,9 @@ heddle_kernel import_kernel(const nb::dict &keywords) {
     if (const nb::object value = rest.attr("pop")("opt_in", nb::none()); !value.is_none())
         kernel.opt_in = static_cast<bool>(nb::bool_(value));
     if (kernel.threads == 0 && !keywords.attr("get")("threads").is_none()) // to C, 0 is "none"
-        throw nb::value_error(
-            "threads is 0, but must be from 1 to " NB_TOSTRING(HEDDLE_KERNEL_MAX_THREADS));
+        throw_value_error("threads is 0, but must be from 1 to ", HEDDLE_KERNEL_MAX_THREADS);
     for (const nb::handle name : rest)
-        throw nb::type_error(nb::str("unexpected keyword argument {!r}").format(name).c_str());
+        throw_type_error("unexpected keyword argument ", nb::repr(name).c_str());
     return kernel;
 }
 

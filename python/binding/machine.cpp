@@ -3,23 +3,15 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
 
 namespace {
 
-heddle_isa isa_named(const std::string &name) {
-    for (int isa = 0; const char *known = heddle_isa_name(heddle_isa(isa)); isa++)
-        if (name == known)
-            return heddle_isa(isa);
-    throw_value_error("isa is '", name, "', but must be portable, avx2, avx512 or neon");
-}
-
 void construct(heddle_cpu *self, const std::optional<std::filesystem::path> &source,
-               const std::optional<std::string> &isa, std::optional<int> threads) {
+               const std::optional<nb::str> &isa, std::optional<int> threads) {
     *self = HEDDLE_CPU_INIT;
     require(source ? heddle_cpu_load(source->c_str(), self) : heddle_cpu_probe(self));
     if (isa)
-        self->isa = isa_named(*isa);
+        self->isa = heddle_isa(choice("isa", *isa, names_of(heddle_isa_name)));
     self->threads = threads.value_or(self->threads);
     if (self->threads < 1 || self->threads > HEDDLE_MAX_THREADS)
         throw_value_error("threads is ", self->threads, ", but must be from 1 to ",

@@ -1,8 +1,44 @@
 #include "plan.h"
 
-#include <memory>
+#include "array.h"
 
-nb::tuple take_explanation(heddle_explanation *explanation) {
+#include <cstdio>
+#include <cstring>
+#include <map>
+
+heddle_plan_options options_for(int device, const char *algorithm) {
+    static std::map<int, heddle_gpu> probed; // under the GIL
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.algorithm = algorithm;
+    if (device == cpu_device)
+        return options;
+    if (!probed.count(device)) {
+        heddle_gpu gpu = HEDDLE_GPU_INIT;
+        require(heddle_gpu_probe(device, &gpu));
+        probed[device] = gpu;
+    }
+    options.gpu = &probed[device];
+    return options;
+}
+
+heddle_plan_options options_for(nb::handle device, const char *algorithm) {
+    heddle_plan_options options = options_for(cpu_device, algorithm);
+    if (nb::try_cast(device, options.cpu) && options.cpu)
+        return options;
+    const char *name = string("device", device);
+    if (std::strcmp(name, "cpu") == 0)
+        return options;
+    int index = 0, length = 0;
+    std::sscanf(name, "cuda%n:%4d%n", &length, &index, &length);
+    if (length > 0 && !name[length] && index >= 0)
+        return options_for(index, algorithm);
+    static thread_local heddle_gpu found = HEDDLE_GPU_INIT;
+    require(heddle_gpu_find(name, &found));
+    options.gpu = &found;
+    return options;
+}
+
+nb::object take_explanation(heddle_explanation *explanation) {
     const std::unique_ptr<heddle_explanation, decltype(&heddle_explanation_free)> owner(
         explanation, heddle_explanation_free);
     nb::list facts, rivals;
@@ -13,7 +49,8 @@ nb::tuple take_explanation(heddle_explanation *explanation) {
                                                        nb::none(), nb::none())
                                       : nb::make_tuple(rival->algorithm, rival->chosen, nb::none(),
                                                        rival->cycles, rival->workspace_bytes));
-    return nb::make_tuple(text_of(heddle_explanation_text(explanation)), facts, rivals);
+    return nb::module_::import_("heddle._explanation")
+        .attr("explanation")(text_of(heddle_explanation_text(explanation)), facts, rivals);
 }
 
 void bind_plan(nb::module_ &module) {

@@ -1,6 +1,5 @@
 // Sequences, for heddle.torch. It passes tensors by their addresses, and keeps them alive.
-#include "conv_plan.h"
-#include "plan.h"
+#include "conv_settings.h"
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/tuple.h>

@@ -16,11 +16,11 @@ except ImportError as error:
 from heddle import gpu
 from heddle._batch_norm import (
     batch_norm_backward,
+    batch_norm_explain,
     batch_norm_inference,
     batch_norm_training,
     fold_batch_norm,
 )
-from heddle._batch_norm_call import batch_norm_explain
 from heddle._batch_norm_stages import (
     batch_norm_apply,
     batch_norm_backward_apply,
@@ -54,9 +54,17 @@ from heddle._core import (
     set_verbose,
 )
 from heddle._explanation import Explanation, Fact, Rival
-from heddle._norms import layer_norm, layer_norm_backward, rms_norm, rms_norm_backward
-from heddle._rows import rows_explain
-from heddle._softmax import log_softmax, log_softmax_backward, softmax, softmax_backward
+from heddle._rows import (
+    layer_norm,
+    layer_norm_backward,
+    log_softmax,
+    log_softmax_backward,
+    rms_norm,
+    rms_norm_backward,
+    rows_explain,
+    softmax,
+    softmax_backward,
+)
 from heddle._tuning import TuningProgress, load_plans, tuning
 from heddle.gpu import occupancy
 

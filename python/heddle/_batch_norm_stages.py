@@ -4,20 +4,17 @@ Forward: batch_norm_moments(), an all-gather, batch_norm_merge(), batch_norm_app
 Backward: batch_norm_backward_sums(), an all-reduce, batch_norm_backward_apply().
 """
 
-from typing import Any, TypeVar
+# mypy: no-warn-return-any
 
-from heddle._batch_norm_call import ChannelCall, TensorCall, outputs_named, shortcut
-from heddle._call import Call, several
+from typing import Any
 
-Array = TypeVar("Array")
+from heddle import _core
+from heddle._types import Array
 
 
 def batch_norm_moments(x: Array, *, algorithm: str = "auto", out: Array | None = None) -> Array:
     """Each channel's count, mean and sum of squared deviations, as (3, C) in float64."""
-    run = TensorCall(x)
-    moments: Array = run.output("moments", (3, run.sizes[1]), "float64", out)
-    run.run("moments", algorithm)
-    return moments
+    return _core.batch_norm("moments", {"x": x}, ("moments",), False, 0, 0, algorithm, out)
 
 
 def batch_norm_merge(
@@ -26,24 +23,16 @@ def batch_norm_merge(
     running_var: Any = None,
     momentum: float = 0.1,
     eps: float = 1e-5,
+    *,
+    out: Any = None,
 ) -> tuple[Array, Array]:
     """Gives (mean, invstd) from the moments of all shares, stacked as (shares, 3, C).
 
     It updates the running statistics in place, unless the shares have fewer than two values for
     each channel in all.
     """
-    call = Call("moments", moments)
-    shape = call.first.shape
-    if len(shape) != 3 or shape[1] != 3:
-        raise ValueError(f"moments has the shape {shape}, but must have (shares, 3, C)")
-    dtype = "float32" if running_mean is None else call.view("running_mean", running_mean).dtype
-    halves = dtype in ("float16", "bfloat16")
-    run = ChannelCall(call, dtype if halves else "float32", (shape[0], shape[2], 0))
-    run.input("moments", moments, shape, "float64")
-    run.running_statistics(running_mean, running_var)
-    statistics = run.new_statistics()
-    run.run("merge", eps=eps, momentum=momentum)
-    return statistics
+    inputs = {"moments": moments, "running_mean": running_mean, "running_var": running_var}
+    return _core.batch_norm("merge", inputs, ("mean", "invstd"), False, eps, momentum, "auto", out)
 
 
 def batch_norm_apply(
@@ -59,24 +48,10 @@ def batch_norm_apply(
     out: Any = None,
 ) -> Any:
     """Normalises by merged statistics. Gives y, or with `relu` (y, mask)."""
-    out = outputs_named(out, *("y", "mask")[: 2 if relu else 1])
-    inputs = {
-        "x": x,
-        "weight": weight,
-        "bias": bias,
-        "addend": addend,
-        "mean": mean,
-        "invstd": invstd,
-    }
-    if plain := shortcut("apply", algorithm, inputs, out, relu):
-        return plain if relu else plain[0]
-    run = TensorCall(x)
-    run.forward(weight, bias, addend)
-    run.saved_statistics(mean, invstd)
-    y = run.new_tensor("y", out["y"])
-    result = (y, run.new_mask(out["mask"])) if relu else y
-    run.run("apply", algorithm, relu=relu)
-    return result
+    inputs = {"x": x, "weight": weight, "bias": bias, "addend": addend}
+    inputs |= {"mean": mean, "invstd": invstd}
+    results = ("y", "mask") if relu else ("y",)
+    return _core.batch_norm("apply", inputs, results, bool(relu), 0, 0, algorithm, out)
 
 
 def batch_norm_backward_sums(
@@ -89,19 +64,18 @@ def batch_norm_backward_sums(
     mask: Any = None,
     parameter_grads: bool = True,
     algorithm: str = "auto",
+    out: Any = None,
 ) -> tuple[Array, Any, Any]:
     """Gives this share's (sums, dweight, dbias).
 
     The sums are (3, C) in float64: the count, the sum of dy, and that of dy * (x - mean). The
     weight only decides the gradients' dtype.
     """
-    run = TensorCall(x)
-    run.backward(dy, weight, mean, invstd, mask)
-    run.views.pop("weight", None)
-    sums = run.output("sums", (3, run.sizes[1]), "float64")
-    gradients = run.new_gradients() if parameter_grads else (None, None)
-    run.run("backward_sums", algorithm, relu=mask is not None)
-    return sums, *gradients
+    inputs = {"x": x, "dy": dy, "weight": weight, "mean": mean, "invstd": invstd, "mask": mask}
+    results = ("sums", "dweight", "dbias") if parameter_grads else ("sums", None, None)
+    return _core.batch_norm(
+        "backward-sums", inputs, results, mask is not None, 0, 0, algorithm, out
+    )
 
 
 def batch_norm_backward_apply(
@@ -118,11 +92,9 @@ def batch_norm_backward_apply(
     out: Any = None,
 ) -> Any:
     """Takes the sums of all shares, added up. Gives dx, or with `addend_grad` (dx, daddend)."""
-    run = TensorCall(x)
-    run.backward(dy, weight, mean, invstd, mask)
-    run.input("sums", sums, (3, run.sizes[1]), "float64")
-    out = several(out, ("dx", "daddend")[: 2 if addend_grad else 1])
-    dx = run.new_tensor("dx", out[0])
-    result = (dx, run.new_tensor("daddend", out[1])) if addend_grad else dx
-    run.run("backward_apply", algorithm, relu=mask is not None)
-    return result
+    inputs = {"x": x, "dy": dy, "weight": weight, "mean": mean, "invstd": invstd, "mask": mask}
+    inputs["sums"] = sums
+    results = ("dx", "daddend") if addend_grad else ("dx",)
+    return _core.batch_norm(
+        "backward-apply", inputs, results, mask is not None, 0, 0, algorithm, out
+    )

@@ -1,13 +1,14 @@
 """Two-dimensional float32 convolution and its gradients. Shapes and names follow PyTorch."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from heddle import _core
-from heddle._conv_settings import Padding, Pair, Pass, PostOps, pair, pass_number, settings, shape
-from heddle._explanation import Explanation, explanation
+from heddle._conv_settings import Padding, Pair, PostOps, pair, settings
+from heddle._explanation import Explanation
+from heddle._types import Array, Device, Layout
 
-Array = TypeVar("Array")
+Pass = Literal["forward", "backward-data", "backward-weights"]
 
 
 class Conv2d:
@@ -38,11 +39,8 @@ class Conv2d:
         algorithm: str = "auto",
         max_workspace: int | None = None,
     ) -> None:
-        layer = (stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
-        weight = _core.copy_of("weight", weight)
-        bias = None if bias is None else _core.copy_of("bias", bias)
-        self._packed = _core.PackedConv(settings(*layer), weight, bias)
-        self._arguments = (weight, bias, *layer)
+        self._layer = stride, padding, dilation, groups, post_ops, algorithm, max_workspace
+        self._packed = _core.PackedConv(settings(*self._layer), weight, bias)
 
     def __call__(self, x: Array, addend: Any = None, out: Array | None = None) -> Array:
         """Convolves `x`, of shape (N, C, H, W) or (C, H, W). `addend` may be `out` itself."""
@@ -50,10 +48,10 @@ class Conv2d:
 
     def explain(self, x: Any) -> Explanation:
         """How this layer would run on `x`, and why."""
-        return explanation(*self._packed.explain(x))
+        return self._packed.explain(x)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._arguments
+        return type(self), (*self._packed.parameters(), *self._layer)
 
 
 def conv2d(
@@ -96,8 +94,7 @@ def conv2d_backward_data(
     `post_ops` apply to the gradient: with ("sum",) and `addend=out` it accumulates.
     """
     layer = settings(stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
-    sizes = shape("input_shape", input_shape, ranks=(3, 4))
-    return _core.conv_backward_data(layer, dy, weight, sizes, len(input_shape), addend, out)
+    return _core.conv_backward_data(layer, dy, weight, input_shape, addend, out)
 
 
 def conv2d_backward_weights(
@@ -113,8 +110,8 @@ def conv2d_backward_weights(
     bias_grad: bool = True,
     algorithm: str = "auto",
     max_workspace: int | None = None,
-    out: tuple[Array | None, Array | None] = (None, None),
     accumulate: bool = False,
+    out: Any = None,
 ) -> tuple[Array | None, Array | None]:
     """The gradients of conv2d()'s weight and bias, given that of its result before any post-op.
 
@@ -123,21 +120,9 @@ def conv2d_backward_weights(
     """
     if not (weight_grad or bias_grad):
         raise ValueError("weight_grad and bias_grad are both False, which leaves nothing to do")
-    if not isinstance(out, tuple | list) or len(out) != 2:
-        raise TypeError("out must be a pair: an array or None for each of the two gradients")
-    for index, wanted in enumerate((weight_grad, bias_grad)):
-        if wanted and accumulate and out[index] is None:
-            raise ValueError(f"accumulate adds to out[{index}], but that is None")
-        if not wanted and out[index] is not None:
-            raise ValueError(f"out[{index}] is given, but its gradient is turned off")
+    layer = settings(stride, padding, dilation, groups, (), algorithm, max_workspace)
     return _core.conv_backward_weights(
-        settings(stride, padding, dilation, groups, (), algorithm, max_workspace),
-        x,
-        dy,
-        shape("weight_shape", weight_shape),
-        bool(accumulate),
-        out[0] if weight_grad else False,
-        out[1] if bias_grad else False,
+        layer, x, dy, weight_shape, bool(weight_grad), bool(bias_grad), bool(accumulate), out
     )
 
 
@@ -179,26 +164,18 @@ def conv2d_explain(
     dilation: Pair = 1,
     groups: int = 1,
     *,
-    pass_: Pass = "forward",
-    layout: Literal["nchw", "nhwc"] = "nhwc",
+    layout: Layout = "nchw",
     post_ops: PostOps = (),
+    pass_: Pass = "forward",
     algorithm: str = "auto",
     max_workspace: int | None = None,
-    device: Literal["cpu"] | _core.Machine = "cpu",
+    device: Device = "cpu",
 ) -> Explanation:
     """How conv2d() or one of its gradients would run on arrays of these shapes, and why."""
-    if device != "cpu" and not isinstance(device, _core.Machine):
-        raise ValueError(f"device is {device!r}, but must be 'cpu' or a heddle.Machine")
-    machine = device if isinstance(device, _core.Machine) else None
-    if layout not in ("nchw", "nhwc"):
-        raise ValueError(f"layout is {layout!r}, but must be 'nchw' or 'nhwc'")
     layer = settings(stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
-    x, weight = shape("input_shape", input_shape, (3, 4)), shape("weight_shape", weight_shape)
-    return explanation(
-        *_core.conv_explain(layer, pass_number(pass_), x, weight, layout == "nhwc", machine)
-    )
+    return _core.conv_explain(layer, input_shape, weight_shape, layout, pass_, device)
 
 
 def conv2d_algorithms(pass_: Pass = "forward") -> list[str]:
     """The full names of a pass's algorithms."""
-    return _core.conv_algorithms(pass_number(pass_))
+    return _core.conv_algorithms(pass_)

@@ -12,9 +12,7 @@ from heddle._core import CONV_MAX_SIZE, ConvSettings
 Pair = int | Sequence[int]
 Padding = int | Sequence[int | Sequence[int]] | Literal["same", "valid"]
 PostOps = Sequence[str | tuple[str, float] | tuple[str, float, float]]
-Pass = Literal["forward", "backward-data", "backward-weights"]
 
-_PASSES = ("forward", "backward-data", "backward-weights")
 _RELU, _CLAMP, _SUM = range(3)
 
 
@@ -40,19 +38,6 @@ def _two(name: str, value: Any) -> tuple[Any, Any]:
 def pair(name: str, value: Any, least: int) -> tuple[int, int]:
     first, second = _two(name, value)
     return integer(name, first, least), integer(name, second, least)
-
-
-def shape(name: str, value: Sequence[int], ranks: tuple[int, ...] = (4,)) -> tuple[int, ...]:
-    """Four sizes: a shorter shape gets a batch of one."""
-    if len(value) not in ranks:
-        raise ValueError(f"{name} is {tuple(value)}, but must have 4 sizes")
-    return (1,) * (4 - len(value)) + tuple(integer(name, size, 0) for size in value)
-
-
-def pass_number(name: Pass) -> int:
-    if name not in _PASSES:
-        raise ValueError(f"pass_ is {name!r}, but must be one of {_PASSES}")
-    return _PASSES.index(name)
 
 
 def _padding(value: Padding) -> tuple[tuple[int, int], tuple[int, int]] | None:

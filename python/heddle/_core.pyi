@@ -1,10 +1,11 @@
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
+
+from heddle._explanation import Explanation
 
 _Array = TypeVar("_Array")
 _Sizes: TypeAlias = Sequence[int]
-_Explanation: TypeAlias = tuple[str, list[Any], list[Any]]
 
 __version__: str
 
@@ -17,11 +18,11 @@ def get_reproducible() -> bool: ...
 def release_workspace() -> None: ...
 def set_plan_cache_limit(limit: int) -> None: ...
 def plan_cache_bytes() -> int: ...
-def copy_of(name: str, array: Any) -> Any: ...
 
 # Machines and tuning
 
 _Path: TypeAlias = str | os.PathLike[str]
+_Device: TypeAlias = str | Machine
 
 class Machine:
     def __init__(
@@ -65,31 +66,19 @@ class ConvSettings:
 
 class PackedConv:
     def __init__(self, settings: ConvSettings, weight: Any, bias: Any, /) -> None: ...
+    def parameters(self) -> tuple[Any, Any]: ...
     def run(self, x: _Array, addend: Any, out: _Array | None, /) -> _Array: ...
-    def explain(self, x: Any, /) -> _Explanation: ...
+    def explain(self, x: Any, /) -> Explanation: ...
 
-def conv_algorithms(pass_: int, /) -> list[str]: ...
+def conv_algorithms(pass_: str, /) -> list[str]: ...
 def conv_explain(
-    settings: ConvSettings,
-    pass_: int,
-    x: _Sizes,
-    weight: _Sizes,
-    channels_last: bool,
-    machine: Machine | None,
-    /,
-) -> _Explanation: ...
+    settings: ConvSettings, x: _Sizes, weight: _Sizes, layout: str, pass_: str, device: _Device, /
+) -> Explanation: ...
 def conv_forward(
     settings: ConvSettings, x: _Array, weight: Any, bias: Any, addend: Any, out: _Array | None, /
 ) -> _Array: ...
 def conv_backward_data(
-    settings: ConvSettings,
-    dy: _Array,
-    weight: Any,
-    input_sizes: _Sizes,
-    input_rank: int,
-    addend: Any,
-    out: _Array | None,
-    /,
+    settings: ConvSettings, dy: _Array, weight: Any, x: _Sizes, addend: Any, out: _Array | None, /
 ) -> _Array: ...
 def conv_transposed(
     settings: ConvSettings,
@@ -105,102 +94,110 @@ def conv_backward_weights(
     settings: ConvSettings,
     x: _Array,
     dy: Any,
-    weight_sizes: _Sizes,
+    weight: _Sizes,
+    weight_grad: bool,
+    bias_grad: bool,
     accumulate: bool,
-    dweight: _Array | Literal[False] | None,
-    dbias: _Array | Literal[False] | None,
+    out: Any,
     /,
 ) -> tuple[_Array | None, _Array | None]: ...
 
-# Row operations and bit packing
-
-class View:
-    shape: tuple[int, ...]
-    dtype: str
-    device: int
-    writable: bool
-    def __init__(self, name: str, array: Any, exported: Any) -> None: ...
-    def is_dense(self, order: _Sizes | None) -> bool: ...
-    def axes_by_stride(self) -> list[int]: ...
-
-def view_at(address: int, /) -> View: ...
-
-class RowsPlan:
-    workspace_bytes: int
-    def __init__(
-        self,
-        device: int | str | Machine,
-        algorithm: str,
-        operation: int,
-        backward: bool,
-        dtype: str,
-        sizes: _Sizes,
-        float32_parameters: bool,
-        zero_masked_rows: bool,
-        scale: float,
-        eps: float,
-        /,
-    ) -> None: ...
-    def run(self, stream: int, workspace: View | None, **tensors: View | None) -> None: ...
-    def explain(self) -> _Explanation: ...
-
-class BitpackPlan:
-    def __init__(
-        self,
-        device: int | str | Machine,
-        unpack: bool,
-        little: bool,
-        rows: int,
-        width: int,
-        dtype: str,
-        threshold_dtype: str,
-        threshold_kind: int,
-        /,
-    ) -> None: ...
-    def run(self, stream: int, values: View, threshold: View | None, bits: View) -> None: ...
-    def explain(self) -> _Explanation: ...
-
-def plain_rows(
-    allocator: Any, operation: int, x: _Array, weight: Any, bias: Any, number: float
-) -> _Array | None: ...
-def plain_bitpack(
-    allocator: Any, x: _Array, number: float, as_array: Any, little: bool
-) -> _Array | None: ...
-def synchronize(device: int, stream: int, /) -> None: ...
-
 # Batch normalization
 
-class BatchNormPlan:
-    workspace_bytes: int
-    def __init__(
-        self,
-        device: int | str | Machine,
-        algorithm: str,
-        pass_: int,
-        channels_last: bool,
-        dtype: str,
-        float32_parameters: bool,
-        relu: bool,
-        sizes: _Sizes,
-        eps: float,
-        /,
-    ) -> None: ...
-    def run(
-        self, stream: int, workspace: View | None, views: dict[str, View], momentum: float
-    ) -> None: ...
-    def explain(self) -> _Explanation: ...
-
-def plain_batch_norm(
-    allocator: Any,
-    is_writable: Callable[[Any], bool] | None,
-    algorithm: str,
-    pass_: int,
+def batch_norm(
+    pass_: str,
+    inputs: dict[str, Any],
+    results: tuple[str | None, ...],
     relu: bool,
     eps: float,
     momentum: float,
-    inputs: dict[str, Any],
-    outputs: dict[str, Any],
-) -> tuple[Any, ...] | None: ...
+    algorithm: str,
+    out: Any,
+    /,
+) -> Any: ...
+def batch_norm_explain(
+    shape: _Sizes,
+    dtype: str,
+    layout: str,
+    relu: bool,
+    pass_: str,
+    algorithm: str,
+    device: _Device,
+    /,
+) -> Explanation: ...
+
+# Row operations
+
+def softmax(
+    operation: str,
+    x: _Array,
+    axis: int,
+    scale: float,
+    zero_masked_rows: bool,
+    algorithm: str,
+    out: _Array | None,
+    /,
+) -> _Array: ...
+def softmax_backward(
+    operation: str,
+    dy: Any,
+    y: _Array,
+    axis: int,
+    scale: float,
+    algorithm: str,
+    out: _Array | None,
+    /,
+) -> _Array: ...
+def norm(
+    operation: str,
+    x: Any,
+    weight: Any,
+    bias: Any,
+    eps: float,
+    residual: Any,
+    algorithm: str,
+    out: Any,
+    /,
+) -> Any: ...
+def norm_backward(
+    operation: str,
+    dy: Any,
+    x: Any,
+    weight: Any,
+    eps: float,
+    dsum: Any,
+    parameter_grads: bool,
+    algorithm: str,
+    out: Any,
+    /,
+) -> Any: ...
+def rows_explain(
+    operation: str,
+    shape: _Sizes,
+    dtype: str,
+    axis: int,
+    pass_: str,
+    algorithm: str,
+    device: _Device,
+    /,
+) -> Explanation: ...
+
+# Bit packing
+
+def pack_bits(
+    x: _Array,
+    threshold: Any,
+    as_array: Callable[[float, str], Any],
+    bitorder: str,
+    out: _Array | None,
+    /,
+) -> _Array: ...
+def unpack_bits(
+    bits: _Array, count: int | None, bitorder: str, out: _Array | None, /
+) -> _Array: ...
+def bitpack_explain(
+    shape: _Sizes, dtype: str, per_column: bool, pass_: str, device: _Device, /
+) -> Explanation: ...
 
 # GPU planning
 
@@ -247,7 +244,7 @@ class LayerSequence:
 class SequencePlan:
     def __init__(self, sequence: LayerSequence, inputs: Sequence[_Sizes], /) -> None: ...
     def output_shape(self, output: int, /) -> tuple[int, int, int, int]: ...
-    def explain(self, value: int, /) -> _Explanation | None: ...
+    def explain(self, value: int, /) -> Explanation | None: ...
     def run(self, inputs: _Sizes, outputs: _Sizes, /) -> None: ...
 
 class ObjectWatch:

@@ -1,42 +1,178 @@
-"""What softmax and the norms share, and the explanations of their plans."""
+"""Softmax and the norms, on the CPU or a GPU."""
 
-import operator
+# mypy: no-warn-return-any
+
 from collections.abc import Sequence
-from math import prod
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
-from heddle._call import Call, Order, Shape, device_named
-from heddle._core import Machine, RowsPlan, View
-from heddle._explanation import Explanation, explanation
-
-_OPERATIONS = ("softmax", "log_softmax", "layer_norm", "rms_norm")
-SOFTMAX, LOG_SOFTMAX, LAYER_NORM, RMS_NORM = range(4)
-_DTYPES = ("float32", "float16", "bfloat16")
+from heddle import _core
+from heddle._explanation import Explanation
+from heddle._types import Array, Device
 
 
-def begin(name: str, array: Any) -> tuple[Call, Shape, str]:
-    call = Call(name, array)
-    dtype = call.first.dtype
-    if dtype not in _DTYPES:
-        raise TypeError(f"{name} has the dtype {dtype}, but must be float32, float16 or bfloat16")
-    return call, call.first.shape, dtype
+def softmax(
+    x: Array,
+    axis: int = -1,
+    *,
+    scale: float = 1.0,
+    zero_masked_rows: bool = False,
+    algorithm: str = "auto",
+    out: Array | None = None,
+) -> Array:
+    """The softmax of `scale * x` along `axis`. `out` may be `x`.
+
+    A row of nothing but -inf gives NaN, as in PyTorch, or zeros with `zero_masked_rows`.
+    """
+    return _core.softmax("softmax", x, axis, scale, bool(zero_masked_rows), algorithm, out)
 
 
-def sizes_around(shape: Sequence[int], axis: int, order: Order = None) -> tuple[int, int, int]:
-    """The elements outside the axis in memory, along it, and inside it."""
-    if not -len(shape) <= operator.index(axis) < len(shape):
-        raise ValueError(f"axis is {axis}, but the shape {tuple(shape)} has no such axis")
-    axis %= len(shape)
-    if order is not None:
-        shape, axis = [shape[i] for i in order], order.index(axis)
-    return prod(shape[:axis]), shape[axis], prod(shape[axis + 1 :])
+def log_softmax(
+    x: Array,
+    axis: int = -1,
+    *,
+    scale: float = 1.0,
+    algorithm: str = "auto",
+    out: Array | None = None,
+) -> Array:
+    """The logarithm of softmax(), without its underflow."""
+    return _core.softmax("log_softmax", x, axis, scale, False, algorithm, out)
 
 
-def own_order(view: View) -> Order:
-    if view.is_dense(None):
-        return None
-    order = view.axes_by_stride()
-    return order if view.is_dense(order) else None
+def softmax_backward(
+    dy: Array,
+    y: Array,
+    axis: int = -1,
+    *,
+    scale: float = 1.0,
+    algorithm: str = "auto",
+    out: Array | None = None,
+) -> Array:
+    """The gradient of softmax()'s x, from its result `y` and that one's gradient."""
+    return _core.softmax_backward("softmax", dy, y, axis, scale, algorithm, out)
+
+
+def log_softmax_backward(
+    dy: Array,
+    y: Array,
+    axis: int = -1,
+    *,
+    scale: float = 1.0,
+    algorithm: str = "auto",
+    out: Array | None = None,
+) -> Array:
+    """The gradient of log_softmax()'s x, from its result `y` and that one's gradient."""
+    return _core.softmax_backward("log_softmax", dy, y, axis, scale, algorithm, out)
+
+
+@overload
+def layer_norm(
+    x: Array,
+    weight: Any = ...,
+    bias: Any = ...,
+    eps: float = ...,
+    *,
+    residual: None = ...,
+    algorithm: str = ...,
+    out: Array | None = ...,
+) -> Array: ...
+@overload
+def layer_norm(
+    x: Array,
+    weight: Any = ...,
+    bias: Any = ...,
+    eps: float = ...,
+    *,
+    residual: Array,
+    algorithm: str = ...,
+    out: Any = ...,
+) -> tuple[Array, Array]: ...
+def layer_norm(
+    x: Any,
+    weight: Any = None,
+    bias: Any = None,
+    eps: float = 1e-5,
+    *,
+    residual: Any = None,
+    algorithm: str = "auto",
+    out: Any = None,
+) -> Any:
+    """Normalises over the last axis, or over as many as `weight` has.
+
+    The parameters have x's dtype, or float32. With a `residual` it normalises `x + residual`, and
+    returns (y, that sum); `out` may then be such a pair.
+    """
+    return _core.norm("layer_norm", x, weight, bias, eps, residual, algorithm, out)
+
+
+@overload
+def rms_norm(
+    x: Array,
+    weight: Any = ...,
+    eps: float = ...,
+    *,
+    residual: None = ...,
+    algorithm: str = ...,
+    out: Array | None = ...,
+) -> Array: ...
+@overload
+def rms_norm(
+    x: Array,
+    weight: Any = ...,
+    eps: float = ...,
+    *,
+    residual: Array,
+    algorithm: str = ...,
+    out: Any = ...,
+) -> tuple[Array, Array]: ...
+def rms_norm(
+    x: Any,
+    weight: Any = None,
+    eps: float = 1e-6,
+    *,
+    residual: Any = None,
+    algorithm: str = "auto",
+    out: Any = None,
+) -> Any:
+    """As layer_norm(), but it subtracts no mean and adds no bias."""
+    return _core.norm("rms_norm", x, weight, None, eps, residual, algorithm, out)
+
+
+def layer_norm_backward(
+    dy: Array,
+    x: Array,
+    weight: Any = None,
+    eps: float = 1e-5,
+    *,
+    dsum: Array | None = None,
+    parameter_grads: bool = True,
+    algorithm: str = "auto",
+    out: Any = None,
+) -> tuple[Array, Any, Any]:
+    """Gives (dx, dweight, dbias); the last two are None without `parameter_grads`.
+
+    After a pass with a residual, `x` is the sum that it returned, and `dsum` is that sum's gradient
+    from its other uses. dx is then the gradient of both x and the residual.
+    """
+    return _core.norm_backward(
+        "layer_norm", dy, x, weight, eps, dsum, bool(parameter_grads), algorithm, out
+    )
+
+
+def rms_norm_backward(
+    dy: Array,
+    x: Array,
+    weight: Any = None,
+    eps: float = 1e-6,
+    *,
+    dsum: Array | None = None,
+    parameter_grads: bool = True,
+    algorithm: str = "auto",
+    out: Any = None,
+) -> tuple[Array, Any]:
+    """Gives (dx, dweight), as layer_norm_backward() does."""
+    return _core.norm_backward(
+        "rms_norm", dy, x, weight, eps, dsum, bool(parameter_grads), algorithm, out
+    )
 
 
 def rows_explain(
@@ -45,23 +181,9 @@ def rows_explain(
     dtype: str = "float32",
     *,
     axis: int = -1,
-    backward: bool = False,
-    device: str | Machine = "cpu",
+    pass_: Literal["forward", "backward"] = "forward",
     algorithm: str = "auto",
+    device: Device = "cpu",
 ) -> Explanation:
-    """The plan for a contiguous array, on "cpu", "cuda:0", a GPU such as "H100", or a Machine."""
-    if operation not in _OPERATIONS:
-        raise ValueError(f"operation is {operation!r}, but must be one of {', '.join(_OPERATIONS)}")
-    plan = RowsPlan(
-        device_named(device),
-        algorithm,
-        _OPERATIONS.index(operation),
-        backward,
-        dtype,
-        sizes_around(shape, axis),
-        False,
-        False,
-        1,
-        0,
-    )
-    return explanation(*plan.explain())
+    """How an operation would run on a contiguous array of this shape, and why."""
+    return _core.rows_explain(operation, shape, dtype, axis, pass_, algorithm, device)

@@ -1,6 +1,7 @@
 """Arrays of each framework and of any strides, going in and coming out."""
 
 import sys
+import warnings
 
 import jax
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 import heddle
 import oracle
 from oracle import assert_close, channels_last, random
+from programs import output_of_script
 
 X, WEIGHT = random(2, 5, 8, 9), random(7, 5, 3, 3)
 Y = oracle.conv2d(X, WEIGHT)
@@ -18,6 +20,13 @@ FRAMEWORKS = {np.ndarray: np.asarray, torch.Tensor: torch.from_numpy, jax.Array:
 
 def misaligned(array):
     result = np.ndarray(array.shape, array.dtype, bytearray(array.nbytes + 1), offset=1)
+    result[...] = array
+    return result
+
+
+def in_records(array):
+    """With strides that are no multiple of an element."""
+    result = np.zeros(array.shape, [("flag", "u1"), ("value", array.dtype)])["value"]
     result[...] = array
     return result
 
@@ -33,6 +42,7 @@ PLACEMENTS = {
     "every other": lambda array: np.repeat(array, 2, axis=1)[:, ::2],
     "reversed": lambda array: array[:, :, ::-1].copy()[:, :, ::-1],
     "misaligned": misaligned,
+    "in records": in_records,
 }
 
 
@@ -68,6 +78,7 @@ def test_the_inputs_layout_comes_back(channels, memory_format):
 def test_any_strides_work_for_any_argument(placement):
     place, addend = PLACEMENTS[placement], random(*Y.shape)
     assert_close(heddle.conv2d(place(X), place(WEIGHT)), Y)
+    assert_close(heddle.softmax(place(X), 1), oracle.double(X).softmax(1).numpy())
     conv = heddle.Conv2d(place(WEIGHT), post_ops=["sum"])
     for x in X, channels_last(X):
         out = place(addend)
@@ -118,10 +129,10 @@ def test_dense_arrays_are_not_copied(convert):
         (X.astype(np.float64), TypeError, "x has the dtype float64, but must be float32"),
         (X.astype(">f4"), TypeError, "dtype >f4"),
         (X.astype(object), TypeError, "dtype object"),
-        (torch.tensor(X).bfloat16(), TypeError, "dtype torch.bfloat16"),
+        (torch.tensor(X).bfloat16(), TypeError, "dtype bfloat16"),
         (X.tolist(), TypeError, "x must be an array.* list"),
-        (None, TypeError, "x must be an array"),
-        (X[None], ValueError, "x has 5 axes"),
+        (None, TypeError, "x is None"),
+        (X[None], ValueError, r"must be \(N, C, H, W\)"),
         (torch.empty(X.shape, device="meta"), ValueError, "CPU's memory"),
         (torch.tensor(X).to_sparse(), ValueError, "strided"),
     ],
@@ -137,7 +148,7 @@ def test_unusable_inputs(conv, x, error, message):
         (read_only(np.zeros(Y.shape, np.float32)), "out must be writable"),
         (jax.numpy.zeros(Y.shape), "out must be writable"),
         (torch.zeros(Y.shape, requires_grad=True), "out must be writable"),
-        (torch.zeros(1).expand(Y.shape), "out is broadcast"),
+        (torch.zeros(1).expand(Y.shape), "out must be writable"),
         (np.zeros(X.shape, np.float32), r"out has the shape \(2, 5, 8, 9\).*\(2, 7, 6, 7\)"),
     ],
 )
@@ -156,3 +167,83 @@ def test_calls_keep_no_reference(conv, convert):
     with pytest.raises(ValueError, match="addend"):
         conv(x, addend=out, out=out)
     assert (sys.getrefcount(x), sys.getrefcount(out)) == before
+
+
+class Stranger:
+    """Speaks DLPack as it was before it had versions."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__()
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+def test_other_arrays_that_speak_dlpack_give_numpys(conv):
+    for x in X, np.asfortranarray(X):
+        y = conv(Stranger(x))
+        assert isinstance(y, np.ndarray)
+        assert_close(y, Y)
+    out = Stranger(np.empty(Y.shape, np.float32))
+    assert conv(X, out=out) is out
+    assert_close(out.array, Y)
+
+
+def test_a_pytorch_without_the_exchange_table(conv, monkeypatch):
+    class Old(torch.Tensor):
+        """Heddle asks about each type once."""
+
+    monkeypatch.setattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+    y = conv(torch.tensor(np.asfortranarray(X)).as_subclass(Old))
+    assert isinstance(y, torch.Tensor)
+    assert_close(y, Y)
+
+
+def test_jax_keeps_bfloat16_and_may_be_in_another_layout():
+    y = heddle.softmax(jax.numpy.zeros((3, 4), "bfloat16"))
+    assert y.dtype == "bfloat16"
+    assert (y == 0.25).all()
+    addend = jax.numpy.asarray(Y, "float32")
+    assert_close(heddle.conv2d(channels_last(X), WEIGHT, post_ops=["sum"], addend=addend), 2 * Y)
+
+
+def test_a_tensor_without_memory_is_refused(conv):
+    with torch._subclasses.FakeTensorMode():
+        fake = torch.empty(X.shape)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with pytest.raises(ValueError, match="CPU's memory"):
+            conv(fake)
+
+
+def test_autograd_learns_that_out_has_changed():
+    saved = torch.ones(2, 4)
+    product = torch.ones(4, requires_grad=True) * saved
+    heddle.softmax(saved, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.sum().backward()
+
+
+def test_out_has_an_entry_for_each_result():
+    x, dweight = random(3, 4), np.zeros(4, np.float32)
+    assert heddle.layer_norm_backward(x, x, out=(None, dweight, None))[1] is dweight
+    dweight[:] = 0
+    for out in (None, dweight), (None, dweight, None, None):
+        with pytest.raises(ValueError, match="but the call has 3 results"):
+            heddle.layer_norm_backward(x, x, out=out)
+    with pytest.raises(ValueError, match=r"out\[1\] is given, but that result is turned off"):
+        heddle.layer_norm_backward(x, x, parameter_grads=False, out=(None, dweight, None))
+    assert not dweight.any()
+
+
+def test_a_result_past_all_memory_is_an_error():
+    script = (
+        "import numpy as np, resource, heddle",
+        "resource.setrlimit(resource.RLIMIT_AS, (2**33,) * 2)",
+    )
+    call = "heddle.softmax(np.broadcast_to(np.float32(0), (2**20, 2**20)))"
+    output = output_of_script(*script, f"try: {call}", "except MemoryError as error: print(error)")
+    assert "cannot allocate an array" in output

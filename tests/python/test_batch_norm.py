@@ -38,7 +38,7 @@ def parameters(x, dtype=torch.float32):
 def test_training_and_its_gradient(device, dtype, shape, layout, fused):
     x, addend, dy = map(layout, (3 * torch.randn(3, *shape, device=device) + 1).to(dtype))
     weight, bias, *running = parameters(x, dtype if fused else torch.float32)
-    if len(shape) % 2:  # a strided array goes past the shortcut for plain ones
+    if len(shape) % 2:  # a strided array is copied
         weight = weight.repeat_interleave(2)[::2]
     exact_x, exact_addend, exact_weight, exact_bias = leaves(x, addend, weight, bias)
     exact_running = [statistic.double() for statistic in running]

@@ -219,8 +219,8 @@ def test_a_gradient_of_the_wrong_shape_shows_both():
         ({"weight_grad": False, "bias_grad": False}, "nothing to do"),
         ({"accumulate": True}, r"out\[0\]"),
         ({"bias_grad": False, "out": (None, BIAS)}, "turned off"),
-        ({"out": WEIGHT}, "must be a pair"),
-        ({"out": (X, None)}, r"out\[0\] has the shape \(2, 16, 9, 11\).*\(24, 16, 3, 3\)"),
+        ({"out": (None,)}, "has 2 results"),
+        ({"out": (X, None)}, r"out has the shape \(2, 16, 9, 11\).*\(24, 16, 3, 3\)"),
         ({"weight_shape": (24, 16, 3)}, "4 sizes"),
     ],
 )

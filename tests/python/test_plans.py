@@ -1,5 +1,7 @@
 """Explanations, planning options and the plan cache."""
 
+from functools import partial
+
 import pytest
 
 import heddle
@@ -58,3 +60,25 @@ def test_bad_options():
         heddle.conv2d_algorithms("sideways")
     with pytest.raises(ValueError, match="'hwcn'"):
         heddle.conv2d_explain(X.shape, WEIGHT.shape, layout="hwcn")
+
+
+EXPLAINERS = {
+    "backward-data": partial(heddle.conv2d_explain, X.shape, WEIGHT.shape, layout="nhwc"),
+    "backward-frozen": partial(heddle.batch_norm_explain, X.shape, layout="nhwc"),
+    "backward": partial(heddle.rows_explain, "rms_norm", X.shape),
+    "unpack": partial(heddle.bitpack_explain, X.shape),
+}
+
+
+@pytest.mark.parametrize("pass_", EXPLAINERS)
+def test_all_operations_take_a_pass_and_a_device(pass_):
+    explain = EXPLAINERS[pass_]
+    assert explain(pass_=pass_) != explain()
+    assert "3 threads" in explain(device=heddle.Machine(threads=3))
+    with pytest.raises(ValueError, match="pass_ is 'sideways', but must be one of"):
+        explain(pass_="sideways")
+    for device in "cuda:", "cuda:-1", "cuda:1x", "abacus":
+        with pytest.raises(ValueError, match=device):
+            explain(device=device)
+    with pytest.raises(TypeError, match="device is None"):
+        explain(device=None)

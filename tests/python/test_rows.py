@@ -119,6 +119,10 @@ def test_bad_calls_name_their_cause_and_write_nothing(device):
         (TypeError, "x has the dtype float64", lambda: heddle.softmax(x.double())),
         (TypeError, "x must be an array", lambda: heddle.softmax([1.0])),
         (TypeError, "dy is None", lambda: heddle.softmax_backward(None, x)),
+        (TypeError, "axis is 1.5", lambda: heddle.softmax(x, 1.5, out=x)),
+        (TypeError, "eps is None", lambda: heddle.rms_norm(x, eps=None, out=x)),
+        (TypeError, "algorithm is None", lambda: heddle.softmax(x, algorithm=None, out=x)),
+        (ValueError, "no axis", lambda: heddle.layer_norm(x[0, 0])),
         (ValueError, "axis is 2", lambda: heddle.softmax(x, 2, out=x)),
         (ValueError, "scale is inf", lambda: heddle.softmax(x, scale=np.inf, out=x)),
         (ValueError, "eps is -1", lambda: heddle.layer_norm(x, eps=-1, out=x)),
@@ -196,7 +200,6 @@ def assert_works_in(convert, back):
 
 
 def test_arrays_that_only_look_plain():
-    """The quick way for dense arrays on the CPU must leave these to the general one."""
     x, weight = torch.randn(4, 8), torch.randn(8)
     expected = functional.rms_norm(x.double(), (8,), weight.double(), 1e-6)
     for lazy_x, lazy_weight in (torch._neg_view(-x), weight), (x, torch._neg_view(-weight)):
@@ -219,6 +222,7 @@ def test_numpy():
 
 
 def test_jax():
+    """On a GPU if JAX has one."""
     assert_works_in(pytest.importorskip("jax.numpy").asarray, np.asarray)
 
 
@@ -227,6 +231,28 @@ def test_cupy_on_its_current_stream():
     cupy = pytest.importorskip("cupy")
     with cupy.cuda.Stream(non_blocking=True):
         assert_works_in(cupy.asarray, cupy.asnumpy)
+
+
+@needs_gpu
+def test_frameworks_on_different_streams_may_be_mixed():
+    cupy = pytest.importorskip("cupy")
+    x = torch.randn(4096, 1024, device="cuda")
+    with cupy.cuda.Stream(non_blocking=True):
+        weight, out = cupy.zeros(1024, "float32"), cupy.empty((1024, 4096), "float32").T
+        for _ in range(200):
+            weight += 1
+        heddle.rms_norm(x, weight, out=out)
+        y = torch.from_numpy(out.get()).cuda()
+    assert_near(y, 200 * functional.rms_norm(x.double(), (1024,), eps=1e-6))
+
+
+@needs_gpu
+def test_cupy_keeps_channels_last():
+    cupy = pytest.importorskip("cupy")
+    x = cupy.arange(120, dtype="float32").reshape(2, 3, 4, 5).transpose(0, 3, 1, 2)
+    y, mean, _ = heddle.batch_norm_training(x)
+    assert y.strides == x.strides
+    assert mean.tolist() == pytest.approx(x.mean((0, 2, 3)).tolist())
 
 
 # ---- The GPU ----

@@ -180,3 +180,11 @@ def test_digits_follow_pytorchs_loss_curve_to_its_accuracy():
     assert_same(curves[1][:5], curves[0][:5], 1e-3)
     assert_same(curves[1], curves[0], 0.03)
     assert accuracies[1] >= max(accuracies[0] - 0.01, 0.97)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_batch_norm_of_transposed_rows_can_be_viewed(dtype):
+    eager, fast = twins(nn.BatchNorm1d(6).to(dtype))
+    x = torch.randn(4, 7, 6, dtype=dtype).transpose(1, 2)
+    assert_same(fast(x).view(4, -1), eager(x).view(4, -1), 1e-2)
+    assert is_on_heddle(fast, "batch_norm")

@@ -17,7 +17,8 @@ def operation(fake: Callable[..., Any], devices: Sequence[str]) -> Callable[[Ker
 
     def register(kernel: Kernel) -> Kernel:
         name = kernel.__name__
-        _library.define(name + torch.library.infer_schema(kernel, mutates_args=()))
+        schema = torch.library.infer_schema(kernel, mutates_args=())
+        _library.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
         for device in devices:
             _library.impl(name, kernel, device)
         torch.library.register_fake(f"heddle::{name}", fake, lib=_library)

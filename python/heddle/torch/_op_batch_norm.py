@@ -16,8 +16,10 @@ _DEVICES = ["CPU", "CUDA"]
 
 
 def dense(x: Tensor) -> Tensor:
-    """x if it is channels first or last, or else a contiguous copy."""
-    return x if x.is_contiguous() or x.movedim(1, -1).is_contiguous() else x.contiguous()
+    """x, or a contiguous copy. As in PyTorch, only images and volumes stay channels last."""
+    if x.is_contiguous() or (x.dim() in (4, 5) and x.movedim(1, -1).is_contiguous()):
+        return x
+    return x.contiguous()
 
 
 def _empty_results(

@@ -234,8 +234,9 @@ def _batch_norm(
             running_var.data.copy_(updated[1])
         return y
 
-    how = {"pass_": "training" if training else "apply", "channels_last": not x.is_contiguous()}
-    return Route(run, _explainer(heddle.batch_norm_explain, x, x.shape, **how, relu=relu))
+    how = {"pass_": "training" if training else "apply", "relu": relu}
+    layout = "nchw" if x.is_contiguous() else "nhwc"
+    return Route(run, _explainer(heddle.batch_norm_explain, x, x.shape, **how, layout=layout))
 
 
 # Rows

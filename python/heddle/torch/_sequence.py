@@ -10,7 +10,6 @@ from torch import Tensor
 import heddle
 from heddle._conv_settings import post_op
 from heddle._core import LayerSequence, SequencePlan, get_num_threads, get_reproducible
-from heddle._explanation import explanation
 from heddle.torch._layers import Kind, Layer
 from heddle.torch._op_conv import memory_format
 from heddle.torch._steps import Value
@@ -143,5 +142,4 @@ class BuiltSequence:
 
     def explain(self, value: int) -> heddle.Explanation | None:
         """The last plan of the convolution that makes a value, if one does."""
-        parts = self._last_plan and self._last_plan.explain(value)
-        return explanation(*parts) if parts else None
+        return self._last_plan.explain(value) if self._last_plan else None
