@@ -5,6 +5,7 @@
 #   make run             checks and times the layers of NETWORK
 #   make test            the tests of the library, the command, Python and the examples
 #   make test-sanitized  those of the library and the command, built by Clang with ASan and UBSan
+#   make test-threads    those of many threads, under ThreadSanitizer
 #   make fuzz            each fuzzer for ten minutes, on that build
 #   make test-huge       the cases of several gigabytes, and the exhaustive ones
 #   make test-arm        those of the CPU's kernels, built for 64-bit Arm and run under qemu
@@ -55,7 +56,7 @@ export CCACHE_DIR := $(CURDIR)/build/cache/ccache
 CACHED := CMAKE_C_COMPILER_LAUNCHER=ccache
 
 .PHONY: all install run test test-sanitized test-huge test-arm test-gpu lint format bench clean
-.PHONY: sanitized fuzz sanitized-packages test-packages lint-packages arm-packages
+.PHONY: sanitized fuzz test-threads sanitized-packages test-packages lint-packages arm-packages
 .NOTPARALLEL:
 
 all:
@@ -90,6 +91,14 @@ test-sanitized: sanitized build/venv/test.installed
 
 fuzz: sanitized
 	$(CTEST) build/sanitized --build-config fuzz --tests-regex ^long_fuzz_
+
+# LLVM's OpenMP tells the sanitizer how its threads meet, and asks for that option.
+test-threads: sanitized-packages
+	$(call configure,threads,-DHEDDLE_TESTS=ON -DHEDDLE_PORTABLE_ONLY=ON -DHEDDLE_CUDA=OFF \
+	    -DCMAKE_C_FLAGS_RELEASE='-O1 -g1 -fsanitize=thread -DHD_SANITIZE' \
+	    -DCMAKE_C_COMPILER=clang -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
+	cmake --build build/threads --target test_process_threads
+	TSAN_OPTIONS=ignore_noninstrumented_modules=1 $(CTEST) build/threads --tests-regex ^process_threads
 
 test-huge: test-packages
 	$(call configure,release,-DHEDDLE_TESTS=ON -D$(CACHED))

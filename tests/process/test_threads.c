@@ -1,5 +1,4 @@
-/* Many threads in the library at once. `make test-threads` runs this under ThreadSanitizer, which
- * cannot see how OpenMP's threads meet: so tasks run on a pool of plain threads here. */
+/* Many threads in the library at once. `make test-threads` runs this under ThreadSanitizer. */
 #include "support/plans.h"
 #include "support/samples.h"
 
@@ -103,12 +102,14 @@ static void run_on_the_pool(void *visitor, const sample_plan *candidate) {
         fail_msg("%s is wrong", s->sample);
 }
 
-TEST(the_tasks_of_one_run) {
+TEST(the_tasks_of_one_run_on_either_pool) {
     for (const char *const *sample = samples; *sample; sample++) {
         subject s = subject_of(*sample);
         sample_visit_candidates(&s.plan, run_on_the_pool, &s);
         if (!s.parallel_loops && !strstr(*sample, "merge"))
             fail_msg("%s is too small for threads", *sample);
+        assert_ok(sample_run(&s.plan, NULL, tensors));
+        assert_true(sample_agrees(tensors, sample_result(*sample)));
         sample_plan_free(&s.plan);
     }
 }
@@ -155,10 +156,12 @@ TEST(plans_of_one_sequence_share_their_packings) {
 
 static void churn_the_cache(void *argument, int thread) {
     (void)argument;
+    const char *const *quick = samples; /* to plan */
+    while (strstr(*quick, "conv"))
+        quick++;
     for (int round = 0; round < 300; round++) {
         sample_plan plan;
-        expect(sample_plan_create(samples[13 + (round + thread / 2) % 20], NULL, &plan) ==
-               HEDDLE_OK);
+        expect(sample_plan_create(quick[(round + thread / 2) % 20], NULL, &plan) == HEDDLE_OK);
         if (round % 50 == thread)
             heddle_set_plan_cache_limit(round % 100 == thread ? 0 : 16 << 10);
         expect(heddle_plan_cache_bytes() <= 16 << 10);
@@ -272,7 +275,7 @@ static void fork_or_take_locks(void *sequence, int thread) {
 }
 
 TEST(a_child_is_forked_while_other_threads_hold_locks) {
-#if defined(HD_SANITIZE)
+#ifdef HD_SANITIZE
     skip(); /* the sanitizers' own locks are not safe from forks */
 #endif
     subject s = subject_of(sample_named("sequence"));
@@ -288,7 +291,7 @@ TEST(a_child_is_forked_while_other_threads_hold_locks) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         THREADED(the_first_use),
-        THREADED(the_tasks_of_one_run),
+        THREADED(the_tasks_of_one_run_on_either_pool),
         THREADED(one_plan_of_each_sample),
         THREADED(plans_of_one_sequence_share_their_packings),
         THREADED(the_cache_while_it_evicts_and_is_cleared),
