@@ -1,8 +1,8 @@
-add_executable(bench_occupancy occupancy.c)
-target_link_libraries(bench_occupancy PRIVATE heddle)
-
 add_library(bench_support STATIC support.c)
 target_link_libraries(bench_support PUBLIC heddle_layers heddle_reference OpenMP::OpenMP_C m)
+
+add_executable(bench_occupancy occupancy.c)
+target_link_libraries(bench_occupancy PRIVATE bench_support)
 
 add_executable(bench_conv conv.c contest.c itself.c)
 target_link_libraries(bench_conv PRIVATE bench_support ${CMAKE_DL_LIBS})

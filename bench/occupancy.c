@@ -1,31 +1,15 @@
 /* Times heddle_kernel_occupancy(), checks and all, on kernels that vary from call to call. */
+#include "bench/support.h"
 #include "heddle/heddle.h"
 
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     KERNELS = 4096,
     ROUNDS = 501,
 };
-
-static double nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
-}
-
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static void require(heddle_status status) {
-    if (status != HEDDLE_OK) {
-        fprintf(stderr, "%s\n", heddle_error_message());
-        exit(EXIT_FAILURE);
-    }
-}
 
 int main(void) {
     heddle_gpu gpu = HEDDLE_GPU_INIT;
@@ -42,15 +26,14 @@ int main(void) {
 
     double times[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        const double start = nanoseconds();
+        const double start = omp_get_wtime();
         for (int i = 0; i < KERNELS; i++) {
             heddle_occupancy occupancy = HEDDLE_OCCUPANCY_INIT;
             require(heddle_kernel_occupancy(&gpu, &kernels[i], &occupancy));
         }
-        times[round] = (nanoseconds() - start) / KERNELS;
+        times[round] = 1e9 * (omp_get_wtime() - start) / KERNELS;
     }
-    qsort(times, ROUNDS, sizeof *times, ascending);
-    printf("%.1f ns per query: the median of %d rounds over %d kernels\n", times[ROUNDS / 2],
+    printf("%.1f ns per query: the median of %d rounds over %d kernels\n", median(times, ROUNDS),
            ROUNDS, KERNELS);
     return EXIT_SUCCESS;
 }
