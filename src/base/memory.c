@@ -51,6 +51,11 @@ heddle_status hd_workspace_take(const heddle_context *context, size_t bytes,
         *workspace = (hd_workspace){.memory = next_line(context->workspace)};
         return HEDDLE_OK;
     }
+    if (!bytes) {
+        static _Alignas(HD_LINE_BYTES) char nothing[1];
+        *workspace = (hd_workspace){.memory = nothing};
+        return HEDDLE_OK;
+    }
     struct hd_kept_buffer *kept = swap_kept(NULL);
     if (!kept || kept->bytes < bytes) {
         free(kept);

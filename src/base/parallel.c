@@ -50,7 +50,7 @@ static void work(void *argument, int worker) {
 /* GNU OpenMP ends the threads that a smaller team leaves out, and starts new ones for the next
  * larger team. So teams keep one size, and spare members idle. */
 static int team_size(const int *threads, int jobs) {
-    return (int)hd_max(jobs, threads ? *threads : heddle_get_num_threads());
+    return (int)hd_max(jobs, threads ? *threads : 1);
 }
 
 /* GCC's translations of `#pragma omp`, which LLVM's and Intel's runtimes also provide.

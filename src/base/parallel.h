@@ -29,7 +29,7 @@ void hd_parallel_steps(const heddle_context *context, const hd_parallel_step *st
                        const void *argument);
 
 /* If the context has no pool, gives it OpenMP with teams of `*threads`: a plan's own limit. Without
- * this call, teams have heddle_get_num_threads() members. */
+ * this call, a team has as many members as there are workers. */
 void hd_default_pool(heddle_context *context, const int *threads);
 
 #endif

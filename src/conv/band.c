@@ -74,6 +74,11 @@ void hd_explain_bands(const hd_bands *bands, int workers, heddle_explanation *ex
     hd_explain_value(explanation, "channels_per_task", bands->destination_channels);
 }
 
+void hd_list_bands(const hd_bands *bands, hd_words *settings) {
+    hd_add_number(settings, "bands", bands->count);
+    hd_add_number(settings, "slices", bands->slices);
+}
+
 heddle_range hd_point_at_pixels(const hd_conv *conv, const hd_pixels *source, int64_t start,
                                 int64_t x, int64_t step, int64_t taps, int64_t count,
                                 const float **entries) {

@@ -49,6 +49,7 @@ double hd_staging_cycles(const hd_conv *conv, const hd_target *target, const hd_
                          hd_byte_costs byte);
 
 void hd_explain_bands(const hd_bands *bands, int workers, heddle_explanation *explanation);
+void hd_list_bands(const hd_bands *bands, hd_words *settings);
 
 /* Once per run, before any band is opened. */
 void hd_prepare_bands(const hd_conv_job *job, const hd_bands *bands);

@@ -274,4 +274,9 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_bands(&blocking->bands, plan->workers, explanation);
 }
 
-const hd_conv_method hd_direct_method = {propose, hd_direct_run, explain};
+static void list_settings(const hd_conv_candidate *plan, hd_words *settings) {
+    hd_list_bands(&plan->direct.bands, settings);
+    hd_add_number(settings, "pixels", plan->direct.cells_per_block);
+}
+
+const hd_conv_method hd_direct_method = {propose, hd_direct_run, explain, list_settings};

@@ -184,7 +184,7 @@ static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t
                                  .fetch_destination =
                                      blocking->far_destination && !b->band->sink.stream};
     for (int64_t index = panels.first; index < panels.first + panels.count; index++) {
-        const hd_panel panel = hd_panel_by_index(job->conv, hd_simd_shape_of(job->isa), index);
+        const hd_panel panel = hd_panel_by_index(job->conv, job->target->simd, index);
         if (job->plan->solver->variant == HD_DIRECT_FEW_OUTPUTS)
             multiply_few_outputs(b, &panel, first_source, &product);
         else
@@ -196,7 +196,7 @@ static void run_task(const void *argument, int64_t index, int worker) {
     const hd_conv_job *job = argument;
     const hd_conv *conv = job->conv;
     const hd_direct_blocking *blocking = &job->plan->direct;
-    const hd_simd_shape simd = hd_simd_shape_of(job->isa);
+    const hd_simd_shape simd = job->target->simd;
 
     const heddle_range panels =
         heddle_split_evenly(conv->groups * hd_panels_per_group(conv, simd), blocking->bands.slices,

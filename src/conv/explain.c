@@ -1,6 +1,7 @@
 /* What the explanations of all convolution plans say. Each solver adds its blocking. */
 #include "conv/plan.h"
 #include "conv/problem.h"
+#include "tune/solvers.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -56,7 +57,6 @@ heddle_status heddle_conv_plan_explain(const heddle_conv_plan *plan,
     hd_explain_headline(*explanation, "Algorithm: %s", plan->chosen.solver->name);
     plan->chosen.solver->method->explain(&plan->conv, &plan->target, &plan->chosen, *explanation);
     explain_memory(plan, *explanation);
-    hd_explain_tuning(*explanation, &plan->base);
-    hd_explain_finish(*explanation, plan->rivals, plan->rival_count);
+    hd_explain_rivals(*explanation, &plan->base);
     return HEDDLE_OK;
 }

@@ -105,6 +105,10 @@ static inline int64_t hd_plain_weight_bytes(const hd_conv *conv) {
     return conv->groups * conv->weights.group * (int64_t)sizeof(float);
 }
 
+static inline int64_t hd_bias_bytes(const hd_conv *conv) {
+    return conv->groups * conv->destination_channels * (int64_t)sizeof(float);
+}
+
 static inline int64_t hd_cells(const hd_conv *conv) {
     return conv->batch * conv->rows.cells * conv->columns.cells;
 }

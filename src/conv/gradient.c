@@ -109,6 +109,18 @@ void hd_explain_slices(const hd_conv *conv, const hd_conv_candidate *plan,
                                          : "so nothing to add at the end");
 }
 
+void hd_list_slices(const hd_conv_candidate *plan, hd_words *settings) {
+    const hd_gradient_blocking *blocking = &plan->gradient;
+    hd_add_number(settings, "parts", blocking->parts);
+    hd_add_number(settings, "inputs", blocking->sources);
+    hd_add_number(settings, "outputs", blocking->destinations);
+    hd_add_number(settings, "depth", blocking->block);
+    if (blocking->tiles)
+        hd_add_number(settings, "blocks", blocking->blocks);
+    else
+        hd_list_bands(&blocking->bands, settings);
+}
+
 hd_slice hd_slice_of_task(const hd_conv_job *job, int64_t task, int worker) {
     const hd_conv *conv = job->conv;
     const hd_gradient_blocking *blocking = &job->plan->gradient;

@@ -58,6 +58,7 @@ int64_t hd_finishing_tasks(const hd_conv *conv, const hd_target *target, int wor
 
 void hd_explain_slices(const hd_conv *conv, const hd_conv_candidate *plan,
                        heddle_explanation *explanation);
+void hd_list_slices(const hd_conv_candidate *plan, hd_words *settings);
 
 /* Tasks are numbered through the slices, part by part. */
 hd_slice hd_slice_of_task(const hd_conv_job *job, int64_t task, int worker);

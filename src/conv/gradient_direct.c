@@ -165,8 +165,9 @@ static hd_conv_candidate candidate_for(const hd_conv *conv, const hd_target *tar
     const int64_t width = hd_panel_width(target->simd);
     hd_conv_candidate candidate = {.packing.order = HD_PACK_BY_TAP};
     hd_gradient_blocking *blocking = &candidate.gradient;
-    blocking->sources = hd_min(hd_round_up(hd_even_block(conv->source_channels, sources), 16),
-                               conv->source_channels);
+    blocking->sources =
+        hd_min(hd_round_up(hd_even_block(conv->source_channels, sources), HD_LINE_FLOATS),
+               conv->source_channels);
     blocking->destinations =
         hd_round_up(hd_even_block(conv->destination_channels, destinations), width);
     blocking->block =
@@ -246,4 +247,4 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_slices(conv, plan, explanation);
 }
 
-const hd_conv_method hd_direct_gradient_method = {propose, run, explain};
+const hd_conv_method hd_direct_gradient_method = {propose, run, explain, hd_list_slices};

@@ -159,4 +159,4 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_value(explanation, "parts", blocking->parts);
 }
 
-const hd_conv_method hd_lanewise_gradient_method = {propose, run, explain};
+const hd_conv_method hd_lanewise_gradient_method = {propose, run, explain, hd_list_slices};

@@ -24,7 +24,7 @@ void hd_run_staged_gradient(const hd_conv_job *job);
 /* The inputs of one slice. A product reads them a row per step, so rows are an odd number of lines.
  */
 static inline hd_matrices hd_gradient_inputs(const hd_gradient_blocking *blocking) {
-    const int64_t line = 16, row = (hd_divide_up(blocking->sources, line) | 1) * line;
+    const int64_t row = (hd_divide_up(blocking->sources, HD_LINE_FLOATS) | 1) * HD_LINE_FLOATS;
     return (hd_matrices){NULL, (blocking->tiles | 1) * row, row};
 }
 

@@ -287,7 +287,11 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_slices(conv, plan, explanation);
 }
 
-const hd_conv_method hd_fused_gradient_method = {propose_fused, hd_run_fused_gradient, explain};
-const hd_conv_method hd_sliced_gradient_method = {propose_sliced, hd_run_fused_gradient, explain};
-const hd_conv_method hd_staged_gradient_method = {propose_staged, hd_run_staged_gradient, explain};
-const hd_conv_method hd_split_gradient_method = {propose_split, hd_run_staged_gradient, explain};
+const hd_conv_method hd_fused_gradient_method = {propose_fused, hd_run_fused_gradient, explain,
+                                                 hd_list_slices};
+const hd_conv_method hd_sliced_gradient_method = {propose_sliced, hd_run_fused_gradient, explain,
+                                                  hd_list_slices};
+const hd_conv_method hd_staged_gradient_method = {propose_staged, hd_run_staged_gradient, explain,
+                                                  hd_list_slices};
+const hd_conv_method hd_split_gradient_method = {propose_split, hd_run_staged_gradient, explain,
+                                                 hd_list_slices};

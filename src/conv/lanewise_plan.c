@@ -191,4 +191,10 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_bands(&blocking->bands, plan->workers, explanation);
 }
 
-const hd_conv_method hd_lanewise_method = {propose, hd_lanewise_convolve, explain};
+static void list_settings(const hd_conv_candidate *plan, hd_words *settings) {
+    hd_list_bands(&plan->lanewise.bands, settings);
+    hd_add_number(settings, "channels", plan->lanewise.channels_per_block);
+    hd_add_number(settings, "rows", plan->lanewise.rows);
+}
+
+const hd_conv_method hd_lanewise_method = {propose, hd_lanewise_convolve, explain, list_settings};

@@ -47,7 +47,7 @@ static void run_rows(const hd_conv_job *job, const hd_band *band, heddle_range c
         .row_place = columns->destination * band->stride,
         .group_size = size,
         .weights = job->weights + band->channels.first * conv->taps * size +
-                   hd_phase_slot(conv, &row, &column) * size * hd_simd_shape_of(job->isa).lanes,
+                   hd_phase_slot(conv, &row, &column) * size * job->target->simd.lanes,
         .weight_stride = conv->taps * size,
         .sink = &band->sink,
         .place_step = columns->phases * band->stride,

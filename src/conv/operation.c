@@ -1,8 +1,6 @@
 /* Convolution, as tuning, plan files and the log see it. */
-#include "conv/lanewise.h"
 #include "conv/plan.h"
 #include "conv/problem.h"
-#include "conv/winograd.h"
 
 enum {
     SOURCE,
@@ -69,47 +67,10 @@ static void offer(const hd_plan *base, const hd_offers *offers) {
         hd_conv_propose(plan, &search);
 }
 
-static void list_bands(const hd_bands *bands, hd_words *settings) {
-    hd_add_number(settings, "bands", bands->count);
-    hd_add_number(settings, "slices", bands->slices);
-}
-
-static void list_gradient(const hd_gradient_blocking *blocking, hd_words *settings) {
-    hd_add_number(settings, "parts", blocking->parts);
-    hd_add_number(settings, "inputs", blocking->sources);
-    hd_add_number(settings, "outputs", blocking->destinations);
-    hd_add_number(settings, "depth", blocking->block);
-    if (blocking->tiles)
-        hd_add_number(settings, "blocks", blocking->blocks);
-    else
-        list_bands(&blocking->bands, settings);
-}
-
-static void list_winograd(const hd_winograd_blocking *blocking, hd_words *settings) {
-    hd_add_number(settings, "blocks", blocking->blocks);
-    hd_add_number(settings, "slices", blocking->slices);
-    hd_add_number(settings, "width", blocking->width);
-    hd_add_number(settings, "depth", blocking->depth);
-    hd_add_number(settings, "late", blocking->late_weights);
-}
-
 static void list_settings(const hd_plan *base, hd_words *settings) {
-    const heddle_conv_plan *plan = (const heddle_conv_plan *)base;
-    const hd_conv_candidate *c = &plan->chosen;
-    const hd_conv_method *method = c->solver->method;
-    hd_add_number(settings, "workers", c->workers);
-    if (plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS) {
-        list_gradient(&c->gradient, settings);
-    } else if (method == &hd_winograd_fused_method || method == &hd_winograd_staged_method) {
-        list_winograd(&c->winograd, settings);
-    } else if (method == &hd_lanewise_method) {
-        list_bands(&c->lanewise.bands, settings);
-        hd_add_number(settings, "channels", c->lanewise.channels_per_block);
-        hd_add_number(settings, "rows", c->lanewise.rows);
-    } else {
-        list_bands(&c->direct.bands, settings);
-        hd_add_number(settings, "pixels", c->direct.cells_per_block);
-    }
+    const hd_conv_candidate *chosen = &((const heddle_conv_plan *)base)->chosen;
+    hd_add_number(settings, "workers", chosen->workers);
+    chosen->solver->method->list_settings(chosen, settings);
 }
 
 /* ---- Measuring ---- */
@@ -120,7 +81,7 @@ static void size_tensors(const hd_plan *base, int64_t bytes[HD_MAX_TENSORS]) {
     bytes[SOURCE] = hd_source_bytes(conv);
     bytes[DESTINATION] = hd_destination_bytes(conv);
     bytes[WEIGHTS] = hd_plain_weight_bytes(conv);
-    bytes[BIAS] = conv->groups * conv->destination_channels * (int64_t)sizeof(float);
+    bytes[BIAS] = hd_bias_bytes(conv);
     bytes[ADDEND] = hd_has_sum(&plan->request.problem) ? bytes[DESTINATION] : 0;
 }
 

@@ -40,10 +40,13 @@ static int64_t task_count(const hd_conv *conv, hd_simd_shape simd, hd_packing pa
     return conv->groups * hd_panels_per_group(conv, simd) * pieces_per_panel(conv);
 }
 
+static bool is_scalar(hd_packing packing) {
+    return packing.order == HD_PACK_BY_LANE || packing.order == HD_PACK_BY_OUTPUT;
+}
+
 static int worker_count(const hd_conv *conv, const hd_target *target, hd_packing packing) {
-    const bool scalar = packing.order == HD_PACK_BY_LANE || packing.order == HD_PACK_BY_OUTPUT;
     const double floats = (double)hd_packed_floats(conv, target->simd, packing);
-    return hd_useful_threads(target, floats * (scalar ? 2 : 8.0 / target->simd.lanes));
+    return hd_useful_threads(target, floats * (is_scalar(packing) ? 2 : 8.0 / target->simd.lanes));
 }
 
 double hd_packing_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing) {
@@ -53,11 +56,10 @@ double hd_packing_cycles(const hd_conv *conv, const hd_target *target, hd_packin
     const double floats = (double)hd_packed_floats(conv, target->simd, packing);
     const double plain =
         (double)hd_packed_floats(conv, target->simd, (hd_packing){packing.order, 0});
-    const bool scalar = packing.order == HD_PACK_BY_LANE || packing.order == HD_PACK_BY_OUTPUT;
     const double arithmetic =
-        scalar ? 2 * floats
-               : (plain * f->pack_vector + (floats - plain) * f->transform_packed) /
-                     target->simd.lanes;
+        is_scalar(packing) ? 2 * floats
+                           : (plain * f->pack_vector + (floats - plain) * f->transform_packed) /
+                                 target->simd.lanes;
     const double moved = floats * sizeof(float) + (double)hd_plain_weight_bytes(conv);
     const hd_byte_costs byte = hd_byte_costs_of(target, target->threads, moved);
     const double transfers =
@@ -71,7 +73,7 @@ static void pack_lanes(const void *argument, int64_t vector, int worker) {
     const hd_conv *conv = job->conv;
     const int64_t lanes = job->target->simd.lanes, size = conv->source_channels;
     const int64_t valid = hd_min(lanes, conv->groups * size - vector * lanes);
-    int64_t first_taps[HD_AVX512_LANES]; /* of each lane, for one j */
+    int64_t first_taps[HD_LINE_FLOATS]; /* of each lane, for one j */
     for (int64_t j = 0; j < size; j++) {
         for (int64_t lane = 0; lane < valid; lane++)
             first_taps[lane] = hd_lane_weight(conv, vector * lanes + lane, j);

@@ -48,7 +48,6 @@ static heddle_status hear_solvers(heddle_conv_plan *plan) {
                                              .cycles = own->best.cycles,
                                              .workspace_bytes = (size_t)own->best.workspace_bytes};
     }
-    plan->rival_count = count;
     HD_TRY(hd_choose(&plan->target, plan->rivals, count, &chosen));
     plan->chosen = contests[chosen].best;
     return HEDDLE_OK;

@@ -17,7 +17,6 @@ struct heddle_conv_plan {
     hd_target target; /* the request's, with fewer threads if the workspace cap needed that */
     hd_conv_candidate standard; /* see reproducible.h; its solver is NULL in other plans */
     hd_conv_candidate chosen;
-    size_t rival_count;
     heddle_rival rivals[HD_CONV_MAX_SOLVERS];
 };
 

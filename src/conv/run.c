@@ -43,10 +43,6 @@ static hd_buffer optional(hd_buffer buffer) {
     return buffer;
 }
 
-static int64_t bias_bytes(const hd_conv *conv) {
-    return conv->groups * conv->destination_channels * (int64_t)sizeof(float);
-}
-
 heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight,
                                const heddle_context *context, heddle_conv_packed **packed) {
     HD_REQUIRE(packed);
@@ -113,7 +109,7 @@ static heddle_status take_data_args(const heddle_conv_plan *plan, const heddle_c
     const hd_buffer buffers[] = {
         input(forward ? "x" : "dy", job->source, problem->batch ? hd_source_bytes(conv) : 0),
         input("weight", args->weight, conv->packed_weights ? 0 : hd_plain_weight_bytes(conv)),
-        optional(input("bias", args->bias, bias_bytes(conv))),
+        optional(input("bias", args->bias, hd_bias_bytes(conv))),
         input("addend", args->addend, separate_addend ? result_bytes : 0),
         output(forward ? "y" : "dx", result, result_bytes),
         hd_workspace_buffer(job->context, heddle_conv_plan_workspace_bytes(plan)),
@@ -136,7 +132,7 @@ static heddle_status take_gradient_args(const heddle_conv_plan *plan, const hedd
         input("x", args->x, any && args->dweight ? hd_source_bytes(conv) : 0),
         input("dy", args->dy, any ? hd_destination_bytes(conv) : 0),
         optional(output("dweight", args->dweight, hd_plain_weight_bytes(conv))),
-        optional(output("dbias", args->dbias, bias_bytes(conv))),
+        optional(output("dbias", args->dbias, hd_bias_bytes(conv))),
         hd_workspace_buffer(job->context, heddle_conv_plan_workspace_bytes(plan)),
     };
     return hd_check_buffers(buffers, HD_COUNT(buffers));
@@ -147,7 +143,7 @@ static void run_empty(const hd_conv_job *job) {
     if (job->dweight && !job->accumulate)
         memset(job->dweight, 0, (size_t)hd_plain_weight_bytes(job->conv));
     if (job->dbias && !job->accumulate)
-        memset(job->dbias, 0, (size_t)bias_bytes(job->conv));
+        memset(job->dbias, 0, (size_t)hd_bias_bytes(job->conv));
 }
 
 static const float *packed_weights(const heddle_conv_plan *plan, const heddle_conv_args *args,

@@ -8,6 +8,7 @@
 #include "conv/pack.h"
 #include "conv/sink.h"
 #include "plan/explain.h"
+#include "tune/words.h"
 
 typedef struct hd_conv_solver hd_conv_solver;
 
@@ -64,6 +65,8 @@ typedef struct {
     void (*run)(const hd_conv_job *job);
     void (*explain)(const hd_conv *conv, const hd_target *target, const hd_conv_candidate *plan,
                     heddle_explanation *explanation);
+    /* As hd_operation's, but for the number of workers. */
+    void (*list_settings)(const hd_conv_candidate *plan, hd_words *settings);
 } hd_conv_method;
 
 struct hd_conv_solver {

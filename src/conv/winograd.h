@@ -98,10 +98,9 @@ typedef struct {
     hd_tile_list list;
     const float *zeros; /* a pixel of them */
     hd_matrices inputs, products;
-    int64_t first_source; /* the source channel, within the group, of the inputs' column 0 */
-    int64_t
-        first_channel; /* the destination channel, within the group, of the products' column 0 */
-    hd_prefetch ahead; /* of a tensor, to fetch during the products */
+    int64_t first_source;  /* the source channel, within the group, of the inputs' column 0 */
+    int64_t first_channel; /* likewise the destination channel of the products' */
+    hd_prefetch ahead;     /* of a tensor, to fetch during the products */
 } hd_tile_block;
 
 /* What a worker needs to transform channels-first tensors. */
@@ -139,7 +138,7 @@ static inline int64_t hd_rows_at(const hd_tile_block *block, int64_t position) {
                            [hd_kind_of((int)position % points, block->size)];
 }
 
-/* ---- What the schedules' planners share (winograd_cost.c) ---- */
+/* ---- What the schedules' planners share (winograd_plan.c) ---- */
 
 const char *hd_winograd_shape_declines(const hd_conv *conv);
 const char *hd_winograd_declines(const hd_conv_search *search);
@@ -163,6 +162,7 @@ double hd_block_weight_bytes(const hd_conv *conv, hd_simd_shape simd, int size, 
 void hd_winograd_explain(const hd_conv *conv, const hd_target *target,
                          const hd_conv_candidate *plan, bool shared,
                          heddle_explanation *explanation);
+void hd_winograd_list_settings(const hd_conv_candidate *plan, hd_words *settings);
 
 /* ---- Kernels ---- */
 

@@ -48,7 +48,7 @@ static void run_task(const void *argument, int64_t index, int worker) {
     const heddle_range tiles = {0, block.list.count};
     hd_transform_inputs(&block, tiles, (heddle_range){0, conv->source_channels}, scratch);
 
-    const int64_t unit = slice_unit(hd_simd_shape_of(job->isa));
+    const int64_t unit = slice_unit(job->target->simd);
     const heddle_range units = heddle_split_evenly(hd_divide_up(conv->destination_channels, unit),
                                                    blocking->slices, slice);
     const int64_t end = hd_min((units.first + units.count) * unit, conv->destination_channels);
@@ -206,4 +206,4 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
                      blocking->blocks, blocking->slices * conv->groups);
 }
 
-const hd_conv_method hd_winograd_fused_method = {propose, run, explain};
+const hd_conv_method hd_winograd_fused_method = {propose, run, explain, hd_winograd_list_settings};

@@ -32,7 +32,7 @@ static void multiply_position(const hd_tile_block *block, const weight_view *vie
                               int64_t next, heddle_range channels, hd_prefetch later,
                               hd_prefetch tensor) {
     const hd_conv_job *job = block->job;
-    const hd_simd_shape simd = hd_simd_shape_of(job->isa);
+    const hd_simd_shape simd = job->target->simd;
     const int64_t depth = job->plan->winograd.depth, end = channels.first + channels.count;
     const int64_t sources = view->sources.count;
     int64_t calls =
@@ -68,9 +68,8 @@ static void multiply_position(const hd_tile_block *block, const weight_view *vie
 static void multiply_stored(const hd_tile_block *block, heddle_range rows, heddle_range channels) {
     const hd_conv *conv = block->job->conv;
     const int64_t points = block->size + 2, end = (rows.first + rows.count) * points;
-    const weight_view view = {.data =
-                                  block->job->weights +
-                                  hd_winograd_weights_at(conv, hd_simd_shape_of(block->job->isa)),
+    const weight_view view = {.data = block->job->weights +
+                                      hd_winograd_weights_at(conv, block->job->target->simd),
                               .positions = points * points,
                               .sources = {0, conv->source_channels},
                               .rows = conv->source_channels};
@@ -127,7 +126,7 @@ static void multiply_late(const hd_tile_block *block, heddle_range rows, const h
 void hd_multiply_positions(const hd_tile_block *block, heddle_range rows, heddle_range channels,
                            float *scratch) {
     const hd_conv_job *job = block->job;
-    const hd_simd_shape simd = hd_simd_shape_of(job->isa);
+    const hd_simd_shape simd = job->target->simd;
     if (!job->plan->winograd.late_weights) {
         multiply_stored(block, rows, channels);
         return;

@@ -205,4 +205,4 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
                      products.parts, task_count(&products) / products.parts);
 }
 
-const hd_conv_method hd_winograd_staged_method = {propose, run, explain};
+const hd_conv_method hd_winograd_staged_method = {propose, run, explain, hd_winograd_list_settings};

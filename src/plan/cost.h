@@ -9,9 +9,6 @@ enum {
     HD_WRITE = 2 /* what writing a byte beyond L2 costs, in reads: its line is read first */
 };
 
-/* The share of a working set that is gone from a cache of `capacity` when it is next read. */
-double hd_miss_rate(double working_set, int64_t capacity);
-
 /* Cycles per byte to read again data from beyond L2, which lies in a working set of so many bytes
  * that all threads share. */
 double hd_shared_byte_cycles(const hd_target *target, double working_set);

@@ -25,22 +25,18 @@ heddle_status hd_check_capability(const heddle_gpu *gpu) {
     return HEDDLE_OK;
 }
 
-heddle_status hd_device_from_options(const heddle_plan_options *theirs, hd_device *device) {
-    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
-    HD_TRY(hd_import_struct("options", &options, theirs));
+heddle_status hd_device_from_options(const heddle_plan_options *options, hd_device *device) {
     memset(device, 0, sizeof *device);
-    if (!options.gpu)
-        return hd_target_from_options(theirs, &device->target);
+    if (!options->gpu)
+        return hd_target_from_options(options, &device->target);
 
-    HD_TRY(hd_import_gpu(options.gpu, &device->gpu));
+    HD_TRY(hd_import_gpu(options->gpu, &device->gpu));
     HD_TRY(hd_check_capability(&device->gpu));
     device->on_gpu = true;
     device->guessed_sm_count = !device->gpu.sm_count;
     if (device->guessed_sm_count)
         device->gpu.sm_count = GUESSED_SM_COUNT;
-    device->target.max_workspace_bytes = options.max_workspace_bytes;
-    if (options.algorithm && strcmp(options.algorithm, "auto") != 0)
-        strncpy(device->target.algorithm, options.algorithm, sizeof device->target.algorithm - 1);
+    hd_target_set_limits(&device->target, options);
     return HEDDLE_OK;
 }
 

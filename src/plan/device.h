@@ -18,7 +18,7 @@ typedef struct {
     bool guessed_sm_count; /* the GPU is a bare capability */
 } hd_device;
 
-heddle_status hd_device_from_options(const heddle_plan_options *theirs, hd_device *device);
+heddle_status hd_device_from_options(const heddle_plan_options *options, hd_device *device);
 
 /* Fails for a GPU that is older than the kernels. */
 heddle_status hd_check_capability(const heddle_gpu *gpu);

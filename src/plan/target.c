@@ -17,25 +17,27 @@ bool heddle_get_reproducible(void) {
     return atomic_load(&all_reproducible);
 }
 
-heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_target *target) {
-    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
-    HD_TRY(hd_import_struct("options", &options, theirs));
-    if (options.gpu)
+void hd_target_set_limits(hd_target *target, const heddle_plan_options *options) {
+    target->max_workspace_bytes = options->max_workspace_bytes;
+    if (options->algorithm && strcmp(options->algorithm, "auto") != 0)
+        strncpy(target->algorithm, options->algorithm, sizeof target->algorithm - 1);
+}
+
+heddle_status hd_target_from_options(const heddle_plan_options *options, hd_target *target) {
+    if (options->gpu)
         return HD_FAIL(HEDDLE_UNSUPPORTED,
                        "options.gpu is set, but this operation is for CPUs only");
-    HD_TRY(hd_check_range("threads", options.threads, 0, HEDDLE_MAX_THREADS));
+    HD_TRY(hd_check_range("threads", options->threads, 0, HEDDLE_MAX_THREADS));
 
     memset(target, 0, sizeof *target);
-    HD_TRY(hd_import_cpu(options.cpu, &target->cpu));
+    HD_TRY(hd_import_cpu(options->cpu, &target->cpu));
     target->simd = hd_simd_shape_of(target->cpu.isa);
-    target->max_workspace_bytes = options.max_workspace_bytes;
-    target->reproducible = options.reproducible || heddle_get_reproducible();
-    target->cold_weights = options.cold_weights;
-    if (!options.threads)
-        options.threads = options.cpu ? target->cpu.threads : heddle_get_num_threads();
-    hd_target_set_threads(target, (int)options.threads);
-    if (options.algorithm && strcmp(options.algorithm, "auto") != 0)
-        strncpy(target->algorithm, options.algorithm, sizeof target->algorithm - 1);
+    target->reproducible = options->reproducible || heddle_get_reproducible();
+    target->cold_weights = options->cold_weights;
+    hd_target_set_limits(target, options);
+    hd_target_set_threads(target, options->threads ? (int)options->threads
+                                  : options->cpu   ? target->cpu.threads
+                                                   : heddle_get_num_threads());
     return HEDDLE_OK;
 }
 

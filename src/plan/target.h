@@ -18,14 +18,17 @@ typedef struct {
     char algorithm[48]; /* empty for "auto" */
 } hd_target;
 
-/* Equal requests give equal bytes, padding included, so a target can be part of a cache key. */
-heddle_status hd_target_from_options(const heddle_plan_options *theirs, hd_target *target);
+/* The options have been through hd_import_struct(). Equal ones give equal bytes, padding included,
+ * so a target can be part of a cache key. */
+heddle_status hd_target_from_options(const heddle_plan_options *options, hd_target *target);
 
 /* Takes in a caller's context for a run on the target, which must outlive it. Fails if this process
  * cannot run the target's instruction set. */
 heddle_status hd_context_for_target(const hd_target *target, const heddle_context *theirs,
                                     heddle_context *context);
 
+/* The algorithm and the workspace cap, in a zeroed target. */
+void hd_target_set_limits(hd_target *target, const heddle_plan_options *options);
 void hd_target_set_threads(hd_target *target, int threads);
 
 /* Whether the target's algorithm is "auto", or `name`, or the first words of it. */

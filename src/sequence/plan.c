@@ -131,8 +131,7 @@ static heddle_status make_plan(heddle_sequence_plan *plan, const heddle_shape *i
     HD_TRY(hd_target_from_options(&options, &plan->target));
     HD_TRY(find_shapes(plan->sequence, inputs, shapes));
     add_steps(plan, shapes);
-    /* A chain's bands depend on the threads, and each thread's windows would count against a cap.
-     */
+    /* A chain's bands depend on the threads, and its windows would count against a cap. */
     if (!plan->target.reproducible && options.max_workspace_bytes == SIZE_MAX)
         HD_TRY(hd_link_chains(plan));
     plan->arena_bytes = hd_lay_out_arena(plan->steps, plan->step_count);

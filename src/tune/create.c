@@ -1,6 +1,7 @@
 /* Where a plan comes from: the cache, or else the cost model, a saved plan, or tuning. */
 #include "tune/contest.h"
 #include "tune/file.h"
+#include "tune/load.h"
 #include "tune/saved.h"
 #include "tune/store.h"
 
@@ -74,10 +75,10 @@ static heddle_status create(const hd_operation *operation, const void *problem,
     void *target = request.bytes + (layout->target_at - layout->request_at);
     HD_REQUIRE(problem);
     HD_TRY(operation->import(problem, &request));
-    HD_TRY(layout->has_device ? hd_device_from_options(theirs, target)
-                              : hd_target_from_options(theirs, target));
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     HD_TRY(hd_import_struct("options", &options, theirs));
+    HD_TRY(layout->has_device ? hd_device_from_options(&options, target)
+                              : hd_target_from_options(&options, target));
     hd_load_default_plans();
     heddle_tuning tuning = hd_store_tuning();
     if (options.tuning)

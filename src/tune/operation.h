@@ -1,6 +1,6 @@
 /* An operation, as far as caching, tuning, saved plans and the log need to know it. To join them,
  * fill in a hd_operation, list it in src/operations.c, and make three calls: hd_plan_create(),
- * hd_explain_tuning() and hd_log_run(). */
+ * hd_explain_rivals() and hd_log_run(). */
 #ifndef HD_TUNE_OPERATION_H
 #define HD_TUNE_OPERATION_H
 
@@ -18,9 +18,9 @@ typedef struct hd_operation hd_operation;
 typedef struct {
     const char *path; /* of its file, for as long as the process lasts; or NULL */
     int64_t line;
-    int64_t nanoseconds,
-        model_nanoseconds; /* of a run, and of one as the cost model would have it */
-    bool fresh;            /* this process has measured it */
+    int64_t nanoseconds;       /* of a run */
+    int64_t model_nanoseconds; /* of one as the cost model would have it */
+    bool fresh;                /* this process has measured it */
 } hd_provenance;
 
 /* Every plan begins with this, and can be copied byte by byte. */
@@ -110,9 +110,6 @@ void *hd_plan_create(const hd_operation *operation, const void *problem,
 /* Makes `rival`, which has the costs of `candidate`, the chosen one of its rivals, and hands it on
  * if the options allow it. */
 void hd_offer(const hd_offers *offers, hd_plan *candidate, heddle_rival rival);
-
-/* Adds a section if a saved plan had a say. */
-void hd_explain_tuning(heddle_explanation *explanation, const hd_plan *plan);
 
 /* These enclose a run. The second returns `status`; `extras` are words on its optional tensors. */
 int64_t hd_log_start(void);

@@ -2,6 +2,7 @@
 
 #include "plan/choice.h"
 #include "tune/any.h"
+#include "tune/saved.h"
 
 static const hd_device *device_of(const hd_plan *plan) {
     return (const hd_device *)hd_target_of(plan);

@@ -1,4 +1,4 @@
-/* Planning and explaining for operations that run on a CPU or a GPU. */
+/* Planning and explaining for operations. All but hd_explain_rivals() need a hd_device. */
 #ifndef HD_TUNE_SOLVERS_H
 #define HD_TUNE_SOLVERS_H
 

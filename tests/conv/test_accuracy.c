@@ -5,7 +5,7 @@
 
 TEST(forward_and_backward_data_at_any_channel_count) {
     static const int64_t depths[] = {3, 64, 200, 1024, 4096, 70000};
-    for (size_t i = 0; i < 2 * sizeof depths / sizeof *depths; i++) {
+    for (size_t i = 0; i < 2 * HD_COUNT(depths); i++) {
         const bool forward = i % 2;
         const int64_t depth = depths[i / 2], size = depth > 5000 ? 6 : 12;
         heddle_conv_problem problem =
@@ -35,7 +35,7 @@ TEST(backward_weights_over_64_images_of_224_by_224) {
         for (int64_t i = 0; positive && i < c.sizes.x; i++)
             c.x[i] = fmaxf(c.x[i], 0);
         case_expect(&c);
-        for (size_t i = 0; i < sizeof algorithms / sizeof *algorithms; i++) {
+        for (size_t i = 0; i < HD_COUNT(algorithms); i++) {
             heddle_conv_plan *plan = plan_for(&problem, algorithms[i], 1);
             case_run(&c, plan, NULL);
             case_compare(&c, plan, 2e-5);

@@ -68,7 +68,7 @@ TEST(extreme_problems_are_planned_or_refused) {
             &p.width.stride,    &p.height.dilation,  &p.width.dilation};
         const bool winograd = round % 4 == 0;
         p.height.kernel = p.width.kernel = 3;
-        for (size_t i = 0; i < (winograd ? 9 : sizeof members / sizeof *members); i++)
+        for (size_t i = 0; i < (winograd ? 9 : HD_COUNT(members)); i++)
             *members[i] = sizes[pick(&seed, 0, 8)];
         p.in_channels *= p.groups;
         p.out_channels *= p.groups;

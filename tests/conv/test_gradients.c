@@ -36,9 +36,9 @@ TEST(the_three_passes_are_adjoint_on_any_number_of_threads) {
     problems[1].height.stride = problems[1].width.stride = 2;
     problems[2].groups = 96;
     problems[3].layout = HEDDLE_NCHW;
-    for (size_t i = 0; i < sizeof problems / sizeof *problems; i++) {
+    for (size_t i = 0; i < HD_COUNT(problems); i++) {
         problems[i].batch = 3;
-        for (size_t t = 0; t < sizeof thread_counts / sizeof *thread_counts; t++) {
+        for (size_t t = 0; t < HD_COUNT(thread_counts); t++) {
             const double forward =
                 inner_product(problems[i], HEDDLE_CONV_FORWARD, thread_counts[t]);
             assert_true(fabs(forward) > 1e-3);
@@ -76,7 +76,7 @@ TEST(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone) {
     static const int thread_counts[] = {1, 2, 3, 7, 16};
     static const int64_t groups[] = {1, 18, 72};
     size_t ran[16] = {0}, count = 0;
-    for (size_t g = 0; g < sizeof groups / sizeof *groups; g++) {
+    for (size_t g = 0; g < HD_COUNT(groups); g++) {
         heddle_conv_problem problem = square_problem(72, 72, 20, 3, 1);
         problem.pass = HEDDLE_CONV_BACKWARD_WEIGHTS;
         problem.layout = (heddle_layout)(g != 1);
@@ -88,7 +88,7 @@ TEST(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone) {
         heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
         for (count = 0; (options.algorithm = heddle_conv_algorithm_name(problem.pass, count));
              count++) {
-            for (size_t t = 0; t < sizeof thread_counts / sizeof *thread_counts; t++) {
+            for (size_t t = 0; t < HD_COUNT(thread_counts); t++) {
                 heddle_conv_plan *plan = NULL;
                 options.threads = thread_counts[t];
                 if (heddle_conv_plan_create(&problem, &options, &plan) == HEDDLE_OK) {

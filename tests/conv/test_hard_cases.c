@@ -1,6 +1,5 @@
 /* Inputs that have broken other convolution libraries. Each runs on every algorithm that accepts it
  * and on every instruction set, against the reference; the values written here check that. */
-#include "base/arithmetic.h"
 #include "support/conv_case.h"
 
 #include <math.h>
@@ -252,7 +251,7 @@ TEST(relu_lets_nan_through_in_body_and_tail) {
 
 TEST(the_usual_chains_of_post_ops) {
     static const char *const chains[] = {"r", "s", "sr", "rs", "rsr", "lcs"};
-    for (size_t i = 0; i < 6 * sizeof chains / sizeof *chains; i++) {
+    for (size_t i = 0; i < 6 * HD_COUNT(chains); i++) {
         heddle_conv_problem problem = square_problem(24, 24, 9, 3, 1);
         problem.groups = i % 3 == 0 ? 1 : i % 3 == 1 ? 6 : 24;
         for (const char *op = chains[i / 6]; *op; op++)

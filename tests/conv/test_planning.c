@@ -1,6 +1,5 @@
 /* The planner's choices, workspaces and explanations, on described machines. */
 #include "support/conv_case.h"
-#include "support/plans.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,7 +101,7 @@ TEST(the_fused_workspace_does_not_grow_with_batch_or_image) {
 /* The bound of docs/planning.md. */
 TEST(the_default_workspace_levels_off_as_the_batch_grows) {
     static const int64_t layers[][2] = {{64, 224}, {128, 112}, {256, 56}, {512, 28}, {512, 7}};
-    for (size_t i = 0; i < 6 * sizeof layers / sizeof *layers; i++) {
+    for (size_t i = 0; i < 6 * HD_COUNT(layers); i++) {
         const int64_t channels = layers[i / 6][0], threads = i % 2 ? 16 : 2;
         heddle_conv_problem problem = square_problem(channels, channels, layers[i / 6][1], 3, 1);
         problem.pass = (heddle_conv_pass)(i % 3);

@@ -58,7 +58,7 @@ static bool threads_agree(conv_case *c, heddle_isa isa, bool reproducible) {
     run_on(c, isa, 1, reproducible);
     float *result = copy_of(c->result, c->sizes.result), *dbias = copy_of(c->dbias, c->sizes.bias);
     bool agree = true;
-    for (size_t i = 0; i < sizeof thread_counts / sizeof *thread_counts; i++) {
+    for (size_t i = 0; i < HD_COUNT(thread_counts); i++) {
         c->problem.packed_weights = i % 2;
         run_on(c, isa, thread_counts[i], reproducible);
         agree &= same_bits(result, c->result, c->sizes.result) &&
@@ -70,7 +70,7 @@ static bool threads_agree(conv_case *c, heddle_isa isa, bool reproducible) {
 }
 
 TEST(any_threads_and_caches_give_the_same_bits) {
-    for (size_t i = 0; i < 3 * sizeof layers / sizeof *layers; i++) {
+    for (size_t i = 0; i < 3 * HD_COUNT(layers); i++) {
         const heddle_conv_problem problem =
             problem_of(layers[i / 3], (heddle_conv_pass)(i % 3), i % 4 ? HEDDLE_NHWC : HEDDLE_NCHW);
         conv_case c = case_create(&problem, i, false);
@@ -99,7 +99,7 @@ TEST(so_does_an_infinity) {
 }
 
 TEST(an_image_does_not_depend_on_its_batch) {
-    for (size_t i = 0; i < 2 * sizeof layers / sizeof *layers; i++) {
+    for (size_t i = 0; i < 2 * HD_COUNT(layers); i++) {
         heddle_conv_problem problem =
             problem_of(layers[i / 2], (heddle_conv_pass)(i % 2), i % 3 ? HEDDLE_NHWC : HEDDLE_NCHW);
         problem.batch = 9;

@@ -1,7 +1,7 @@
 /* Planning for the machines under hosts/, and machine files in general. */
 #include "base/arithmetic.h"
 #include "support/conv_case.h"
-#include "support/plans.h"
+#include "support/scratch.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -35,7 +35,7 @@ static void visit(const void *workers, int64_t index, int worker) {
 TEST(a_parallel_for_runs_each_task_once) {
     static const int worker_counts[] = {1, 2, 3, 7, 200};
     heddle_context context = HEDDLE_CONTEXT_INIT;
-    for (size_t i = 0; i < sizeof worker_counts / sizeof *worker_counts; i++) {
+    for (size_t i = 0; i < HD_COUNT(worker_counts); i++) {
         context.pool_function = worker_counts[i] > 3 ? last_job_first : NULL;
         for (int64_t count = 0; count < MOST_TASKS; count = 3 * count + 1) {
             hd_parallel_for(&context, worker_counts[i], count, visit, &worker_counts[i]);

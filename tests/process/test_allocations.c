@@ -1,9 +1,8 @@
 /* Each allocation fails in turn, alone and with all that follow it. The call must give the right
  * result or HEDDLE_OUT_OF_MEMORY, leak nothing, and work the next time. */
-#include "base/arithmetic.h"
 #include "process/allocator.h"
-#include "support/plans.h"
 #include "support/samples.h"
+#include "support/scratch.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -168,6 +167,25 @@ TEST(a_run_with_a_workspace_allocates_nothing) {
     run_in_workspaces(true);
 }
 
+TEST(nor_does_a_sequence_that_needs_none) {
+    heddle_sequence *sequence = NULL;
+    heddle_sequence_plan *plan = NULL;
+    heddle_value input = HEDDLE_NO_VALUE;
+    assert_ok(heddle_sequence_create(&sequence));
+    assert_ok(heddle_sequence_add_input(sequence, &input));
+    assert_ok(heddle_sequence_add_output(sequence, input, HEDDLE_NHWC));
+    assert_ok(heddle_sequence_plan_create(sequence, &(heddle_shape){1, 1, 1, 1, 0}, NULL, &plan));
+    assert_int_equal(heddle_sequence_plan_workspace_bytes(plan), 0);
+    float x = 3, y = 0;
+    heddle_release_workspace();
+    watch_allocations(EVERYBODY, 0, 0);
+    assert_ok(heddle_sequence_run(plan, (const float *[]){&x}, (float *[]){&y}, NULL));
+    assert_int_equal(stop_watching(), 0);
+    assert_true(y == 3);
+    heddle_sequence_plan_free(plan);
+    heddle_sequence_free(sequence);
+}
+
 TEST(nor_does_the_log) {
     const char *path = scratch_path();
     const int original = redirect_stderr(path);
@@ -266,6 +284,7 @@ int main(void) {
         cmocka_unit_test(plans_explanations_packed_weights_and_workspaces),
         cmocka_unit_test(a_sequence_stays_as_it_was),
         cmocka_unit_test(a_run_with_a_workspace_allocates_nothing),
+        cmocka_unit_test(nor_does_a_sequence_that_needs_none),
         cmocka_unit_test(nor_does_the_log),
         cmocka_unit_test(tuning_into_a_file),
         cmocka_unit_test(loading_a_file),

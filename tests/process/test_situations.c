@@ -77,7 +77,7 @@ TEST(machines_that_report_strange_caches) {
     heddle_plan_options options = cramped_options();
     heddle_cpu cpu = *options.cpu;
     options.cpu = &cpu;
-    for (size_t i = 0; i < sizeof caches / sizeof *caches; i++) {
+    for (size_t i = 0; i < HD_COUNT(caches); i++) {
         cpu.l1.bytes = caches[i][0];
         cpu.l2.bytes = caches[i][1];
         cpu.l3.bytes = caches[i][2];

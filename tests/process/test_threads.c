@@ -1,6 +1,6 @@
 /* Many threads in the library at once. `make test-threads` runs this under ThreadSanitizer. */
-#include "support/plans.h"
 #include "support/samples.h"
+#include "support/scratch.h"
 
 #include <pthread.h>
 #include <stdio.h>

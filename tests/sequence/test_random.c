@@ -1,5 +1,4 @@
 /* Random networks, on every instruction set, against plain loops that keep each value apart. */
-#include "base/arithmetic.h"
 #include "reference/compare.h"
 #include "reference/conv.h"
 #include "sequence/plan.h"

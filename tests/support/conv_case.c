@@ -160,6 +160,17 @@ heddle_conv_plan *plan_for(const heddle_conv_problem *problem, const char *algor
     return plan;
 }
 
+int64_t conv_fact(const heddle_conv_plan *plan, const char *name) {
+    heddle_explanation *explanation = NULL;
+    assert_ok(heddle_conv_plan_explain(plan, &explanation));
+    int64_t value = -1;
+    const heddle_fact *fact = NULL;
+    for (size_t i = 0; (fact = heddle_explanation_fact(explanation, i)); i++)
+        value = strcmp(fact->name, name) == 0 ? fact->value : value;
+    heddle_explanation_free(explanation);
+    return value;
+}
+
 void case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance) {
     case_expect(c);
     int ran = 0;

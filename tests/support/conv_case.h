@@ -50,6 +50,9 @@ heddle_cpu cpu_with(heddle_isa isa);
 /* A plan for this machine. `algorithm` may be NULL, and `threads` 0. */
 heddle_conv_plan *plan_for(const heddle_conv_problem *problem, const char *algorithm, int threads);
 
+/* A fact of a convolution's explanation; -1 if it has none of that name. */
+int64_t conv_fact(const heddle_conv_plan *plan, const char *name);
+
 /* Runs and compares every algorithm that accepts the case, on every instruction set. Winograd gets
  * `winograd_tolerance`. */
 void case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance);

@@ -51,8 +51,9 @@ const char *const samples[] = {
 
 const char *sample_named(const char *start) {
     const char *const *sample = samples;
-    while (strncmp(*sample, start, strlen(start)) != 0)
+    while (*sample && strncmp(*sample, start, strlen(start)) != 0)
         sample++;
+    assert_non_null(*sample);
     return *sample;
 }
 

@@ -1,5 +1,5 @@
 /* Small problems of all operations behind one interface, for the tests of what they all promise.
- * Nothing here asserts, so any thread may call it, and only the library allocates. */
+ * Any thread may call it, and only the library allocates. */
 #ifndef TESTS_SUPPORT_SAMPLES_H
 #define TESTS_SUPPORT_SAMPLES_H
 
@@ -51,7 +51,7 @@ bool sample_agrees(const sample_tensors *actual, const sample_tensors *expected)
 /* This machine with four threads and tiny caches, on which the samples have many tasks. */
 heddle_plan_options cramped_options(void);
 
-/* What a sample gives on one thread of this machine. The first call for each does assert. */
+/* What a sample gives on one thread of this machine. The main thread must ask first. */
 const sample_tensors *sample_result(const char *sample);
 
 /* Plans with the options, runs, and compares with sample_result(). */

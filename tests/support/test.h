@@ -2,6 +2,7 @@
 #ifndef TESTS_SUPPORT_TEST_H
 #define TESTS_SUPPORT_TEST_H
 
+#include "base/arithmetic.h"
 #include "heddle/heddle.h"
 
 #include <setjmp.h>

@@ -59,6 +59,13 @@ TEST(different_candidates_have_different_names) {
     }
 }
 
+TEST(every_request_can_be_a_key) {
+    for (const hd_operation *const *operation = hd_operations; *operation; operation++) {
+        assert_in_range((*operation)->layout.request_bytes, 1, sizeof(hd_any_request));
+        assert_int_equal((*operation)->layout.request_bytes % sizeof(uint64_t), 0);
+    }
+}
+
 TEST(a_problem_is_read_as_it_was_written) {
     heddle_conv_problem problem = HEDDLE_CONV_PROBLEM_INIT, read = HEDDLE_CONV_PROBLEM_INIT;
     problem.pass = HEDDLE_CONV_BACKWARD_DATA;
@@ -91,6 +98,7 @@ TEST(a_problem_is_read_as_it_was_written) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(different_candidates_have_different_names),
+        cmocka_unit_test(every_request_can_be_a_key),
         cmocka_unit_test(a_problem_is_read_as_it_was_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

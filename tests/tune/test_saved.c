@@ -1,7 +1,6 @@
 /* Tuning, and saved plans. Which candidate wins is left to chance: no test depends on a time. */
-#include "base/arithmetic.h"
 #include "support/conv_case.h"
-#include "support/plans.h"
+#include "support/scratch.h"
 #include "tune/entry.h"
 
 #include <string.h>

@@ -230,8 +230,8 @@ static void convolve_doubling(const hd_lanewise_run *run, int64_t columns) {
     const float *weights = run->weights;
     const int64_t channels = run->channels.count, rows = run->rows;
     for (int64_t cell = 0; cell < run->table.cells; cell++) {
-        const float *const *above = run->table.entries + cell, *const *below =
-                                                                   above + run->table.row_stride;
+        const float *const *above = run->table.entries + cell;
+        const float *const *below = above + run->table.row_stride;
         const float *const sources[] = {above[0], above[1], below[0], below[1]};
         const int64_t place = run->place + 2 * cell * run->place_step,
                       lower = place + run->row_place;

@@ -5,8 +5,8 @@
  *
  *   weights  u[a] = g(a) / (the product of a - b over the other finite points b);  u[inf] = g[2]
  *   inputs   v[a] = the sum of d[k] * (coefficient k of x N(x) / (x - a));  for inf, of x N(x)
- *   outputs  y[j] = the sum of a^j * u[a] v[a] over the finite points, plus u[inf] v[inf] if j is
- * last
+ *   outputs  y[j] = the sum of a^j * u[a] v[a] over the finite points, and for the last j of
+ *            u[inf] v[inf] too
  *
  * For a = +p or -p the polynomial is (x^2 + a x) N_p(x), where N_p lacks that pair. So a pair
  * shares one sum over the even inputs and one over the odd.

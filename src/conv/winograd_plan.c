@@ -140,3 +140,12 @@ void hd_winograd_explain(const hd_conv *conv, const hd_target *target,
         explanation, "weights_read_bytes",
         (int64_t)hd_block_weight_bytes(conv, target->simd, size, blocking->late_weights), true);
 }
+
+void hd_winograd_list_settings(const hd_conv_candidate *plan, hd_words *settings) {
+    const hd_winograd_blocking *blocking = &plan->winograd;
+    hd_add_number(settings, "blocks", blocking->blocks);
+    hd_add_number(settings, "slices", blocking->slices);
+    hd_add_number(settings, "width", blocking->width);
+    hd_add_number(settings, "depth", blocking->depth);
+    hd_add_number(settings, "late", blocking->late_weights);
+}

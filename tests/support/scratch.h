@@ -1,11 +1,8 @@
-/* Looking into plans, and scratch files for them. */
-#ifndef TESTS_SUPPORT_PLANS_H
-#define TESTS_SUPPORT_PLANS_H
+/* A scratch file. */
+#ifndef TESTS_SUPPORT_SCRATCH_H
+#define TESTS_SUPPORT_SCRATCH_H
 
 #include "support/test.h"
-
-/* A fact of a convolution's explanation; -1 if it has none of that name. */
-int64_t conv_fact(const heddle_conv_plan *plan, const char *name);
 
 /* The path of a file that does not exist, the same on each call. It is removed at exit. */
 const char *scratch_path(void);

@@ -1,21 +1,10 @@
-#include "support/plans.h"
+#include "support/scratch.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-int64_t conv_fact(const heddle_conv_plan *plan, const char *name) {
-    heddle_explanation *explanation = NULL;
-    assert_ok(heddle_conv_plan_explain(plan, &explanation));
-    int64_t value = -1;
-    const heddle_fact *fact = NULL;
-    for (size_t i = 0; (fact = heddle_explanation_fact(explanation, i)); i++)
-        value = strcmp(fact->name, name) == 0 ? fact->value : value;
-    heddle_explanation_free(explanation);
-    return value;
-}
 
 static char path_template[] = P_tmpdir "/heddle-test-XXXXXX";
 
