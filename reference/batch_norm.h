@@ -9,10 +9,11 @@
 typedef struct {
     const double *x, *addend, *dy, *weight, *bias;
     double *y, *dx, *daddend, *mask, *dweight, *dbias, *mean, *invstd, *running_mean, *running_var;
+    const double *conv_bias;
+    double *folded_bias, *moments, *sums;
     double momentum;
 } reference_batch_norm_args;
 
-/* For training, inference and the two backward passes. */
 void reference_batch_norm(const heddle_batch_norm_problem *problem,
                           const reference_batch_norm_args *args);
 

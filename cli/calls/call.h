@@ -1,16 +1,17 @@
-/* A call of any operation: its problem, and how it is to be planned. Logs are lists of these, and
- * so is what heddle tune works through. */
+/* A call of any operation: its problem, and how it is to be planned. Flags, descriptors, logs and
+ * files all become calls, and the commands know no more of an operation than operation.h tells. */
 #ifndef CLI_CALLS_CALL_H
 #define CLI_CALLS_CALL_H
 
-#include "cli/conv/verdict.h"
-#include "cli/support/memory.h"
+#include "cli/support/fail.h"
 #include "cli/trial/tensor.h"
 
-typedef struct call_kind call_kind;
+typedef struct operation operation;
+
+extern const operation conv_operation, batch_norm_operation, rows_operation, bitpack_operation;
 
 typedef struct {
-    const call_kind *kind;
+    const operation *operation;
     union {
         heddle_conv_problem conv;
         heddle_batch_norm_problem norm;
@@ -26,48 +27,39 @@ typedef struct {
     bool cold_weights, reproducible;
 } call;
 
-/* For a table's row. */
+/* With a blank problem, for the CPU, and without limits. */
+call blank_call(const operation *o);
+
+/* By its name in a log; NULL if there is none. */
+const operation *operation_named(const char *name, size_t length);
+
+/* Gives a blank call for a word such as "layer-norm". Returns false if that names no operation. */
+bool call_named(const char *word, call *c);
+
+/* All such words, written "conv|batch-norm|...". */
+const char *operation_words(void);
+
+/* Indices into its operation's `words` and `passes`. */
+int call_word(const call *c);
+int call_pass(const call *c);
+
+/* Such as "conv", "forward" and "1x64x56x56 -> 64 k3 p1 nhwc". The pass may be empty. */
 typedef struct {
-    char operation[48], shape[256];
+    char operation[48], pass[48], shape[256];
 } call_label;
+
+call_label call_label_of(const call *c);
 
 typedef struct {
     void *plan;
     const char *algorithm;
+    size_t workspace_bytes;
     heddle_explanation *explanation;
 } call_plan;
 
-typedef struct {
-    double error; /* as heddle check gives it */
-    bool passed;
-    double seconds;      /* only if it passed */
-    const char *skipped; /* why it was not run at all, or NULL */
-} call_measurement;
-
-#define TOO_LARGE_TO_MEASURE                                                                       \
-    ((call_measurement){.skipped = "its tensors do not fit in this machine's memory"})
-
-struct call_kind {
-    const char *name;          /* as heddle_parse_problem() takes it */
-    const void *blank_problem; /* its _INIT value */
-    call_label (*label)(const call *c);
-    heddle_status (*plan)(const call *c, const heddle_plan_options *options, call_plan *planned);
-    void (*free_plan)(void *plan);
-    call_measurement (*measure)(const call *c, const void *plan, const check_settings *settings,
-                                double seconds);
-};
-
-extern const call_kind conv_calls, batch_norm_calls, rows_calls, bitpack_calls;
-
-/* NULL if there is none. */
-const call_kind *call_kind_named(const char *name, size_t length);
-
-/* With a blank problem, for the CPU, and without limits. */
-call call_of_kind(const call_kind *kind);
-
-/* `tuning` may be NULL. Returns false, with the library's message, if this machine or the call's
- * options leave no plan. Any other failure ends the command. */
-bool call_plan_create(const call *c, const heddle_tuning *tuning, call_plan *planned);
+/* `tuning` may be NULL. Returns HEDDLE_UNSUPPORTED, with the library's message, if the machine or
+ * the call's options leave no plan. */
+heddle_status call_plan_create(const call *c, const heddle_tuning *tuning, call_plan *planned);
 void call_plan_free(const call *c, call_plan *planned);
 
 #endif

@@ -1,160 +1,135 @@
 #include "cli/commands/commands.h"
 
-#include "cli/conv/report.h"
-#include "cli/conv/trial.h"
-#include "cli/logs/replay.h"
-#include "cli/support/progress.h"
-#include "cli/support/text.h"
+#include "cli/calls/report.h"
+#include "cli/commands/replay.h"
 
 #include <inttypes.h>
 
+/* Work is arithmetic, beside the machine's peak; or else bytes, beside a copy of as many. */
 typedef struct {
-    double flops, seconds;
+    double work, seconds, ideal_seconds;
 } effort;
 
 typedef struct {
-    verdict verdict;
-    effort effort; /* of one run; only if it passed */
-    int runs;
-} measurement;
-
-typedef struct {
-    measurement *layers;
-    effort total; /* of those that passed, each as often as its count says */
+    const workload *w;
+    double peak_gflops; /* 0 if the work is bytes */
+    effort total;       /* of the layers that passed, each as often as its count says */
     int64_t total_count;
-    int failures;
-    double peak_gflops;
 } results;
 
-static double gflops(effort e) {
-    return e.flops / e.seconds / 1e9;
+static effort effort_of(const measurement *m, double peak_gflops) {
+    if (peak_gflops > 0)
+        return (effort){m->flops, m->time.seconds, m->flops / peak_gflops / 1e9};
+    return (effort){(double)m->bytes, m->time.seconds, m->copy.seconds};
 }
 
-static measurement measure_layer(const planned_layer *planned, const check_settings *settings,
-                                 double seconds) {
-    trial t = trial_start(&planned->layer.problem, planned->plan, settings);
-    measurement m = {.verdict = trial_check(&t, settings)};
-    if (m.verdict.passed) {
-        const timing time = trial_time(&t, seconds);
-        m.effort = (effort){2 * conv_multiplications(t.problem), time.seconds};
-        m.runs = time.runs;
-    }
-    trial_free(&t);
-    return m;
-}
-
-static results measure_layers(const workload *w, const check_settings *settings, double seconds) {
-    results r = {.layers = allocated(calloc((size_t)w->count, sizeof *r.layers))};
-    require(heddle_cpu_measure_peak(0, &r.peak_gflops));
+static results add_up(const workload *w) {
+    results r = {.w = w};
+    if (w->layers->call.operation->counts_flops)
+        require(heddle_cpu_measure_peak(0, &r.peak_gflops));
     for (int i = 0; i < w->count; i++) {
-        if (!w->layers[i].plan)
+        const layer *l = &w->layers[i];
+        if (!l->measurement.passed)
             continue;
-        progress_show("Timing", i, w->count);
-        const measurement m = r.layers[i] = measure_layer(&w->layers[i], settings, seconds);
-        const int64_t count = m.verdict.passed ? w->layers[i].layer.count : 0;
-        r.total.flops += (double)count * m.effort.flops;
-        r.total.seconds += (double)count * m.effort.seconds;
-        r.total_count += count;
-        r.failures += !m.verdict.passed;
+        const effort e = effort_of(&l->measurement, r.peak_gflops);
+        const double count = (double)l->name.count;
+        r.total.work += count * e.work;
+        r.total.seconds += count * e.seconds;
+        r.total.ideal_seconds += count * e.ideal_seconds;
+        r.total_count += l->name.count;
     }
-    progress_clear();
     return r;
 }
 
-static json_t *effort_as_json(effort e, double peak_gflops) {
-    return json_pack("{s:f, s:o, s:o}", "seconds", e.seconds, "gflops", number_as_json(gflops(e)),
-                     "share_of_peak", number_as_json(gflops(e) / peak_gflops));
+static json_t *effort_as_json(const results *r, effort e) {
+    const bool flops = r->peak_gflops > 0;
+    return json_pack("{s:f, s:o, s:o}", "seconds", e.seconds, flops ? "gflops" : "gb_per_second",
+                     number_as_json(e.work / e.seconds / 1e9),
+                     flops ? "share_of_peak" : "share_of_copy",
+                     number_as_json(e.ideal_seconds / e.seconds));
 }
 
-static json_t *measurement_as_json(const measurement *m, double peak_gflops) {
-    json_t *details = verdict_as_json(&m->verdict);
-    if (m->verdict.passed) {
-        json_object_update_new(details, effort_as_json(m->effort, peak_gflops));
-        json_object_set_new(details, "runs", json_integer(m->runs));
-    }
-    return details;
+static json_t *result_as_json(const void *argument, int index) {
+    const results *r = argument;
+    const measurement *m = &r->w->layers[index].measurement;
+    json_t *members = measurement_as_json(m);
+    if (m->passed)
+        json_object_update_new(members, effort_as_json(r, effort_of(m, r->peak_gflops)));
+    return members;
 }
 
-static void print_as_json(const workload *w, const results *r) {
-    json_t *layers = json_array();
-    for (int i = 0; i < w->count; i++) {
-        json_t *details =
-            w->layers[i].plan ? measurement_as_json(&r->layers[i], r->peak_gflops) : NULL;
-        json_array_append_new(layers, conv_layer_as_json(&w->layers[i], details));
-    }
-    json_t *report = conv_report_as_json(w, layers);
-    json_object_set_new(report, "peak_gflops", number_as_json(r->peak_gflops));
-    json_object_set_new(report, "total", effort_as_json(r->total, r->peak_gflops));
-    json_object_set_new(report, "passed", json_boolean(r->failures == 0));
-    print_json(report);
+static void print_as_json(const results *r, bool passed) {
+    report_print_json(r->w, result_as_json, r,
+                      json_pack("{s:o, s:o, s:b}", "peak_gflops", positive_or_null(r->peak_gflops),
+                                "total", effort_as_json(r, r->total), "passed", passed));
 }
 
-static void add_effort(table *t, effort e, double peak_gflops) {
+static void add_effort(table *t, effort e) {
     table_add(t, "%s", text_of_seconds(e.seconds).text);
-    table_add(t, "%.1f", gflops(e));
-    table_add(t, "%.0f%%", 100 * gflops(e) / peak_gflops);
+    table_add(t, "%.1f", e.work / e.seconds / 1e9);
+    table_add(t, "%.0f%%", 100 * e.ideal_seconds / e.seconds);
 }
 
-static void print_as_table(const workload *w, const results *r) {
-    table t = table_start(LAYER_ALIGNMENTS "rrrr",
-                          (const char *[]){LAYER_HEADINGS, "error", "time", "GFLOP/s", "of peak"});
+static void print_as_table(const results *r) {
+    const workload *w = r->w;
+    const bool flops = r->peak_gflops > 0;
+    table t = table_start(LAYER_ALIGNMENTS "rrrr", (const char *[]){LAYER_HEADINGS, "error", "time",
+                                                                    flops ? "GFLOP/s" : "GB/s",
+                                                                    flops ? "of peak" : "of copy"});
     for (int i = 0; i < w->count; i++) {
-        const measurement *m = &r->layers[i];
-        if (!conv_start_row(&t, &w->layers[i]))
+        const measurement *m = &w->layers[i].measurement;
+        if (!report_start_row(&t, &w->layers[i]))
             continue;
-        table_add(&t, "%.1e", m->verdict.error);
-        if (m->verdict.passed)
-            add_effort(&t, m->effort, r->peak_gflops);
+        table_add(&t, "%.1e", m->error);
+        if (m->passed)
+            add_effort(&t, effort_of(m, r->peak_gflops));
         else
             table_add(&t, "FAILED");
         table_end_row(&t);
     }
     if (r->total_count > 1) {
-        table_add(&t, "total");
-        table_add(&t, "%" PRId64, r->total_count);
-        table_skip(&t, 3);
-        add_effort(&t, r->total, r->peak_gflops);
+        report_start_total(&t, r->total_count);
+        table_skip(&t, 1);
+        add_effort(&t, r->total);
     }
-    conv_print_title(w);
-    table_print(&t);
-    conv_print_declined(w);
-    printf("\nThe measured peak is %.0f GFLOP/s. Rates count the arithmetic of direct convolution,"
-           "\nso Winograd can pass it. Errors are relative L2 against float64, on a sample of\n"
-           "each large result.\n",
-           r->peak_gflops);
+    report_print(w, &t);
+    if (flops)
+        printf("\nThe measured peak is %.0f GFLOP/s. Rates count the arithmetic of direct "
+               "convolution,\nso Winograd can pass it.",
+               r->peak_gflops);
+    else
+        printf("\nRates count each tensor once, and the copy moves as many bytes.");
+    printf("\nThe error is %s.\n", w->layers->call.operation->error_help);
+}
+
+static void report_speeds(const workload *w, bool passed) {
+    workload_require_a_layer(w);
+    const results r = add_up(w);
+    if (w->json)
+        print_as_json(&r, passed);
+    else
+        print_as_table(&r);
 }
 
 int command_bench(int argc, char **argv) {
     command_line line = {
-        .usage = "bench " CONV_USAGE,
+        .name = "bench",
         .about = "Checks each layer as heddle check does, and then gives the median time of its\n"
-                 "runs. Exits with 1 if any is too far off.\n\n" CONV_LAYERS_HELP "\n" LOG_HELP
-                 " Each logged time\nthen stands beside Heddle's:\n\n"
-                 "  ONEDNN_VERBOSE=1 python model.py > calls.log; heddle bench calls.log",
+                 "runs, beside the machine's limit or a log's time. On a GPU each run starts with\n"
+                 "a cold L2. Exits with 1 if any result is too far off.",
         .examples = "  heddle bench resnet18\n"
-                    "  heddle bench mb16ic128ih28oc128kh3ph1 --algorithm direct --threads 1",
+                    "  heddle bench mb4ic128ih28oc128kh3ph1 --algorithm direct --threads 1\n"
+                    "  heddle bench softmax 512x1000 16x32000\n"
+                    "  ONEDNN_VERBOSE=1 python model.py > calls.log; heddle bench calls.log",
     };
-    bool json = false;
-    double seconds = 0.2;
-    check_settings settings = CHECK_SETTINGS_INIT;
-    add_switch(&line, "json", "print JSON", &json);
-    add_real(&line, "seconds", "S", "how long to time each layer; default 0.2", &seconds, 0, 3600);
-    add_check_flags(&line, &settings);
-    call_log log = {0};
-    workload w = workload_from_command_line(&line, argc, argv, &log);
-    if (log.count) {
-        const int status = replay_log(&log, &settings, seconds, json);
-        log_free(&log);
-        return status;
-    }
-    trial_require_memory(&w);
-
-    const results r = measure_layers(&w, &settings, seconds);
-    if (json)
-        print_as_json(&w, &r);
-    else
-        print_as_table(&w, &r);
-    free(r.layers);
+    measurement_settings settings;
+    add_real(&line, "seconds", "S", "how long to time each layer; default 0.2", &settings.seconds,
+             0, 3600);
+    add_measurement_flags(&line, &settings);
+    settings.seconds = 0.2;
+    workload w = workload_from_command_line(&line, argc, argv);
+    const bool passed = workload_measure(&w, &settings) == 0;
+    (w.log.count ? report_replay : report_speeds)(&w, passed);
     workload_free(&w);
-    return r.failures ? EXIT_CHECK_FAILED : EXIT_SUCCESS;
+    return passed ? EXIT_SUCCESS : EXIT_CHECK_FAILED;
 }

@@ -60,7 +60,8 @@ static void print_cpu(const heddle_cpu *cpu) {
 
 int command_info(int argc, char **argv) {
     command_line line = {
-        .usage = "info [options]",
+        .name = "info",
+        .usage = "[options]",
         .about = "Describes this machine as the planner sees it: within the process's affinity\n"
                  "and cgroup quota, and with the instruction set that HEDDLE_ISA allows.\n"
                  "With --machine, it describes that one.",

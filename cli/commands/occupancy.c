@@ -5,6 +5,7 @@
 #include "cli/support/fail.h"
 #include "cli/support/flags.h"
 #include "cli/support/json.h"
+#include "cli/support/machine.h"
 #include "cli/support/output.h"
 
 #include <string.h>
@@ -35,7 +36,10 @@ static void read_arch(const flag *f, const char *text) {
 }
 
 static void read_device(const flag *f, const char *text) {
-    require(heddle_gpu_probe((int)flag_integer(f, text), next_gpu(f->target)));
+    const int device = device_named(text);
+    if (device < 0)
+        fail("--device is cpu, but occupancy is about a GPU");
+    require(heddle_gpu_probe(device, next_gpu(f->target)));
 }
 
 static void add_change(gpu_choice *choice, const char *name, int length, int64_t value) {
@@ -74,8 +78,8 @@ static void add_gpu_flags(command_line *line, gpu_choice *choice) {
     add_heading(line, "GPUs (a log's own architectures, if none is given)");
     add_flag(line, (flag){"arch", "NAME,...", "such as 9.0, sm_90a or H100; may be repeated",
                           read_arch, .target = choice});
-    add_flag(line, (flag){"device", "N", "a GPU of this machine, as its driver describes it",
-                          read_device, choice, .most = INT32_MAX});
+    add_flag(line, (flag){"device", "DEVICE", "cuda or cuda:N: a GPU of this machine", read_device,
+                          .target = choice});
     add_flag(line,
              (flag){"sms", "N", "the SM count", read_sms, choice, .least = 1, .most = 1 << 20});
     add_flag(line, (flag){"limit", "NAME=N", "change a limit; --list --arch 9.0 shows the names",
@@ -118,28 +122,21 @@ static void add_output_flags(command_line *line, request *q) {
     add_switch(line, "json", "print JSON", &q->json);
 }
 
-static void refuse_flags(const command_line *line, const char *const *names, const char *why) {
-    for (; *names; names++)
-        if (flag_given(line, *names))
-            fail("--%s %s", *names, why);
-}
-
 /* ---- Running ---- */
 
 static void report_flags(report *r, const request *q, const command_line *line, operands logs) {
-    refuse_flags(line, (const char *[]){"no-spills", "kernel", NULL},
-                 "needs a log, and cannot go with --registers");
+    refuse_flags(line, "no-spills|kernel", "needs a log, and cannot go with --registers");
     if (logs.count)
         fail("give either --registers or a log such as '%s', not both", logs.words[0]);
     if (!q->choice.count)
-        fail("name a GPU: --arch sm_90, --arch H100 or --device 0; --list shows all");
+        fail("name a GPU: --arch sm_90, --arch H100 or --device cuda; --list shows all");
     for (size_t i = 0; i < q->choice.count; i++)
         report_add(r, &q->choice.gpus[i], q->kernel, NULL);
 }
 
 static void report_logs(report *r, const request *q, const command_line *line, operands logs,
                         catalog *found) {
-    refuse_flags(line, (const char *[]){"static-shared", "barriers", NULL},
+    refuse_flags(line, "static-shared|barriers",
                  "goes with --registers; a log gives it for each kernel");
     if (!logs.count && isatty(STDIN_FILENO))
         fail("give --registers, or a build log as a file or through a pipe; see --help");
@@ -181,7 +178,8 @@ static int show(const report *r, const request *q) {
 
 int command_occupancy(int argc, char **argv) {
     command_line line = {
-        .usage = "occupancy [options] [LOG...]",
+        .name = "occupancy",
+        .usage = "[LOG...] [options]",
         .about =
             "Tells how many blocks of a CUDA kernel an SM holds, what limits that, and what to\n"
             "change. It needs no GPU. Describe one kernel with --registers, or give the output\n"
@@ -201,8 +199,7 @@ int command_occupancy(int argc, char **argv) {
     for (size_t i = 0; i < q.choice.count; i++)
         change_limits(&q.choice, &q.choice.gpus[i]);
     if (q.list) {
-        refuse_flags(&line, (const char *[]){"min-occupancy", "no-spills", "svg", NULL},
-                     "cannot go with --list");
+        refuse_flags(&line, "min-occupancy|no-spills|svg", "cannot go with --list");
         list_gpus(q.choice.gpus, q.choice.count, q.json);
         return EXIT_SUCCESS;
     }

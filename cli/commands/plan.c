@@ -1,75 +1,53 @@
 #include "cli/commands/commands.h"
 
-#include "cli/conv/report.h"
+#include "cli/calls/report.h"
 #include "cli/support/machine.h"
-#include "cli/support/text.h"
 
-static heddle_explanation *explain(const heddle_conv_plan *plan) {
-    heddle_explanation *explanation = NULL;
-    require(heddle_conv_plan_explain(plan, &explanation));
-    return explanation;
-}
-
-static json_t *plan_as_json(const heddle_conv_plan *plan) {
-    heddle_explanation *explanation = explain(plan);
-    json_t *details = explanation_as_json(explanation);
-    heddle_explanation_free(explanation);
-    return details;
-}
-
-static void print_as_json(const workload *w) {
-    json_t *layers = json_array();
-    for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++) {
-        json_t *details = planned->plan ? plan_as_json(planned->plan) : NULL;
-        json_array_append_new(layers, conv_layer_as_json(planned, details));
-    }
-    print_json(conv_report_as_json(w, layers));
+static json_t *plan_as_json(const void *layers, int index) {
+    return explanation_as_json(((const layer *)layers)[index].planned.explanation);
 }
 
 static void print_explanations(const workload *w) {
     const char *gap = "";
-    for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++) {
-        if (!planned->plan)
+    for (const layer *l = w->layers; l < w->layers + w->count; l++) {
+        if (l->skipped)
             continue;
-        char *name = text_printable(planned->layer.name);
-        heddle_explanation *explanation = explain(planned->plan);
-        printf("%s%s%s%s", gap, name, *name ? "\n" : "", heddle_explanation_text(explanation));
-        heddle_explanation_free(explanation);
+        char *name = text_printable(l->name.text);
+        printf("%s%s%s%s", gap, name, *name ? "\n" : "",
+               heddle_explanation_text(l->planned.explanation));
         free(name);
         gap = "\n";
     }
-    conv_print_declined(w);
+    report_print_skipped(w);
 }
 
 static void print_choices(const workload *w) {
     table t = table_start(LAYER_ALIGNMENTS "r", (const char *[]){LAYER_HEADINGS, "workspace"});
-    for (const planned_layer *planned = w->layers; planned < w->layers + w->count; planned++)
-        if (conv_start_row(&t, planned))
-            table_add(&t, "%s",
-                      text_of_bytes((int64_t)heddle_conv_plan_workspace_bytes(planned->plan)).text);
-    conv_print_title(w);
-    table_print(&t);
-    conv_print_declined(w);
+    for (const layer *l = w->layers; l < w->layers + w->count; l++)
+        if (report_start_row(&t, l))
+            table_add(&t, "%s", text_of_bytes((int64_t)l->planned.workspace_bytes).text);
+    report_print(w, &t);
 }
 
 int command_plan(int argc, char **argv) {
     command_line line = {
-        .usage = "plan " CONV_USAGE,
-        .about = "Explains a layer's plan: the algorithm, its blocks against the caches, its\n"
-                 "threads, and what each rival would cost. Several layers give a table of the\n"
-                 "choices. Nothing is run.\n\n" CONV_LAYERS_HELP,
+        .name = "plan",
+        .about = "Explains a layer's plan: the algorithm, its blocks against the caches or its\n"
+                 "launch on a GPU, and what each rival would cost. Several layers give a table of\n"
+                 "the choices. Nothing is run.",
         .examples = "  heddle plan --in-channels 64 --out-channels 64 --size 56 --kernel 3\n"
                     "  heddle plan resnet50 --batch 16 --pass backward-data\n"
-                    "  heddle plan vgg16 --machine 'l3:2(size=32MiB) l2:8(size=1MiB) l1d:1 pu:2' "
-                    "--isa avx512",
+                    "  heddle plan vgg16 --machine 'l2:8(size=1MiB) pu:2' --isa avx512\n"
+                    "  heddle plan softmax --width 50257 --dtype bfloat16 --arch sm_80",
     };
-    bool json = false, explain_all = false;
-    add_switch(&line, "json", "print JSON", &json);
+    bool explain_all = false;
     add_switch(&line, "explain", "explain each of several layers", &explain_all);
     add_machine_flags(&line);
-    workload w = workload_from_command_line(&line, argc, argv, NULL);
-    if (json)
-        print_as_json(&w);
+    add_arch_flag(&line);
+    workload w = workload_from_command_line(&line, argc, argv);
+    workload_require_a_layer(&w);
+    if (w.json)
+        report_print_json(&w, plan_as_json, w.layers, json_object());
     else if (explain_all || w.count == 1)
         print_explanations(&w);
     else

@@ -1,220 +1,194 @@
 #include "cli/commands/commands.h"
 
-#include "cli/conv/settings.h"
-#include "cli/files/tensor_file.h"
-#include "cli/support/fail.h"
+#include "cli/calls/flags.h"
+#include "cli/calls/report.h"
+#include "cli/support/output.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum {
-    INPUT,
-    GRADIENT,
-    WEIGHTS,
-    BIAS,
-    ADDEND,
-    OUTPUT,
-    BIAS_OUTPUT,
-    FILE_COUNT
+    MAX_FILES = 32 /* and roles */
 };
-
-/* What each pass makes of a flag: 'r' requires it, 'o' takes it optionally, '-' refuses it, and
- * 'w' requires it for the weights' gradient. The files come first, in the order above. */
-static const struct {
-    const char *name, *by_pass, *help;
-} uses[] = {
-    {"input", "r-w", "x, for forward and for the weights' gradient"},
-    {"gradient", "-rr", "dy, for both backward passes"},
-    {"weights", "rr-", "out_channels x (in_channels / groups) x height x width"},
-    {"bias", "oo-", "one value per channel of the result"},
-    {"addend", "oo-", "for a sum post-op; shaped like the result"},
-    {"output", "rro", "where the result goes: y, dx or the weights' gradient"},
-    {"bias-output", "--o", "where the bias's gradient goes"},
-    {"size", "-r-", NULL},
-    {"kernel", "--w", NULL},
-    {"accumulate", "--o", NULL},
-};
-
-static void check_flags(const command_line *line, heddle_conv_pass pass) {
-    for (size_t i = 0; i < sizeof uses / sizeof *uses; i++) {
-        const bool given = flag_given(line, uses[i].name);
-        const char use = uses[i].by_pass[pass];
-        if (given ? use == '-' : use == 'r' || (use == 'w' && flag_given(line, "output")))
-            fail("the %s pass %s --%s", conv_pass_name(pass), given ? "takes no" : "needs",
-                 uses[i].name);
-    }
-    if (!flag_given(line, "output") && !flag_given(line, "bias-output"))
-        fail("the %s pass needs --output, --bias-output or both", conv_pass_name(pass));
-}
-
-/* ---- Shapes ---- */
 
 typedef struct {
-    int64_t batch, channels, height, width;
-} dimensions;
+    layer layer;
+    const file_runner *runner;
+    tensor_file files[MAX_FILES];                        /* one for each of its uses */
+    tensor_file *inputs[MAX_FILES], *outputs[MAX_FILES]; /* those that are given, by role */
+} job;
 
-static dimensions dimensions_of(const tensor_file *file, heddle_layout layout) {
-    const int64_t *size = file->array.shape.size;
-    if (file->array.shape.rank != 4)
-        fail("--%s %s has the shape %s, but must have 4 axes", file->flag, file->path,
-             npy_format_shape(&file->array.shape).text);
-    for (int axis = 0; axis < 4; axis++)
-        if (size[axis] > HEDDLE_CONV_MAX_SIZE)
-            fail("--%s %s has an axis past the limit of %" PRId64, file->flag, file->path,
-                 HEDDLE_CONV_MAX_SIZE);
-    if (layout == HEDDLE_NHWC)
-        return (dimensions){size[0], size[3], size[1], size[2]};
-    return (dimensions){size[0], size[1], size[2], size[3]};
+/* ---- Which files ---- */
+
+/* What each pass of a call's operation makes of a file. */
+static short_text letters_of(const file_use *use, const call *c) {
+    const size_t passes = strcspn(use->uses, " ");
+    short_text letters = {""};
+    memcpy(letters.text, use->uses + (size_t)call_word(c) * (passes + 1), passes);
+    return letters;
 }
 
-static npy_shape shape_of(dimensions d, heddle_layout layout) {
-    if (layout == HEDDLE_NHWC)
-        return (npy_shape){4, {d.batch, d.height, d.width, d.channels}};
-    return (npy_shape){4, {d.batch, d.channels, d.height, d.width}};
-}
-
-/* The bias's gradient is a sum over dy, so the plainest layer with that dy will do. */
-static void stand_in_for_layer(dimensions dy, conv_settings *settings) {
-    settings->in_channels = settings->groups = 1;
-    settings->same_padding = true;
-    settings->size[0] = dy.height;
-    settings->size[1] = dy.width;
-    for (int axis = 0; axis < 2; axis++)
-        settings->kernel[axis] = settings->stride[axis] = 1;
-}
-
-/* Completes the settings from the files. Later files win: each is checked against the result. */
-static void take_sizes(const tensor_file *files, conv_settings *settings) {
-    if (files[GRADIENT].path) {
-        const dimensions dy = dimensions_of(&files[GRADIENT], settings->layout);
-        settings->batch = dy.batch;
-        settings->out_channels = dy.channels;
-        if (!files[INPUT].path && !files[WEIGHTS].path)
-            stand_in_for_layer(dy, settings);
-    }
-    if (files[INPUT].path) {
-        const dimensions x = dimensions_of(&files[INPUT], settings->layout);
-        settings->batch = x.batch;
-        settings->in_channels = x.channels;
-        settings->size[0] = x.height;
-        settings->size[1] = x.width;
-    }
-    if (files[WEIGHTS].path) {
-        const dimensions weights = dimensions_of(&files[WEIGHTS], HEDDLE_NCHW);
-        settings->out_channels = weights.batch;
-        settings->in_channels = weights.channels * settings->groups;
-        settings->kernel[0] = weights.height;
-        settings->kernel[1] = weights.width;
+static void add_file_flags(command_line *line, job *j) {
+    for (int i = 0; j->runner->uses[i].name; i++) {
+        const file_use *use = &j->runner->uses[i];
+        j->files[i].flag = use->name;
+        if (strpbrk(letters_of(use, &j->layer.call).text, "ro"))
+            add_text(line, use->name, "FILE", use->help, &j->files[i].path);
     }
 }
 
-/* The shape that each file must have. */
-static void expect_shapes(const heddle_conv_problem *p, npy_shape *shapes) {
-    dimensions y = {p->batch, p->out_channels, 0, 0};
-    require(heddle_conv_output_size(p, &y.height, &y.width));
-    shapes[INPUT] = shape_of(
-        (dimensions){p->batch, p->in_channels, p->height.input, p->width.input}, p->layout);
-    shapes[GRADIENT] = shape_of(y, p->layout);
-    shapes[WEIGHTS] = (npy_shape){
-        4, {p->out_channels, p->in_channels / p->groups, p->height.kernel, p->width.kernel}};
-    shapes[BIAS] = shapes[BIAS_OUTPUT] =
-        (npy_shape){1, {p->pass == HEDDLE_CONV_BACKWARD_DATA ? p->in_channels : p->out_channels}};
-    shapes[OUTPUT] = shapes[ADDEND] = shapes[(int[]){GRADIENT, INPUT, WEIGHTS}[p->pass]];
+/* The first file that is given, or missing, and has this letter for the pass; or else NULL. */
+static const char *first_file(const job *j, int pass, bool given, char letter) {
+    for (int i = 0; j->runner->uses[i].name; i++)
+        if ((j->files[i].path != NULL) == given &&
+            letters_of(&j->runner->uses[i], &j->layer.call).text[pass] == letter)
+            return j->files[i].flag;
+    return NULL;
 }
 
-/* Checks a file that was read, and gives memory to one that was not. */
-static void fit(tensor_file *file, const npy_shape *shape, heddle_layout layout) {
-    const npy_shape *actual = &file->array.shape;
-    if (!file->array.values)
-        file->array = npy_zeros(shape, HEDDLE_FLOAT32);
-    else if (!npy_same_shape(actual, shape))
-        fail("--%s %s has the shape %s, but the other files and flags, with --layout %s, call for "
-             "%s",
-             file->flag, file->path, npy_format_shape(actual).text, conv_layout_name(layout),
-             npy_format_shape(shape).text);
+/* The first pass that has exactly its files, or else the first that takes all that are given. */
+static void infer_pass(const job *j, const flag *pass_flag) {
+    const int passes = (int)strcspn(j->runner->uses->uses, " ");
+    for (int strict = 1; strict >= 0; strict--) {
+        for (int pass = 0; pass < passes; pass++) {
+            if (!first_file(j, pass, true, '-') && !(strict && first_file(j, pass, false, 'r'))) {
+                pass_flag->read(pass_flag, choice_at(pass_flag->placeholder, pass).text);
+                return;
+            }
+        }
+    }
 }
 
-/* ---- Running ---- */
-
-static void convolve(const heddle_conv_plan *plan, const tensor_file *files, bool accumulate) {
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    args.x = files[INPUT].array.values;
-    args.dy = files[GRADIENT].array.values;
-    args.weight = files[WEIGHTS].array.values;
-    args.bias = files[BIAS].array.values;
-    args.addend = files[ADDEND].array.values;
-    args.y = args.dx = args.dweight = files[OUTPUT].array.values;
-    args.dbias = files[BIAS_OUTPUT].array.values;
-    args.accumulate = accumulate;
-    require(heddle_conv_run(plan, &args, NULL));
+static void check_files(const job *j, const command_line *line) {
+    const flag *pass_flag = flag_named(line, "pass");
+    if (pass_flag && !pass_flag->text)
+        infer_pass(j, pass_flag);
+    const call *c = &j->layer.call;
+    const char *spare = first_file(j, call_pass(c), true, '-');
+    const char *missing = first_file(j, call_pass(c), false, 'r');
+    const call_label label = call_label_of(c);
+    if (spare || missing)
+        fail("%s%s%s %s --%s", label.operation, *label.pass ? " " : "", label.pass,
+             spare ? "takes no" : "needs", spare ? spare : missing);
 }
 
-static void run_conv(conv_settings *settings, tensor_file *files, bool accumulate, bool json) {
-    for (int i = 0; i < FILE_COUNT; i++)
-        if (files[i].path && (i < OUTPUT || accumulate))
-            tensor_file_load(&files[i], NPY_FLOAT32_ONLY);
-    take_sizes(files, settings);
-    const heddle_conv_problem given = conv_shapes(settings),
-                              problem = conv_problem(settings, &given);
-    if (post_ops_read_addend(&problem) != (files[ADDEND].path != NULL))
-        fail("--addend and a sum in --post-ops go together, but only one is given");
-    npy_shape shapes[FILE_COUNT];
-    expect_shapes(&problem, shapes);
-    for (int i = 0; i < FILE_COUNT; i++)
-        if (files[i].path)
-            fit(&files[i], &shapes[i], problem.layout);
+/* ---- Their arrays ---- */
 
-    const heddle_plan_options options = conv_plan_options(settings);
-    heddle_conv_plan *plan = NULL;
-    require(heddle_conv_plan_create(&problem, &options, &plan));
-    convolve(plan, files, accumulate);
-    tensor_files_save(files + OUTPUT, FILE_COUNT - OUTPUT);
-    if (json)
-        print_json(json_pack("{s:s, s:s, s:s, s:o, s:o}", "operation", "conv", "pass",
-                             conv_pass_name(problem.pass), "algorithm",
-                             heddle_conv_plan_algorithm(plan), "output",
-                             tensor_file_as_json(&files[OUTPUT]), "bias_output",
-                             tensor_file_as_json(&files[BIAS_OUTPUT])));
-    heddle_conv_plan_free(plan);
+static void load_inputs(job *j) {
+    for (int i = 0; j->runner->uses[i].name; i++) {
+        tensor_file *file = &j->files[i];
+        const bool is_output = strstr(file->flag, "output");
+        if (file->path)
+            (is_output ? j->outputs : j->inputs)[j->runner->uses[i].role] = file;
+        if (file->path && !is_output)
+            tensor_file_load(file, j->runner->dtypes);
+    }
+}
+
+static void check_array(const tensor_file *file, const npy_array *expected, const layer *l) {
+    const npy_array *actual = &file->array;
+    if (actual->dtype != expected->dtype || !npy_same_shape(&actual->shape, &expected->shape))
+        fail("--%s %s is %s of the shape %s, but the other files and flags call for %s of %s: %s",
+             file->flag, file->path, heddle_dtype_name(actual->dtype),
+             npy_format_shape(&actual->shape).text, heddle_dtype_name(expected->dtype),
+             npy_format_shape(&expected->shape).text, l->label.shape);
+}
+
+/* Checks the arrays of a role, and gives an output its own. Returns the one to run on, or NULL. */
+static npy_array *prepare(const job *j, int role) {
+    tensor_file *read = j->inputs[role], *written = j->outputs[role];
+    if (!read && !written)
+        return NULL;
+    const npy_array expected =
+        j->runner->expect(&j->layer.call, role, j->inputs[0] ? &j->inputs[0]->array.shape : NULL);
+    if (read)
+        check_array(read, &expected, &j->layer);
+    if (!written)
+        return &read->array;
+    if (written->array.values)
+        check_array(written, &expected, &j->layer);
+    else
+        written->array = npy_zeros(&expected.shape, expected.dtype);
+    if (read)
+        memcpy(written->array.values, read->array.values, npy_bytes(&expected));
+    return &written->array;
+}
+
+static void run_on_device(const job *j) {
+    const int device = j->layer.call.device;
+    npy_array *arrays[MAX_FILES];
+    void *by_role[MAX_FILES];
+    for (int role = 0; role < MAX_FILES; role++) {
+        const npy_array *array = arrays[role] = prepare(j, role);
+        by_role[role] = array ? array->values : NULL;
+        if (array && device != DEVICE_CPU) {
+            require(heddle_cuda_allocate(device, npy_bytes(array), &by_role[role]));
+            require(heddle_cuda_copy(device, by_role[role], array->values, npy_bytes(array)));
+        }
+    }
+    require(j->runner->run(&j->layer.call, j->layer.planned.plan, by_role));
+    if (device == DEVICE_CPU)
+        return;
+    for (int role = 0; role < MAX_FILES; role++)
+        if (j->outputs[role] && by_role[role])
+            require(heddle_cuda_copy(device, arrays[role]->values, by_role[role],
+                                     npy_bytes(arrays[role])));
+    for (int role = 0; role < MAX_FILES; role++)
+        require(heddle_cuda_free(device, by_role[role]));
+}
+
+static void save_outputs(const job *j, bool json) {
+    output_file files[MAX_FILES];
+    size_t count = 0;
+    json_t *described = json_object();
+    for (int role = 0; role < MAX_FILES; role++) {
+        const tensor_file *file = j->outputs[role];
+        if (file) {
+            files[count++] = (output_file){file->path, npy_write, &file->array};
+            json_object_set_new(described, file->flag, tensor_file_as_json(file));
+        }
+    }
+    output_write(files, count);
+    json_t *report = layer_as_json(&j->layer);
+    json_object_set_new(report, "outputs", described);
+    (json ? print_json : json_decref)(report);
 }
 
 int command_run(int argc, char **argv) {
     command_line line = {
-        .usage = "run conv [options]",
-        .about = "Runs one pass of a convolution on float32 .npy files. Sizes come from the\n"
-                 "files, except that backward-data needs --size and the weights' gradient\n"
-                 "--kernel. The bias's gradient alone needs only --gradient.",
-        .examples = "  heddle run conv --input x.npy --weights w.npy --padding 1 --output y.npy\n"
-                    "  heddle run conv --pass backward-weights --input x.npy --gradient dy.npy \\\n"
-                    "      --kernel 3 --padding 1 --output dw.npy --bias-output db.npy",
+        .name = "run",
+        .about = "Runs an operation on .npy files, which give the sizes and the dtypes. Outputs\n"
+                 "appear whole or not at all, and may replace inputs.",
+        .examples = "  heddle run conv --input x.npy --weight w.npy --padding 1 --output y.npy\n"
+                    "  heddle run conv --input x.npy --gradient dy.npy --kernel 3 --padding 1 \\\n"
+                    "      --weight-output dw.npy --bias-output db.npy\n"
+                    "  heddle run softmax --input x.npy --axis 1 --output y.npy",
     };
-    bool json = false, accumulate = false;
-    conv_settings settings = conv_default_settings(HEDDLE_NCHW);
-    tensor_file files[FILE_COUNT] = {0};
-    add_switch(&line, "json", "print the algorithm and the outputs' shapes as JSON", &json);
+    job j = {.layer = {take_operation(&line, &argc, &argv, true), .name.count = 1}};
+    call *c = &j.layer.call;
+    j.runner = c->operation->files;
+    bool json = false;
+    add_switch(&line, "json", "print JSON", &json);
     add_heading(&line, "Files");
-    for (int i = 0; i < FILE_COUNT; i++) {
-        files[i].flag = uses[i].name;
-        add_text(&line, uses[i].name, "FILE", uses[i].help, &files[i].path);
-    }
-    add_switch(&line, "accumulate", "add the weight and bias gradients to what their files hold",
-               &accumulate);
+    add_file_flags(&line, &j);
     add_heading(&line, "The layer");
-    conv_add_geometry_flags(&line, &settings);
-    conv_add_plan_flags(&line, &settings,
-                        "the order of the files' axes, weights aside; default nchw");
-    const bool named = conv_take_name(&argc, &argv);
+    j.runner->add_flags(&line, c);
+    add_call_flags(&line, c, true);
     const operands rest = parse_command_line(&line, argc, argv);
-    if (!named)
-        fail("the operation must come first, as in: heddle run conv --input x.npy ...");
     if (rest.count)
-        fail("'%s' needs a flag before it, such as --input or --weights", rest.words[0]);
-    check_flags(&line, settings.pass);
-    if (!files[OUTPUT].path && !flag_given(&line, "kernel"))
-        files[INPUT].path = NULL; /* nothing can be checked against it */
+        fail("'%s' needs a flag before it, such as --input; an operation (%s) comes right after "
+             "run",
+             rest.words[0], operation_words());
+    check_device(&line, c);
+    check_files(&j, &line);
 
-    run_conv(&settings, files, accumulate, json);
-    for (int i = 0; i < FILE_COUNT; i++)
-        free(files[i].array.values);
+    load_inputs(&j);
+    j.runner->take_sizes(c, &line, j.inputs, j.outputs);
+    require(call_plan_create(c, NULL, &j.layer.planned));
+    j.layer.label = call_label_of(c);
+    run_on_device(&j);
+    save_outputs(&j, json);
+    call_plan_free(c, &j.layer.planned);
+    for (int i = 0; i < MAX_FILES; i++)
+        free(j.files[i].array.values);
     return EXIT_SUCCESS;
 }

@@ -1,6 +1,7 @@
 /* The lines of HEDDLE_VERBOSE=1:
  *
  *   heddle_call | cpu threads=2 | rows operation=softmax ... | whole | time_ns=41200 */
+#include "cli/calls/operation.h"
 #include "cli/logs/dialects.h"
 
 #include <stdlib.h>
@@ -75,16 +76,16 @@ static bool interpret(char *key, logged_call *logged, refusal *why) {
     snprintf(logged->implementation, sizeof logged->implementation, "%.*s",
              (int)strcspn(columns[ALGORITHM], " "), columns[ALGORITHM]);
     const int length = (int)strcspn(columns[PROBLEM], " ");
-    const call_kind *kind = call_kind_named(columns[PROBLEM], (size_t)length);
-    if (!kind) {
+    const operation *named = operation_named(columns[PROBLEM], (size_t)length);
+    if (!named) {
         snprintf(logged->label.operation, sizeof logged->label.operation, "%.*s", length,
                  columns[PROBLEM]);
         snprintf(logged->label.shape, sizeof logged->label.shape, "%s", columns[PROBLEM] + length);
         (void)REFUSE(&logged->obstacle, "this command cannot replay that operation");
         return true;
     }
-    logged->call = call_of_kind(kind);
-    if (heddle_parse_problem(columns[PROBLEM], kind->name, &logged->call.problem) != HEDDLE_OK)
+    logged->call = blank_call(named);
+    if (heddle_parse_problem(columns[PROBLEM], named->name, &logged->call.problem) != HEDDLE_OK)
         return REFUSE(why, "%.400s", heddle_error_message());
     char *rest = NULL;
     for (char *word = strtok_r(columns[SETTING], " ", &rest); word;

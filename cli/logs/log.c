@@ -131,12 +131,6 @@ bool log_parse(call_log *log, input *in, refusal *why) {
                           in->name));
 }
 
-void log_read(call_log *log, input *in) {
-    refusal why;
-    if (!log_parse(log, in, &why))
-        fail("%s", why.reason);
-}
-
 static void free_call(void *logged) {
     free(((logged_call *)logged)->key);
     free(logged);

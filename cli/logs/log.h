@@ -12,7 +12,7 @@ enum {
 
 /* All lines of one call. */
 typedef struct {
-    call call;        /* its kind is NULL if Heddle has no such call */
+    call call;        /* its operation is NULL if Heddle has no such call */
     refusal obstacle; /* why, if so */
     call_label label; /* the log's own words, if so */
     bool foreign; /* it is another kind of primitive, such as a reorder; all its shapes in one */
@@ -41,9 +41,6 @@ bool log_resembles(const input *in);
 /* Adds the rest of the input to a log that starts zeroed. Refuses if there is no call in it, and
  * warns of lines that it cannot read. */
 bool log_parse(call_log *log, input *in, refusal *why);
-
-/* The same, or fails. */
-void log_read(call_log *log, input *in);
 
 void log_free(call_log *log);
 

@@ -82,11 +82,11 @@ static bool interpret(char *key, logged_call *logged, refusal *why) {
     logged->from_onednn = true;
     logged->foreign = !onednn_is_comparable(f.primitive);
     snprintf(logged->implementation, sizeof logged->implementation, "%s", f.implementation);
-    snprintf(logged->label.operation, sizeof logged->label.operation, "%s%s%s", f.primitive,
-             *f.propagation ? " " : "", f.propagation);
+    snprintf(logged->label.operation, sizeof logged->label.operation, "%s", f.primitive);
+    snprintf(logged->label.pass, sizeof logged->label.pass, "%s", f.propagation);
     snprintf(logged->label.shape, sizeof logged->label.shape, "%s", f.problem);
     if (!logged->foreign && !onednn_translate(&f, &logged->call, &logged->obstacle))
-        logged->call.kind = NULL;
+        logged->call.operation = NULL;
     return true;
 }
 

@@ -116,7 +116,7 @@ static bool translate_conv(const onednn_fields *f, const tensor_traits *traits, 
     if (!descriptor_parse(f->problem, &layer, why))
         return false;
 
-    *c = call_of_kind(&conv_calls);
+    *c = blank_call(&conv_operation);
     heddle_conv_problem *p = &c->problem.conv;
     *p = layer.problem;
     if (is(f->propagation, "backward_weights"))
@@ -133,7 +133,7 @@ static bool translate_conv(const onednn_fields *f, const tensor_traits *traits, 
 /* The flags are G for given statistics, R for a ReLU, and A for an addend and a ReLU. */
 static bool translate_norm(const onednn_fields *f, const tensor_traits *traits, call *c,
                            refusal *why) {
-    *c = call_of_kind(&batch_norm_calls);
+    *c = blank_call(&batch_norm_operation);
     heddle_batch_norm_problem *p = &c->problem.norm;
     if (is(traits->dtype, "bf16") || is(traits->dtype, "f16"))
         p->dtype = is(traits->dtype, "f16") ? HEDDLE_FLOAT16 : HEDDLE_BFLOAT16;

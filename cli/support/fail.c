@@ -2,9 +2,11 @@
 
 #include "cli/support/text.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Skips the exit handlers: a sanitizer's would report the abandoned work as leaks. */
 static _Noreturn void give_up(const char *message) {
@@ -31,6 +33,12 @@ void warn(const char *message) {
 void require(heddle_status status) {
     if (status != HEDDLE_OK)
         fail("%s", heddle_error_message());
+}
+
+int flushed(int status) {
+    if (fflush(stdout) != 0 || ferror(stdout))
+        fail("cannot write the output: %s", strerror(errno));
+    return status;
 }
 
 void *allocated(void *memory) {

@@ -20,6 +20,9 @@ void warn(const char *message);
 /* Fails with the library's message unless `status` is HEDDLE_OK. */
 void require(heddle_status status);
 
+/* Returns an exit status, or fails if stdout has not taken all that was printed. */
+int flushed(int status);
+
 /* Returns the result of an allocation, or fails if it is NULL. */
 __attribute__((returns_nonnull)) void *allocated(void *memory);
 

@@ -1,9 +1,8 @@
 #include "cli/support/flags.h"
 
 #include "cli/support/fail.h"
-#include "heddle/plan.h"
-#include "heddle/run.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -29,7 +28,7 @@ int64_t flag_integer(const flag *f, const char *text) {
     return value;
 }
 
-double flag_real(const flag *f, const char *text) {
+static double flag_real(const flag *f, const char *text) {
     char *end = NULL;
     const double value = strtod(text, &end);
     if (end == text || *end || !(value >= (double)f->least && value <= (double)f->most))
@@ -55,6 +54,10 @@ static void read_real(const flag *f, const char *text) {
     *(double *)f->target = flag_real(f, text);
 }
 
+static void read_float(const flag *f, const char *text) {
+    *(float *)f->target = (float)flag_real(f, text);
+}
+
 static void read_bytes(const flag *f, const char *text) {
     static const char *const units[][3] = {{"", "B", "bytes"},
                                            {"K", "KB", "KiB"},
@@ -73,17 +76,36 @@ static void read_bytes(const flag *f, const char *text) {
     *(int64_t *)f->target = (int64_t)bytes;
 }
 
+short_text choice_at(const char *choices, int index) {
+    for (; index > 0 && *choices; choices++)
+        index -= *choices == '|';
+    short_text word = {""};
+    TEXT_APPEND(word.text, "%.*s", (int)strcspn(choices, "|"), choices);
+    return word;
+}
+
+static bool is_spelled(const char *name, const char *word) {
+    for (; *name && *name == (*word == '_' ? '-' : tolower((unsigned char)*word)); word++)
+        name++;
+    return !*name && !*word;
+}
+
+int choice_index(const char *choices, const char *word) {
+    for (int index = 0; *choice_at(choices, index).text; index++)
+        if (is_spelled(choice_at(choices, index).text, word))
+            return index;
+    return -1;
+}
+
+int flag_choice(const flag *f, const char *text) {
+    const int index = choice_index(f->placeholder, text);
+    if (index < 0)
+        fail("--%s is '%s', but must be one of %s", f->name, text, f->placeholder);
+    return index;
+}
+
 static void read_choice(const flag *f, const char *text) {
-    const char *choice = f->placeholder;
-    for (int index = 0; *choice; index++) {
-        const size_t length = strcspn(choice, "|");
-        if (length == strlen(text) && strncasecmp(choice, text, length) == 0) {
-            *(int *)f->target = index;
-            return;
-        }
-        choice += length + (choice[length] == '|');
-    }
-    fail("--%s is '%s', but must be one of %s", f->name, text, f->placeholder);
+    *(int *)f->target = flag_choice(f, text);
 }
 
 /* ---- Declaring ---- */
@@ -118,52 +140,26 @@ void add_real(command_line *line, const char *name, const char *placeholder, con
              (flag){name, placeholder, help, read_real, target, .least = least, .most = most});
 }
 
+void add_float(command_line *line, const char *name, const char *placeholder, const char *help,
+               float *target, int64_t least, int64_t most) {
+    add_flag(line,
+             (flag){name, placeholder, help, read_float, target, .least = least, .most = most});
+}
+
 void add_bytes(command_line *line, const char *name, const char *help, int64_t *target) {
     add_flag(line, (flag){name, "SIZE", help, read_bytes, .target = target});
 }
 
 void add_choice(command_line *line, const char *name, const char *choices, const char *help,
-                int *target) {
+                void *target) {
     add_flag(line, (flag){name, choices, help, read_choice, .target = target});
-}
-
-static void read_threads(const flag *f, const char *text) {
-    require(heddle_set_num_threads((int)flag_integer(f, text)));
-}
-
-static void read_reproducible(const flag *f, const char *text) {
-    (void)f;
-    (void)text;
-    heddle_set_reproducible(true);
-}
-
-static void read_plans(const flag *f, const char *text) {
-    (void)f;
-    require(heddle_load_plans(text));
-}
-
-static const flag *flag_named(const command_line *line, const char *name) {
-    for (const flag *f = line->flags; f < line->flags + line->count; f++)
-        if (f->name && strcmp(f->name, name) == 0)
-            return f;
-    return NULL;
-}
-
-void add_threads_flag(command_line *line) {
-    add_flag(line, (flag){"threads", "N", "at most so many; default as in heddle info",
-                          read_threads, .least = 1, .most = HEDDLE_MAX_THREADS});
-    add_flag(line, (flag){"reproducible", NULL, "the same bits for any threads and batch",
-                          .read = read_reproducible});
-    if (!flag_named(line, "plans"))
-        add_flag(line,
-                 (flag){"plans", "FILE", "use the saved plans of heddle tune", .read = read_plans});
 }
 
 /* ---- Parsing ---- */
 
 static void print_flag(const flag *f) {
     int width = printf("  --%s %s", f->name, f->placeholder ? f->placeholder : "");
-    if (width >= HELP_COLUMN) {
+    if (width > HELP_COLUMN - 2) {
         putchar('\n');
         width = 0;
     }
@@ -171,7 +167,9 @@ static void print_flag(const flag *f) {
 }
 
 static _Noreturn void print_help(const command_line *line) {
-    printf("Usage: heddle %s\n\n%s\n", line->usage, line->about);
+    printf("Usage: heddle %s %s\n\n%s\n", line->name, line->usage, line->about);
+    if (line->details)
+        printf("\n%s\n", line->details);
     if (line->flags[0].name)
         puts("\nOptions:");
     for (const flag *f = line->flags; f < line->flags + line->count; f++) {
@@ -181,7 +179,7 @@ static _Noreturn void print_help(const command_line *line) {
             printf("\n%s:\n", f->help);
     }
     printf("\nExamples:\n%s\n", line->examples);
-    exit(EXIT_SUCCESS);
+    exit(flushed(EXIT_SUCCESS));
 }
 
 operands parse_command_line(command_line *line, int argc, char **argv) {
@@ -200,17 +198,42 @@ operands parse_command_line(command_line *line, int argc, char **argv) {
         if (code == '?' && optopt >= FIRST_FLAG_CODE)
             fail("--%s takes no value", line->flags[optopt - FIRST_FLAG_CODE].name);
         if (code == '?' && optopt)
-            fail("unknown option -%c; --help lists the options", optopt);
+            fail("unknown option -%c; heddle %s --help lists the options", optopt, line->name);
         if (code == '?')
-            fail("unknown option %s; --help lists the options", argv[optind - 1]);
+            fail("unknown option %s; heddle %s --help lists the options", argv[optind - 1],
+                 line->name);
         flag *f = &line->flags[code - FIRST_FLAG_CODE];
-        f->read(f, optarg);
-        f->given = true;
+        f->text = f->placeholder ? optarg : "";
+        f->read(f, f->text);
     }
     return (operands){argv + optind, argc - optind};
 }
 
+const flag *flag_named(const command_line *line, const char *name) {
+    for (const flag *f = line->flags; f < line->flags + line->count; f++)
+        if (f->name && strcmp(f->name, name) == 0)
+            return f;
+    return NULL;
+}
+
 bool flag_given(const command_line *line, const char *name) {
     const flag *f = flag_named(line, name);
-    return f && f->given;
+    return f && f->text;
+}
+
+void refuse_flags(const command_line *line, const char *names, const char *why) {
+    for (const flag *f = line->flags; f < line->flags + line->count; f++)
+        if (f->text && choice_index(names, f->name) >= 0)
+            fail("--%s %s", f->name, why);
+}
+
+void reread_flags(const command_line *line, const void *original, void *other, size_t bytes) {
+    for (int i = 0; i < line->count; i++) {
+        flag f = line->flags[i];
+        const uintptr_t offset = (uintptr_t)f.target - (uintptr_t)original;
+        if (f.text && offset < bytes) {
+            f.target = (char *)other + offset;
+            f.read(&f, f.text);
+        }
+    }
 }

@@ -15,8 +15,16 @@ json_t *text_as_json(const char *text) {
     return string;
 }
 
+json_t *text_or_null(const char *text) {
+    return text_as_json(*text ? text : NULL);
+}
+
 json_t *number_as_json(double number) {
     return isfinite(number) ? json_real(number) : json_null();
+}
+
+json_t *positive_or_null(double number) {
+    return number > 0 ? number_as_json(number) : json_null();
 }
 
 static json_t *fact_as_json(const heddle_fact *fact) {

@@ -10,8 +10,14 @@
  * gives null. */
 json_t *text_as_json(const char *text);
 
+/* The same, but null for an empty text too. */
+json_t *text_or_null(const char *text);
+
 /* A number, or null for NaN and the infinities, which JSON lacks. */
 json_t *number_as_json(double number);
+
+/* The same, but null for 0 too. */
+json_t *positive_or_null(double number);
 
 /* Its "facts" and its "rivals". */
 json_t *explanation_as_json(const heddle_explanation *explanation);

@@ -1,17 +1,28 @@
 #include "cli/support/machine.h"
 
-#include "cli/support/fail.h"
-#include "heddle/run.h"
+#include "cli/trial/tensor.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_DEVICE = 255
+};
 
 static const command_line *flags;
-static const char *source;
+static const char *source, *arch;
 static int isa = -1;
 
 void add_machine_flags(command_line *line) {
     flags = line;
-    add_text(line, "machine", "FILE",
-             "of heddle info --save or lstopo, or an hwloc synthetic topology", &source);
+    add_text(line, "machine", "FILE", "of heddle info --save or lstopo, or a synthetic topology",
+             &source);
     add_choice(line, "isa", "portable|avx2|avx512|neon", "in place of the machine's own", &isa);
+}
+
+void add_arch_flag(command_line *line) {
+    add_text(line, "arch", "GPU", "plan for a capability or product, such as sm_80 or H100", &arch);
 }
 
 bool machine_is_named(void) {
@@ -32,9 +43,24 @@ const heddle_cpu *machine_cpu(void) {
     return &cpu;
 }
 
-heddle_plan_options machine_options(void) {
-    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
-    options.cpu = machine_cpu();
-    options.threads = heddle_get_num_threads();
-    return options;
+const heddle_gpu *machine_gpu(int device) {
+    static heddle_gpu gpu = HEDDLE_GPU_INIT;
+    if (!arch && heddle_cuda_check_device(device) != HEDDLE_OK)
+        return NULL;
+    require(arch ? heddle_gpu_find(arch, &gpu) : heddle_gpu_probe(device, &gpu));
+    return &gpu;
+}
+
+int device_named(const char *text) {
+    if (strcmp(text, "cpu") == 0)
+        return DEVICE_CPU;
+    if (strcmp(text, "cuda") == 0)
+        return 0;
+    const char *number =
+        strncmp(text, "cuda:", strlen("cuda:")) == 0 ? text + strlen("cuda:") : text;
+    char *end = NULL;
+    const long device = strtol(number, &end, 10);
+    if (!isdigit((unsigned char)*number) || *end || device > MAX_DEVICE)
+        fail("--device is '%s', but must be cpu, cuda or cuda:N", text);
+    return (int)device;
 }

@@ -4,11 +4,14 @@
 #include "cli/trial/tensor.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum {
     MIN_RUNS = 3,
     MAX_RUNS = 100000,
+    VECTOR_BYTES = 16,
+    LEAST_THREADED_BYTES = 1 << 16,
 };
 
 double stopwatch_now(void) {
@@ -22,51 +25,48 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static timing median_of(double (*measure)(const void *), const void *argument, double seconds) {
+static double time_once(int device, heddle_cuda_work *work, void *argument) {
+    double seconds = stopwatch_now();
+    if (device != DEVICE_CPU) {
+        require(heddle_cuda_time(device, work, argument, &seconds));
+        return seconds;
+    }
+    require(work(argument));
+    return stopwatch_now() - seconds;
+}
+
+timing stopwatch_time(int device, heddle_cuda_work *work, void *argument, double seconds) {
     double *durations = allocated(calloc(MAX_RUNS, sizeof *durations));
     const double deadline = stopwatch_now() + seconds;
     int runs = 0;
     while (runs < MIN_RUNS || (runs < MAX_RUNS && stopwatch_now() < deadline))
-        durations[runs++] = measure(argument);
+        durations[runs++] = time_once(device, work, argument);
     qsort(durations, (size_t)runs, sizeof *durations, compare_doubles);
     const timing result = {durations[runs / 2], runs};
     free(durations);
     return result;
 }
 
-typedef struct {
-    void (*work)(const void *);
-    const void *argument;
-} call;
-
-static double time_call(const void *argument) {
-    const call *c = argument;
-    const double start = stopwatch_now();
-    c->work(c->argument);
-    return stopwatch_now() - start;
-}
-
-timing stopwatch_time(void (*work)(const void *), const void *argument, double seconds) {
-    return median_of(time_call, &(call){work, argument}, seconds);
-}
-
-typedef struct {
-    int device;
-    heddle_cuda_work *run;
-    void *argument;
-} device_call;
-
-static double time_device_call(const void *argument) {
-    const device_call *w = argument;
-    double seconds = stopwatch_now();
-    if (w->device != DEVICE_CPU) {
-        require(heddle_cuda_time(w->device, w->run, w->argument, &seconds));
-        return seconds;
+/* From the first half of a tensor of bytes to the second. */
+static heddle_status copy_half(void *argument) {
+    const tensor *t = argument;
+    const int64_t half = t->count / 2;
+    if (t->device != DEVICE_CPU)
+        return heddle_cuda_copy_kernel(t->data + half, t->data, (size_t)half, NULL);
+    const int parts = half < LEAST_THREADED_BYTES ? 1 : heddle_get_num_threads();
+#pragma omp parallel for num_threads(parts)
+    for (int i = 0; i < parts; i++) {
+        const heddle_range part = heddle_split_evenly(half, parts, i);
+        memcpy(t->data + half + part.first, t->data + part.first, (size_t)part.count);
     }
-    require(w->run(w->argument));
-    return stopwatch_now() - seconds;
+    return HEDDLE_OK;
 }
 
-double stopwatch_time_on(int device, heddle_cuda_work *work, void *argument, double seconds) {
-    return median_of(time_device_call, &(device_call){device, work, argument}, seconds).seconds;
+timing stopwatch_time_copy(int device, int64_t bytes, double seconds) {
+    const int64_t pair = 2 * (int64_t)VECTOR_BYTES;
+    tensor both = tensor_create(device, HEDDLE_UINT8, (bytes + pair - 1) / pair * pair, 0, false);
+    tensor_upload(&both);
+    const timing time = stopwatch_time(device, copy_half, &both, seconds);
+    tensor_free(&both);
+    return time;
 }

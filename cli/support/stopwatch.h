@@ -9,11 +9,12 @@ typedef struct {
     int runs;
 } timing;
 
-/* Calls work(argument) for about `seconds`, and three times at least. */
-timing stopwatch_time(void (*work)(const void *), const void *argument, double seconds);
+/* Calls work(argument) for about `seconds`, and three times at least, on a device of
+ * trial/tensor.h. On a GPU each run starts with a cold L2. */
+timing stopwatch_time(int device, heddle_cuda_work *work, void *argument, double seconds);
 
-/* The same median on a device of trial/tensor.h. On a GPU each run starts with a cold L2. */
-double stopwatch_time_on(int device, heddle_cuda_work *work, void *argument, double seconds);
+/* The same for a copy that reads and writes so many bytes in all. */
+timing stopwatch_time_copy(int device, int64_t bytes, double seconds);
 
 /* In seconds, from some fixed moment. */
 double stopwatch_now(void);

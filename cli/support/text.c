@@ -1,7 +1,6 @@
 #include "cli/support/text.h"
 
-#include "cli/support/fail.h"
-
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +21,18 @@ char *text_printable(const char *text) {
     }
     *end = '\0';
     return copy;
+}
+
+void text_append(char *text, size_t room, const char *format, ...) {
+    const size_t length = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + length, room - length, format, arguments);
+    va_end(arguments);
+}
+
+const char *text_plural(int64_t count) {
+    return count == 1 ? "" : "s";
 }
 
 int text_width(const char *text) {

@@ -2,10 +2,17 @@
 #ifndef CLI_SUPPORT_TEXT_H
 #define CLI_SUPPORT_TEXT_H
 
-#include <stdint.h>
+#include "cli/support/fail.h"
 
 /* A copy to free, in which control characters and invalid bytes are spelled \xNN. */
 char *text_printable(const char *text);
+
+/* Adds to the string in an array, as far as that has room. */
+#define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
+PRINTF_LIKE(3) void text_append(char *text, size_t room, const char *format, ...);
+
+/* "s" unless the count is 1. */
+const char *text_plural(int64_t count);
 
 /* The terminal columns that printable text takes. */
 int text_width(const char *text);

@@ -11,39 +11,60 @@
 enum {
     SAVED = 1 << NORM_MEAN | 1 << NORM_INVSTD,
     RUNNING = 1 << NORM_RUNNING_MEAN | 1 << NORM_RUNNING_VAR,
+    SCALED = 1 << NORM_X | 1 << NORM_WEIGHT | 1 << NORM_BIAS,
+    FORWARD_READS = SCALED | 1 << NORM_ADDEND,
+    FORWARD_WRITES = 1 << NORM_Y | 1 << NORM_MASK,
+    BACKWARD_READS = 1 << NORM_X | 1 << NORM_DY | 1 << NORM_MASK | SAVED,
+    DATA_GRADIENTS = 1 << NORM_DX | 1 << NORM_DADDEND,
+    PARAMETER_GRADIENTS = 1 << NORM_DWEIGHT | 1 << NORM_DBIAS,
+    TOTALS_ROWS = 3, /* of moments and sums */
 };
 
-static bool is_backward(const heddle_batch_norm_problem *p) {
-    return p->pass == HEDDLE_BATCH_NORM_BACKWARD || p->pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN;
+/* All that a pass can read, and all that it can write. */
+static const unsigned passes[][2] = {
+    [HEDDLE_BATCH_NORM_TRAINING] = {FORWARD_READS | RUNNING, FORWARD_WRITES | SAVED | RUNNING},
+    [HEDDLE_BATCH_NORM_INFERENCE] = {FORWARD_READS | RUNNING, FORWARD_WRITES},
+    [HEDDLE_BATCH_NORM_BACKWARD] = {BACKWARD_READS | 1 << NORM_WEIGHT,
+                                    DATA_GRADIENTS | PARAMETER_GRADIENTS},
+    [HEDDLE_BATCH_NORM_BACKWARD_FROZEN] = {BACKWARD_READS | 1 << NORM_WEIGHT,
+                                           DATA_GRADIENTS | PARAMETER_GRADIENTS},
+    [HEDDLE_BATCH_NORM_MOMENTS] = {1 << NORM_X, 1 << NORM_MOMENTS},
+    [HEDDLE_BATCH_NORM_MERGE] = {1 << NORM_MOMENTS | RUNNING, SAVED | RUNNING},
+    [HEDDLE_BATCH_NORM_APPLY] = {FORWARD_READS | SAVED, FORWARD_WRITES},
+    [HEDDLE_BATCH_NORM_BACKWARD_SUMS] = {BACKWARD_READS, 1 << NORM_SUMS | PARAMETER_GRADIENTS},
+    [HEDDLE_BATCH_NORM_BACKWARD_APPLY] = {BACKWARD_READS | 1 << NORM_WEIGHT | 1 << NORM_SUMS,
+                                          DATA_GRADIENTS},
+    [HEDDLE_BATCH_NORM_FOLD] = {SCALED | RUNNING | 1 << NORM_CONV_BIAS,
+                                1 << NORM_Y | 1 << NORM_FOLDED_BIAS},
+};
+
+static unsigned absent(const batch_norm_recipe *r) {
+    return r->omitted | (r->problem.relu ? 0 : 1 << NORM_MASK) |
+           (r->adds ? 0 : 1 << NORM_ADDEND | 1 << NORM_DADDEND);
 }
 
 unsigned batch_norm_inputs(const batch_norm_recipe *r) {
-    const unsigned relu = r->problem.relu, adds = r->adds;
-    const unsigned own = is_backward(&r->problem) ? 1 << NORM_DY | relu << NORM_MASK | SAVED
-                                                  : 1 << NORM_BIAS | adds << NORM_ADDEND | RUNNING;
-    return (1 << NORM_X | 1 << NORM_WEIGHT | own) & ~r->omitted;
+    return passes[r->problem.pass][0] & ~absent(r);
 }
 
 unsigned batch_norm_outputs(const batch_norm_recipe *r) {
-    const unsigned relu = r->problem.relu, adds = r->adds;
-    const unsigned trained = r->problem.pass == HEDDLE_BATCH_NORM_TRAINING ? SAVED | RUNNING : 0;
-    const unsigned all = is_backward(&r->problem) ? 1 << NORM_DX | adds << NORM_DADDEND |
-                                                        1 << NORM_DWEIGHT | 1 << NORM_DBIAS
-                                                  : 1 << NORM_Y | relu << NORM_MASK | trained;
-    return all & ~r->omitted;
+    return passes[r->problem.pass][1] & ~absent(r);
 }
 
 heddle_dtype batch_norm_dtype(const heddle_batch_norm_problem *p, batch_norm_role role) {
-    if (role <= NORM_MASK)
-        return role == NORM_MASK ? HEDDLE_UINT32 : p->dtype;
+    if (role == NORM_MASK || role >= NORM_MOMENTS)
+        return role == NORM_MASK ? HEDDLE_UINT32 : HEDDLE_FLOAT64;
+    if (role < NORM_MASK || role >= NORM_CONV_BIAS)
+        return p->dtype;
     return role >= NORM_MEAN || p->float32_parameters ? HEDDLE_FLOAT32 : p->dtype;
 }
 
 int64_t batch_norm_count(const heddle_batch_norm_problem *p, batch_norm_role role) {
-    const int64_t elements = p->batch * p->channels * p->space;
-    return role < NORM_MASK    ? elements
-           : role == NORM_MASK ? HEDDLE_BATCH_NORM_MASK_WORDS(elements)
-                               : p->channels;
+    const bool merges = p->pass == HEDDLE_BATCH_NORM_MERGE;
+    const int64_t elements = merges ? 0 : p->batch * p->channels * p->space;
+    if (role <= NORM_MASK)
+        return role == NORM_MASK ? HEDDLE_BATCH_NORM_MASK_WORDS(elements) : elements;
+    return role < NORM_MOMENTS ? p->channels : (merges ? p->batch : 1) * TOTALS_ROWS * p->channels;
 }
 
 /* The library's arguments and the reference's have these members alike. */
@@ -53,7 +74,8 @@ int64_t batch_norm_count(const heddle_batch_norm_problem *p, batch_norm_role rol
     .weight = (p)[NORM_WEIGHT], .bias = (p)[NORM_BIAS], .dweight = (p)[NORM_DWEIGHT],              \
     .dbias = (p)[NORM_DBIAS], .running_mean = (p)[NORM_RUNNING_MEAN],                              \
     .running_var = (p)[NORM_RUNNING_VAR], .mean = (p)[NORM_MEAN], .invstd = (p)[NORM_INVSTD],      \
-    .momentum = 0.1
+    .conv_bias = (p)[NORM_CONV_BIAS], .folded_bias = (p)[NORM_FOLDED_BIAS],                        \
+    .moments = (p)[NORM_MOMENTS], .sums = (p)[NORM_SUMS], .momentum = 0.1
 
 heddle_batch_norm_args batch_norm_args(void *const *pointers) {
     return (heddle_batch_norm_args){sizeof(heddle_batch_norm_args), MEMBERS(pointers)};
@@ -72,14 +94,16 @@ const tensor *batch_norm_trial_output(const batch_norm_trial *trial, batch_norm_
     return &trial->tensors[home_of(&trial->recipe, role)];
 }
 
-/* Tensors lie between -3 and 5, and what a channel has between 0.25 and 1.25. */
+/* Tensors lie between -3 and 5, and what a channel has between 0.25 and 1.25. Moments and sums are
+ * whole numbers, as some are counts. */
 static void fill(batch_norm_role role, const tensor *t, uint64_t *state) {
     for (int64_t i = 0; i < t->count; i++) {
         const double bits = (double)(reference_random(state) >> 32), even = bits * 0x1p-32;
         reference_set(t->dtype, t->host, i,
-                      role < NORM_MASK    ? 8 * even - 3
-                      : role == NORM_MASK ? bits
-                                          : 0.25 + even);
+                      role < NORM_MASK      ? 8 * even - 3
+                      : role == NORM_MASK   ? bits
+                      : role < NORM_MOMENTS ? 0.25 + even
+                                            : floor(4 + 4 * even));
     }
 }
 
@@ -107,8 +131,7 @@ batch_norm_trial batch_norm_trial_start(const batch_norm_recipe *r,
 }
 
 void batch_norm_trial_free(batch_norm_trial *trial) {
-    for (batch_norm_role role = 0; role < NORM_TENSORS; role++)
-        tensor_free(&trial->tensors[role]);
+    tensors_free(trial->tensors, NORM_TENSORS);
 }
 
 heddle_status batch_norm_trial_run(void *argument) {
@@ -119,9 +142,7 @@ heddle_status batch_norm_trial_run(void *argument) {
         pointers[role] = outputs >> role & 1 ? batch_norm_trial_output(trial, role)->data
                                              : trial->tensors[role].data;
     const heddle_batch_norm_args args = batch_norm_args(pointers);
-    heddle_context context = HEDDLE_CONTEXT_INIT;
-    context.workspace = trial->tensors[NORM_WORKSPACE].data;
-    context.workspace_bytes = (size_t)trial->tensors[NORM_WORKSPACE].count;
+    const heddle_context context = context_with(&trial->tensors[NORM_WORKSPACE]);
     return heddle_batch_norm_run(trial->plan, &args, &context);
 }
 
@@ -150,7 +171,7 @@ static double output_error(const batch_norm_trial *trial, batch_norm_role role,
         return INFINITY;
     if (role == NORM_MASK)
         return mask_error(t, expected, batch_norm_count(p, NORM_X));
-    const bool is_sum = role == NORM_DWEIGHT || role == NORM_DBIAS;
+    const bool is_sum = role == NORM_DWEIGHT || role == NORM_DBIAS || role == NORM_SUMS;
     const double usual = is_sum ? 4 * sqrt((double)(p->batch * p->space)) : 0;
     return tensor_error(t, expected, usual + (role == NORM_DX ? 16 : role != NORM_INVSTD));
 }
@@ -173,8 +194,7 @@ double batch_norm_trial_check(batch_norm_trial *trial) {
     for (batch_norm_role role = 0; role < NORM_WORKSPACE; role++)
         if ((inputs | outputs) >> role & 1)
             doubles[role] = as_doubles(trial, role, inputs >> role & 1);
-    for (batch_norm_role role = 0; role < NORM_TENSORS; role++)
-        tensor_upload(&trial->tensors[role]);
+    tensors_upload(trial->tensors, NORM_TENSORS);
     require(batch_norm_trial_run(trial));
     reference_batch_norm(&trial->recipe.problem, &(reference_batch_norm_args){MEMBERS(doubles)});
 

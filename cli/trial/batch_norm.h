@@ -8,7 +8,7 @@ enum {
     BATCH_NORM_CHECK_BYTES_PER_ELEMENT = 64 /* at most, with the reference's doubles */
 };
 
-/* The members of heddle_batch_norm_args that the four whole passes have, and the workspace. */
+/* The members of heddle_batch_norm_args, and the workspace. */
 typedef enum {
     NORM_X,
     NORM_ADDEND,
@@ -25,13 +25,17 @@ typedef enum {
     NORM_RUNNING_VAR,
     NORM_MEAN,
     NORM_INVSTD,
+    NORM_CONV_BIAS,
+    NORM_FOLDED_BIAS,
+    NORM_MOMENTS,
+    NORM_SUMS,
     NORM_WORKSPACE,
     NORM_TENSORS,
 } batch_norm_role;
 
 /* Sets of tensors have bit 1 << role for each. */
 typedef struct {
-    heddle_batch_norm_problem problem; /* of training, inference or a whole backward pass */
+    heddle_batch_norm_problem problem;
     int device;
     bool adds; /* there is an addend, or its gradient */
     bool in_place;

@@ -8,16 +8,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const unsigned parameters =
-    1 << ROWS_WEIGHT | 1 << ROWS_BIAS | 1 << ROWS_DWEIGHT | 1 << ROWS_DBIAS;
-
-static bool is_norm(const heddle_rows_problem *p) {
+bool rows_is_norm(const heddle_rows_problem *p) {
     return p->operation == HEDDLE_LAYER_NORM || p->operation == HEDDLE_RMS_NORM;
+}
+
+heddle_dtype rows_dtype(const heddle_rows_problem *p, rows_role role) {
+    return ROWS_PARAMETERS >> role & 1 && p->float32_parameters ? HEDDLE_FLOAT32 : p->dtype;
 }
 
 unsigned rows_inputs(const rows_recipe *r) {
     const bool backward = r->problem.pass == HEDDLE_ROWS_BACKWARD;
-    if (!is_norm(&r->problem))
+    if (!rows_is_norm(&r->problem))
         return backward ? 1 << ROWS_Y | 1 << ROWS_DY : 1 << ROWS_X;
     const unsigned has_bias = r->problem.operation == HEDDLE_LAYER_NORM, residual = r->residual;
     const unsigned own = backward ? 1 << ROWS_DY | residual << ROWS_DSUM
@@ -26,7 +27,7 @@ unsigned rows_inputs(const rows_recipe *r) {
 }
 
 unsigned rows_outputs(const rows_recipe *r) {
-    const unsigned norm = is_norm(&r->problem),
+    const unsigned norm = rows_is_norm(&r->problem),
                    has_bias = r->problem.operation == HEDDLE_LAYER_NORM;
     const unsigned all = r->problem.pass == HEDDLE_ROWS_BACKWARD
                              ? 1 << ROWS_DX | norm << ROWS_DWEIGHT | has_bias << ROWS_DBIAS
@@ -43,7 +44,7 @@ heddle_rows_args rows_args(void *const *p) {
 
 /* The tensor that holds an output. */
 static rows_role home_of(const rows_recipe *r, rows_role output) {
-    if (!r->in_place || parameters >> output & 1)
+    if (!r->in_place || ROWS_PARAMETERS >> output & 1)
         return output;
     return output == ROWS_Y ? ROWS_X : output == ROWS_SUM ? ROWS_RESIDUAL : ROWS_DY;
 }
@@ -71,13 +72,13 @@ rows_trial rows_trial_start(const rows_recipe *r, const heddle_rows_plan *plan) 
     rows_trial trial = {*r, .plan = plan};
     uint64_t state = r->seed;
     for (rows_role role = 0; role < ROWS_WORKSPACE; role++) {
-        const bool is_input = inputs >> role & 1, is_parameter = parameters >> role & 1;
+        const bool is_input = inputs >> role & 1, is_parameter = ROWS_PARAMETERS >> role & 1;
         if (!is_input && !(outputs >> role & 1 && home_of(r, role) == role))
             continue;
-        trial.tensors[role] = tensor_create(
-            r->device, is_parameter && p->float32_parameters ? HEDDLE_FLOAT32 : p->dtype,
-            is_parameter ? p->width : p->outer * p->width * p->inner,
-            r->misaligned >> role & 1 ? r->offset : 0, !is_input || r->in_place);
+        trial.tensors[role] =
+            tensor_create(r->device, rows_dtype(p, role),
+                          is_parameter ? p->width : p->outer * p->width * p->inner,
+                          r->misaligned >> role & 1 ? r->offset : 0, !is_input || r->in_place);
         if (is_input)
             fill(p, role, &trial.tensors[role], &state);
     }
@@ -90,8 +91,7 @@ rows_trial rows_trial_start(const rows_recipe *r, const heddle_rows_plan *plan) 
 }
 
 void rows_trial_free(rows_trial *trial) {
-    for (rows_role role = 0; role < ROWS_TENSORS; role++)
-        tensor_free(&trial->tensors[role]);
+    tensors_free(trial->tensors, ROWS_TENSORS);
 }
 
 heddle_status rows_trial_run(void *argument) {
@@ -102,9 +102,7 @@ heddle_status rows_trial_run(void *argument) {
         pointers[role] =
             outputs >> role & 1 ? rows_trial_output(trial, role)->data : trial->tensors[role].data;
     const heddle_rows_args args = rows_args(pointers);
-    heddle_context context = HEDDLE_CONTEXT_INIT;
-    context.workspace = trial->tensors[ROWS_WORKSPACE].data;
-    context.workspace_bytes = (size_t)trial->tensors[ROWS_WORKSPACE].count;
+    const heddle_context context = context_with(&trial->tensors[ROWS_WORKSPACE]);
     return heddle_rows_run(trial->plan, &args, &context);
 }
 
@@ -113,7 +111,7 @@ heddle_status rows_trial_run(void *argument) {
 /* Below this size a value's error is absolute, as it is the difference of terms that are this
  * large. */
 static double usual_size(const heddle_rows_problem *p, rows_role role) {
-    if (parameters >> role & 1)
+    if (ROWS_PARAMETERS >> role & 1)
         return 4 * sqrt((double)p->outer + 1);
     if (p->operation != HEDDLE_SOFTMAX)
         return p->pass == HEDDLE_ROWS_BACKWARD ? 16 : 1;
@@ -132,8 +130,7 @@ double rows_trial_check(rows_trial *trial) {
         for (int64_t i = 0; is_input && i < t->count; i++)
             ((double *)doubles[role])[i] = (double)reference_get(t->dtype, t->host, i);
     }
-    for (rows_role role = 0; role < ROWS_TENSORS; role++)
-        tensor_upload(&trial->tensors[role]);
+    tensors_upload(trial->tensors, ROWS_TENSORS);
     require(rows_trial_run(trial));
     const heddle_rows_args args = rows_args(doubles);
     reference_rows(&trial->recipe.problem, &args);

@@ -26,7 +26,11 @@ typedef enum {
     ROWS_TENSORS,
 } rows_role;
 
-/* Sets of tensors have bit 1 << role for each. */
+/* Sets of tensors have bit 1 << role for each. These have a value for each column. */
+enum {
+    ROWS_PARAMETERS = 1 << ROWS_WEIGHT | 1 << ROWS_BIAS | 1 << ROWS_DWEIGHT | 1 << ROWS_DBIAS
+};
+
 typedef struct {
     heddle_rows_problem problem;
     int device;
@@ -43,6 +47,9 @@ typedef struct {
     const heddle_rows_plan *plan;
     tensor tensors[ROWS_TENSORS]; /* one that is written in place is absent */
 } rows_trial;
+
+bool rows_is_norm(const heddle_rows_problem *problem);
+heddle_dtype rows_dtype(const heddle_rows_problem *problem, rows_role role);
 
 /* The tensors that a recipe reads, and those that it writes. */
 unsigned rows_inputs(const rows_recipe *recipe);

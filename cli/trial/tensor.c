@@ -79,6 +79,37 @@ double tensor_tolerance(heddle_dtype dtype) {
     return dtype == HEDDLE_FLOAT16 ? 6e-4 : dtype == HEDDLE_BFLOAT16 ? 4e-3 : 2e-5;
 }
 
+void tensors_upload(const tensor *tensors, int count) {
+    for (int i = 0; i < count; i++)
+        tensor_upload(&tensors[i]);
+}
+
+void tensors_free(tensor *tensors, int count) {
+    for (int i = 0; i < count; i++)
+        tensor_free(&tensors[i]);
+}
+
+int64_t tensors_bytes(const tensor *tensors, int count) {
+    size_t bytes = 0;
+    for (int i = 0; i < count; i++)
+        bytes += tensor_bytes(&tensors[i]);
+    return (int64_t)bytes;
+}
+
+int64_t tensors_count(const tensor *tensors, unsigned chosen) {
+    int64_t count = 0;
+    for (; chosen; chosen >>= 1, tensors++)
+        count += chosen & 1 ? tensors->count : 0;
+    return count;
+}
+
+heddle_context context_with(const tensor *workspace) {
+    heddle_context context = HEDDLE_CONTEXT_INIT;
+    context.workspace = workspace->data;
+    context.workspace_bytes = tensor_bytes(workspace);
+    return context;
+}
+
 heddle_plan_options options_for(int device, heddle_plan_options options, heddle_gpu *gpu) {
     if (device != DEVICE_CPU) {
         *gpu = (heddle_gpu)HEDDLE_GPU_INIT;

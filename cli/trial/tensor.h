@@ -29,10 +29,26 @@ size_t tensor_bytes(const tensor *t);
 void tensor_upload(const tensor *t);
 bool tensor_download(const tensor *t);
 
+#define TENSOR_ERROR_HELP "the largest relative one of any value, against float64"
+
 /* The largest error of any value on the host, relative to its expected size plus `usual`. It is
  * infinite unless NaN and the infinities stand where they are expected. */
 double tensor_error(const tensor *t, const double *expected, double usual);
 double tensor_tolerance(heddle_dtype dtype);
+
+/* ---- Arrays of tensors, of which some may be absent ---- */
+
+void tensors_upload(const tensor *tensors, int count);
+void tensors_free(tensor *tensors, int count);
+int64_t tensors_bytes(const tensor *tensors, int count);
+
+/* The values in those whose bit is set in `chosen`. */
+int64_t tensors_count(const tensor *tensors, unsigned chosen);
+
+/* ---- Running ---- */
+
+/* An absent tensor stands for no workspace. */
+heddle_context context_with(const tensor *workspace);
 
 /* `options`, for that device. `gpu` is where its description goes. */
 heddle_plan_options options_for(int device, heddle_plan_options options, heddle_gpu *gpu);

@@ -39,6 +39,11 @@ class Command:
         """The document that the call prints under --json."""
         return json.loads(self(*arguments, "--json", **options).stdout)
 
+    def layer(self, *arguments, **options):
+        """The only layer of such a document."""
+        [layer] = self.json(*arguments, **options)["layers"]
+        return layer
+
     def refusal(self, *arguments, **options):
         """The message of a bad call, which must be one line and come with no other output."""
         done = self(*arguments, status=2, **options)
@@ -70,7 +75,9 @@ def run(cli, device, tmp_path):
         files = [word for name in (*arrays, *writes) for word in (f"--{name}", f"{name}.npy")]
         report = cli.json("run", operation, *flags, *device, *files, cwd=tmp_path)
         results = [np.load(tmp_path / f"{name}.npy") for name in writes]
-        assert report["output"]["shape"] == list(results[0].shape)
+        for name, result in zip(writes, results, strict=True):
+            described = {"path": f"{name}.npy", "shape": [*result.shape], "dtype": result.dtype}
+            assert report["outputs"][name] == described
         return results
 
     return call

@@ -1,12 +1,11 @@
 """What all commands share, and heddle info."""
 
 import os
-import shlex
 from pathlib import Path
 
 import pytest
 
-COMMANDS = ["info", "plan", "check", "bench", "tune", "run"]
+COMMANDS = ["info", "plan", "check", "bench", "tune", "run", "occupancy"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -15,13 +14,6 @@ def test_help_lists_the_command_and_shows_an_example(cli, command):
     text = cli(command, "--help").stdout
     assert "--json" in text
     assert f"heddle {command}" in text.split("Examples:")[1]
-
-
-@pytest.mark.parametrize("command", ["plan", "check", "bench"])
-def test_the_examples_in_help_work(cli, command):
-    for example in cli(command, "--help").stdout.split("Examples:\n")[1].splitlines():
-        quick = ["--seconds", 0] if command == "bench" else []
-        assert cli(*shlex.split(example)[1:], *quick).stdout
 
 
 def test_no_command_is_a_bad_call(cli):
@@ -36,6 +28,10 @@ def test_no_command_is_a_bad_call(cli):
         (["info", "-x"], "unknown option -x"),
         (["info", "--json=yes"], "--json takes no value"),
         (["info", "extra"], "'extra'"),
+        (["plan", "softmax", "--kernel", 3], "heddle plan softmax --help"),
+        (["plan", "--json", "softmax"], "right after the command"),
+        (["plan", "layernorm"], "|layer-norm|"),
+        (["plan", "resnet18", "--device", "cuda"], "conv runs only on the CPU"),
         (["plan", "--threads"], "--threads needs a value"),
         (["plan", "--threads", "0"], "from 1 to 1024"),
         (["plan", "--threads", "2.5"], "'2.5'"),
@@ -51,9 +47,10 @@ def test_bad_calls_name_their_cause(cli, arguments, cause):
     assert cause in cli.refusal(*arguments)
 
 
-def test_output_that_cannot_be_written_is_an_error(cli):
+@pytest.mark.parametrize("words", ["info", "plan --help"])
+def test_output_that_cannot_be_written_is_an_error(cli, words):
     with Path("/dev/full").open("w") as full:
-        assert "No space left" in cli.refusal("info", stdout=full)
+        assert "No space left" in cli.refusal(*words.split(), stdout=full)
 
 
 def test_info_gives_the_same_machine_as_text_and_as_json(cli):

@@ -19,7 +19,7 @@ def layers(cli, *arguments, **options):
 
 def shape(cli, *arguments):
     [layer] = layers(cli, *arguments)
-    return layer["shape"]
+    return layer["problem"]
 
 
 @pytest.mark.parametrize(
@@ -138,10 +138,10 @@ def test_a_printed_descriptor_gives_the_same_layer(cli, height, width):
     flags = [f"--{name}={h}x{w}" for name, h, w in zip(names, height, width, strict=False)]
     flags.append("--padding={}:{}x{}:{}".format(*height[4:], *width[4:]))
     [first] = layers(cli, *FLAGS[:4], *flags)
-    second = shape(cli, first["descriptor"])
-    for described in first["shape"], second:  # trailing padding that no output reads may differ
+    second = shape(cli, first["problem"]["descriptor"])
+    for described in first["problem"], second:  # trailing padding that no output reads may differ
         described["padding"] = [before for before, _ in described["padding"]]
-    assert second == first["shape"]
+    assert second == first["problem"]
 
 
 @pytest.mark.parametrize("start", ["", "\ufeff"])
@@ -158,7 +158,7 @@ def test_files_as_editors_save_them(cli, tmp_path, start, newline):
 def test_sources_combine_and_batch_applies_to_all(cli):
     found = layers(cli, "-", "vgg16", SMALL, "--batch", 3, input=SMALL + "npiped\n")
     assert [layer["name"] for layer in found[:2]] == ["piped", "features.0"]
-    assert [layer["shape"]["batch"] for layer in found] == [3] * 11
+    assert [layer["problem"]["batch"] for layer in found] == [3] * 11
 
 
 BAD_FILES = {
@@ -192,7 +192,7 @@ def test_networks_are_torchvisions(cli, network):
     with torch.device("meta"), torch.nn.modules.module.register_module_forward_hook(record):
         getattr(torchvision.models, network)().eval()(torch.empty(1, 3, 224, 224))
     for layer in layers(cli, network):
-        s = layer["shape"]
+        s = layer["problem"]
         sizes = (s["batch"], s["in_channels"], *s["size"], s["out_channels"], *s["output_size"])
         padding = [before for before, _ in s["padding"]]
         actual[(*sizes, *s["kernel"], *s["stride"], *padding, s["groups"])] += layer["count"]
@@ -200,7 +200,7 @@ def test_networks_are_torchvisions(cli, network):
 
 
 def test_unet_has_the_original_sizes(cli):
-    shapes = [layer["shape"] for layer in layers(cli, "unet")]
+    shapes = [layer["problem"] for layer in layers(cli, "unet")]
     assert len(shapes) == 23
     assert (shapes[0]["in_channels"], shapes[0]["size"]) == (1, [572, 572])
     assert (shapes[9]["out_channels"], shapes[9]["output_size"]) == (1024, [28, 28])

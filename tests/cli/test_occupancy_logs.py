@@ -205,7 +205,11 @@ BAD_LOGS = {
     "no end": (entry().rpartition("ptxas")[0], [], "input:1: no register count follows"),
     "no start": ("".join(entry().splitlines(True)[1:]), [], "input:3: this register count"),
     "wrapped name": (entry("a\nb"), [], "input:1: the line is cut short or wrapped"),
-    "wrapped figures": (entry(used="8 registers, 4224 bytes\nsmem"), [], "input:4: the line is cut"),
+    "wrapped figures": (
+        entry(used="8 registers, 4224 bytes\nsmem"),
+        [],
+        "input:4: the line is cut",
+    ),
     "huge figure": (entry(used="9" * 30 + " registers"), [], "input:4: a figure"),
     "negative figure": (entry(used="-8 registers"), [], "input:4: a figure"),
     "absurd figure": (entry(used="5000 registers"), [], "k: registers is 5000"),

@@ -1,4 +1,4 @@
-"""The three commands that take layers."""
+"""plan, check and bench, on convolutions."""
 
 import os
 import pty
@@ -15,7 +15,7 @@ def test_plan_explains_the_choice_and_its_rivals(cli, conv_pass):
     report = cli.json("plan", LAYER, "--pass", conv_pass)
     [layer] = report["layers"]
     [chosen] = [rival for rival in layer["rivals"] if rival["chosen"]]
-    assert report["pass"] == conv_pass
+    assert layer["pass"] == conv_pass
     assert chosen["algorithm"] == layer["algorithm"]
     assert chosen["workspace_bytes"] == layer["workspace_bytes"]
     assert layer["facts"]
@@ -37,7 +37,7 @@ def test_plan_obeys_its_options(cli):
 
     assert plan("--algorithm", "direct")["layers"][0]["algorithm"].startswith("direct")
     assert plan("--threads", 7)["threads"] == 7
-    assert plan("--layout", "NCHW")["layout"] == "nchw"
+    assert plan("--layout", "NCHW")["layers"][0]["problem"]["layout"] == "nchw"
     assert plan()["layers"][0]["workspace_bytes"] > 64 << 10
     assert plan("--max-workspace", "64KiB")["layers"][0]["workspace_bytes"] <= 64 << 10
 
@@ -75,7 +75,7 @@ def test_check_compares_every_value_of_a_small_layer(cli, conv_pass, layout):
     ],
 )
 def test_check_passes_with_other_options(cli, flags):
-    assert "1 of 1 within" in cli("check", LAYER, *flags).stdout
+    assert "1 of 1 passed" in cli("check", LAYER, *flags).stdout
 
 
 def test_check_says_when_it_samples(cli):
@@ -85,20 +85,7 @@ def test_check_says_when_it_samples(cli):
     assert "spot-checked" not in cli("check", LAYER).stdout
 
 
-def test_the_seed_decides_the_data(cli):
-    errors = [cli.json("check", LAYER, "--seed", seed)["layers"][0]["error"] for seed in (5, 5, 6)]
-    assert errors[0] == errors[1] != errors[2]
-
-
-@pytest.mark.parametrize("command", ["check", "bench"])
-def test_a_failed_check_exits_with_1_and_is_not_timed(cli, command):
-    report = cli.json(command, LAYER, "--tolerance", 0, status=1)
-    assert not report["passed"]
-    assert "seconds" not in report["layers"][0]
-    assert "FAILED" in cli(command, LAYER, "--tolerance", 0, status=1).stdout
-
-
-@pytest.mark.parametrize("command", ["check", "bench"])
+@pytest.mark.parametrize("command", ["check", "bench", "tune"])
 def test_a_layer_past_the_machines_memory_is_refused(cli, command):
     assert "of memory" in cli.refusal(command, LAYER, "mb4096ic1024ih1024oc1024kh1")
 

@@ -20,32 +20,32 @@ def replay(cli, *arguments, **options):
 
 
 def rows(report):
-    return [(call["operation"], call["shape"], call["count"]) for call in report["calls"]]
+    return [(f"{c['operation']} {c['pass']}", c["shape"], c["count"]) for c in report["layers"]]
 
 
 def only_call(cli, line):
-    [call] = replay(cli, "-", input=line)["calls"]
+    [call] = replay(cli, "-", input=line)["layers"]
     return call
 
 
 @pytest.mark.parametrize("name", ["onednn2-timestamps", "onednn3"])
 def test_both_versions_give_the_programs_calls(cli, name):
     report = replay(cli, LOGS / f"{name}.txt")
-    run = [row for row, call in zip(rows(report), report["calls"], strict=True) if "error" in call]
+    run = [row for row, call in zip(rows(report), report["layers"], strict=True) if "error" in call]
     assert run == [
-        ("conv forward", "2x32x14x14 -> 32 k3 nhwc", 3),
-        ("conv backward-data", "2x32x14x14 -> 32 k3 nhwc", 1),
-        ("conv backward-weights", "2x32x14x14 -> 32 k3 nhwc", 1),
-        ("conv forward", "2x32x14x14 -> 32 k3 nhwc +sum +relu", 2),
+        ("conv forward", "2x32x14x14 -> 32 k3 p1 nhwc", 3),
+        ("conv backward-data", "2x32x14x14 -> 32 k3 p1 nhwc", 1),
+        ("conv backward-weights", "2x32x14x14 -> 32 k3 p1 nhwc", 1),
+        ("conv forward", "2x32x14x14 -> 32 k3 p1 nhwc +sum +relu", 2),
         ("conv forward", "2x32x14x14 -> 32 k3 s2 g32 nhwc +clamp", 1),
-        ("conv backward-data", "2x16x28x28 -> 32 k4 s2 nhwc", 1),  # a deconvolution
+        ("conv backward-data", "2x16x28x28 -> 32 k4 s2 p1 nhwc", 1),  # a deconvolution
         ("batch-norm training", "2x32x196 float32 nhwc", 2),
         ("batch-norm backward", "2x32x196 float32 nhwc", 1),
         ("batch-norm inference", "2x32x196 float32 nchw +relu", 1),
         ("batch-norm training", "8x32x1 float32 nchw", 1),
         ("batch-norm training", "2x16x144 float32 nhwc", 1),
     ]
-    reasons = [call["skipped"] for call in report["calls"] if call["skipped"]]
+    reasons = [call["skipped"] for call in report["layers"] if call["skipped"]]
     for reason, cause in zip(reasons, ["eltwise_gelu_erf", "in u8", "a depth"], strict=True):
         assert cause in reason
     assert [other["operation"] for other in report["other_primitives"]] == ["reorder"]
@@ -59,8 +59,8 @@ def test_totals_add_up(cli):
     report = replay(cli, LOGS / "pytorch.txt")
     assert report["whole_log"]["count"] == len(times)
     assert report["whole_log"]["logged_seconds"] == pytest.approx(sum(times))
-    run = [call for call in report["calls"] if not call["skipped"]]
-    assert len(run) == len(report["calls"]) - 1  # all but the one in three dimensions
+    run = [call for call in report["layers"] if not call["skipped"]]
+    assert len(run) == len(report["layers"]) - 1  # all but the one in three dimensions
     total = report["total"]
     for key in "seconds", "logged_seconds":
         assert total[key] == pytest.approx(sum(call["count"] * call[key] for call in run))
@@ -71,9 +71,9 @@ def test_totals_add_up(cli):
 
 def test_the_table_has_the_total_and_what_was_not_run(cli):
     text = cli("bench", LOGS / "onednn3.txt", "--seconds", 0).stdout
-    assert "oneDNN 3.13.4 with Intel AVX2 on 2 threads" in text
+    assert "oneDNN 3.13.4, with Intel AVX2 on 2 threads" in text
     assert re.search(r"\ntotal +15 .* [\d.]+x\n", text)
-    assert "eltwise_gelu_erf" in text.split("What Heddle could not run")[1]
+    assert "eltwise_gelu_erf" in text.split("Skipped:")[1]
     assert "do not compare" in cli("bench", "-", "--threads", 1, input=ONEDNN3[:900]).stdout
 
 
@@ -130,8 +130,8 @@ def test_fused_and_frozen_forms(cli):
     assert only_call(cli, added)["shape"].endswith("+sum +clamp")
     norm = NORM.replace("f32", "bf16").replace("flags:CH", "flags:GCHA")
     call = only_call(cli, norm.replace("forward_training", "backward"))
-    assert call["operation"] == "batch-norm backward-frozen"
-    assert call["shape"] == "2x32x196 bfloat16 nhwc +sum +relu"
+    assert call["pass"] == "backward-frozen"
+    assert call["shape"] == "2x32x196 bfloat16 nhwc +addend +relu"
     assert call["passed"]
 
 
@@ -158,9 +158,20 @@ def test_heddles_own_log_replays_the_same_calls(cli):
 
 
 def test_the_stages_of_batch_norm(cli):
-    line = "heddle_call | cpu threads=1 | batch-norm pass={} shape=2x3x4 | any | time_ns=9"
-    assert only_call(cli, line.format("apply"))["passed"]
-    assert "whole passes" in only_call(cli, line.format("merge"))["skipped"]
+    line = "heddle_call | cpu threads=1 | batch-norm pass={} shape=1x3x4 | any | time_ns=9\n"
+    stages = ["moments", "merge", "apply", "backward-sums", "backward-apply", "fold"]
+    layers = replay(cli, "-", input="".join(map(line.format, stages)))["layers"]
+    assert [layer["pass"] for layer in layers if layer["speedup"]] == stages
+
+
+def test_flags_count_for_more_than_the_log(cli):
+    def plans(*words):
+        return cli.json("plan", *words, "-", input=CLEAN)["layers"]
+
+    conv, norm = plans("--layout", "nchw", "--algorithm", "direct")
+    assert (conv["problem"]["layout"], norm["problem"]["layout"]) == ("nchw", "nhwc")
+    assert conv["algorithm"].startswith("direct")
+    assert plans("batch-norm", "--algorithm", "unbalanced")[1]["algorithm"] == "unbalanced"
 
 
 def test_a_gpus_call_has_no_logged_time(cli):
@@ -182,7 +193,7 @@ def test_a_failed_check_is_the_exit_status(cli):
         (["bench"], "epoch 1, loss 2.31\n", "no line of ONEDNN_VERBOSE=1"),
         (["bench", "resnet18"], CONV, "cannot go with networks"),
         (["bench", "--batch", 4], CONV, "--batch cannot go with a log"),
-        (["plan"], CONV, "for heddle bench and heddle tune"),
+        (["check"], CONV.replace("f32", "bf16"), "in bf16"),
         (["bench"], "\n".join(CONV.replace("mb2", f"mb{i}") for i in range(10001)), "of 10000"),
     ],
     ids=range(6),

@@ -21,11 +21,18 @@ def random(*shape, dtype=np.float32):
 )
 def test_check_and_bench(cli, device, words):
     words = *words.split(), "--rows", 20, "--width", 197, *device
-    assert "\nok: " in cli("check", *words).stdout
-    report = cli.json("bench", *words, "--seconds", 0)
-    assert report["passed"]
-    assert report["bytes"] > 20 * 197
-    assert report["share_of_copy"] > 0
+    layer = cli.layer("bench", *words, "--seconds", 0)
+    assert layer["passed"]
+    assert layer["bytes"] > 20 * 197
+    assert layer["share_of_copy"] > 0
+
+
+@pytest.mark.parametrize(
+    ("word", "sizes"), [("8x5x3", [8, 5, 3]), ("8X5", [8, 5, 1]), ("1024", [4096, 1024, 1])]
+)
+def test_shapes(cli, word, sizes):
+    problem = cli.layer("plan", "softmax", word)["problem"]
+    assert [problem[key] for key in ("rows", "width", "inner")] == sizes
 
 
 @pytest.mark.parametrize("operation", ["softmax", "rms-norm", "bitpack"])
@@ -33,7 +40,7 @@ def test_plan_for_a_gpu_that_is_not_there(cli, operation):
     words = "plan", operation, "--width", 768, "--arch", "sm_80"
     for phrase in "load", "rows per block", "occupancy", "limited by", "108 SMs (assumed)":
         assert phrase in cli(*words).stdout
-    assert {fact["name"]: fact["value"] for fact in cli.json(*words)["facts"]}["load_bytes"] == 16
+    assert {fact["name"]: fact["value"] for fact in cli.layer(*words)["facts"]}["load_bytes"] == 16
 
 
 def test_run_softmax(run):
@@ -68,7 +75,7 @@ def test_run_packing_and_back(run):
     x = (random(4, 21) * 9).astype(">i8") + 2**53
     [bits] = run("bitpack", "--threshold", 2**53, input=x)
     np.testing.assert_array_equal(bits, np.packbits(x > 2**53, -1), strict=True)
-    np.testing.assert_array_equal(run("unpack", "--count", 21, input=bits)[0], x > 2**53)
+    np.testing.assert_array_equal(run("unpack", "--width", 21, input=bits)[0], x > 2**53)
     [bits] = run("bitpack", "--bit-order", "little", input=x, thresholds=x[0])
     np.testing.assert_array_equal(bits, np.packbits(x > x[0], -1, "little"))
 
@@ -76,7 +83,11 @@ def test_run_packing_and_back(run):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("plan softmax", "needs --width"),
+        ("plan softmax", "--width is missing"),
+        ("plan layer-norm 4x5x6", "expected WIDTH or ROWSxWIDTH,"),
+        ("plan bitpack 0x5", "1 to 2^40 elements"),
+        ("plan softmax 99999999999999999999", "1 to 2^40 elements"),
+        ("plan softmax 4x5 --rows 3", "cannot go with '4x5'"),
         ("plan softmax --width 8 --arch sm_70", "need 8.0 or later"),
         ("plan softmax --width 999999 --arch sm_90 --algorithm warp", "does not fit"),
         ("check softmax --width 8 --device tpu", "must be cpu, cuda or cuda:N"),
@@ -84,6 +95,7 @@ def test_run_packing_and_back(run):
         ("run softmax --input x.npy", "needs --output"),
         ("run softmax --input x.npy --output y.npy --axis 2", "no such axis"),
         ("run layer-norm --input x.npy --weight x.npy --output y.npy", "call for float32 of (3,)"),
+        ("run rms-norm --input x.npy --output y.npy --sum-output s.npy", "needs --residual"),
         ("run bitpack --input x.npy --output y.npy --threshold high", "must be a number"),
         ("run unpack --input x.npy --output y.npy", "call for uint8"),
     ],

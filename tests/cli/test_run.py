@@ -14,8 +14,8 @@ from oracle import GRADIENT_TOLERANCE, assert_close, random
 X, WEIGHT, BIAS, DY = random(2, 4, 7, 9), random(6, 2, 3, 2), random(6), random(2, 6, 4, 10)
 LAYER = {"stride": (2, 1), "padding": 1, "groups": 2}
 RUN = "run conv --stride 2x1 --padding 1 --groups 2 "
-FORWARD = RUN + "--input x.npy --weights w.npy --output y.npy "
-BACKWARD_DATA = RUN + "--pass backward-data --gradient dy.npy --weights w.npy --output dx.npy "
+FORWARD = RUN + "--input x.npy --weight w.npy --output y.npy "
+BACKWARD_DATA = RUN + "--pass backward-data --gradient dy.npy --weight w.npy --output dx.npy "
 BACKWARD_WEIGHTS = RUN + "--pass backward-weights --input x.npy --gradient dy.npy --kernel 3x2 "
 Y = oracle.conv2d(X, WEIGHT, **LAYER)
 DX, DWEIGHT, DBIAS = oracle.gradients(X, WEIGHT, DY, **LAYER)
@@ -53,7 +53,7 @@ def assert_refused(cli, call, *causes, **options):
 
 def test_forward_with_bias_and_post_ops(cli):
     call = FORWARD + "--bias b.npy --addend dy.npy --post-ops relu:0.25,sum:2,clamp:-1:1.5"
-    assert cli.json(*call.split())["output"] == {"path": "y.npy", "shape": [2, 6, 4, 10]}
+    assert cli.json(*call.split())["outputs"]["output"]["shape"] == [2, 6, 4, 10]
     y = Y + BIAS[:, None, None]
     assert_close(np.load("y.npy"), np.clip(np.where(y < 0, y / 4, y) + 2 * DY, -1, 1.5))
     assert Path("y.npy").read_bytes() == saved(np.load("y.npy"))
@@ -77,22 +77,29 @@ def test_backward_data(cli):
 
 
 def test_backward_weights_alone_together_and_accumulated(cli):
-    cli(*BACKWARD_WEIGHTS.split(), "--output", "dw.npy")
+    cli(*BACKWARD_WEIGHTS.split(), "--weight-output", "dw.npy")
     cli(*BACKWARD_WEIGHTS.split(), "--bias-output", "db.npy")
     assert_close(np.load("dw.npy"), DWEIGHT, GRADIENT_TOLERANCE)
     assert_close(np.load("db.npy"), DBIAS, GRADIENT_TOLERANCE)
-    cli(*BACKWARD_WEIGHTS.split(), "--output", "dw.npy", "--bias-output", "db.npy", "--accumulate")
+    cli(
+        *BACKWARD_WEIGHTS.split(),
+        "--weight-output",
+        "dw.npy",
+        "--bias-output",
+        "db.npy",
+        "--accumulate",
+    )
     assert_close(np.load("dw.npy"), 2 * DWEIGHT, GRADIENT_TOLERANCE)
     assert_close(np.load("db.npy"), 2 * DBIAS, GRADIENT_TOLERANCE)
 
 
 def test_the_bias_gradient_needs_only_dy(cli):
-    only_dy = ["--pass", "backward-weights", "--gradient", "dy.npy", "--bias-output", "db.npy"]
+    only_dy = ["--gradient", "dy.npy", "--bias-output", "db.npy"]
     cli("run", "conv", *only_dy)
     assert_close(np.load("db.npy"), DBIAS, GRADIENT_TOLERANCE)
     cli("run", "conv", *only_dy, "--stride", 2, "--padding", 1, "--accumulate")
     assert_close(np.load("db.npy"), 2 * DBIAS, GRADIENT_TOLERANCE)
-    assert "needs --input" in cli.refusal("run", "conv", *only_dy, "--output", "dw.npy")
+    assert "needs --input" in cli.refusal("run", "conv", *only_dy, "--weight-output", "dw.npy")
 
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
@@ -113,7 +120,7 @@ def test_a_header_from_another_writer(cli):
 
 
 def test_pipes(cli):
-    call = RUN + "--input /dev/stdin --weights w.npy --output /dev/stdout"
+    call = RUN + "--input /dev/stdin --weight w.npy --output /dev/stdout"
     assert_close(np.load(io.BytesIO(cli(*call.split(), input=saved(X), encoding=None).stdout)), Y)
     short = cli(*call.split(), input=saved(X)[:-1], encoding=None, status=2)
     assert b"ends before" in short.stderr
@@ -154,10 +161,10 @@ def test_bad_files_name_their_cause(cli, cause):
 @pytest.mark.parametrize(
     ("call", "causes"),
     [
-        ("run --input x.npy", ["heddle run conv"]),
+        ("run --input x.npy", ["conv forward needs --weight"]),
         ("run conv x.npy w.npy", ["'x.npy' needs a flag"]),
-        ("run conv --input x.npy --output y.npy", ["needs --weights"]),
-        (FORWARD + "--kernel 3", ["takes no --kernel"]),
+        ("run conv --input x.npy --output y.npy", ["needs --weight"]),
+        (FORWARD + "--kernel 3", ["--kernel is not needed"]),
         (FORWARD + "--bias absent.npy", ["absent.npy", "No such file"]),
         (FORWARD + "--bias x.npy", ["(2, 4, 7, 9)", "(6,)"]),
         (FORWARD + "--groups 1", ["(2, 4, 7, 9)", "(2, 2, 7, 9)"]),
@@ -167,12 +174,13 @@ def test_bad_files_name_their_cause(cli, cause):
         (FORWARD + "--output absent/y.npy", ["cannot write absent/y.npy"]),
         (FORWARD + "--output ''", ["cannot write"]),
         (FORWARD + "--output /dev/full", ["No space left"]),
+        (FORWARD + "--accumulate", ["only for backward-weights"]),
         (BACKWARD_DATA, ["needs --size"]),
         (BACKWARD_DATA + "--size 9", ["(2, 6, 4, 10)", "(2, 6, 5, 10)"]),
-        (BACKWARD_WEIGHTS, ["--output, --bias-output or both"]),
-        (BACKWARD_WEIGHTS + "--kernel 3 --output y.npy", ["(2, 6, 4, 10)", "(2, 6, 4, 9)"]),
-        (BACKWARD_WEIGHTS + "--output y.npy --bias-output absent/db.npy", ["absent/db.npy"]),
-        (BACKWARD_WEIGHTS + "--output y.npy --bias-output ./y.npy", ["another output"]),
+        (BACKWARD_WEIGHTS, ["--weight-output, --bias-output or both"]),
+        (BACKWARD_WEIGHTS + "--kernel 3 --weight-output y.npy", ["(2, 6, 4, 10)", "(2, 6, 4, 9)"]),
+        (BACKWARD_WEIGHTS + "--weight-output y.npy --bias-output absent/db.npy", ["absent/db.npy"]),
+        (BACKWARD_WEIGHTS + "--weight-output y.npy --bias-output ./y.npy", ["another output"]),
     ],
 )
 def test_bad_calls_change_no_file(cli, call, causes):

@@ -18,7 +18,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def saved_line(report):
-    facts = report["layers"][0]["facts"] if "layers" in report else report["facts"]
+    facts = report["layers"][0]["facts"]
     return next((fact["value"] for fact in facts if fact["name"] == "saved_line"), None)
 
 
@@ -33,7 +33,7 @@ def saved_line(report):
 )
 def test_what_is_tuned_is_planned_and_right(cli, problem):
     words = problem.split()
-    [tuned] = cli.json("tune", *words, *BRIEF, "--plans", "p.txt")["problems"]
+    [tuned] = cli.json("tune", *words, *BRIEF, "--plans", "p.txt")["layers"]
     assert tuned["measured"]
     assert 0 < tuned["seconds"] <= tuned["model_seconds"]
     assert f"| {tuned['algorithm']} " in Path("p.txt").read_text().splitlines()[tuned["line"] - 1]
@@ -47,17 +47,17 @@ def test_what_is_tuned_is_planned_and_right(cli, problem):
 def test_a_second_call_measures_only_what_is_new(cli):
     first = cli("tune", LAYER, *BRIEF)
     assert "Saved 1 plan in heddle-plans.txt" in first.stdout
-    assert "Tuning 1 of 1" in first.stderr
+    assert "Tuning layer 1 of 1" in first.stderr
     for again, measured in ([], [False, True]), (["--again"], [True, True]):
         report = cli.json("tune", LAYER, "mb2ic8ih8oc8kh1", *BRIEF, *again)
-        assert [problem["measured"] for problem in report["problems"]] == measured
+        assert [problem["measured"] for problem in report["layers"]] == measured
     assert len(Path("heddle-plans.txt").read_text().splitlines()) == 3
 
 
 def test_a_spent_budget_leaves_the_rest(cli):
     report = cli.json("tune", "resnet18", "--budget", 1e-4, env={"HEDDLE_PLANS": "new.txt"})
     assert report["plans"] == "new.txt"
-    assert report["problems"][-1]["skipped"] == "the budget was spent"
+    assert report["layers"][-1]["skipped"] == "the budget was spent"
 
 
 def test_a_log_is_tuned_without_logging_the_trials(cli):

@@ -1,0 +1,93 @@
+/* All that the commands know of an operation. Each has a folder that fills this in, and a place in
+ * the table of call.c. */
+#ifndef CLI_CALLS_OPERATION_H
+#define CLI_CALLS_OPERATION_H
+
+#include "cli/calls/call.h"
+#include "cli/calls/measurement.h"
+#include "cli/calls/tensor_file.h"
+#include "cli/descriptor.h"
+#include "cli/networks.h"
+
+typedef struct {
+    char text[DESCRIPTOR_NAME_BYTES]; /* empty if there is none */
+    int64_t count;                    /* how often its network or its log has the layer */
+} layer_name;
+
+/* An enumeration in a problem: the names of its values, written "forward|backward", and its
+ * offset, which is 0 if there is nothing to choose. */
+typedef struct {
+    const char *names;
+    size_t offset;
+} problem_choice;
+
+/* A file of heddle run. */
+typedef struct {
+    const char *name; /* of its flag, which ends in "output" if it is written */
+
+    /* A group of letters for each of the operation's words, with one for each pass: 'r' if that
+     * requires the file, 'o' if it is optional, '-' if it is refused. */
+    const char *uses;
+
+    int role; /* an output starts from the values of an input that has the same */
+    const char *help;
+} file_use;
+
+/* For heddle run. */
+typedef struct {
+    const file_use *uses; /* inputs first, and ended by one without a name */
+    npy_dtypes dtypes;
+    const char *help, *example;
+    void (*add_flags)(command_line *line, call *c);
+
+    /* Completes the call from the inputs, or fails. Files are indexed by their roles, and NULL if
+     * they are not given. */
+    void (*take_sizes)(call *c, const command_line *line, tensor_file **inputs,
+                       tensor_file **outputs);
+
+    /* The shape and the dtype that the call has for a role. `first` is the shape of role 0. */
+    npy_array (*expect)(const call *c, int role, const npy_shape *first);
+
+    heddle_status (*run)(const call *c, const void *plan, void **by_role);
+} file_runner;
+
+struct operation {
+    const char *name;          /* as heddle_parse_problem() takes it */
+    const void *blank_problem; /* its _INIT value */
+    problem_choice words;      /* which name it on the command line */
+    problem_choice passes;
+    bool runs_on_gpus;
+    bool counts_flops; /* arithmetic limits it, and not memory */
+
+    /* Adds the flags that apply to every layer, and sets their defaults. */
+    void (*add_flags)(command_line *line, call *c, bool with_files);
+
+    /* Layers come from these flags, or from descriptors, which set the sizes and may give a name.
+     */
+    void (*add_shape_flags)(command_line *line, call *c);
+    const char *required_shape_flags; /* written "size|kernel" */
+    bool (*read_descriptor)(const char *text, call *c, layer_name *name, refusal *why);
+    const network *networks; /* may be NULL */
+    const char *layers_help, *example;
+
+    /* Settles what depends on several flags; may be NULL. */
+    void (*complete)(call *c, const command_line *line);
+
+    void (*label_shape)(const call *c, call_label *label);
+    json_t *(*problem_as_json)(const call *c);
+
+    heddle_status (*plan)(const call *c, const heddle_plan_options *options, call_plan *planned);
+    void (*free_plan)(void *plan);
+
+    /* Checks a plan on random tensors, and ends with measurement_finish(). The second gives about
+     * the memory of those, and if they are checked of the reference's too. */
+    void (*measure)(const call *c, const void *plan, measurement *m);
+    int64_t (*trial_bytes)(const call *c, bool checked);
+    const char *error_help; /* what a measurement's error is */
+
+    const file_runner *files;
+};
+
+extern const file_runner conv_files, batch_norm_files, rows_files, bitpack_files;
+
+#endif
