@@ -1,5 +1,6 @@
 /* The logs of ONEDNN_VERBOSE=1 and HEDDLE_VERBOSE=1. Each call must be fit to label, and Heddle's
  * own must come back the same from the words that it would log. */
+#include "cli/calls/operation.h"
 #include "cli/logs/log.h"
 #include "fuzz/fuzz.h"
 #include "support/test.h"
@@ -9,23 +10,23 @@
 #include <string.h>
 
 static void check_round_trip(const call *c) {
-    const hd_operation *const *operation = hd_operations;
-    while (strcmp((*operation)->name, c->kind->name) != 0)
-        operation++;
-    const hd_words words = hd_write_problem(*operation, &c->problem, false);
-    call again = call_of_kind(c->kind);
-    assert_ok(heddle_parse_problem(words.text, c->kind->name, &again.problem));
-    assert_string_equal(hd_write_problem(*operation, &again.problem, false).text, words.text);
+    const hd_operation *const *known = hd_operations;
+    while (strcmp((*known)->name, c->operation->name) != 0)
+        known++;
+    const hd_words words = hd_write_problem(*known, &c->problem, false);
+    call again = blank_call(c->operation);
+    assert_ok(heddle_parse_problem(words.text, c->operation->name, &again.problem));
+    assert_string_equal(hd_write_problem(*known, &again.problem, false).text, words.text);
 }
 
 static void check_call(const logged_call *logged) {
     const call *c = &logged->call;
     assert_true(logged->count > 0 && logged->least_seconds >= 0);
     assert_true(logged->least_seconds <= logged->seconds);
-    assert_true(c->kind || logged->foreign || *logged->obstacle.reason);
-    if (c->kind)
-        assert_true(*c->kind->label(c).shape);
-    if (c->kind && !logged->from_onednn)
+    assert_true(c->operation || logged->foreign || *logged->obstacle.reason);
+    if (c->operation)
+        assert_true(*call_label_of(c).shape);
+    if (c->operation && !logged->from_onednn)
         check_round_trip(c);
 }
 
