@@ -7,6 +7,7 @@
 #include "heddle/run.h"
 
 #include <errno.h>
+#include <hwloc/linux.h>
 #include <omp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -28,11 +29,19 @@ static void add_openmp_places(hwloc_cpuset_t allowed) {
     }
 }
 
+/* Under HWLOC_XMLFILE, which clusters set to spare each process the discovery, hwloc says that the
+ * process may use every CPU. And it gives no answer while threads keep coming and going. Then the
+ * calling thread's binding stands for the process's. */
+static bool find_binding(const hd_topology *own) {
+    return (hwloc_topology_is_thissystem(own->topology) &&
+            hwloc_get_cpubind(own->topology, own->allowed, HWLOC_CPUBIND_PROCESS) == 0) ||
+           hwloc_linux_get_tid_cpubind(own->topology, 0, own->allowed) == 0;
+}
+
 heddle_status hd_topology_open(hd_topology *own) {
     *own = (hd_topology){.allowed = hwloc_bitmap_alloc()};
     if (!own->allowed || hwloc_topology_init(&own->topology) != 0 ||
-        hwloc_topology_load(own->topology) != 0 ||
-        hwloc_get_cpubind(own->topology, own->allowed, HWLOC_CPUBIND_PROCESS) != 0)
+        hwloc_topology_load(own->topology) != 0 || !find_binding(own))
         return HD_FAIL(hd_status_of_errno(), "hwloc cannot describe this machine: %s",
                        strerror(errno));
     add_openmp_places(own->allowed);

@@ -1,10 +1,10 @@
 /* Machines as files. These are hwloc's XML, with what hwloc does not know in a few more infos. */
-#include "base/arithmetic.h"
 #include "base/file.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "machine/cpu.h"
+#include "machine/sieve.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -15,8 +15,7 @@
 #define FORMAT "1"
 
 enum {
-    MAX_FILE_BYTES = 16 << 20,
-    MAX_SYNTHETIC_CPUS = 4096,
+    MAX_FILE_BYTES = 16 << 20
 };
 
 /* ---- Saving ---- */
@@ -47,7 +46,7 @@ static heddle_status export(hwloc_topology_t topology, hwloc_const_cpuset_t allo
         hwloc_obj_add_info(root, "HeddleQuotaMilliCPUs", quota) ||
         hwloc_topology_restrict(topology, allowed, 0) ||
         hwloc_topology_export_xmlbuffer(topology, &xml, &bytes, 0))
-        return HD_FAIL(HEDDLE_SYSTEM_ERROR, "hwloc cannot record this machine: %s",
+        return HD_FAIL(hd_status_of_errno(), "hwloc cannot record this machine: %s",
                        strerror(errno));
     const heddle_status status = hd_replace_file(path, xml, strlen(xml));
     hwloc_free_xmlbuffer(topology, xml);
@@ -68,67 +67,49 @@ heddle_status heddle_cpu_save(const char *path) {
 
 /* ---- Loading ---- */
 
-static int occurrences(const char *text, const char *word) {
-    int count = 0;
-    for (; (text = strstr(text, word)); text++)
-        count++;
-    return count;
+/* Such as "package:2 core:8 pu:2", or "2 8 2". */
+static bool is_synthetic(const char *source) {
+    const bool only_counts = strchr(source, ' ') && !source[strspn(source, "0123456789 ")];
+    return (only_counts || strchr(source, ':')) && !strchr(source, '/') &&
+           access(source, F_OK) != 0;
 }
 
-/* hwloc crashes on an object that has a set without its complete one. */
-static bool has_complete_sets(const char *xml) {
-    return occurrences(xml, " cpuset=") - occurrences(xml, "<cpukind cpuset=") <=
-               occurrences(xml, " complete_cpuset=") &&
-           occurrences(xml, " nodeset=") <= occurrences(xml, " complete_nodeset=");
-}
-
-static heddle_status load_xml(hwloc_topology_t topology, const char *path) {
+static heddle_status sieve_file(const char *path, FILE *copy) {
     hd_contents xml;
     HD_TRY(hd_read_text(path, MAX_FILE_BYTES, &xml));
-    const char *start = xml.bytes + strspn(xml.bytes, " \t\n");
-    heddle_status status = HEDDLE_OK;
-    if (strlen(xml.bytes) != xml.length)
-        status = HD_FAIL(HEDDLE_INVALID, "%s has zero bytes, so it is not UTF-8 text", path);
-    else if (!strstr(start, "<topology"))
-        status = HD_FAIL(HEDDLE_INVALID,
-                         "%s is no machine's file, as `heddle info --save` and `lstopo --of xml` "
-                         "write them",
-                         path);
-    else if (!strstr(start, "</topology>"))
-        status = HD_FAIL(HEDDLE_INVALID, "%s is cut short", path);
-    else if (!has_complete_sets(start) ||
-             hwloc_topology_set_xmlbuffer(topology, start, (int)strlen(start) + 1) != 0 ||
-             hwloc_topology_load(topology) != 0)
-        status = HD_FAIL(HEDDLE_INVALID,
-                         "%s is damaged, or too new for hwloc " HWLOC_VERSION
-                         "; HWLOC_XML_VERBOSE=1 tells more",
-                         path);
+    const heddle_status status =
+        strlen(xml.bytes) == xml.length
+            ? hd_sieve_xml(path, xml.bytes, copy)
+            : HD_FAIL(HEDDLE_INVALID, "%s has zero bytes, so it is not UTF-8 text", path);
     free(xml.bytes);
     return status;
 }
 
-/* The product of the numbers that stand outside brackets, at a word's start or after a colon. */
-static int64_t synthetic_cpus(const char *text) {
-    int64_t cpus = 1;
-    int depth = 0;
-    for (const char *c = text; *c; c++) {
-        depth += (*c == '(' || *c == '[') - (*c == ')' || *c == ']');
-        if (!depth && isdigit((unsigned char)*c) && (c == text || strchr(" :+", c[-1])))
-            cpus = hd_times(cpus, strtoll(c, NULL, 0));
-    }
-    return cpus;
+static heddle_status load_sieved(hwloc_topology_t topology, const char *source, bool synthetic,
+                                 const hd_contents *text) {
+    const int failed =
+        synthetic ? hwloc_topology_set_synthetic(topology, text->bytes)
+                  : hwloc_topology_set_xmlbuffer(topology, text->bytes, (int)text->length + 1);
+    if (!failed && hwloc_topology_load(topology) == 0)
+        return HEDDLE_OK;
+    return synthetic
+               ? hd_refuse_synthetic(source)
+               : HD_FAIL(HEDDLE_INVALID, "%s is damaged; HWLOC_XML_VERBOSE=1 tells more", source);
 }
 
-static heddle_status load_synthetic(hwloc_topology_t topology, const char *text) {
-    if (synthetic_cpus(text) > MAX_SYNTHETIC_CPUS)
-        return HD_FAIL(HEDDLE_INVALID, "'%.200s' has more than the limit of %d logical CPUs", text,
-                       MAX_SYNTHETIC_CPUS);
-    if (hwloc_topology_set_synthetic(topology, text) != 0 || hwloc_topology_load(topology) != 0)
-        return HD_FAIL(HEDDLE_INVALID,
-                       "'%.200s' is no file, and no synthetic topology such as "
-                       "'package:2 l3:1(size=32MiB) l2:8(size=1MiB) l1d:1(size=48KiB) core:1 pu:2'",
-                       text);
-    return HEDDLE_OK;
+static heddle_status load_topology(hwloc_topology_t topology, const char *source) {
+    const bool synthetic = is_synthetic(source);
+    hd_contents text = {0};
+    FILE *copy = hd_text_open(&text);
+    heddle_status status = HEDDLE_OK;
+    if (copy)
+        status = (synthetic ? hd_sieve_synthetic : sieve_file)(source, copy);
+    if (!hd_text_close(copy))
+        status = HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate a copy of %.200s", source);
+    if (status == HEDDLE_OK)
+        status = load_sieved(topology, source, synthetic, &text);
+    free(text.bytes);
+    return status;
 }
 
 /* Puts what heddle_cpu_save() has added in the place of guesses. */
@@ -155,8 +136,7 @@ static heddle_status read_record(hwloc_obj_t root, const char *path, heddle_cpu 
 }
 
 static heddle_status load(hwloc_topology_t topology, const char *source, heddle_cpu *cpu) {
-    const bool synthetic = strchr(source, ':') && !strchr(source, '/') && access(source, F_OK) != 0;
-    HD_TRY(synthetic ? load_synthetic(topology, source) : load_xml(topology, source));
+    HD_TRY(load_topology(topology, source));
     heddle_cpu found = HEDDLE_CPU_INIT;
     HD_TRY(heddle_cpu_probe(&found));
     found.isa = hd_guess_isa(topology, found.isa);

@@ -7,36 +7,40 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The objects of a type that lie in `within` and have an allowed CPU. */
-static int32_t count_usable(hwloc_topology_t topology, hwloc_obj_type_t type,
-                            hwloc_const_cpuset_t within, hwloc_const_cpuset_t allowed) {
-    int32_t count = 0;
-    hwloc_obj_t object = NULL;
-    while ((object = hwloc_get_next_obj_inside_cpuset_by_type(topology, within, type, object)))
-        count += hwloc_bitmap_intersects(object->cpuset, allowed);
-    return count;
-}
+/* What lies within an object and has an allowed CPU. */
+typedef struct {
+    int32_t cores, hardware_threads;
+} usable;
 
 /* A topology may have no core objects: then each logical CPU is one. */
-static int32_t count_cores(hwloc_topology_t topology, hwloc_const_cpuset_t within,
-                           hwloc_const_cpuset_t allowed) {
-    const int32_t cores = count_usable(topology, HWLOC_OBJ_CORE, within, allowed);
-    return cores ? cores : count_usable(topology, HWLOC_OBJ_PU, within, allowed);
+static int32_t cores_of(usable found) {
+    return found.cores ? found.cores : found.hardware_threads;
 }
 
-static heddle_cache tightest_cache(hwloc_topology_t topology, hwloc_obj_type_t type,
-                                   hwloc_const_cpuset_t allowed) {
-    heddle_cache tightest = {0};
-    hwloc_obj_t object = NULL;
-    while ((object = hwloc_get_next_obj_by_type(topology, type, object))) {
-        const heddle_cache cache = {.bytes = (int64_t)object->attr->cache.size,
-                                    .line_bytes = (int32_t)object->attr->cache.linesize,
-                                    .cores = count_cores(topology, object->cpuset, allowed)};
-        if (cache.cores &&
-            (!tightest.cores || cache.bytes / cache.cores < tightest.bytes / tightest.cores))
-            tightest = cache;
+static void keep_tighter(heddle_cache *tightest, hwloc_obj_t object, int32_t cores) {
+    const heddle_cache cache = {(int64_t)object->attr->cache.size,
+                                (int32_t)object->attr->cache.linesize, .cores = cores};
+    if (cores && (!tightest->cores || cache.bytes / cores < tightest->bytes / tightest->cores))
+        *tightest = cache;
+}
+
+/* Leaves the tightest cache of each level in `cpu`. hwloc's look-ups by type would find none where
+ * unlike cores have a level of cache at different depths. */
+static usable survey(hwloc_obj_t object, hwloc_const_cpuset_t allowed, heddle_cpu *cpu) {
+    usable found = {0, object->type == HWLOC_OBJ_PU &&
+                           hwloc_bitmap_intersects(object->cpuset, allowed)};
+    for (hwloc_obj_t child = object->first_child; child; child = child->next_sibling) {
+        const usable part = survey(child, allowed, cpu);
+        found.cores += part.cores;
+        found.hardware_threads += part.hardware_threads;
     }
-    return tightest;
+    if (object->type == HWLOC_OBJ_CORE)
+        found.cores = found.hardware_threads > 0;
+    if (hwloc_obj_type_is_dcache(object->type) && object->attr->cache.depth <= 3)
+        keep_tighter(
+            (heddle_cache *[]){&cpu->l1, &cpu->l2, &cpu->l3}[object->attr->cache.depth - 1], object,
+            cores_of(found));
+    return found;
 }
 
 const char *hd_cpu_info(hwloc_topology_t topology, const char *name) {
@@ -66,14 +70,12 @@ static void name_cpu(hwloc_topology_t topology, char *name, size_t bytes) {
 void hd_describe_cpu(hwloc_topology_t topology, hwloc_const_cpuset_t allowed, double quota,
                      heddle_cpu *cpu) {
     name_cpu(topology, cpu->name, sizeof cpu->name);
-    hwloc_const_cpuset_t all = hwloc_topology_get_topology_cpuset(topology);
-    cpu->cores = (int32_t)hd_max(1, count_cores(topology, all, allowed));
-    cpu->hardware_threads = (int32_t)hd_max(1, count_usable(topology, HWLOC_OBJ_PU, all, allowed));
+    cpu->l1 = cpu->l2 = cpu->l3 = (heddle_cache){0};
+    const usable found = survey(hwloc_get_root_obj(topology), allowed, cpu);
+    cpu->cores = (int32_t)hd_max(1, cores_of(found));
+    cpu->hardware_threads = (int32_t)hd_max(1, found.hardware_threads);
     cpu->quota = quota;
     const double busy = quota > 0 ? fmin(ceil(quota), cpu->cores) : cpu->cores;
     cpu->threads = (int32_t)fmin(busy, HEDDLE_MAX_THREADS);
-    cpu->l1 = tightest_cache(topology, HWLOC_OBJ_L1CACHE, allowed);
-    cpu->l2 = tightest_cache(topology, HWLOC_OBJ_L2CACHE, allowed);
-    cpu->l3 = tightest_cache(topology, HWLOC_OBJ_L3CACHE, allowed);
     cpu->l3.bytes_per_cycle = cpu->l3.bytes ? l3_bytes_per_cycle(topology) : 0;
 }

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!kept)
         hwloc_topology_init(&kept);
     char *text = fuzz_input(data, size).head;
-    load(strchr(text, ':') && !strpbrk(text, "/<") ? text : fuzz_file(data, size));
+    load(strpbrk(text, ": ") && !strpbrk(text, "/<") ? text : fuzz_file(data, size));
     free(text);
     return 0;
 }

@@ -73,10 +73,12 @@ TEST(the_cap_on_the_instruction_set) {
     assert_fails(hd_widest_isa("sse9", &capped), HEDDLE_INVALID, "HEDDLE_ISA is \"sse9\"");
 }
 
-/* In a child, and first of the tests that probe: a process probes only once. */
-TEST(a_process_bound_to_one_cpu_gets_one_thread) {
+/* In a child, and before the other tests probe: a process probes only once. */
+static void check_binding_to_one_cpu(const char *synthetic) {
     const pid_t child = fork();
     if (child == 0) {
+        if (synthetic)
+            setenv("HWLOC_SYNTHETIC", synthetic, true);
         cpu_set_t one;
         CPU_ZERO(&one);
         CPU_SET(sched_getcpu(), &one);
@@ -88,6 +90,11 @@ TEST(a_process_bound_to_one_cpu_gets_one_thread) {
     int status = -1;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
+}
+
+TEST(a_process_bound_to_one_cpu_gets_one_thread) {
+    check_binding_to_one_cpu(NULL);
+    check_binding_to_one_cpu("core:64 pu:1");
 }
 
 TEST(setting_the_threads) {

@@ -139,10 +139,35 @@ TEST(what_a_file_may_and_may_not_say) {
                  HEDDLE_UNSUPPORTED, "format 2");
     assert_fails(load_changed(saved, "</topology>", "", &cpu), HEDDLE_INVALID, "cut short");
     assert_fails(load_changed(saved, "</object>", "", &cpu), HEDDLE_INVALID, "damaged");
-    assert_fails(load_changed(saved, "complete_nodeset", "other", &cpu), HEDDLE_INVALID, "damaged");
     assert_fails(heddle_cpu_load("machine/test_hosts.h", &cpu), HEDDLE_SYSTEM_ERROR,
                  "No such file");
     assert_fails(heddle_cpu_load("conftest.py", &cpu), HEDDLE_INVALID, "no machine's file");
+}
+
+/* Given to hwloc as they are, several of these crash it. */
+TEST(damage_is_harmless_or_refused) {
+    static const char *const changes[][3] = {
+        {"complete_nodeset", "other"},
+        {"complete_cpuset", "other"},
+        {" SYSTEM \"hwloc2.dtd\"", ""},
+        {"<cpukind cpuset=\"0x", "<cpukind cpuset=\",0x"},
+        {"<support", "<distances2 type=\"PU\" nbobjs=\"4000000000\"/><support"},
+        {"<object type=\"Core\"", "<!-- <object> --><object\ntype = 'Core'"},
+        {"version=\"2.0\"", "version=\"3.0\""},
+        {"\"L2Cache\"", "\"Cache\""},
+        {" cpuset=\"0x00000001", " cpuset=\",0x1", ":22: the object's cpuset"},
+        {" cpuset=\"0x00000003", " cpuset=\"0xf...f", ":4: the object's cpuset"},
+        {"\"Core\"", "\"PU\"", ":27: the file is damaged"},
+        {"\"PU\" os_index=\"0", "\"PU\" os_index=\"4000000000", "damaged"},
+        {"cache_size=\"524288", "cache_size=\"524,288", ":22: cache_size"},
+    };
+    for (size_t i = 0; i < HD_COUNT(changes); i++) {
+        const char *const *change = changes[i];
+        heddle_cpu cpu = HEDDLE_CPU_INIT;
+        assert_fails(load_changed("machine/hosts/saved-format-1.xml", change[0], change[1], &cpu),
+                     change[2] ? HEDDLE_INVALID : HEDDLE_OK, change[2] ? change[2] : "");
+        assert_true(change[2] || (cpu.cores == 2 && cpu.l2.bytes == 512 << 10));
+    }
 }
 
 TEST(synthetic_topologies) {
@@ -152,6 +177,14 @@ TEST(synthetic_topologies) {
     assert_int_equal(cpu.l2.bytes, 1 << 20);
     assert_fails(heddle_cpu_load("cores:many", &cpu), HEDDLE_INVALID, "no synthetic topology");
     assert_fails(heddle_cpu_load("core:99999 pu:99999", &cpu), HEDDLE_INVALID, "limit of 4096");
+    assert_fails(heddle_cpu_load("l2:2(size=1)99999", &cpu), HEDDLE_INVALID, "limit of 4096");
+    assert_fails(heddle_cpu_load("memcache:2 pu:2", &cpu), HEDDLE_INVALID, "no synthetic topology");
+    assert_ok(heddle_cpu_load("2 3 2", &cpu));
+    assert_int_equal(cpu.hardware_threads, 12);
+    assert_ok(heddle_cpu_load("Package:1 [NUMANode(memory=9)] L2Cache:2(size=4096) Core:1 "
+                              "PU:2(indexes=0,4000000000,2,3)",
+                              &cpu));
+    assert_true(cpu.threads == 2 && cpu.l2.bytes == 4096);
 }
 
 int main(void) {
@@ -162,6 +195,7 @@ int main(void) {
         cmocka_unit_test(their_plans_give_the_right_results),
         cmocka_unit_test(this_machine_is_read_back_as_it_was_saved),
         cmocka_unit_test(what_a_file_may_and_may_not_say),
+        cmocka_unit_test(damage_is_harmless_or_refused),
         cmocka_unit_test(synthetic_topologies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
