@@ -13,32 +13,59 @@ typedef struct source {
     char path[];
 } source;
 
+/* An entry without the spare room of its words, which is most of it. */
 typedef struct {
-    hd_entry entry;  /* first, as is its key: the tree compares keys */
+    const char *key, *choice; /* in `text`; the tree compares keys */
+    hd_provenance provenance;
     int64_t reading; /* of its file; a later one has outdated it */
     bool refused;
+    char text[];
 } node;
+
+typedef struct {
+    char text[sizeof(hd_key)];
+} joined_key;
 
 static void *tree;
 static source *sources;
 static heddle_tuning default_tuning;
 static atomic_bool has_entries, tunes; /* so that a process without tuning takes no lock */
 
+static joined_key join(const hd_key *key) {
+    joined_key joined;
+    char *end = stpcpy(stpcpy(joined.text, key->problem.text), "|");
+    stpcpy(stpcpy(stpcpy(end, key->options.text), "|"), key->machine.text);
+    return joined;
+}
+
 static int compare(const void *a, const void *b) {
-    return hd_compare_keys(a, b);
+    return strcmp(((const node *)a)->key, ((const node *)b)->key);
 }
 
 static source *source_of(const char *path) {
     return (source *)(path - offsetof(source, path));
 }
 
-static int64_t readings_of(const hd_entry *entry) {
-    return entry->provenance.path ? source_of(entry->provenance.path)->readings : 0;
+static int64_t readings_of(const node *n) {
+    return n->provenance.path ? source_of(n->provenance.path)->readings : 0;
 }
 
 static node *find(const hd_key *key) {
-    node *const *found = tfind(key, &tree, compare);
-    return found && (*found)->reading == readings_of(&(*found)->entry) ? *found : NULL;
+    const joined_key joined = join(key);
+    node *const *found = tfind(&(node){.key = joined.text}, &tree, compare);
+    return found && (*found)->reading == readings_of(*found) ? *found : NULL;
+}
+
+static node *node_of(const hd_entry *entry) {
+    const joined_key key = join(&entry->key);
+    node *n = malloc(sizeof *n + strlen(key.text) + strlen(entry->choice.text) + 2);
+    if (!n)
+        return NULL;
+    *n = (node){.key = n->text, .provenance = entry->provenance};
+    char *choice = stpcpy(n->text, key.text) + 1;
+    stpcpy(choice, entry->choice.text);
+    n->choice = choice;
+    return n;
 }
 
 bool hd_store_is_empty(void) {
@@ -46,16 +73,18 @@ bool hd_store_is_empty(void) {
 }
 
 heddle_status hd_store_put(const hd_entry *entry) {
-    node *added = malloc(sizeof *added), **place = NULL;
+    node *added = node_of(entry), **place = NULL;
     hd_lock(HD_LOCK_STORE);
     if (added) {
-        *added = (node){*entry, .reading = readings_of(entry)};
+        added->reading = readings_of(added);
         place = tsearch(added, &tree, compare);
     }
-    if (place && *place != added)
-        **place = *added;
-    if (!place || *place != added)
+    if (!place) {
         free(added);
+    } else if (*place != added) {
+        free(*place);
+        *place = added;
+    }
     has_entries = true;
     hd_unlock(HD_LOCK_STORE);
     hd_cache_forget();
@@ -66,7 +95,8 @@ bool hd_store_find(const hd_key *key, hd_entry *entry) {
     hd_lock(HD_LOCK_STORE);
     const node *found = find(key);
     if (found)
-        *entry = found->entry;
+        *entry =
+            (hd_entry){*key, hd_words_of(found->choice, strlen(found->choice)), found->provenance};
     hd_unlock(HD_LOCK_STORE);
     return found != NULL;
 }
