@@ -18,8 +18,12 @@ int64_t hd_band_source_pixels(const hd_conv *conv, int64_t cells) {
     const int64_t crossings = hd_divide_up(rows - 1, axis->cells);
     const int64_t skipped = hd_max(0, axis->source - axis->cells * axis->step);
     const int64_t reach = hd_max(0, axis->reach_last - axis->reach_first + 1);
-    const int64_t read =
-        hd_plus(hd_times(rows - 1, axis->step), hd_plus(reach, hd_times(crossings, skipped)));
+    /* From cells that read only padding, a band still takes all up to the image's edge. */
+    const int64_t astray =
+        hd_max(0, (axis->cells - 1) * axis->step + axis->reach_first - axis->source) +
+        hd_max(0, -axis->reach_last - 1) - hd_max(0, axis->cells * axis->step - axis->source);
+    const int64_t read = hd_plus(hd_times(rows - 1, axis->step), hd_times(crossings, skipped)) +
+                         reach + (crossings ? hd_max(0, astray) : 0);
     return hd_min(read, (crossings + 1) * axis->source) * conv->columns.source;
 }
 

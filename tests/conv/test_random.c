@@ -91,6 +91,16 @@ static void three_by_three(heddle_conv_problem *p, uint64_t *state) {
     pick_axis(&p->width, state, wide ? 140 : 14);
 }
 
+/* Rows that read nothing but padding, in bands that reach from one image into the next. */
+static void cropped_and_padded(heddle_conv_problem *p, uint64_t *state) {
+    const int64_t shift = pick(state, -4, 4);
+    p->layout = HEDDLE_NCHW;
+    p->batch = 5;
+    set_channels(p, 1, pick(state, 30, 40), 4);
+    p->height = (heddle_conv_axis){pick(state, 5, 9), 1, 1, 1, shift, -shift};
+    p->width.input = 20;
+}
+
 static void pick_post_ops(heddle_conv_problem *p, uint64_t *state) {
     p->post_op_count = p->pass == HEDDLE_CONV_BACKWARD_WEIGHTS ? 0 : pick(state, 0, 3);
     for (int64_t i = 0; i < p->post_op_count; i++)
@@ -213,6 +223,10 @@ TEST(three_by_three_kernels) {
     check_problems(three_by_three, 150);
 }
 
+TEST(images_that_are_cropped_at_one_end_and_padded_at_the_other) {
+    check_problems(cropped_and_padded, 24);
+}
+
 int main(void) {
     for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_name(isa); isa++)
         print_message("%s: %s\n", heddle_isa_name(isa),
@@ -223,6 +237,7 @@ int main(void) {
         cmocka_unit_test(one_by_one_kernels),
         cmocka_unit_test(depthwise_and_narrow_groups),
         cmocka_unit_test(three_by_three_kernels),
+        cmocka_unit_test(images_that_are_cropped_at_one_end_and_padded_at_the_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
