@@ -75,11 +75,11 @@ HD_INLINE vec widen_bfloat16(vec_halves halves) {
     return (vec)(widen_bits(halves) << 16);
 }
 
-/* A NaN is not rounded, which could carry into its sign, and is made quiet so that it stays one. */
+/* Rounding could carry a NaN into its sign, so it becomes the NaN of all ones. */
 HD_INLINE vec_halves narrow_bfloat16(vec v) {
-    const vec_bits bits = (vec_bits)v, nan = (vec_bits)((vec_int)(bits & 0x7FFFFFFF) > 0x7F800000);
-    const vec_bits rounded = bits + ((0x7FFF + (bits >> 16 & 1)) & ~nan);
-    return narrow_bits(rounded >> 16 | (nan & 0x40));
+    const vec_bits bits = (vec_bits)v, rounded = bits + 0x7FFF + (bits >> 16 & 1);
+    return narrow_bits((rounded | (vec_bits)(v != v)) >>
+                       16); /* NOLINT(misc-redundant-expression) */
 }
 
 HD_INLINE vec vec_load_as(heddle_dtype dtype, const void *tensor, int64_t index, int64_t count) {
