@@ -36,8 +36,8 @@ def with_onednn(module: Any, backward: bool, *tensors: Any) -> Work:
 def contenders(backward: bool, x: Any, onednn: Any) -> dict[str, Work]:
     """PyTorch chooses its kernels as it does in a model: cuDNN's wherever it can."""
     weight, bias, *running = (torch.rand(x.shape[1], device=x.device) + 0.5 for _ in range(4))
-    dy, out = torch.randn_like(x), torch.empty_like(x)
-    _, mean, invstd = heddle.batch_norm_training(x)
+    dy = torch.randn_like(x)
+    out, mean, invstd = heddle.batch_norm_training(x)  # so oneDNN writes to Heddle's kind of pages
 
     def ours(algorithm: str) -> Any:
         if backward:

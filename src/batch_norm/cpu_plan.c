@@ -6,50 +6,9 @@
 #include <math.h>
 
 enum {
-    SLAB_VALUES = 4096, /* of planes, at most */
-    PLANAR_SLAB_ROWS = 128,
-    LEAST_SLAB_ROWS = 64, /* of columns: fewer make the merge a cost */
-    MOST_SLAB_ROWS = 1024,
-    WANTED_SLABS = 128,
-    RUN_BYTES = 4096, /* that a block has in each row: channels last, 256 take twice as long */
-    AHEAD_ELEMENTS = 512,
-    FOLDED_COLUMNS = 64, /* pixels are folded until a row has so many, or whole cache lines */
+    RUN_BYTES = 4096,   /* that a block has in each row: channels last, 256 take twice as long */
+    LEAST_PERIOD = 256, /* of the coefficients along whole rows */
 };
-
-static hd_slabs cut_planes(const heddle_batch_norm_problem *p) {
-    const int64_t plane = hd_max(p->space, 1), pieces = hd_divide_up(plane, SLAB_VALUES);
-    return (hd_slabs){.planar = true,
-                      .rows = p->space ? p->batch : 0,
-                      .row_length = p->channels * plane,
-                      .fold = 1,
-                      .plane = plane,
-                      .slab_rows = hd_clamp(SLAB_VALUES / plane, 1, PLANAR_SLAB_ROWS),
-                      .slab_length = hd_round_up(hd_divide_up(plane, pieces), HD_LINE_FLOATS)};
-}
-
-static hd_slabs cut_columns(const heddle_batch_norm_problem *p) {
-    hd_slabs s = {.rows = hd_channel_values(p),
-                  .row_length = p->channels,
-                  .fold = 1,
-                  .plane = 1,
-                  .slab_length = 1};
-    while (p->channels < FOLDED_COLUMNS && s.rows && s.rows % 2 == 0 &&
-           (s.row_length < FOLDED_COLUMNS || s.row_length % HD_LINE_FLOATS)) {
-        s.rows /= 2;
-        s.row_length *= 2;
-        s.fold *= 2;
-    }
-    s.slab_rows = hd_clamp(hd_round_up(hd_divide_up(s.rows, WANTED_SLABS), 8), LEAST_SLAB_ROWS,
-                           MOST_SLAB_ROWS);
-    return s;
-}
-
-static hd_slabs cut_slabs(const heddle_batch_norm_problem *p) {
-    hd_slabs s = p->layout == HEDDLE_NCHW ? cut_planes(p) : cut_columns(p);
-    s.row_slabs = hd_divide_up(s.rows, s.slab_rows);
-    s.plane_slabs = hd_divide_up(s.plane, s.slab_length);
-    return s;
-}
 
 /* ---- Costs ---- */
 
@@ -74,33 +33,41 @@ static double sweep_cycles(const heddle_batch_norm_problem *p, const hd_target *
            (1 + start_bytes / run_bytes);
 }
 
+/* What a shared round's steps cost, in parallel-fors: each after the first counts half. */
+static double shared_loops(const heddle_batch_norm_problem *p) {
+    const hd_sweeps sweeps = hd_sweeps_of(p->pass);
+    return 1 + (sweeps.sums + sweeps.writes) / 2.0;
+}
+
 /* ---- Candidates ---- */
 
 static int64_t channel_bytes(const heddle_batch_norm_problem *p) {
     return hd_channel_values(p) * hd_dtype_bytes(p->dtype);
 }
 
-/* Sets all that does not depend on the rounds. A block gives each row a run of `run_bytes`. */
-static hd_batch_norm_rounds *begin(const heddle_batch_norm_problem *p, const hd_target *target,
-                                   hd_batch_norm_candidate *c) {
-    const int64_t run_bytes = c->wishes.run_bytes ? c->wishes.run_bytes : RUN_BYTES;
-    hd_batch_norm_rounds *r = &c->rounds;
-    const hd_slabs *s = &r->slabs;
-    r->slabs = cut_slabs(p);
-    r->workers = hd_useful_threads(target, sweep_cycles(p, target, INFINITY, 0));
-    const int64_t wanted = hd_divide_up(run_bytes, s->plane * hd_dtype_bytes(p->dtype));
-    const int64_t even = hd_divide_up(p->channels, hd_max(p->channels / wanted, 1));
-    r->block_channels = hd_min(s->planar ? wanted : hd_round_up(even, HD_LINE_FLOATS), p->channels);
+/* A block gives each row a run of about `run_bytes`, or else of a length that suits the kernels. */
+static int64_t block_channels(const heddle_batch_norm_problem *p, const hd_slabs *s,
+                              int run_bytes) {
     if (s->fold > 1)
-        r->block_channels = p->channels;
-    r->blocks = hd_divide_up(p->channels, r->block_channels);
+        return p->channels;
+    if (s->planar && s->plane <= HD_LONGEST_JOINED_PLANE && !run_bytes)
+        return hd_joined_planes(s->plane);
+    const int64_t wanted =
+        hd_divide_up(run_bytes ? run_bytes : RUN_BYTES, s->plane * hd_dtype_bytes(p->dtype));
+    const int64_t even = hd_divide_up(p->channels, hd_max(p->channels / wanted, 1));
+    return s->planar ? wanted : hd_round_up(even, HD_LINE_FLOATS);
+}
 
-    if (hd_sweeps_of(p->pass).sums)
-        r->partials_at = hd_reserve(&c->scratch_bytes, s->row_slabs * s->plane_slabs * s->fold,
-                                    3 * p->channels * (int64_t)sizeof(float));
-    r->coefficient_floats =
-        hd_round_up(hd_round_up(HD_LINE_FLOATS, p->channels) + HD_LINE_FLOATS, HD_LINE_FLOATS);
-    r->coefficients_at = hd_reserve(&c->scratch_bytes, 4 * r->coefficient_floats, sizeof(float));
+/* Sets all that does not depend on the rounds, for a run that costs so many parallel-fors. */
+static hd_batch_norm_rounds *begin(const heddle_batch_norm_problem *p, const hd_target *target,
+                                   double loops, hd_batch_norm_candidate *c) {
+    hd_batch_norm_rounds *r = &c->rounds;
+    const double cycles = sweep_cycles(p, target, INFINITY, 0);
+    const int most = hd_most_workers(target, cycles);
+    r->workers = loops * hd_parallel_cycles(cycles / loops, most, most) < cycles ? most : 1;
+    r->slabs = hd_cut_slabs(p);
+    r->block_channels = hd_min(block_channels(p, &r->slabs, c->wishes.run_bytes), p->channels);
+    r->blocks = hd_divide_up(p->channels, r->block_channels);
     return r;
 }
 
@@ -116,18 +83,36 @@ static int64_t round_blocks(const hd_batch_norm_rounds *r) {
     return hd_divide_up(r->blocks, r->rounds);
 }
 
-/* A private round's result would push its inputs out of the cache, so it is streamed sooner. While
- * it is written, the next round's inputs are fetched if there is room for them. */
+/* A result that would push the inputs out of the cache is streamed. While a private round is
+ * written, the next one's inputs are fetched if there is room for both. */
 static void plan_memory(const heddle_batch_norm_problem *p, const hd_target *target,
                         hd_batch_norm_rounds *r) {
-    const int64_t bytes =
-        r->private_rounds ? hd_batch_norm_traffic(p, 1) : hd_batch_norm_tensor_bytes(p);
-    if (!hd_outgrows_caches(target, (double)bytes))
+    if (!hd_outgrows_caches(target, (double)hd_batch_norm_traffic(p, 1)))
         return;
     r->stream = p->dtype == HEDDLE_FLOAT32;
-    r->summing_ahead = AHEAD_ELEMENTS;
-    if (r->private_rounds && r->slabs.planar && r->round_bytes <= target->l2)
-        r->writing_ahead = round_blocks(r) * r->block_channels * r->slabs.plane;
+    const bool reads_again = r->private_rounds && hd_sweeps_of(p->pass).sums;
+    r->interleaved = !reads_again;
+    if (reads_again && r->slabs.planar &&
+        !hd_outgrows_caches(target, 2.0 * (double)r->round_bytes * target->threads))
+        r->ahead = round_blocks(r) * r->block_channels * r->slabs.plane;
+}
+
+static void lay_out_workspace(const heddle_batch_norm_problem *p, int64_t round_channels,
+                              hd_batch_norm_candidate *c) {
+    hd_batch_norm_rounds *r = &c->rounds;
+    const hd_slabs *s = &r->slabs;
+    /* Columns take an odd number of lines, so that their slabs' sums fall into different sets. */
+    r->partial_columns =
+        s->planar ? round_channels
+                  : hd_round_up(round_channels * s->fold, HD_LINE_FLOATS) | HD_LINE_FLOATS;
+    if (hd_sweeps_of(p->pass).sums)
+        r->partial_floats =
+            hd_round_up(s->row_slabs * s->plane_slabs * 3 * r->partial_columns, HD_LINE_FLOATS);
+    r->partials_at = hd_reserve(&c->scratch_bytes, r->private_rounds ? r->workers : 1,
+                                r->partial_floats * (int64_t)sizeof(float));
+    r->period = hd_round_up(s->planar ? 1 : LEAST_PERIOD, p->channels);
+    r->coefficient_floats = hd_round_up(r->period + HD_LINE_FLOATS, HD_LINE_FLOATS);
+    r->coefficients_at = hd_reserve(&c->scratch_bytes, 4 * r->coefficient_floats, sizeof(float));
 }
 
 /* Completes a candidate whose rounds and parts are set, and gives the cycles of all its sweeps. */
@@ -139,6 +124,7 @@ static double complete(const heddle_batch_norm_problem *p, const hd_target *targ
     r->round_bytes = channels * channel_bytes(p) * hd_swept_tensors(p);
     const double held = (double)r->round_bytes / (double)sharers;
     plan_memory(p, target, r);
+    lay_out_workspace(p, channels, c);
     c->kept = fmin(1, (double)target->l3 / fmax(held, 1));
 
     const int64_t task_channels = hd_divide_up(channels, hd_max(r->parts.blocks, 1));
@@ -153,7 +139,7 @@ static double complete(const heddle_batch_norm_problem *p, const hd_target *targ
 static const char *propose_private(const heddle_batch_norm_problem *p, const hd_device *device,
                                    hd_batch_norm_candidate *c) {
     const hd_target *target = &device->target;
-    hd_batch_norm_rounds *r = begin(p, target, c);
+    hd_batch_norm_rounds *r = begin(p, target, 1, c);
     r->private_rounds = true;
     r->rounds = hd_min(hd_round_up(count_rounds(p, r, target->l2 / 4), r->workers), r->blocks);
     r->workers = (int)hd_min(r->workers, r->rounds);
@@ -167,7 +153,7 @@ static void share_rounds(const heddle_batch_norm_problem *p, const hd_target *ta
     hd_batch_norm_rounds *r = &c->rounds;
     const hd_slabs *s = &r->slabs;
     /* Channels last, threads keep whole rows as long as there are enough of those. */
-    const bool whole_rows = !s->planar && s->row_slabs / 4 >= r->workers;
+    const bool whole_rows = !s->planar && s->row_slabs >= r->workers;
     const heddle_extent work = {round_blocks(r), s->row_slabs, s->plane_slabs};
     r->parts = heddle_balance_threads(
         (heddle_extent){whole_rows ? 1 : work.blocks, work.batch, work.space}, r->workers);
@@ -178,8 +164,7 @@ static void share_rounds(const heddle_batch_norm_problem *p, const hd_target *ta
     const int64_t tasks = r->parts.blocks * r->parts.batch * r->parts.space;
     r->workers = (int)hd_max(tasks, 1);
 
-    const hd_sweeps sweeps = hd_sweeps_of(p->pass);
-    const double loops = (double)r->rounds * (1 + sweeps.sums + sweeps.writes);
+    const double loops = (double)r->rounds * shared_loops(p);
     const double cycles = complete(p, target, c) * (tasks ? share * (double)tasks : 1);
     c->cycles = loops * hd_parallel_cycles(cycles / loops, tasks, r->workers);
 }
@@ -190,7 +175,7 @@ static const char *propose_shared(const heddle_batch_norm_problem *p, const hd_d
     const hd_sweeps sweeps = hd_sweeps_of(p->pass);
     if (!sweeps.sums || !sweeps.writes)
         return "no pass reads the tensors again";
-    hd_batch_norm_rounds *r = begin(p, target, c);
+    hd_batch_norm_rounds *r = begin(p, target, shared_loops(p), c);
     r->rounds = count_rounds(p, r, target->l3 * r->workers / 2);
     share_rounds(p, target, c);
     return NULL;
@@ -198,7 +183,7 @@ static const char *propose_shared(const heddle_batch_norm_problem *p, const hd_d
 
 static const char *propose_unbalanced(const heddle_batch_norm_problem *p, const hd_device *device,
                                       hd_batch_norm_candidate *c) {
-    begin(p, &device->target, c)->rounds = 1;
+    begin(p, &device->target, shared_loops(p), c)->rounds = 1;
     share_rounds(p, &device->target, c);
     return NULL;
 }

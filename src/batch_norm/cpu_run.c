@@ -4,8 +4,7 @@
 #include "batch_norm/solver.h"
 
 enum {
-    MERGED_CHANNELS = 32,     /* at a time */
-    MERGES_PER_THREAD = 4096, /* fewer are not worth waking it */
+    MERGED_CHANNELS = 64, /* at a time */
 };
 
 typedef struct {
@@ -13,7 +12,8 @@ typedef struct {
     const hd_batch_norm_rounds *plan;
     const hd_slabs *slabs;
     hd_sweep summing, writing;
-    heddle_range blocks; /* of the shared round that is under way */
+    heddle_range blocks; /* of the round that is under way */
+    float *partials;     /* of that round's channels */
 } run_state;
 
 /* A task's channels, and its slabs along each axis. */
@@ -31,19 +31,21 @@ static heddle_range channels_of(const run_state *r, heddle_range blocks) {
     return items_of(blocks, r->plan->block_channels, r->job->problem->channels);
 }
 
-/* Planar, it covers the region's first channel. */
 static hd_patch patch_of(const hd_slabs *s, region g) {
     const heddle_range rows = items_of(g.rows, s->slab_rows, s->rows);
     const heddle_range piece = items_of(g.pieces, s->slab_length, s->plane);
     return (hd_patch){rows.first * s->row_length + g.channels.first * s->plane + piece.first,
-                      rows.count, s->planar ? piece.count : g.channels.count * s->fold,
-                      s->row_length};
+                      rows.count,
+                      s->planar ? piece.count : g.channels.count * s->fold,
+                      s->row_length,
+                      g.channels.count,
+                      s->plane};
 }
 
-static hd_partials partials_of(const run_state *r, int64_t row, int64_t piece, int64_t column) {
-    const int64_t columns = r->job->problem->channels * r->slabs->fold;
-    float *anchor = (float *)(r->job->workspace + r->plan->partials_at) +
-                    (row * r->slabs->plane_slabs + piece) * 3 * columns + column;
+static hd_partials partials_of(const run_state *r, int64_t row, int64_t piece, int64_t channel) {
+    const int64_t columns = r->plan->partial_columns;
+    float *anchor = r->partials + (row * r->slabs->plane_slabs + piece) * 3 * columns +
+                    (channel - r->blocks.first * r->plan->block_channels);
     return (hd_partials){anchor, anchor + columns, anchor + 2 * columns};
 }
 
@@ -51,7 +53,7 @@ static hd_coefficient_arrays coefficients_of(const run_state *r, int64_t channel
     float *center = (float *)(r->job->workspace + r->plan->coefficients_at) + channel;
     const int64_t floats = r->plan->coefficient_floats;
     return (hd_coefficient_arrays){center, center + floats, center + 2 * floats,
-                                   center + 3 * floats};
+                                   center + 3 * floats, r->plan->period};
 }
 
 /* ---- The first sweep ---- */
@@ -60,14 +62,14 @@ static void sum_slab(const run_state *r, heddle_range channels, int64_t row, int
     const hd_batch_norm_job *job = r->job;
     const hd_summing_kernels *sum = HD_KERNELS_FOR(hd_batch_norm_sum, job->device->target.cpu.isa);
     const hd_patch patch = patch_of(r->slabs, (region){channels, {row, 1}, {piece, 1}});
-    const hd_partials sums = partials_of(r, row, piece, channels.first);
-    for (int64_t i = 0; i < r->slabs->fold && job->sweeps.backward; i++)
-        memcpy(sums.anchor + i * channels.count, job->args->mean + channels.first,
-               (size_t)channels.count * sizeof(float));
-    if (r->slabs->planar)
-        sum->planes(&r->summing, patch, channels.count, r->slabs->plane, sums);
-    else
-        sum->columns(&r->summing, patch, sums);
+    hd_partials sums = partials_of(r, row, piece, channels.first);
+    if (job->sweeps.backward && r->slabs->fold == 1)
+        sums.anchor = job->args->mean + channels.first;
+    else if (job->sweeps.backward)
+        for (int64_t i = 0; i < r->slabs->fold; i++)
+            memcpy(sums.anchor + i * channels.count, job->args->mean,
+                   (size_t)channels.count * sizeof(float));
+    (r->slabs->planar ? sum->planes : sum->columns)(&r->summing, &patch, &sums);
 }
 
 static void sum_region(const run_state *r, region g) {
@@ -80,60 +82,6 @@ static void sum_region(const run_state *r, region g) {
 }
 
 /* ---- Between the sweeps ---- */
-
-typedef struct {
-    double first[MERGED_CHANNELS], second[MERGED_CHANNELS];
-} merged_sums;
-
-typedef enum {
-    GRADIENTS,
-    VALUES,
-    DEVIATIONS, /* from the means in `first` */
-} summand;
-
-static void add_slab(summand what, hd_partials p, double count, int64_t channels, merged_sums *m) {
-    for (int64_t i = 0; i < channels && what == GRADIENTS; i++) {
-        m->first[i] += p.first[i];
-        m->second[i] += p.second[i];
-    }
-    for (int64_t i = 0; i < channels && what == VALUES; i++)
-        m->first[i] += count * p.anchor[i] + p.first[i];
-    for (int64_t i = 0; i < channels && what == DEVIATIONS; i++) {
-        const double gap = p.anchor[i] - m->first[i];
-        m->second[i] += p.second[i] + gap * (2.0 * p.first[i] + count * gap);
-    }
-}
-
-static void add_slabs(const run_state *r, summand what, heddle_range channels, merged_sums *m) {
-    const hd_slabs *s = r->slabs;
-    for (int64_t row = 0; row < s->row_slabs; row++) {
-        for (int64_t piece = 0; piece < s->plane_slabs; piece++) {
-            const int64_t count = hd_min(s->slab_rows, s->rows - row * s->slab_rows) *
-                                  hd_min(s->slab_length, s->plane - piece * s->slab_length);
-            for (int64_t i = 0; i < s->fold; i++)
-                add_slab(what,
-                         partials_of(r, row, piece, i * r->job->problem->channels + channels.first),
-                         (double)count, channels.count, m);
-        }
-    }
-}
-
-static merged_sums merge_slabs(const run_state *r, heddle_range channels) {
-    const int64_t count = hd_channel_values(r->job->problem);
-    merged_sums m = {0};
-    if (!r->job->sweeps.sums || !count)
-        return m;
-    if (r->job->sweeps.backward) {
-        add_slabs(r, GRADIENTS, channels, &m);
-        return m;
-    }
-    add_slabs(r, VALUES, channels, &m);
-    for (int64_t i = 0; i < channels.count; i++)
-        m.first[i] /= (double)count;
-    add_slabs(r, DEVIATIONS, channels, &m);
-
-    return m;
-}
 
 static void finish_channel(const run_state *r, int64_t index, hd_totals found) {
     const hd_batch_norm_job *job = r->job;
@@ -151,12 +99,17 @@ static void finish_channel(const run_state *r, int64_t index, hd_totals found) {
 }
 
 static void finish_channels(const run_state *r, heddle_range all) {
-    const double count = (double)hd_channel_values(r->job->problem);
+    const hd_batch_norm_job *job = r->job;
+    const int64_t count = hd_channel_values(job->problem);
+    double first[MERGED_CHANNELS] = {0}, second[MERGED_CHANNELS] = {0};
     for (int64_t done = 0; done < all.count; done += MERGED_CHANNELS) {
         const heddle_range channels = {all.first + done, hd_min(MERGED_CHANNELS, all.count - done)};
-        const merged_sums m = merge_slabs(r, channels);
+        if (job->sweeps.sums && count)
+            HD_KERNELS_FOR(hd_batch_norm_merge, job->device->target.cpu.isa)
+                ->merge(r->slabs, job->sweeps.backward, partials_of(r, 0, 0, channels.first),
+                        channels.count, first, second);
         for (int64_t i = 0; i < channels.count; i++)
-            finish_channel(r, channels.first + i, (hd_totals){count, m.first[i], m.second[i]});
+            finish_channel(r, channels.first + i, (hd_totals){(double)count, first[i], second[i]});
     }
 }
 
@@ -166,39 +119,37 @@ static void write_rows(const run_state *r, region g) {
     const hd_writing_kernels *write =
         HD_KERNELS_FOR(hd_batch_norm_write, r->job->device->target.cpu.isa);
     const hd_coefficient_arrays k = coefficients_of(r, g.channels.first);
-    const int64_t channels = r->job->problem->channels;
-    hd_patch patch = patch_of(r->slabs, g);
-
-    if (r->slabs->planar) {
-
-        write->planes(&r->writing, patch, g.channels.count, r->slabs->plane, k);
-        return;
-    }
-    if (patch.length == patch.stride)
-        patch = (hd_patch){patch.start, 1, patch.rows * patch.length, 0};
-
-    write->columns(&r->writing, patch, hd_round_up(HD_LINE_FLOATS, channels), k);
+    const hd_patch patch = patch_of(r->slabs, g);
+    (r->slabs->planar ? write->planes : write->columns)(&r->writing, &patch, &k);
 }
 
-/* From the end, which the first sweep has read last. */
+/* From the end, which the first sweep has read last. Wide rows that are cached go block by block,
+ * whose coefficients stay in L1. */
 static void write_region(const run_state *r, region g) {
-    for (int64_t row = g.rows.first + g.rows.count - 1; row >= g.rows.first; row--)
-        write_rows(r, (region){g.channels, {row, 1}, g.pieces});
+    const int64_t step =
+        r->slabs->planar || r->plan->interleaved ? g.channels.count : r->plan->block_channels;
+    for (int64_t row = g.rows.first + g.rows.count - 1; row >= g.rows.first; row--) {
+        for (int64_t done = 0; done < g.channels.count; done += step) {
+            const heddle_range channels = {g.channels.first + done,
+                                           hd_min(step, g.channels.count - done)};
+            write_rows(r, (region){channels, {row, 1}, g.pieces});
+        }
+    }
 }
 
 /* ---- Rounds ---- */
 
 static void private_round(const void *argument, int64_t index, int worker) {
-    (void)worker;
-    const run_state *r = argument;
-    const region g = {channels_of(r, heddle_split_evenly(r->plan->blocks, r->plan->rounds, index)),
-                      {0, r->slabs->row_slabs},
-                      {0, r->slabs->plane_slabs}};
-    if (r->job->sweeps.sums)
-        sum_region(r, g);
-    finish_channels(r, g.channels);
-    if (r->job->sweeps.writes)
-        write_region(r, g);
+    run_state r = *(const run_state *)argument;
+    r.blocks = heddle_split_evenly(r.plan->blocks, r.plan->rounds, index);
+    r.partials += worker * r.plan->partial_floats;
+    const region g = {
+        channels_of(&r, r.blocks), {0, r.slabs->row_slabs}, {0, r.slabs->plane_slabs}};
+    if (r.job->sweeps.sums)
+        sum_region(&r, g);
+    finish_channels(&r, g.channels);
+    if (r.job->sweeps.writes)
+        write_region(&r, g);
 }
 
 static heddle_extent shared_work(const run_state *r) {
@@ -218,12 +169,19 @@ static void sum_task(const void *argument, int64_t index, int worker) {
     sum_region(argument, shared_region(argument, index));
 }
 
+/* The channels are finished in whole cache lines of their coefficients. */
+static int64_t round_lines(const run_state *r) {
+    return hd_divide_up(channels_of(r, r->blocks).count, HD_LINE_FLOATS);
+}
+
 static void finish_task(const void *argument, int64_t index, int worker) {
     (void)worker;
-    const heddle_range all = channels_of(argument, ((const run_state *)argument)->blocks);
-    heddle_range own = items_of((heddle_range){index, 1}, MERGED_CHANNELS, all.count);
+    const run_state *r = argument;
+    const heddle_range all = channels_of(r, r->blocks);
+    const heddle_range lines = heddle_split_evenly(round_lines(r), r->plan->workers, index);
+    heddle_range own = items_of(lines, HD_LINE_FLOATS, all.count);
     own.first += all.first;
-    finish_channels(argument, own);
+    finish_channels(r, own);
 }
 
 static void write_task(const void *argument, int64_t index, int worker) {
@@ -233,30 +191,24 @@ static void write_task(const void *argument, int64_t index, int worker) {
 
 static void shared_round(const run_state *r) {
     const hd_batch_norm_job *job = r->job;
-    const heddle_extent parts = r->plan->parts;
-    const int64_t tasks = parts.blocks * parts.batch * parts.space;
-    const int64_t channels = channels_of(r, r->blocks).count, finishing = 16; /* in merges */
-    const int64_t merges =
-        channels * (finishing + job->sweeps.sums * r->slabs->row_slabs * r->slabs->plane_slabs);
-    if (job->sweeps.sums)
-        hd_parallel_for(job->context, r->plan->workers, tasks, sum_task, r);
-    hd_parallel_for(job->context, (int)hd_min(r->plan->workers, merges / MERGES_PER_THREAD),
-                    hd_divide_up(channels, MERGED_CHANNELS), finish_task, r);
-    if (job->sweeps.writes)
-        hd_parallel_for(job->context, r->plan->workers, tasks, write_task, r);
+    const int workers = r->plan->workers; /* as many as the round has parts */
+    const hd_parallel_step steps[] = {{workers, job->sweeps.sums ? workers : 0, sum_task},
+                                      {workers, hd_min(workers, round_lines(r)), finish_task},
+                                      {workers, job->sweeps.writes ? workers : 0, write_task}};
+    hd_parallel_steps(job->context, steps, HD_COUNT(steps), r);
 }
 
 static hd_sweep summing_sweep(const hd_batch_norm_job *job) {
     const bool masked = job->sweeps.backward && job->problem->relu;
-    return (hd_sweep){job->problem->dtype, job->args->x,
-                      .dy = job->args->dy, .mask = masked ? job->args->mask : NULL,
-                      .relu = masked,      .ahead = job->plan->rounds.summing_ahead};
+    return (hd_sweep){job->problem->dtype, job->args->x, .dy = job->args->dy,
+                      .mask = masked ? job->args->mask : NULL, .relu = masked};
 }
 
 static hd_sweep writing_sweep(const hd_batch_norm_job *job) {
     const heddle_batch_norm_args *a = job->args;
     void *result = job->sweeps.backward ? a->dx : a->y;
     const bool in_place = result == a->x || result == a->dy || result == a->addend;
+    const bool writes_mask = a->mask && !job->sweeps.backward; /* which takes bits in order */
     return (hd_sweep){.dtype = job->problem->dtype,
                       .x = job->problem->pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN ? NULL : a->x,
                       .addend = a->addend,
@@ -265,14 +217,16 @@ static hd_sweep writing_sweep(const hd_batch_norm_job *job) {
                       .daddend = a->daddend,
                       .mask = a->mask,
                       .relu = job->problem->relu,
+                      .interleaved = job->plan->rounds.interleaved && !writes_mask,
                       .stream = job->plan->rounds.stream && !in_place,
-                      .repeatable = !in_place && !a->daddend && (job->sweeps.backward || !a->mask),
-                      .ahead = job->plan->rounds.writing_ahead};
+                      .repeatable = !in_place && !a->daddend && !writes_mask,
+                      .ahead = job->plan->rounds.ahead};
 }
 
 heddle_status hd_batch_norm_run_rounds(const hd_batch_norm_job *job) {
     const hd_batch_norm_rounds *plan = &job->plan->rounds;
     run_state r = {job, plan, &plan->slabs, summing_sweep(job), .writing = writing_sweep(job)};
+    r.partials = (float *)(job->workspace + plan->partials_at);
     const int64_t elements = hd_batch_norm_elements(job->problem);
     if (job->args->mask && !job->sweeps.backward && elements % 32)
         job->args->mask[elements / 32] = 0; /* for its spare bits */

@@ -5,6 +5,7 @@
 #ifndef HD_BATCH_NORM_SLABS_H
 #define HD_BATCH_NORM_SLABS_H
 
+#include "base/memory.h"
 #include "heddle/batch_norm.h"
 #include "simd/shape.h"
 
@@ -20,9 +21,27 @@ typedef struct {
     int64_t row_slabs, plane_slabs; /* how many there are along each axis */
 } hd_slabs;
 
-/* `rows` runs of `length` elements. */
+hd_slabs hd_cut_slabs(const heddle_batch_norm_problem *problem);
+
+/* Short planes would leave vectors partly empty. Where a slab has several rows, neighbouring planes
+ * are therefore joined, and each of their places is taken as a column. */
+enum {
+    HD_LONGEST_JOINED_PLANE = 256,
+    HD_LEAST_JOINED_ROWS = 4,
+    HD_JOINED_COLUMNS = 1024, /* at most */
+};
+
+/* How many; if they can, they fill whole cache lines. */
+static inline int64_t hd_joined_planes(int64_t plane) {
+    const int64_t most = HD_JOINED_COLUMNS / plane;
+    const int64_t unit = HD_LINE_FLOATS / hd_min(plane & -plane, HD_LINE_FLOATS);
+    return most < unit ? most : hd_round_down(most, unit);
+}
+
+/* `rows` runs of `length` elements. Planar, there are `planes` such patches, `plane` apart. */
 typedef struct {
     int64_t start, rows, length, stride;
+    int64_t planes, plane;
 } hd_patch;
 
 /* The tensors of a sweep. It is backward if it has a dy. */
@@ -33,8 +52,9 @@ typedef struct {
     void *result, *daddend;
     uint32_t *mask;
     bool relu, stream;
-    bool repeatable; /* writing an element twice does no harm */
-    int64_t ahead;   /* unless 0, the inputs are prefetched so many elements further on */
+    bool repeatable;  /* writing an element twice does no harm */
+    bool interleaved; /* parts of a long run take turns, which draws more from memory */
+    int64_t ahead;    /* unless 0, writing prefetches the inputs so many elements further on */
 } hd_sweep;
 
 /* Arrays of the sums of slabs, with d = x - anchor. Forward: of d and of d * d, about an anchor
@@ -44,28 +64,33 @@ typedef struct {
     float *anchor, *first, *second;
 } hd_partials;
 
-/* Arrays of channel.h's coefficients. */
+/* Arrays of channel.h's coefficients. Along a run of columns they repeat with `period`, which is a
+ * cache line's floats or more. Where they do repeat, the arrays go on for a line past it. */
 typedef struct {
     float *center, *scale, *shift, *slope;
+    int64_t period;
 } hd_coefficient_arrays;
 
+/* Each gives one sum for each plane, or for each column. */
 typedef struct {
-    /* One sum for each of so many patches that lie `plane` elements apart. */
-    void (*planes)(const hd_sweep *sweep, hd_patch patch, int64_t planes, int64_t plane,
-                   hd_partials sums);
-    /* One sum for each column of the patch. */
-    void (*columns)(const hd_sweep *sweep, hd_patch patch, hd_partials sums);
+    void (*planes)(const hd_sweep *sweep, const hd_patch *patch, const hd_partials *sums);
+    void (*columns)(const hd_sweep *sweep, const hd_patch *patch, const hd_partials *sums);
 } hd_summing_kernels;
 
 typedef struct {
-    void (*planes)(const hd_sweep *sweep, hd_patch patch, int64_t planes, int64_t plane,
-                   hd_coefficient_arrays k);
-    /* Along a run the coefficients repeat with `period`, which is a cache line's floats or more.
-     * Where they do repeat, their arrays go on for a line past it. */
-    void (*columns)(const hd_sweep *sweep, hd_patch patch, int64_t period, hd_coefficient_arrays k);
+    /* Gives channel.h's totals, in arrays of whole cache lines. `sums` are the first slab's; its
+     * three arrays follow each other, and then those of the next slab. */
+    void (*merge)(const hd_slabs *slabs, bool backward, hd_partials sums, int64_t channels,
+                  double *first, double *second);
+} hd_merging_kernels;
+
+typedef struct {
+    void (*planes)(const hd_sweep *sweep, const hd_patch *patch, const hd_coefficient_arrays *k);
+    void (*columns)(const hd_sweep *sweep, const hd_patch *patch, const hd_coefficient_arrays *k);
 } hd_writing_kernels;
 
 HD_DECLARE_KERNELS(hd_summing_kernels, hd_batch_norm_sum);
+HD_DECLARE_KERNELS(hd_merging_kernels, hd_batch_norm_merge);
 HD_DECLARE_KERNELS(hd_writing_kernels, hd_batch_norm_write);
 
 #endif

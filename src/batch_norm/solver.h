@@ -17,9 +17,13 @@ typedef struct {
     bool private_rounds; /* a round is one task; otherwise all workers share each round */
     heddle_extent parts; /* of a shared round */
     int64_t round_bytes; /* that its second sweep reads again */
-    int64_t summing_ahead, writing_ahead; /* see hd_sweep */
-    bool stream;                          /* the result is worth storing past the caches */
-    int64_t partials_at, coefficients_at, coefficient_floats; /* in the workspace */
+    int64_t ahead;       /* see hd_sweep */
+    bool interleaved;    /* likewise */
+    bool stream;         /* the result is worth storing past the caches */
+
+    /* In the workspace: the sums of a round's slabs, for each worker if rounds are private. */
+    int64_t partials_at, partial_columns, partial_floats;
+    int64_t coefficients_at, coefficient_floats, period;
 } hd_batch_norm_rounds;
 
 typedef struct {

@@ -95,12 +95,32 @@ TEST(small_shapes_with_random_options) {
 }
 
 TEST(shapes_that_need_several_slabs_rounds_and_teams) {
-    static const int64_t shapes[][3] = {{3, 5, 9001},  {2, 8, 8200}, {150, 24, 49}, {9, 40, 196},
-                                        {1, 3, 40001}, {70, 1, 999}, {700, 136, 1}, {5, 600, 30},
-                                        {300, 6, 2},   {3, 16, 729}, {2, 4100, 3},  {4, 12, 289}, {11, 7, 1225}, {301, 1001, 1}, {37, 100, 169}};
+    static const int64_t shapes[][3] = {{3, 5, 9001},  {2, 8, 8200},   {150, 24, 49}, {9, 40, 196},
+                                        {1, 3, 40001}, {70, 1, 999},   {700, 136, 1}, {5, 600, 30},
+                                        {300, 6, 2},   {3, 16, 729},   {2, 4100, 3},  {4, 12, 289},
+                                        {11, 7, 1225}, {301, 1001, 1}, {37, 100, 169}};
     for (int turn = 0; turn < (brief ? 2 : device == DEVICE_CPU ? 8 : 30); turn++)
         for (size_t i = 0; i < HD_COUNT(shapes); i++)
             check(random_recipe(shapes[i][0], shapes[i][1], shapes[i][2]));
+}
+
+/* Tensors that outgrow the caches are streamed, fetched ahead, and written in parts that take
+ * turns. */
+TEST(every_way_of_writing_past_the_caches) {
+    static const int64_t shapes[][3] = {{2, 3, 11001}, {3, 100, 130}, {1, 2100, 24},
+                                        {9, 70, 49},   {5, 9, 196},   {2, 21, 4000}};
+    for (int i = 0; i < 72 && device == DEVICE_CPU; i++) {
+        const int64_t *shape = shapes[i % HD_COUNT(shapes)];
+        heddle_plan_options options = pick_options();
+        heddle_cpu cpu = *options.cpu;
+        cpu.l1.bytes = cpu.l2.bytes = cpu.l3.bytes = pick(2) ? 1 << 10 : 1 << 16;
+        options.cpu = &cpu;
+        options.threads = 1 + pick(3);
+        batch_norm_trial trial =
+            start(random_recipe(shape[0], shape[1], shape[2]), options, pick(ALGORITHMS));
+        assert_agrees(&trial);
+        finish(&trial);
+    }
 }
 
 TEST(layers_that_outgrow_a_gpu_s_shared_memory) {
@@ -317,6 +337,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_shapes_with_random_options),
         cmocka_unit_test(shapes_that_need_several_slabs_rounds_and_teams),
+        cmocka_unit_test(every_way_of_writing_past_the_caches),
         cmocka_unit_test(layers_that_outgrow_a_gpu_s_shared_memory),
         cmocka_unit_test(empty_tensors),
         cmocka_unit_test(results_repeat_bit_for_bit),

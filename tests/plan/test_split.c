@@ -1,4 +1,5 @@
 /* Dividing work: the even split, and the parallel-for. */
+#include "base/arithmetic.h"
 #include "base/parallel.h"
 #include "support/test.h"
 
@@ -45,10 +46,34 @@ TEST(a_parallel_for_runs_each_task_once) {
     }
 }
 
+/* Every task of the steps before has been counted, and none of those after. */
+#define COUNTING_STEP(name, before, own)                                                           \
+    static void name(const void *argument, int64_t index, int worker) {                            \
+        (void)argument, (void)index, (void)worker;                                                 \
+        const int done = visits[0]++;                                                              \
+        visits[1] += done < (before) || done >= (before) + (own);                                  \
+    }
+COUNTING_STEP(first_step, 0, 50)
+COUNTING_STEP(second_step, 50, 1)
+COUNTING_STEP(third_step, 51, 3)
+
+TEST(a_step_begins_when_the_one_before_is_done) {
+    const hd_parallel_step steps[] = {{4, 50, first_step}, {2, 1, second_step}, {3, 3, third_step}};
+    for (int threads = 1; threads < 20; threads++) {
+        heddle_context context = HEDDLE_CONTEXT_INIT;
+        context.pool_function = threads % 4 ? NULL : last_job_first;
+        hd_default_pool(&context, &threads);
+        hd_parallel_steps(&context, steps, HD_COUNT(steps), NULL);
+        assert_int_equal(atomic_exchange(&visits[0], 0), 54);
+        assert_int_equal(visits[1], 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_even_split_covers_all_items_in_order),
         cmocka_unit_test(a_parallel_for_runs_each_task_once),
+        cmocka_unit_test(a_step_begins_when_the_one_before_is_done),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

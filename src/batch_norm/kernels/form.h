@@ -25,25 +25,40 @@ HD_INLINE hd_sweep in_form(hd_sweep s, heddle_dtype dtype, bool plain) {
                       .result = s.result,
                       .stream = s.stream,
                       .repeatable = s.repeatable,
+                      .interleaved = s.interleaved,
                       .ahead = s.ahead};
 }
 
-/* All three call kernel(sweep, backward, ...). */
-#define IN_ITS_DIRECTION(kernel, sweep, ...)                                                       \
-    ((sweep).dy ? kernel(sweep, true, __VA_ARGS__) : kernel(sweep, false, __VA_ARGS__))
+/* DEFINE_FORMS(name, kernel, arrays) defines name(sweep, patch, arrays), which calls the form of
+ * kernel(sweep, backward, patch, arrays) that suits the sweep. Each form is a function of its own,
+ * as GCC spills the inner loops of one that holds them all. */
+#define FORM(name, kernel, type, dtype, plain, backward)                                           \
+    static void name(const hd_sweep *s, const hd_patch *patch, const type *arrays) {               \
+        kernel(in_form(*s, dtype, plain), backward, *patch, *arrays);                              \
+    }
 
-#define IN_DTYPE(dtype, kernel, sweep, ...)                                                        \
-    (is_plain(sweep) ? IN_ITS_DIRECTION(kernel, in_form(*(sweep), dtype, true), __VA_ARGS__)       \
-                     : IN_ITS_DIRECTION(kernel, in_form(*(sweep), dtype, false), __VA_ARGS__))
+#define FORMS_OF(name, kernel, type, dtype)                                                        \
+    FORM(name##_fused, kernel, type, dtype, false, false)                                          \
+    FORM(name##_fused_backward, kernel, type, dtype, false, true)                                  \
+    FORM(name##_plain, kernel, type, dtype, true, false)                                           \
+    FORM(name##_plain_backward, kernel, type, dtype, true, true)                                   \
+    static __typeof__(name##_plain) *const name[2][2] = {{name##_fused, name##_fused_backward},    \
+                                                         {name##_plain, name##_plain_backward}};
 
 /* With sanitizers, all the forms take a minute to compile. One runs the same lines. */
 #ifdef HD_SANITIZE
-#define IN_ITS_FORM(kernel, sweep, ...) IN_ITS_DIRECTION(kernel, *(sweep), __VA_ARGS__)
+#define DEFINE_FORMS(name, kernel, type) FORM(name, kernel, type, s->dtype, false, s->dy != NULL)
 #else
-#define IN_ITS_FORM(kernel, sweep, ...)                                                            \
-    ((sweep)->dtype == HEDDLE_FLOAT32   ? IN_DTYPE(HEDDLE_FLOAT32, kernel, sweep, __VA_ARGS__)     \
-     : (sweep)->dtype == HEDDLE_FLOAT16 ? IN_DTYPE(HEDDLE_FLOAT16, kernel, sweep, __VA_ARGS__)     \
-                                        : IN_DTYPE(HEDDLE_BFLOAT16, kernel, sweep, __VA_ARGS__))
+#define DEFINE_FORMS(name, kernel, type)                                                           \
+    FORMS_OF(name##_float32, kernel, type, HEDDLE_FLOAT32)                                         \
+    FORMS_OF(name##_float16, kernel, type, HEDDLE_FLOAT16)                                         \
+    FORMS_OF(name##_bfloat16, kernel, type, HEDDLE_BFLOAT16)                                       \
+    static void name(const hd_sweep *s, const hd_patch *patch, const type *arrays) {               \
+        (s->dtype == HEDDLE_FLOAT32 ? name##_float32                                               \
+         : s->dtype == HEDDLE_FLOAT16                                                              \
+             ? name##_float16                                                                      \
+             : name##_bfloat16)[is_plain(s)][s->dy != NULL](s, patch, arrays);                     \
+    }
 #endif
 
 HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
@@ -51,13 +66,28 @@ HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     return s->mask ? apply_mask(s->mask, index, lanes, dy) : dy;
 }
 
-/* Starts the inputs past `index` on their way. They need not exist. */
-HD_INLINE void fetch_ahead(const hd_sweep *s, bool backward, int64_t index) {
-    const int64_t offset = (index + s->ahead) * (s->dtype == HEDDLE_FLOAT32 ? 4 : 2);
-    if (s->ahead && s->x)
-        prefetch_to_l2((const char *)s->x + offset);
-    if (s->ahead && backward)
-        prefetch_to_l2((const char *)s->dy + offset);
+/* Gives `count` floats one value, and may write up to a vector more. */
+HD_INLINE void spread(float *to, int64_t count, float value) {
+    for (int64_t at = 0; at < count; at += LANES)
+        vec_store(to + at, vec_splat(value));
+}
+
+/* Whether a planar patch is best taken as columns, hd_joined_planes() at a time. Joined planes can
+ * also be streamed. */
+HD_INLINE bool joins_planes(const hd_sweep *s, const hd_patch *patch) {
+    const int64_t longest = s->stream ? HD_LONGEST_JOINED_PLANE : 16 * LANES;
+    return patch->plane <= longest && patch->rows >= HD_LEAST_JOINED_ROWS;
+}
+
+/* The next such columns, from plane `first` on. */
+HD_INLINE hd_patch join_planes(const hd_patch *patch, int64_t first) {
+    const int64_t planes = hd_min(hd_joined_planes(patch->plane), patch->planes - first);
+    return (hd_patch){patch->start + first * patch->plane,
+                      patch->rows,
+                      planes * patch->plane,
+                      patch->stride,
+                      planes,
+                      patch->plane};
 }
 
 #endif

@@ -5,7 +5,7 @@ enum {
     CHAINS = 4,         /* a plane's sums are spread over so many vectors, against latency */
     ANCHOR_VALUES = 64, /* of a plane, whose mean is its anchor */
     ANCHOR_ROWS = 8,    /* the same for a column */
-    STREAMS = 4,        /* rows between a column's loads and stores of its sums */
+    STREAMS = 8,        /* of x and dy together, between a column's loads and stores of its sums */
 };
 
 typedef struct {
@@ -56,11 +56,8 @@ HD_INLINE sum_pair sum_plane(const hd_sweep *s, bool backward, hd_patch patch, v
         const int64_t end = at + patch.length;
         for (; at + step <= end; at += step) {
             HD_UNROLL
-            for (int64_t i = 0; i < CHAINS; i++) {
-                if (i * LANES % HD_LINE_FLOATS == 0)
-                    fetch_ahead(s, backward, at + i * LANES);
+            for (int64_t i = 0; i < CHAINS; i++)
                 add_vector(s, backward, at + i * LANES, LANES, anchor, &chains[i]);
-            }
         }
         for (; at + LANES <= end; at += LANES)
             add_vector(s, backward, at, LANES, anchor, &chains[0]);
@@ -74,9 +71,8 @@ HD_INLINE sum_pair sum_plane(const hd_sweep *s, bool backward, hd_patch patch, v
                           (chains[2].second + chains[3].second)};
 }
 
-HD_INLINE void sum_planes(hd_sweep s, bool backward, hd_patch patch, int64_t planes, int64_t plane,
-                          hd_partials sums) {
-    for (int64_t i = 0; i < planes; i++, patch.start += plane) {
+HD_INLINE void sum_planes(hd_sweep s, bool backward, hd_patch patch, hd_partials sums) {
+    for (int64_t i = 0; i < patch.planes; i++, patch.start += patch.plane) {
         if (!backward)
             sums.anchor[i] = plane_anchor(&s, patch.start, patch.length);
         const sum_pair found = sum_plane(&s, backward, patch, vec_splat(sums.anchor[i]));
@@ -85,64 +81,119 @@ HD_INLINE void sum_planes(hd_sweep s, bool backward, hd_patch patch, int64_t pla
     }
 }
 
-static void planes(const hd_sweep *sweep, hd_patch patch, int64_t count, int64_t plane,
-                   hd_partials sums) {
-    IN_ITS_FORM(sum_planes, sweep, patch, count, plane, sums);
-}
-
 /* ---- Columns ---- */
 
-static void begin_columns(const hd_sweep *s, hd_patch patch, hd_partials sums) {
+/* A patch's rows take turns from far apart, so that each goes on where its last one ended.
+ * Prefetchers follow such streams, but not a walk down neighbouring rows. */
+HD_INLINE hd_patch spread_rows(hd_patch patch, int64_t rows) {
+    return (hd_patch){patch.start, rows, patch.length, .stride = patch.rows / rows * patch.stride};
+}
+
+HD_INLINE void anchor_columns(const hd_sweep *s, hd_patch rows, int64_t at, int64_t lanes,
+                              float *anchors) {
+    const vec share = vec_splat(1 / (float)rows.rows);
+    vec mean = vec_zero();
+    for (int64_t row = 0; row < rows.rows; row++)
+        mean = vec_fma(vec_load_as(s->dtype, s->x, rows.start + row * rows.stride + at, lanes),
+                       share, mean);
+    vec_store_first(anchors + at, mean, lanes);
+}
+
+/* Takes in CHAINS whole vectors of each row from a column on, or one vector of so many lanes. */
+HD_INLINE void add_rows(const hd_sweep *s, bool backward, hd_patch rows, int64_t at, int vectors,
+                        int64_t lanes, hd_partials sums) {
+    vec anchors[CHAINS];
+    sum_pair found[CHAINS];
+    HD_UNROLL
+    for (int64_t i = 0, column = at; i < vectors; i++, column += LANES) {
+        anchors[i] = vec_load_first(sums.anchor + column, lanes);
+        found[i] = (sum_pair){vec_load_first(sums.first + column, lanes),
+                              vec_load_first(sums.second + column, lanes)};
+    }
+    for (int64_t row = 0, index = rows.start + at; row < rows.rows; row++, index += rows.stride) {
+        HD_UNROLL
+        for (int64_t i = 0; i < vectors; i++)
+            add_vector(s, backward, index + i * LANES, lanes, anchors[i], &found[i]);
+    }
+    HD_UNROLL
+    for (int64_t i = 0; i < vectors; i++) {
+        vec_store_first(sums.first + at + i * LANES, found[i].first, lanes);
+        vec_store_first(sums.second + at + i * LANES, found[i].second, lanes);
+    }
+}
+
+HD_INLINE void sum_columns(hd_sweep s, bool backward, hd_patch patch, hd_partials sums) {
+    const int64_t step = (int64_t)CHAINS * LANES, whole = hd_round_down(patch.length, LANES);
     memset(sums.first, 0, (size_t)patch.length * sizeof(float));
     memset(sums.second, 0, (size_t)patch.length * sizeof(float));
-    const int64_t rows = hd_min(patch.rows, ANCHOR_ROWS);
-    const vec share = vec_splat(1 / (float)rows);
-    for (int64_t at = 0; at < patch.length && !s->dy; at += LANES) {
-        const int64_t lanes = hd_min(patch.length - at, LANES);
-        vec mean = vec_zero();
-        for (int64_t row = 0; row < rows; row++)
-            mean =
-                vec_fma(vec_load_as(s->dtype, s->x, patch.start + row * patch.stride + at, lanes),
-                        share, mean);
-        vec_store_first(sums.anchor + at, mean, lanes);
-    }
-}
-
-HD_INLINE void add_rows(const hd_sweep *s, bool backward, hd_patch rows, int64_t at, int64_t lanes,
-                        hd_partials sums) {
-    const vec anchor = vec_load_first(sums.anchor + at, lanes);
-    sum_pair found = {vec_load_first(sums.first + at, lanes),
-                      vec_load_first(sums.second + at, lanes)};
-    for (int64_t row = 0; row < rows.rows; row++)
-        add_vector(s, backward, rows.start + row * rows.stride + at, lanes, anchor, &found);
-    vec_store_first(sums.first + at, found.first, lanes);
-    vec_store_first(sums.second + at, found.second, lanes);
-}
-
-/* The rows of one turn are far apart, so that each goes on where its last one ended. Prefetchers
- * follow such streams, but not a walk down neighbouring rows. */
-HD_INLINE void sum_columns(hd_sweep s, bool backward, hd_patch patch, hd_partials sums) {
-    const int64_t turns = hd_divide_up(patch.rows, STREAMS);
-    for (int64_t turn = 0; turn < turns; turn++) {
-        hd_patch rows = {patch.start + turn * patch.stride, STREAMS, patch.length,
-                         turns * patch.stride};
-        const bool is_full = turn + (STREAMS - 1) * turns < patch.rows;
+    const int64_t streams = STREAMS / (1 + backward);
+    const int64_t turns = patch.rows / streams, rest = patch.rows % streams;
+    hd_patch rows = spread_rows(patch, streams);
+    for (int64_t turn = 0; turn < turns + !!rest; turn++, rows.start += patch.stride) {
+        if (turn == turns)
+            rows = (hd_patch){patch.start + turns * streams * patch.stride, rest,
+                              .stride = patch.stride};
         int64_t at = 0;
-        for (; at + HD_LINE_FLOATS <= patch.length && is_full; at += HD_LINE_FLOATS) {
-            for (int64_t row = 0; row < STREAMS; row++)
-                fetch_ahead(&s, backward, rows.start + row * rows.stride + at);
-            for (int64_t i = 0; i < HD_LINE_FLOATS; i += LANES)
-                add_rows(&s, backward, rows, at + i, LANES, sums);
-        }
-        rows.rows = is_full ? STREAMS : hd_divide_up(patch.rows - turn, turns);
-        for (; at < patch.length; at += LANES)
-            add_rows(&s, backward, rows, at, hd_min(patch.length - at, LANES), sums);
+        for (; at + step <= whole; at += step)
+            add_rows(&s, backward, rows, at, CHAINS, LANES, sums);
+        for (; at < whole; at += LANES)
+            add_rows(&s, backward, rows, at, 1, LANES, sums);
+        if (at < patch.length)
+            add_rows(&s, backward, rows, at, 1, patch.length - at, sums);
     }
 }
 
-static void columns(const hd_sweep *sweep, hd_patch patch, hd_partials sums) {
-    begin_columns(sweep, patch, sums);
-    IN_ITS_FORM(sum_columns, sweep, patch, sums);
+DEFINE_FORMS(add_planes, sum_planes, hd_partials)
+DEFINE_FORMS(add_columns, sum_columns, hd_partials)
+
+static void columns(const hd_sweep *s, const hd_patch *patch, const hd_partials *sums) {
+    const hd_patch sample = spread_rows(*patch, hd_min(patch->rows, ANCHOR_ROWS));
+    if (!s->dy) {
+        const hd_sweep own = *s;
+        int64_t at = 0;
+        for (; at + LANES <= sample.length; at += LANES)
+            anchor_columns(&own, sample, at, LANES, sums->anchor);
+        if (at < sample.length)
+            anchor_columns(&own, sample, at, sample.length - at, sums->anchor);
+    }
+    add_columns(s, patch, sums);
+}
+
+/* ---- Short planes ---- */
+
+HD_INLINE float add_up(const float *values, int64_t count) {
+    vec sum = vec_zero();
+    for (int64_t at = 0; at < count; at += LANES)
+        sum += vec_load_first(values + at, hd_min(count - at, LANES));
+    return vec_sum(sum);
+}
+
+static void add_joined_planes(const hd_sweep *s, const hd_patch *patch, hd_partials sums) {
+    _Alignas(HD_LINE_BYTES) float arrays[3][HD_JOINED_COLUMNS + LANES];
+    const int64_t plane = patch->plane;
+    for (int64_t i = 0; i < patch->planes; i++) {
+        if (!s->dy)
+            sums.anchor[i] = plane_anchor(s, patch->start + i * plane, plane);
+        spread(arrays[0] + i * plane, plane, sums.anchor[i]);
+    }
+    add_columns(s, patch, &(hd_partials){arrays[0], arrays[1], arrays[2]});
+    for (int64_t i = 0; i < patch->planes; i++) {
+        sums.first[i] = add_up(arrays[1] + i * plane, plane);
+        sums.second[i] = add_up(arrays[2] + i * plane, plane);
+    }
+}
+
+static void planes(const hd_sweep *s, const hd_patch *patch, const hd_partials *sums) {
+    if (!joins_planes(s, patch)) {
+        add_planes(s, patch, sums);
+        return;
+    }
+    for (int64_t i = 0; i < patch->planes;) {
+        const hd_patch joined = join_planes(patch, i);
+        add_joined_planes(s, &joined,
+                          (hd_partials){sums->anchor + i, sums->first + i, sums->second + i});
+        i += joined.planes;
+    }
 }
 
 const hd_summing_kernels HD_KERNEL(hd_batch_norm_sum) = {planes, columns};

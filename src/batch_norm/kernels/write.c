@@ -4,6 +4,13 @@
 enum {
     LINE = HD_LINE_FLOATS,
     LEAST_STREAMED = 256, /* elements in a run, unless it is whole cache lines */
+
+    /* Interleaved parts lie an odd number of KiB apart. Zen 3 takes five times as long to stream to
+     * places that are whole pages apart. */
+    PARTS = 4,
+    SKEW = 256,
+    LEAST_PART = 9 * SKEW,
+    TURN = 64, /* elements */
 };
 
 typedef struct {
@@ -15,7 +22,7 @@ typedef struct {
     const hd_sweep *sweep;
     bool backward, planar;
     hd_coefficient_arrays arrays; /* for columns */
-    int64_t column, period;
+    int64_t column;
     coefficients k; /* for a plane */
     mask_writer writer;
 } cursor;
@@ -63,7 +70,50 @@ HD_INLINE void write_vector(cursor *c, int64_t index, int64_t column, int64_t la
 
 HD_INLINE void advance(cursor *c, int64_t count) {
     c->column += count;
-    c->column -= c->column >= c->period ? c->period : 0;
+    c->column -= c->column >= c->arrays.period ? c->arrays.period : 0;
+}
+
+/* Starts the inputs past `index` on their way. They need not exist. */
+HD_INLINE void fetch_ahead(const cursor *c, int64_t index) {
+    const hd_sweep *s = c->sweep;
+    const int64_t offset = (index + s->ahead) * (s->dtype == HEDDLE_FLOAT32 ? 4 : 2);
+    if (s->ahead && s->x)
+        prefetch_to_l2((const char *)s->x + offset);
+    if (s->ahead && c->backward)
+        prefetch_to_l2((const char *)s->dy + offset);
+}
+
+/* `count` is whole lines. */
+HD_INLINE void write_lines(cursor *c, int64_t at, int64_t count, bool stream) {
+    for (int64_t length = 0; count > 0; at += length, count -= length) {
+        length =
+            c->planar ? count : hd_min(count, (c->arrays.period - c->column + LINE - 1) & -LINE);
+        for (int64_t line = 0; line < length; line += LINE) {
+            fetch_ahead(c, at + line);
+            HD_UNROLL
+            for (int64_t i = 0; i < LINE; i += LANES)
+                write_vector(c, at + line + i, c->column + line + i, LANES, stream);
+        }
+        advance(c, length);
+    }
+}
+
+/* Writes most of `count` elements as parts that take turns, and returns how many. */
+HD_INLINE int64_t write_parts(cursor *c, int64_t at, int64_t count, bool stream) {
+    const int64_t part = ((count / PARTS / SKEW - 1) | 1) * SKEW;
+    if (part < LEAST_PART)
+        return 0;
+    int64_t columns[PARTS] = {0};
+    for (int64_t i = 0; i < PARTS && !c->planar; i++)
+        columns[i] = (c->column + i * part) % c->arrays.period;
+    for (int64_t done = 0; done < part; done += TURN) {
+        for (int64_t i = 0; i < PARTS; i++) {
+            c->column = columns[i];
+            write_lines(c, at + i * part + done, TURN, stream);
+            columns[i] = c->column;
+        }
+    }
+    return PARTS * part;
 }
 
 /* The elements before the first line to stream, or -1 if there is none. A short run that shares
@@ -97,12 +147,10 @@ HD_INLINE void write_run(cursor *c, int64_t at, int64_t length) {
         }
         if (at == end)
             break;
-        for (; at + LINE <= end; at += LINE) {
-            fetch_ahead(s, c->backward, at);
-            for (int64_t i = 0; i < LINE; i += LANES)
-                write_vector(c, at + i, c->column + i, LANES, head >= 0);
-            advance(c, LINE);
-        }
+        if (s->interleaved)
+            at += write_parts(c, at, end - at, head >= 0);
+        write_lines(c, at, (end - at) & -LINE, head >= 0);
+        at += (end - at) & -LINE;
     }
 }
 
@@ -113,35 +161,47 @@ HD_INLINE void finish(cursor *c) {
         vec_stream_fence();
 }
 
-HD_INLINE void write_planes(hd_sweep s, bool backward, hd_patch patch, int64_t planes,
-                            int64_t plane, hd_coefficient_arrays k) {
+HD_INLINE void write_planes(hd_sweep s, bool backward, hd_patch patch, hd_coefficient_arrays k) {
     cursor c = {&s, backward, .planar = true, .writer = {.mask = s.mask}};
     for (int64_t row = 0; row < patch.rows; row++) {
-        for (int64_t i = 0; i < planes; i++) {
+        for (int64_t i = 0; i < patch.planes; i++) {
             c.k = (coefficients){vec_splat(k.center[i]), vec_splat(k.scale[i]),
                                  vec_splat(k.shift[i]), vec_splat(k.slope[i])};
-            write_run(&c, patch.start + row * patch.stride + i * plane, patch.length);
+            write_run(&c, patch.start + row * patch.stride + i * patch.plane, patch.length);
         }
     }
     finish(&c);
 }
 
-HD_INLINE void write_columns(hd_sweep s, bool backward, hd_patch patch, int64_t period,
-                             hd_coefficient_arrays k) {
-    cursor c = {&s, backward, .arrays = k, .period = period, .writer = {.mask = s.mask}};
+HD_INLINE void write_columns(hd_sweep s, bool backward, hd_patch patch, hd_coefficient_arrays k) {
+    cursor c = {&s, backward, .arrays = k, .writer = {.mask = s.mask}};
+    if (patch.length == patch.stride && patch.plane == 1)
+        patch = (hd_patch){patch.start, 1, .length = patch.rows * patch.length};
     for (int64_t row = 0; row < patch.rows; row++)
         write_run(&c, patch.start + row * patch.stride, patch.length);
     finish(&c);
 }
 
-static void planes(const hd_sweep *sweep, hd_patch patch, int64_t count, int64_t plane,
-                   hd_coefficient_arrays k) {
-    IN_ITS_FORM(write_planes, sweep, patch, count, plane, k);
-}
+DEFINE_FORMS(long_planes, write_planes, hd_coefficient_arrays)
+DEFINE_FORMS(columns, write_columns, hd_coefficient_arrays)
 
-static void columns(const hd_sweep *sweep, hd_patch patch, int64_t period,
-                    hd_coefficient_arrays k) {
-    IN_ITS_FORM(write_columns, sweep, patch, period, k);
+static void planes(const hd_sweep *s, const hd_patch *patch, const hd_coefficient_arrays *k) {
+    if (!joins_planes(s, patch)) {
+        long_planes(s, patch, k);
+        return;
+    }
+    _Alignas(HD_LINE_BYTES) float arrays[4][HD_JOINED_COLUMNS + LINE];
+    const float *const values[] = {k->center, k->scale, k->shift, k->slope};
+    for (int64_t first = 0; first < patch->planes;) {
+        hd_patch joined = join_planes(patch, first);
+        for (int array = 0; array < (s->dy ? 4 : 3); array++)
+            for (int64_t i = 0; i < joined.planes; i++)
+                spread(arrays[array] + i * joined.plane, joined.plane, values[array][first + i]);
+        columns(s, &joined,
+                &(hd_coefficient_arrays){arrays[0], arrays[1], arrays[2], arrays[3],
+                                         HD_JOINED_COLUMNS});
+        first += joined.planes;
+    }
 }
 
 const hd_writing_kernels HD_KERNEL(hd_batch_norm_write) = {planes, columns};
