@@ -89,7 +89,8 @@ static hwloc_obj_type_t type_to_copy(const sieve *s, const char *name) {
         hwloc_type_sscanf(name, &type, NULL, 0);
     } else if (read_count(s, "cache_type") != HWLOC_OBJ_CACHE_INSTRUCTION) {
         const int64_t level = read_count(s, "depth");
-        type = level >= 1 && level <= 3 ? HWLOC_OBJ_L1CACHE + (int)level - 1 : type;
+        if (level >= 1 && level <= 3)
+            type = (hwloc_obj_type_t)(HWLOC_OBJ_L1CACHE + level - 1);
     }
     const bool matters = type == HWLOC_OBJ_PACKAGE || type == HWLOC_OBJ_CORE ||
                          type == HWLOC_OBJ_PU ||
