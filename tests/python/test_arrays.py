@@ -206,7 +206,7 @@ def test_jax_keeps_bfloat16_and_may_be_in_another_layout():
     y = heddle.softmax(jax.numpy.zeros((3, 4), "bfloat16"))
     assert y.dtype == "bfloat16"
     assert (y == 0.25).all()
-    addend = jax.numpy.asarray(Y, "float32")
+    addend = jax.numpy.asarray(Y, "float32", device=jax.devices("cpu")[0])
     assert_close(heddle.conv2d(channels_last(X), WEIGHT, post_ops=["sum"], addend=addend), 2 * Y)
 
 
