@@ -102,6 +102,7 @@ void Array::take_interface() {
     byte_strides_.assign(array.byte_strides, array.byte_strides + array.rank);
 }
 
+// DLPack promises the memory only for the moment. PyTorch keeps it until the tensor is resized.
 void Array::take_description() {
     nb::dlpack::dltensor tensor;
     if (framework->exchange->describe(object.ptr(), &tensor))

@@ -2,9 +2,26 @@
 
 #include "array.h"
 
-#include <cstdio>
+#include <charconv>
 #include <cstring>
 #include <map>
+#include <optional>
+
+namespace {
+
+// Of "cuda" or "cuda:1".
+std::optional<int> cuda_index(std::string_view name) {
+    constexpr std::string_view prefix = "cuda:";
+    if (name == "cuda")
+        return 0;
+    if (name.substr(0, prefix.size()) != prefix)
+        return std::nullopt;
+    uint16_t index = 0;
+    const auto [end, error] = std::from_chars(name.begin() + prefix.size(), name.end(), index);
+    return error == std::errc() && end == name.end() ? std::optional<int>(index) : std::nullopt;
+}
+
+} // namespace
 
 heddle_plan_options options_for(int device, const char *algorithm) {
     static std::map<int, heddle_gpu> probed; // under the GIL
@@ -28,10 +45,8 @@ heddle_plan_options options_for(nb::handle device, const char *algorithm) {
     const char *name = string("device", device);
     if (std::strcmp(name, "cpu") == 0)
         return options;
-    int index = 0, length = 0;
-    std::sscanf(name, "cuda%n:%4d%n", &length, &index, &length);
-    if (length > 0 && !name[length] && index >= 0)
-        return options_for(index, algorithm);
+    if (const std::optional<int> index = cuda_index(name))
+        return options_for(*index, algorithm);
     static thread_local heddle_gpu found = HEDDLE_GPU_INIT;
     require(heddle_gpu_find(name, &found));
     options.gpu = &found;
