@@ -4,6 +4,8 @@
 
 #include "cli/logs/log.h"
 
+#include <string.h>
+
 typedef enum {
     LINE_OF_CALL,
     LINE_OF_NO_CALL,
@@ -22,6 +24,13 @@ typedef struct {
     /* Fills in a zeroed call from its key. Returns false if the key is damaged. */
     bool (*interpret)(char *key, logged_call *logged, refusal *why);
 } dialect;
+
+/* Moves `*text` past `start`, if it begins with that. */
+static inline bool skip(char **text, const char *start) {
+    const bool found = strncmp(*text, start, strlen(start)) == 0;
+    *text += found ? strlen(start) : 0;
+    return found;
+}
 
 static inline line_kind without_time(refusal *why) {
     (void)REFUSE(why, "it does not end with a time");

@@ -15,11 +15,6 @@ enum {
     COLUMNS,
 };
 
-/* What follows `start` in a word that begins with it, or else NULL. */
-static const char *after(const char *word, const char *start) {
-    return strncmp(word, start, strlen(start)) == 0 ? word + strlen(start) : NULL;
-}
-
 static bool read_count(const char *text, int64_t most, int64_t *count) {
     char *end = NULL;
     *count = strtoll(text, &end, 10);
@@ -31,24 +26,23 @@ static line_kind split(char *text, call_log *log, log_line *line, refusal *why) 
     char *time = text;
     for (int i = 0; i < TIME && time; i++)
         time = strchr(time + (i > 0), '|');
+    char *rest = time;
     int64_t nanoseconds = 0;
-    const char *number = time ? after(time, "| time_ns=") : NULL;
-    const bool launched = time && after(time, "| launched");
-    if (!launched && !(number && read_count(number, INT64_MAX - 1, &nanoseconds)))
+    if (!time || !(skip(&rest, "| time_ns=") ? read_count(rest, INT64_MAX - 1, &nanoseconds)
+                                             : skip(&rest, "| launched")))
         return without_time(why);
     line->seconds = 1e-9 * (double)nanoseconds;
     snprintf(line->key, sizeof line->key, "%.*s", (int)(time - text), text);
     return LINE_OF_CALL;
 }
 
-static bool read_option(const char *word, call *c) {
-    const char *value = NULL;
-    if ((value = after(word, "threads=")))
-        return read_count(value, HEDDLE_MAX_THREADS, &c->threads);
-    if ((value = after(word, "max_workspace=")))
-        return read_count(value, INT64_MAX, &c->max_workspace);
-    if ((value = after(word, "algorithm=")))
-        return (size_t)snprintf(c->algorithm, sizeof c->algorithm, "%s", value) <
+static bool read_option(char *word, call *c) {
+    if (skip(&word, "threads="))
+        return read_count(word, HEDDLE_MAX_THREADS, &c->threads);
+    if (skip(&word, "max_workspace="))
+        return read_count(word, INT64_MAX, &c->max_workspace);
+    if (skip(&word, "algorithm="))
+        return (size_t)snprintf(c->algorithm, sizeof c->algorithm, "%s", word) <
                sizeof c->algorithm;
     const struct {
         const char *word;

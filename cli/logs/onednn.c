@@ -14,12 +14,6 @@ enum {
     FIELDS = sizeof(onednn_fields) / sizeof(char *)
 };
 
-static bool skip(char **text, const char *start) {
-    const bool found = strncmp(*text, start, strlen(start)) == 0;
-    *text += found ? strlen(start) : 0;
-    return found;
-}
-
 static void read_info(char *text, call_log *log) {
     const char *threads = strstr(text, ",nthr:");
     if (skip(&text, "oneDNN v"))

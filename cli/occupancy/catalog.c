@@ -28,12 +28,12 @@ build *catalog_find(const catalog *c, const char *symbol) {
 static void append(catalog *c, const build *found) {
     build *copy = allocated(malloc(sizeof *copy));
     *copy = *found;
-    copy->symbol = allocated(strdup(found->symbol));
-    copy->name = demangle(found->symbol);
-    c->name_bytes += strlen(copy->symbol) + strlen(copy->name);
     build **latest = allocated(tsearch(copy, &c->by_symbol, compare_symbols));
     copy->earlier = *latest == copy ? NULL : *latest;
     *latest = copy;
+    copy->symbol = copy->earlier ? copy->earlier->symbol : allocated(strdup(found->symbol));
+    copy->name = copy->earlier ? copy->earlier->name : demangle(found->symbol);
+    c->name_bytes += copy->earlier ? 0 : strlen(copy->symbol) + strlen(copy->name);
     if (c->count == c->capacity) {
         c->capacity = 2 * c->capacity + 64;
         c->builds = allocated(reallocarray(c->builds, c->capacity, sizeof(build *)));
@@ -87,13 +87,16 @@ void catalog_link(catalog *c, const build *found) {
     }
 }
 
-void catalog_free(catalog *c) {
-    for (size_t i = 0; i < c->count; i++)
-        tdelete(c->builds[i], &c->by_symbol, compare_symbols);
-    for (size_t i = 0; i < c->count; i++) {
-        free(c->builds[i]->symbol);
-        free(c->builds[i]->name);
-        free(c->builds[i]);
+static void free_builds_of_symbol(void *latest) {
+    free(((build *)latest)->symbol);
+    free(((build *)latest)->name);
+    for (build *b = latest, *earlier = NULL; b; b = earlier) {
+        earlier = b->earlier;
+        free(b);
     }
+}
+
+void catalog_free(catalog *c) {
+    tdestroy(c->by_symbol, free_builds_of_symbol);
     free(c->builds);
 }

@@ -10,9 +10,9 @@
 enum {
     NOT_REPORTED = -1,
 
-    MAX_BUILDS = 100000,
+    MAX_BUILDS = 250000,
     MAX_BUILDS_OF_SYMBOL = 1000,
-    MAX_NAME_BYTES = 128 << 20, /* of all symbols and names together */
+    MAX_NAME_BYTES = 64 << 20, /* of all symbols and names together */
 };
 
 /* What code is compiled for, such as sm_90a. */
@@ -25,7 +25,7 @@ typedef struct {
 /* One function, compiled for one target. */
 typedef struct build {
     char *symbol;
-    char *name; /* demangled */
+    char *name; /* demangled; the builds of a symbol share both */
     target target;
     bool is_kernel; /* other functions are kept only if they spill, and have no target */
     int64_t registers, static_shared_bytes, stack_bytes;

@@ -38,13 +38,24 @@ bool hd_has_words(const hd_words *all, const hd_words *some) {
     return true;
 }
 
+/* Web pages bring no-break spaces, and files that were joined byte order marks. */
+static size_t blank_bytes(const char *text, size_t length) {
+    if (length >= 2 && memcmp(text, "\xC2\xA0", 2) == 0)
+        return 2;
+    if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0)
+        return 3;
+    return (unsigned char)*text <= ' ' || *text == '|';
+}
+
 hd_words hd_words_of(const char *text, size_t length) {
     hd_words words = {""};
     size_t count = 0;
     bool gap = false;
     for (size_t i = 0; i < length && count + 2 < sizeof words.text; i++) {
-        if ((unsigned char)text[i] <= ' ' || text[i] == '|') {
+        const size_t blank = blank_bytes(text + i, length - i);
+        if (blank) {
             gap = count > 0;
+            i += blank - 1;
             continue;
         }
         if (gap)
