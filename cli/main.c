@@ -59,6 +59,7 @@ static int dispatch(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8");
+    output_handle_signals();
     heddle_set_warning_handler(warn);
     return flushed(dispatch(argc - 1, argv + 1));
 }

@@ -1,5 +1,5 @@
 # Files in a kernels/ folder are compiled once per instruction set, all others once.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../common/*.c)
 set(kernels ${sources})
 list(FILTER kernels INCLUDE REGEX "/kernels/[^/]*$")
 list(REMOVE_ITEM sources ${kernels})

@@ -3,6 +3,7 @@
 #include "cli/support/flags.h"
 #include "cli/support/json.h"
 #include "cli/support/machine.h"
+#include "cli/support/output.h"
 #include "cli/support/table.h"
 #include "cli/support/text.h"
 #include "heddle/heddle.h"
@@ -79,8 +80,10 @@ int command_info(int argc, char **argv) {
         fail("info takes no arguments, but was given '%s'", rest.words[0]);
     if (path && machine_is_named())
         fail("--save records this machine as it is, so it goes with neither --machine nor --isa");
-    if (path)
+    if (path) {
         require(heddle_cpu_save(path));
+        output_keep_clear_of(path);
+    }
 
     const heddle_cpu *cpu = machine_cpu();
     if (json)

@@ -148,6 +148,10 @@ static void report_logs(report *r, const request *q, const command_line *line, o
             gpu->static_shared_bytes_per_block > gpu->default_shared_bytes_per_block;
         snprintf(assumed, sizeof assumed, "sm_%d%d%s", gpu->major, gpu->minor, specific ? "a" : "");
     }
+    for (int i = 0; q->svg && i < (logs.count ? logs.count : 1); i++)
+        if (is_same_file(q->svg, logs.count && strcmp(logs.words[i], "-") != 0 ? logs.words[i]
+                                                                               : "/dev/stdin"))
+            fail("--svg %s would replace the log", q->svg);
     if (!logs.count)
         compiler_log_read("-", parse_target(assumed), found);
     for (int i = 0; i < logs.count; i++)
@@ -161,7 +165,7 @@ static int show(const report *r, const request *q) {
              "--arch",
              MAX_DRAWN_ROWS, r->count);
     if (q->svg)
-        output_write(&(output_file){q->svg, draw_report, r}, 1);
+        output_write(&(hd_new_file){q->svg, draw_report, r}, 1);
     if (q->json)
         print_json(report_as_json(r));
     else

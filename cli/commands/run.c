@@ -137,13 +137,13 @@ static void run_on_device(const job *j) {
 }
 
 static void save_outputs(const job *j, bool json) {
-    output_file files[MAX_FILES];
+    hd_new_file files[MAX_FILES];
     size_t count = 0;
     json_t *described = json_object();
     for (int role = 0; role < MAX_FILES; role++) {
         const tensor_file *file = j->outputs[role];
         if (file) {
-            files[count++] = (output_file){file->path, npy_write, &file->array};
+            files[count++] = (hd_new_file){file->path, npy_write, &file->array};
             json_object_set_new(described, file->flag, tensor_file_as_json(file));
         }
     }

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 
 #include "cli/calls/report.h"
+#include "cli/support/output.h"
 #include "cli/support/progress.h"
 
 #include <limits.h>
@@ -168,6 +169,7 @@ int command_tune(int argc, char **argv) {
 
     outcome *outcomes = allocated(calloc((size_t)w.count, sizeof *outcomes));
     tune_layers(&w, &s, outcomes);
+    output_keep_clear_of(s.path);
     workload_require_a_layer(&w);
     if (w.json)
         report_print_json(&w, outcome_as_json, outcomes,

@@ -30,7 +30,7 @@ npy_array npy_zeros(const npy_shape *shape, heddle_dtype dtype);
 
 bool npy_read(FILE *stream, npy_dtypes dtypes, npy_array *array, refusal *why);
 
-/* An output_writer for an npy_array. */
+/* A hd_file_writer for an npy_array. */
 void npy_write(FILE *stream, const void *array);
 
 int64_t npy_count(const npy_shape *shape);

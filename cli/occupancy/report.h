@@ -67,7 +67,7 @@ void print_report(const report *r);
 json_t *report_as_json(const report *r);
 json_t *gpu_as_json(const heddle_gpu *gpu);
 
-/* An output_writer for a report of at most MAX_DRAWN_ROWS rows. */
+/* A hd_file_writer for a report of at most MAX_DRAWN_ROWS rows. */
 void draw_report(FILE *stream, const void *contents);
 
 /* The limits of these GPUs; or if there are none, of all capabilities, and then the products. */

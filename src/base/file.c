@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "../../common/replace.h"
 #include "base/status.h"
 
 #include <errno.h>
@@ -65,58 +66,48 @@ heddle_status hd_read_text(const char *path, size_t most_bytes, hd_contents *con
     return HEDDLE_OK;
 }
 
-static bool write_and_close(FILE *stream, const char *bytes, size_t length, bool durably) {
-    const bool written = fwrite(bytes, 1, length, stream) == length && fflush(stream) == 0 &&
-                         (!durably || fsync(fileno(stream)) == 0);
-    return fclose(stream) == 0 && written;
+static void write_text(FILE *stream, const void *text) {
+    const hd_contents *contents = text;
+    fwrite(contents->bytes, 1, contents->length, stream);
 }
 
-heddle_status hd_replace_file(const char *path, const char *bytes, size_t length) {
-    struct stat old;
-    const bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        FILE *stream = fopen(path, "wbe");
-        return stream && write_and_close(stream, bytes, length, false) ? HEDDLE_OK
-                                                                       : cannot("write", path);
-    }
-    char target[PATH_MAX], draft[PATH_MAX + 32];
-    if (!realpath(path, target))
-        snprintf(target, sizeof target, "%s", path);
-    snprintf(draft, sizeof draft, "%s.%d.part", target, gettid());
-    unlink(draft); /* of a process with this number that was killed */
-    FILE *stream = fopen(draft, "wbxe");
-    if (!stream)
-        return cannot("write", path);
-    if (exists)
-        fchmod(fileno(stream), old.st_mode & ACCESSPERMS);
-    if (write_and_close(stream, bytes, length, true) && rename(draft, target) == 0)
-        return HEDDLE_OK;
-    const heddle_status status = cannot("write", path);
-    unlink(draft);
-    return status;
+heddle_status hd_replace_file(const char *path, const hd_contents *contents) {
+    const hd_new_file file = {path, write_text, contents};
+    return hd_replace_files(&file, 1) ? cannot("write", path) : HEDDLE_OK;
+}
+
+/* Closing is not enough while a forked child has the descriptor too. */
+static void release(int descriptor) {
+    flock(descriptor, LOCK_UN);
+    close(descriptor);
 }
 
 /* Whoever held the lock may have replaced the file, and then the new one has to be locked. */
-heddle_status hd_lock_file(const char *path, int *lock) {
+heddle_status hd_lock_file(const char *path, hd_file_lock *lock) {
     for (;;) {
-        *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
-        if (*lock < 0)
+        *lock = (hd_file_lock){path, .created = access(path, F_OK) != 0};
+        lock->descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+        if (lock->descriptor < 0)
             return cannot("write", path);
         struct stat locked, current;
         heddle_status status = HEDDLE_OK;
-        if (TEMP_FAILURE_RETRY(flock(*lock, LOCK_EX)) != 0 || fstat(*lock, &locked) != 0)
+        if (TEMP_FAILURE_RETRY(flock(lock->descriptor, LOCK_EX)) != 0 ||
+            fstat(lock->descriptor, &locked) != 0)
             status = cannot("lock", path);
         else if (!S_ISREG(locked.st_mode))
             status = HD_FAIL(HEDDLE_INVALID, "%s is not a regular file", path);
         else if (stat(path, &current) == 0 && current.st_ino == locked.st_ino)
             return HEDDLE_OK;
-        hd_unlock_file(*lock);
+        release(lock->descriptor);
         HD_TRY(status);
     }
 }
 
-/* Closing is not enough while a forked child has the descriptor too. */
-void hd_unlock_file(int lock) {
-    flock(lock, LOCK_UN);
-    close(lock);
+void hd_unlock_file(const hd_file_lock *lock) {
+    struct stat current;
+    char target[PATH_MAX];
+    if (lock->created && realpath(lock->path, target) && stat(target, &current) == 0 &&
+        current.st_size == 0)
+        unlink(target);
+    release(lock->descriptor);
 }

@@ -48,7 +48,7 @@ static heddle_status export(hwloc_topology_t topology, hwloc_const_cpuset_t allo
         hwloc_topology_export_xmlbuffer(topology, &xml, &bytes, 0))
         return HD_FAIL(hd_status_of_errno(), "hwloc cannot record this machine: %s",
                        strerror(errno));
-    const heddle_status status = hd_replace_file(path, xml, strlen(xml));
+    const heddle_status status = hd_replace_file(path, &(hd_contents){xml, strlen(xml)});
     hwloc_free_xmlbuffer(topology, xml);
     return status;
 }

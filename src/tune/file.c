@@ -114,16 +114,16 @@ static heddle_status rewrite(const char *path, hd_entry *entry) {
         status = HD_FAIL(HEDDLE_UNSUPPORTED, "%s would pass the limit of %d bytes", path,
                          HEDDLE_MAX_PLAN_FILE_BYTES);
     else if (entry || merged.length != file.contents.length)
-        status = hd_replace_file(path, merged.bytes, merged.length);
+        status = hd_replace_file(path, &merged);
     free(merged.bytes);
     hd_plan_file_close(&file);
     return status;
 }
 
 heddle_status hd_plan_file_put(const char *path, hd_entry *entry) {
-    int lock = 0;
+    hd_file_lock lock;
     HD_TRY(hd_lock_file(path, &lock));
     const heddle_status status = rewrite(path, entry);
-    hd_unlock_file(lock);
+    hd_unlock_file(&lock);
     return status;
 }

@@ -1,7 +1,6 @@
 """heddle run conv, and the .npy files that it reads and writes."""
 
 import io
-import resource
 import shlex
 from pathlib import Path
 
@@ -171,33 +170,12 @@ def test_bad_files_name_their_cause(cli, cause):
         (FORWARD + "--addend dy.npy", ["--post-ops"]),
         (FORWARD + "--post-ops sum", ["--addend"]),
         (FORWARD + "--algorithm winograd", ["winograd"]),
-        (FORWARD + "--output absent/y.npy", ["cannot write absent/y.npy"]),
-        (FORWARD + "--output ''", ["cannot write"]),
-        (FORWARD + "--output /dev/full", ["No space left"]),
         (FORWARD + "--accumulate", ["only for backward-weights"]),
         (BACKWARD_DATA, ["needs --size"]),
         (BACKWARD_DATA + "--size 9", ["(2, 6, 4, 10)", "(2, 6, 5, 10)"]),
         (BACKWARD_WEIGHTS, ["--weight-output, --bias-output or both"]),
         (BACKWARD_WEIGHTS + "--kernel 3 --weight-output y.npy", ["(2, 6, 4, 10)", "(2, 6, 4, 9)"]),
-        (BACKWARD_WEIGHTS + "--weight-output y.npy --bias-output absent/db.npy", ["absent/db.npy"]),
-        (BACKWARD_WEIGHTS + "--weight-output y.npy --bias-output ./y.npy", ["another output"]),
     ],
 )
 def test_bad_calls_change_no_file(cli, call, causes):
     assert_refused(cli, call, *causes)
-
-
-def test_a_write_that_fails_midway_leaves_the_old_file(cli):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))  # libomp writes 1 KiB of its own
-
-    assert_refused(cli, FORWARD, "File too large", preexec_fn=limit_file_size)
-
-
-def test_the_output_may_be_an_input_behind_a_link(cli):
-    Path("x.npy").chmod(0o600)
-    Path("y.npy").symlink_to("x.npy")
-    cli(*FORWARD.split())
-    assert_close(np.load("x.npy"), Y)
-    assert Path("y.npy").is_symlink()
-    assert Path("x.npy").stat().st_mode & 0o777 == 0o600

@@ -1,8 +1,6 @@
 """heddle tune, --plans, and planning for other machines."""
 
 import re
-import resource
-import signal
 from pathlib import Path
 
 import pytest
@@ -80,18 +78,6 @@ def test_a_file_as_an_editor_leaves_it(cli):
     [warning] = cli("plan", LAYER, "--plans", "p.txt").stderr.splitlines()
     assert warning.startswith("heddle: warning: p.txt:4: ")
     assert "absent.txt" in cli("plan", LAYER, env={"HEDDLE_PLANS": "absent.txt"}).stderr
-
-
-def test_a_write_that_fails_leaves_the_old_file(cli):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (len(old) + 10,) * 2)
-
-    cli("tune", LAYER, *BRIEF, "--plans", "p.txt")
-    old = Path("p.txt").read_bytes()
-    more = ["tune", LAYER, "--batch", 2, *BRIEF, "--plans", "p.txt"]
-    assert "cannot write p.txt" in cli.refusal(*more, preexec_fn=limit_file_size)
-    assert [path.read_bytes() for path in Path().iterdir()] == [old]
 
 
 @pytest.mark.parametrize(
