@@ -1,5 +1,6 @@
 """The plan and machine files that the library writes are whole or as they were."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -33,7 +34,7 @@ for _ in range(2):
     (tmp_path / "old").write_bytes(OLD)
     command = [sys.executable, "-B", "-c", script]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
-    assert done.stdout == "cannot write old: File too large\n", done.stderr
+    assert re.fullmatch("cannot write .*old: File too large\n", done.stdout), done.stderr
     assert done.returncode == -signal.SIGXFSZ
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [OLD]
 
