@@ -105,7 +105,7 @@ const file_runner batch_norm_files = {
     .dtypes = NPY_ANY_DTYPE,
     .help = "The passes from moments to backward-apply are the stages for a batch that is\n"
             "spread over processes. Fold puts inference into a convolution's weight and bias.",
-    .example = "--input x.npy --output y.npy --mean-output mean.npy",
+    .example = "--input x.npy --output y.npy --relu --mask-output mask.npy",
     .add_flags = add_flags,
     .take_sizes = take_sizes,
     .expect = expect,
