@@ -7,10 +7,11 @@ enum {
     PLANAR_SLAB_ROWS = 128,
 
     /* Of columns. Short slabs make the merge a cost, and few do not go round the threads. */
-    LEAST_SLAB_ROWS = 48, /* past FEW_SLABS, twice that */
+    LEAST_SLAB_ROWS = 48,
     MOST_SLAB_ROWS = 1024,
     FEW_SLABS = 16,
     WANTED_SLABS = 128,
+    STREAMING_VALUES = 1 << 16, /* in a slab's rows, which prefetchers need to get going */
     FOLDED_COLUMNS = 64, /* pixels are folded until a row has so many, or whole cache lines */
 };
 
@@ -23,6 +24,14 @@ static hd_slabs cut_planes(const heddle_batch_norm_problem *p) {
                       .plane = plane,
                       .slab_rows = hd_clamp(SLAB_VALUES / plane, 1, PLANAR_SLAB_ROWS),
                       .slab_length = hd_round_up(hd_divide_up(plane, pieces), HD_LINE_FLOATS)};
+}
+
+/* The more slabs there are, the longer each must be. */
+static int64_t least_rows(int64_t slabs, int64_t row_length) {
+    if (slabs <= FEW_SLABS)
+        return LEAST_SLAB_ROWS;
+    const int64_t rows = 2 * (int64_t)LEAST_SLAB_ROWS;
+    return slabs / 2 <= FEW_SLABS ? rows : hd_max(rows, STREAMING_VALUES / row_length);
 }
 
 static hd_slabs cut_columns(const heddle_batch_norm_problem *p) {
@@ -38,8 +47,7 @@ static hd_slabs cut_columns(const heddle_batch_norm_problem *p) {
         s.fold *= 2;
     }
     int64_t slabs = 1;
-    while (slabs < WANTED_SLABS &&
-           s.rows / (2 * slabs) >= LEAST_SLAB_ROWS * (slabs < FEW_SLABS ? 1 : 2))
+    while (slabs < WANTED_SLABS && s.rows / (2 * slabs) >= least_rows(2 * slabs, s.row_length))
         slabs *= 2;
     s.slab_rows = hd_clamp(hd_divide_up(s.rows, slabs), 1, MOST_SLAB_ROWS);
     return s;
