@@ -116,6 +116,12 @@ STAND_IN void free(void *block) {
     real_free(block);
 }
 
+/* `live` shows the leaks. LeakSanitizer cannot tell the loader's lasting blocks through serve(). */
+int leave_leaks_to_us(void) __asm__("__lsan_is_turned_off");
+STAND_IN int leave_leaks_to_us(void) {
+    return 1;
+}
+
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name,misc-definitions-in-headers) */
 
 /* Refuses the allocations with these numbers. With 0, 0 it only counts. */
