@@ -50,7 +50,7 @@ static void check_algorithms(heddle_layout layout, int64_t kernel, int64_t group
     problem.groups = groups;
     problem.width.input = WIDTH;
     float weight[CHANNELS * CHANNELS];
-    for (int64_t i = 0; i < CHANNELS * CHANNELS; i++)
+    for (int i = 0; i < CHANNELS * CHANNELS; i++)
         weight[i] = i % (kernel * kernel) == kernel * kernel / 2;
     const heddle_conv_args args = {sizeof args, x, .weight = weight, .y = y};
 

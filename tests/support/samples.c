@@ -76,31 +76,33 @@ enum {
     IMAGE_BYTES = sizeof(float) * CHANNELS * HEIGHT * WIDTH,
 };
 
-static heddle_layer conv_layer(heddle_value source, int64_t kernel, int64_t groups) {
+/* On `*value`, which becomes its result. */
+static heddle_status add_layer(heddle_sequence *sequence, heddle_layer_kind kind, int64_t kernel,
+                               int64_t groups, heddle_value *value) {
     heddle_layer layer = HEDDLE_LAYER_INIT;
-    layer.source = source;
+    layer.kind = kind;
+    layer.source = *value;
+    layer.parts = (const heddle_value[]){*value, *value - 2};
+    layer.part_count = 2;
     layer.in_channels = layer.out_channels = CHANNELS;
     layer.groups = groups;
     layer.height = layer.width = (heddle_window){kernel, 1, 1, kernel / 2, kernel / 2};
-    layer.weight = layer.scale = (const float *)pattern;
-    return layer;
+    if (kind == HEDDLE_LAYER_CONV || kind == HEDDLE_LAYER_POINTWISE)
+        layer.weight = layer.scale = (const float *)pattern;
+    return heddle_sequence_add_layer(sequence, &layer, value);
 }
 
 /* On a cramped machine the first two layers are a chain. */
 static heddle_status build_sequence(heddle_sequence **sequence) {
-    heddle_layer layers[] = {conv_layer(0, 1, 1), conv_layer(1, 3, CHANNELS), conv_layer(2, 3, 1),
-                             conv_layer(3, 1, 1), HEDDLE_LAYER_INIT,          HEDDLE_LAYER_INIT};
-    layers[3].kind = HEDDLE_LAYER_POINTWISE;
-    layers[4].kind = HEDDLE_LAYER_MAX_POOL;
-    layers[4].source = 4;
-    layers[5].kind = HEDDLE_LAYER_CONCAT;
-    layers[5].parts = (const heddle_value[]){5, 3};
-    layers[5].part_count = 2;
     heddle_value value = HEDDLE_NO_VALUE;
     HD_TRY(heddle_sequence_create(sequence));
     HD_TRY(heddle_sequence_add_input(*sequence, &value));
-    for (size_t i = 0; i < HD_COUNT(layers); i++)
-        HD_TRY(heddle_sequence_add_layer(*sequence, &layers[i], &value));
+    HD_TRY(add_layer(*sequence, HEDDLE_LAYER_CONV, 1, 1, &value));
+    HD_TRY(add_layer(*sequence, HEDDLE_LAYER_CONV, 3, CHANNELS, &value));
+    HD_TRY(add_layer(*sequence, HEDDLE_LAYER_CONV, 3, 1, &value));
+    HD_TRY(add_layer(*sequence, HEDDLE_LAYER_POINTWISE, 1, 1, &value));
+    HD_TRY(add_layer(*sequence, HEDDLE_LAYER_MAX_POOL, 3, 1, &value));
+    HD_TRY(add_layer(*sequence, HEDDLE_LAYER_CONCAT, 1, 1, &value));
     return heddle_sequence_add_output(*sequence, value, HEDDLE_NCHW);
 }
 
