@@ -4,9 +4,10 @@
 #   make install         those, into PREFIX
 #   make run             checks and times the layers of NETWORK
 #   make test            the tests of the library, the command, Python and the examples
+#   make test-install    each way to install, as other projects would; and the last release's ABI
 #   make test-sanitized  those of the library and the command, built by Clang with ASan and UBSan
-#   make test-threads    those of many threads, under ThreadSanitizer
 #   make fuzz            each fuzzer for ten minutes, on that build
+#   make test-threads    the tests of many threads, under ThreadSanitizer
 #   make test-huge       the cases of several gigabytes, and the exhaustive ones
 #   make test-arm        those of the CPU's kernels, built for 64-bit Arm and run under qemu
 #   make test-gpu        make test on a GPU, and its kernels under compute-sanitizer
@@ -20,6 +21,7 @@ PYTHON ?= python3
 
 BUILD_PACKAGES := gcc g++ libc6-dev cmake ninja-build pkg-config libhwloc-dev libjansson-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) ccache libcmocka-dev python3-dev python3-venv
+INSTALL_PACKAGES := $(TEST_PACKAGES) abigail-tools clang git groff-base libomp-dev
 SANITIZED_PACKAGES := $(TEST_PACKAGES) clang libclang-rt-dev libomp-dev llvm
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy libomp-dev libdnnl-dev git
 ARM_PACKAGES := $(BUILD_PACKAGES) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
@@ -45,22 +47,23 @@ export HYPOTHESIS_STORAGE_DIRECTORY := $(CURDIR)/build/cache/hypothesis
 
 # $(call configure,FOLDER,OPTIONS)
 configure = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2)
+NO_CUDA := -DHEDDLE_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
 
 # Tests run side by side, so their idle threads must not spin.
 SIDE_BY_SIDE := OMP_WAIT_POLICY=passive
 CTEST := $(SIDE_BY_SIDE) ctest --parallel $(shell nproc) --output-on-failure --no-tests=error --test-dir
 PYTEST := $(SIDE_BY_SIDE) $(VENV)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-# The package's build takes the library's objects from the build before it.
+# The package's builds take the library's objects from the build before them.
+export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_DIR := $(CURDIR)/build/cache/ccache
 CACHED := CMAKE_C_COMPILER_LAUNCHER=ccache
 
 .PHONY: all install run test test-sanitized test-huge test-arm test-gpu lint format bench clean
-.PHONY: sanitized fuzz test-threads sanitized-packages test-packages lint-packages arm-packages
+.PHONY: test-install tested-library tested-wheel sanitized fuzz test-threads
 .NOTPARALLEL:
 
-all:
-	@scripts/install-packages $(BUILD_PACKAGES)
+all: build-packages
 	$(call configure,release)
 	cmake --build build/release --target heddle heddle_static heddle_cli heddle_man_page
 
@@ -70,19 +73,28 @@ install: all
 run: all
 	build/release/heddle bench $(NETWORK)
 
-test: test-packages build/venv/test.installed
+tested-library: test-packages
 	$(call configure,release,-DHEDDLE_TESTS=ON -D$(CACHED))
 	cmake --build build/release
+
+tested-wheel: test-packages build/venv/test.installed
+	rm -rf build/wheel
+	$(VENV)/pip wheel --quiet --no-deps --wheel-dir build/wheel . -Cbuild-dir=build/python \
+	    $(addprefix -Ccmake.define.,HEDDLE_CUDA=$(HAS_GPU) HEDDLE_WERROR=ON $(CACHED) CMAKE_C_COMPILER=$(CC))
+
+test: tested-library tested-wheel
 	$(CTEST) build/release
-	$(VENV)/pip install --quiet . -Cbuild-dir=build/python -Ccmake.define.HEDDLE_CUDA=$(HAS_GPU) \
-	    -Ccmake.define.HEDDLE_WERROR=ON -Ccmake.define.$(CACHED) \
-	    -Ccmake.define.CMAKE_C_COMPILER=$(CC)
+	$(VENV)/pip install --quiet --no-deps --force-reinstall build/wheel/*.whl
 	$(PYTEST)
 
+test-install: install-packages tested-library tested-wheel
+	$(PYTEST) tests/install
+	$(VENV)/python scripts/check_abi.py
+
 sanitized: sanitized-packages
-	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON -DHEDDLE_CUDA=OFF \
+	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON $(NO_CUDA) \
 	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DCMAKE_C_FLAGS_RELEASE='-O1 -g1' \
-	    -DCMAKE_C_COMPILER=clang -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
+	    -DCMAKE_C_COMPILER=clang)
 	cmake --build build/sanitized
 
 test-sanitized: sanitized build/venv/test.installed
@@ -94,9 +106,9 @@ fuzz: sanitized
 
 # LLVM's OpenMP tells the sanitizer how its threads meet, and asks for that option.
 test-threads: sanitized-packages
-	$(call configure,threads,-DHEDDLE_TESTS=ON -DHEDDLE_PORTABLE_ONLY=ON -DHEDDLE_CUDA=OFF \
+	$(call configure,threads,-DHEDDLE_TESTS=ON -DHEDDLE_PORTABLE_ONLY=ON $(NO_CUDA) \
 	    -DCMAKE_C_FLAGS_RELEASE='-O1 -g1 -fsanitize=thread -DHD_SANITIZE' \
-	    -DCMAKE_C_COMPILER=clang -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
+	    -DCMAKE_C_COMPILER=clang)
 	cmake --build build/threads --target test_process_threads
 	TSAN_OPTIONS=ignore_noninstrumented_modules=1 $(CTEST) build/threads --tests-regex ^process_threads
 
@@ -106,8 +118,8 @@ test-huge: test-packages
 	$(CTEST) build/release --parallel 1 --build-config huge --tests-regex ^huge_
 
 test-arm: arm-packages build/arm-packages/unpacked
-	$(call configure,arm,--toolchain scripts/arm.cmake -DHEDDLE_TESTS=ON -DHEDDLE_CUDA=OFF \
-	    -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DCMAKE_C_FLAGS_RELEASE=-O2)
+	$(call configure,arm,--toolchain scripts/arm.cmake -DHEDDLE_TESTS=ON $(NO_CUDA) \
+	    -DCMAKE_C_FLAGS_RELEASE=-O2)
 	cmake --build build/arm --target $(addprefix test_,$(ARM_TESTS))
 	HEDDLE_TEST_EMULATED=1 $(CTEST) build/arm --tests-regex '^($(subst $() ,|,$(ARM_TESTS)))$$'
 
@@ -137,17 +149,9 @@ bench:
 clean:
 	rm -rf build
 
-test-packages:
-	@scripts/install-packages $(TEST_PACKAGES)
-
-sanitized-packages:
-	@scripts/install-packages $(SANITIZED_PACKAGES)
-
-lint-packages:
-	@scripts/install-packages $(LINT_PACKAGES)
-
-arm-packages:
-	@scripts/install-packages $(ARM_PACKAGES)
+# test-packages installs TEST_PACKAGES, and so on.
+%-packages:
+	@scripts/install-packages $($(shell echo $* | tr a-z A-Z)_PACKAGES)
 
 build/arm-packages/unpacked:
 	@echo "Unpacking Debian's packages for Arm into $(@D): $(ARM_LIBRARIES)"

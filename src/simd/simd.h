@@ -26,8 +26,8 @@
 
 /* Tile sizes become constants by inlining, and tiles become registers by unrolling. */
 #define HD_INLINE static inline __attribute__((always_inline))
-#if defined(HD_SANITIZE) && defined(__clang__)
-#define HD_UNROLL /* or one file of kernels takes minutes to compile */
+#if defined(HD_SANITIZE) && defined(__clang__) /* or one file takes minutes to compile */
+#define HD_UNROLL
 #elif defined(__clang__) /* it would take a count at its word, before the bounds are constants */
 #define HD_UNROLL _Pragma("clang loop unroll(full)")
 #else

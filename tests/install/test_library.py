@@ -131,9 +131,9 @@ def test_pkg_config(libraries, tmp_path, monkeypatch, compiler):
 def test_fetch_content(repository, tmp_path):
     """One test for both languages, as the second takes the first one's objects from ccache."""
     careless = "-DCMAKE_C_FLAGS=-ffast-math -flto -Wconversion -Werror"
-    options = [f"-DREPOSITORY={repository}", "-DHEDDLE_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None"]
+    quick = ["-DHEDDLE_CUDA=OFF", "-DHEDDLE_PORTABLE_ONLY=ON", "-DCMAKE_BUILD_TYPE=None"]
     for language in "C", "CXX":
-        output_of(*configure(language, *options, careless))
+        output_of(*configure(language, f"-DREPOSITORY={repository}", careless, *quick))
         output_of("cmake", "--build", language)
         check_programs(tmp_path / language)
 

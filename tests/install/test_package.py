@@ -71,8 +71,8 @@ def programs(wheel, tmp_path_factory):
 def test_from_git_with_clang(repository, tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "clang")
     monkeypatch.setenv("CXX", "clang++")
-    programs = install(f"git+{repository}", tmp_path / "venv", "CMAKE_C_FLAGS_RELEASE=-O0")
-    check_installation(programs, monkeypatch)
+    quick = ["CMAKE_C_FLAGS_RELEASE=-O0", "HEDDLE_PORTABLE_ONLY=ON"]
+    check_installation(install(f"git+{repository}", tmp_path / "venv", *quick), monkeypatch)
 
 
 def test_from_an_sdist(tmp_path, monkeypatch):
