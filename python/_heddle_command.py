@@ -5,7 +5,6 @@ and the program would inherit that.
 """
 
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +23,4 @@ def main() -> None:
             file=sys.stderr,
         )
         sys.exit(2)
-    for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
-        signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execv(program, ["heddle", *sys.argv[1:]])

@@ -1,7 +1,7 @@
 """check_abi.py [REVISION]
 
 Fails if a program that was built for that revision's libheddle.so could break on the working
-tree's. The default is the last release: the nearest tag such as v1.2.3.
+tree's. The default is the last release: the highest tag such as v1.2.3.
 """
 
 import os
@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 # These may grow too, besides the structs that begin with struct_size.
 HANDED_OUT = {"heddle_fact", "heddle_rival", "heddle_tuning_progress"}
 
-OPTIONS = ["-DCMAKE_BUILD_TYPE=Debug", "-DHEDDLE_CLI=OFF", "-DHEDDLE_CUDA=OFF"]
+OPTIONS = ["-DHEDDLE_CLI=OFF", "-DHEDDLE_CUDA=OFF", "-DHEDDLE_PORTABLE_ONLY=ON"]
 
 
 def run(*command: str | Path) -> str:
@@ -25,7 +25,7 @@ def run(*command: str | Path) -> str:
 
 
 def interface(source: Path, build: Path) -> ElementTree.Element:
-    run("cmake", "-S", source, "-B", build, "-GNinja", *OPTIONS)
+    run("cmake", "-S", source, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=Debug", *OPTIONS)
     run("cmake", "--build", build, "--target", "heddle")
     public = ["--headers-dir", source / "include", "--drop-private-types"]
     return ElementTree.fromstring(run("abidw", *public, build / "libheddle.so"))

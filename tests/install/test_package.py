@@ -2,9 +2,7 @@
 
 import email
 import importlib.util
-import os
 import re
-import signal
 import subprocess
 import sys
 import tarfile
@@ -126,9 +124,7 @@ def test_pytorchs_openmp_is_enough(wheel, tmp_path, monkeypatch):
     output_of(programs / "heddle", "info")
 
 
-def test_the_command_ends_on_a_closed_pipe_as_the_installed_one_does(programs):
-    reader, writer = os.pipe()
-    os.close(reader)
-    done = subprocess.run([programs / "heddle", "info"], stdout=writer)
-    os.close(writer)
-    assert done.returncode == -signal.SIGPIPE
+def test_the_command_sees_every_core_under_omp_proc_bind(programs, monkeypatch):
+    unbound = output_of(programs / "heddle", "info", "--json")
+    monkeypatch.setenv("OMP_PROC_BIND", "true")
+    assert output_of(programs / "heddle", "info", "--json") == unbound
