@@ -2,71 +2,33 @@
  * or a team from a grid that is resident as a whole. See cuda/parameters.h. */
 #include "batch_norm/strips.h"
 
-#include <math.h>
+/* What a round may have beyond the rings, for each SM. */
+static const int64_t overflows[] = {0, 128 << 10, 256 << 10};
 
-/* ---- Costs ---- */
-
-/* In cycles, and fitted to some 1,500 launches on an H100. Beside the streams that pass through it,
- * L2 keeps far less for the second sweep than its size. */
-static const double start_cycles = 8200, bytes_per_sm_cycle = 16, run_start_bytes = 20;
-static const double per_warp_load = 26, per_step = 125;
-static const double per_turn = 3500, per_warp_turn = 140, per_meeting = 3500, per_partial = 440;
-static const int64_t l2_bytes_per_sm = 100 << 10;
-
-/* Narrow strips cost less if blocks that need not meet read all of them at once. */
-static double memory_cycles(const hd_strip_brief *b, const hd_batch_norm_launch *l, int64_t turns) {
-    const hd_strips *s = &l->strips;
-    const double run_bytes = (double)(s->width * s->length * hd_dtype_bytes(b->problem->dtype));
-    const double start_bytes = run_start_bytes / (l->launch.cooperative || turns > 1 ? 1 : 4);
-    return (double)hd_batch_norm_traffic(b->problem, l->kept) *
-           (1 + (s->groups > 1 ? start_bytes / run_bytes : 0)) /
-           (bytes_per_sm_cycle * b->gpu->sm_count);
+static const char *keep_if_cheaper(const hd_strip_brief *b, hd_batch_norm_launch *best) {
+    hd_batch_norm_launch l;
+    const char *declined = hd_lay_out_strips(b, &l);
+    if (declined)
+        return declined;
+    hd_estimate_strips(b, &l);
+    if (!best->cycles || l.cycles < best->cycles)
+        *best = l;
+    return NULL;
 }
 
-/* Between the sweeps, with so many warps on an SM. */
-static double pause_cycles(const hd_strip_brief *b, const hd_batch_norm_launch *l, int64_t warps) {
-    const hd_strips *s = &l->strips;
-    const double sums = hd_sweeps_of(b->problem->pass).backward ? 1 : 1.5;
-    const double columns = sqrt(s->length / 8.0) * (s->group_channels > 1 ? 1 : 0.4);
-    const double partials = (double)s->team_blocks * s->group_channels / l->launch.threads;
-    return per_turn + (double)warps * per_warp_turn * sums * columns +
-           (l->launch.cooperative ? per_meeting + partials * per_partial : 0);
-}
-
-static void estimate(const hd_strip_brief *b, hd_batch_norm_launch *l) {
-    const hd_strips *s = &l->strips;
-    const int64_t blocks = l->launch.blocks, at_once = hd_min(blocks, l->resident);
-    const int64_t rounds = hd_divide_up(s->groups, s->teams),
-                  turns = hd_divide_up(blocks, l->resident) * rounds;
-    const int64_t sms = b->gpu->sm_count, warps = l->launch.threads / HEDDLE_WARP_THREADS;
-    l->kept = fmin(hd_held_steps(b, l, at_once, l2_bytes_per_sm) / s->steps, 1);
-
-    const double warp_loads = (double)(hd_divide_up(blocks, sms) * rounds * warps) * s->steps *
-                              hd_swept_tensors(b->problem);
-    const double issue = warp_loads * per_warp_load * (double[]){1, 1.5, 0.5}[s->form];
-    const double turn =
-        s->steps * per_step + pause_cycles(b, l, hd_divide_up(at_once, sms) * warps);
-    l->cycles = start_cycles + cbrt(pow(memory_cycles(b, l, turns), 3) + pow(issue, 3)) +
-                (double)turns * turn;
-}
-
-/* ---- Candidates ---- */
-
-/* Keeps the cheapest launch with a brief's threads and runs. */
+/* Tries all that is left open by a brief's threads and runs. Half-full SMs have the larger rings, and
+ * so come first. */
 static const char *try_launches(hd_strip_brief b, hd_batch_norm_launch *best) {
-    const int overflows = b.in_teams ? 3 : 1, forms = b.aligned ? 2 : 1;
     const char *declined = NULL;
-    for (int i = 0; i < overflows * forms * 2; i++) {
-        b.overflow_bytes = i % overflows * (INT64_C(128) << 10);
-        b.ragged = i / overflows % forms;
-        b.half_full = i < overflows * forms;
-        hd_batch_norm_launch l;
-        declined = hd_lay_out_strips(&b, &l);
-        if (declined)
-            continue;
-        estimate(&b, &l);
-        if (!best->cycles || l.cycles < best->cycles)
-            *best = l;
+    for (int full = 0; full <= 1; full++) {
+        for (int ragged = 0; ragged <= b.aligned; ragged++) {
+            for (size_t i = 0; i < (b.in_teams ? HD_COUNT(overflows) : 1); i++) {
+                b.half_full = !full;
+ b.ragged = ragged;
+                b.overflow_bytes = overflows[i];
+                declined = keep_if_cheaper(&b, best);
+            }
+        }
     }
     return declined;
 }
@@ -115,11 +77,12 @@ static void explain(const heddle_batch_norm_problem *p, const hd_device *device,
                     const hd_batch_norm_candidate *plan, heddle_explanation *explanation) {
     const hd_strips *s = &plan->launch.strips;
     const int64_t load_bytes = (int64_t)s->length * hd_dtype_bytes(p->dtype);
-    hd_explain_noted(explanation, "load_bytes", load_bytes, "if the tensors are aligned");
+    hd_explain_noted(explanation, "load_bytes", load_bytes, "if the tensors are aligned%s",
+ s->form == HD_STRIP_RAGGED ? "; runs end within vectors" : "");
     hd_explain_section(explanation, "blocking");
     hd_explain_value(explanation, "channels_per_group", s->group_channels);
     hd_explain_value(explanation, "groups", s->groups);
-    hd_explain_value(explanation, "run_bytes", s->width * load_bytes);
+    hd_explain_value(explanation, "run_bytes", hd_run_bytes(p, s));
     hd_explain_value(explanation, "rounds", hd_divide_up(s->groups, s->teams));
     hd_explain_value(explanation, "blocks_per_group", s->team_blocks);
     hd_explain_noted(explanation, "loads_per_thread", s->steps, "%d of them stay in shared memory",

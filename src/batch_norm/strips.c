@@ -8,7 +8,7 @@ enum {
     LEAST_STEPS = 4,      /* for which a team gets another block */
     MOST_STEPS = 1 << 14, /* for a thread's float32 sums, where a larger team is to be had */
     UNSUMMED_STEPS = 32,  /* of a block in a pass without sums, at most */
-    MOST_PARTIALS = 12, /* for each thread, in a team without squads */
+    MOST_PARTIALS = 16, /* for each thread, in a team without squads */
     MOST_RAGGED_ELEMENTS = INT32_MAX - (1 << 16),
 };
 
@@ -248,6 +248,5 @@ const char *hd_lay_out_strips(const hd_strip_brief *b, hd_batch_norm_launch *l) 
     count_terms(b->problem, s);
     l->launch.blocks = (int64_t)s->teams * s->team_blocks;
     l->launch.cooperative = b->in_teams && s->team_blocks > 1;
-    l->resident = hd_resident_blocks(b->gpu, &l->launch);
     return NULL;
 }

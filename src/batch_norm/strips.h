@@ -18,8 +18,15 @@ typedef struct {
 /* Fills in all but the costs and returns NULL, or returns why there is no such launch. */
 const char *hd_lay_out_strips(const hd_strip_brief *b, hd_batch_norm_launch *l);
 
+/* Fills in the costs. */
+void hd_estimate_strips(const hd_strip_brief *b, hd_batch_norm_launch *l);
+
 /* The steps that a ring holds, with its share of so many bytes for each SM among `blocks`. */
 double hd_held_steps(const hd_strip_brief *b, const hd_batch_norm_launch *l, int64_t blocks,
                      int64_t bytes_per_sm);
+
+static inline int64_t hd_run_bytes(const heddle_batch_norm_problem *p, const hd_strips *s) {
+    return s->run_places * (s->form == HD_STRIP_RAGGED ? 1 : s->length) * hd_dtype_bytes(p->dtype);
+}
 
 #endif

@@ -1,10 +1,5 @@
 // Every pass of batch norm, in one launch: see parameters.h.
 #include "batch_norm/cuda/channels.cuh"
-#ifdef STAMPS
-#define STAMP(i) if (threadIdx.x == 0 && blockIdx.x == 1) ((long long *)p_.partials)[(3 << 20) + i] = clock64();
-#else
-#define STAMP(i)
-#endif
 
 // A block's part in its team's work.
 template <class Piece, bool BACKWARD> class Block {
@@ -47,7 +42,6 @@ template <class Piece, bool BACKWARD> class Block {
 
     // The first loads stand before the loop, and so before all that the compiler takes out of it.
     HD_DEVICE void run() {
-        STAMP(0)
         start();
         for (int left = s_.groups - s_.teams;; left -= s_.teams) {
             finish();
@@ -71,73 +65,51 @@ template <class Piece, bool BACKWARD> class Block {
             if (RAGGED && !BACKWARD && s_.group_channels == 1)
                 spare_anchor_ = static_cast<const T *>(p_.args.x)[strip_.nearest_element(s_)];
         }
-        STAMP(1)
-        if (p_.sums) {
-            lead_ = first();
+        const int ahead = WIDE ? min(s_.steps, LEAD) : 0;
+        lead_ = p_.sums ? first() : last();
 #pragma unroll 1
-            for (int step = 0; step < LEAD && WIDE; step++, lead_.forward(s_))
-                fetch<true>(strip_.has(step), stays_in_ring(step));
-        } else {
-            lead_ = last();
+        for (int step = 0; step < ahead && p_.sums; step++, lead_.forward(s_))
+            fetch<true>(strip_.has(step), stays_in_ring(step));
 #pragma unroll 1
-            for (int step = s_.steps - 1; step >= s_.steps - LEAD && WIDE; step--, lead_.back(s_))
-                fetch<true>(strip_.has(step), true);
-        }
-        STAMP(2)
+        for (int step = 0; step < ahead && !p_.sums; step++, lead_.back(s_))
+            fetch<true>(strip_.has(s_.steps - 1 - step), true);
+#pragma unroll
+        for (int step = 1; step < LEAD && WIDE; step++)
+            if (step >= ahead)
+                end_step();
     }
 
     HD_DEVICE void finish() {
-        constexpr bool ALWAYS_FUSED = !WIDE;
         const int index = channel_index(channels_.own());
         const bool exists = channels_.has_one() && index < p_.problem.channels;
         const bool leads = exists && channels_.leads();
         hd_channel channel = {&p_.problem, &p_.args, index, rank_ == 0};
         if (leads)
             hd_read_channel(&channel, BACKWARD);
-        STAMP(3)
 
         Sums sums = {};
         if (p_.sums) {
             Sums columns[N] = {};
-            if (BACKWARD && (ALWAYS_FUSED || p_.args.mask))
+            if (BACKWARD && (!WIDE || p_.args.mask))
                 sum<true>(columns);
             else
                 sum<false>(columns);
-            STAMP(4)
             sums = channels_.sum_block(strip_, columns);
-            STAMP(5)
             Sums *partials = static_cast<Sums *>(p_.partials) + int64_t{index} * s_.team_blocks;
             if (s_.team_blocks > 1)
                 sums = channels_.sum_team(sums, exists ? partials : nullptr);
         }
-        STAMP(7)
         const hd_totals totals = sums.totals(s_.channel_values);
-#ifdef EARLY
         hd_coefficients k = {};
-        if (leads) k = conclude(channel, totals, rank_ == 0);
-        if (!p_.writes) return;
+        if (leads)
+            k = BACKWARD ? hd_finish_backward(channel, totals) : hd_finish_forward(channel, totals);
+        if (!p_.writes)
+            return;
         channels_.share(k);
-        STAMP(8)
-        if (ALWAYS_FUSED || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen()) write<true>(); else write<false>();
-        STAMP(9)
-#else
-        if (p_.writes) {
-            channels_.share(leads ? conclude(channel, totals, false) : hd_coefficients{});
-            STAMP(8)
-            if (ALWAYS_FUSED || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen())
-                write<true>();
-            else
-                write<false>();
-            STAMP(9)
-        }
-        if (leads && rank_ == 0) // while the stores drain, and not while the block waits
-            conclude(channel, totals, true);
-#endif
-    }
-
-    static HD_DEVICE hd_coefficients conclude(hd_channel channel, hd_totals totals, bool publishes) {
-        channel.publishes = publishes;
-        return BACKWARD ? hd_finish_backward(channel, totals) : hd_finish_forward(channel, totals);
+        if (!WIDE || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen())
+            write<true>();
+        else
+            write<false>();
     }
 
     HD_DEVICE int channel_index(int in_group) const {
@@ -153,10 +125,10 @@ template <class Piece, bool BACKWARD> class Block {
     // From here on, code that is not FUSED knows that there is no mask, addend or frozen pass.
 
     HD_DEVICE Position first() const {
-        return {strip_.first, {0}};
+        return {strip_.first, {ring_, 0}};
     }
     HD_DEVICE Position last() const {
-        return {strip_.first.on(s_, s_.to_last), {s_.last_slot_at}};
+        return {strip_.first.on(s_, s_.to_last), {ring_, s_.last_slot_at}};
     }
 
     HD_DEVICE bool stays_in_ring(int step) const {
@@ -317,7 +289,7 @@ template <class Piece, bool BACKWARD> class Block {
             k[i] = channels_.coefficients(strip_.channel(s_, i));
         Position at = last();
         if (p_.sums)
-            lead_ = {strip_.first.on(s_, s_.to_last_lead), {s_.last_lead_at}};
+            lead_ = {strip_.first.on(s_, s_.to_last_lead), {ring_, s_.last_lead_at}};
         const unsigned missing =
             min(strip_.steps, p_.sums ? max(s_.steps - s_.slots, 0) : s_.steps);
 #pragma unroll 1
@@ -341,6 +313,7 @@ template <class Piece, bool BACKWARD> class Block {
     const hd_strips &s_;
     const int rank_;
     const Channels<Sums> channels_;
+    const unsigned ring_ = Slot::find_own();
 
     // Of the present group.
     Strip strip_;
@@ -360,14 +333,10 @@ template <class Piece, bool BACKWARD> class Block {
     KERNEL(__VA_ARGS__, whole, HD_STRIP_WHOLE)                                                     \
     KERNEL(__VA_ARGS__, ragged, HD_STRIP_RAGGED)                                                   \
     KERNEL(__VA_ARGS__, single, HD_STRIP_SINGLE)
-#ifdef FEW
-#define KERNELS(...) KERNELS_OF_TYPE(__VA_ARGS__, float16)
-#else
 #define KERNELS(...)                                                                               \
     KERNELS_OF_TYPE(__VA_ARGS__, float32)                                                          \
     KERNELS_OF_TYPE(__VA_ARGS__, float16)                                                          \
     KERNELS_OF_TYPE(__VA_ARGS__, bfloat16)
-#endif
 
 KERNELS(forward, false)
 KERNELS(backward, true)

@@ -38,7 +38,7 @@ template <class Element, hd_strip_form FORM> struct Piece {
     HD_DEVICE Raw load(const void *tensor) const {
         if constexpr (RAGGED)
             if (elements != ALL)
-                return gather<T>([&](int i) { return has(i) ? element(tensor, i) : T(); });
+                return gather<T>([&](int i) { return has(i) ? reinterpret_cast<const T *>(in(tensor))[i] : T(); });
         return exists ? *in(tensor) : Raw{};
     }
 
@@ -47,11 +47,9 @@ template <class Element, hd_strip_form FORM> struct Piece {
         if constexpr (WIDE) {
             const Vector vector = narrow<T>(values);
             if (exists && elements == ALL)
-                return __stcs(in(tensor), vector);
-#pragma unroll
-            for (int i = 0; i < LENGTH; i++)
-                if (RAGGED && has(i))
-                    element(tensor, i) = reinterpret_cast<const T *>(&vector)[i];
+                __stcs(in(tensor), vector);
+            else if (RAGGED && exists)
+                store_parts<0, LENGTH>(tensor, vector, false);
         } else if (exists) {
             *in(tensor) = T(values.at[0]);
         }
@@ -86,7 +84,18 @@ template <class Element, hd_strip_form FORM> struct Piece {
     }
 
   private:
-    HD_DEVICE T &element(const void *tensor, int i) const {
-        return reinterpret_cast<T *>(in(tensor))[i];
+    // Stores what it has of COUNT elements, unless they are done. L2 takes as long over a store of one
+    // element as over one of several, so each is as wide as it can be.
+    template <int FIRST, int COUNT> HD_DEVICE void store_parts(void *tensor, const Vector &vector, bool done) const {
+        struct alignas(COUNT * sizeof(T)) Part {
+            T values[COUNT];
+        };
+        const bool whole = COUNT < LENGTH && !(~elements & ((1 << COUNT) - 1) << FIRST);
+        if (whole & !done)
+            reinterpret_cast<Part *>(in(tensor))[FIRST / COUNT] = reinterpret_cast<const Part *>(&vector)[FIRST / COUNT];
+        if constexpr (COUNT > 1) {
+            store_parts<FIRST, COUNT / 2>(tensor, vector, whole);
+            store_parts<FIRST + COUNT / 2, COUNT / 2>(tensor, vector, whole);
+        }
     }
 };

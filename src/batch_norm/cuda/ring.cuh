@@ -10,7 +10,13 @@ extern __shared__ __align__(16) char shared[];
 
 // A place in the ring, where each thread has a vector of each tensor.
 struct Slot {
-    int offset; // in bytes
+    unsigned own; // the address of the thread's first vector
+    int offset;   // in bytes
+
+    // Finding the address takes a slow instruction, which the compiler would repeat at each step.
+    static HD_DEVICE unsigned find_own() {
+        return afresh(shared_address(shared) + threadIdx.x * sizeof(Vector));
+    }
 
     HD_DEVICE void forward(const hd_strips &s) {
         offset = offset + s.slot_bytes == s.ring_bytes ? 0 : offset + s.slot_bytes;
@@ -20,12 +26,12 @@ struct Slot {
     }
 
     HD_DEVICE Vector *vector(int tensor) const {
-        return reinterpret_cast<Vector *>(shared + offset) + tensor * blockDim.x + threadIdx.x;
+        return static_cast<Vector *>(__cvta_shared_to_generic(address(tensor)));
     }
 
     // Starts a copy. What is not needed again goes first from L2.
     HD_DEVICE void fill(int tensor, const Vector *from, bool last_use) const {
-        const unsigned to = shared_address(vector(tensor));
+        const unsigned to = address(tensor);
         uint64_t policy;
         asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
         if (last_use)
@@ -42,6 +48,11 @@ struct Slot {
 #pragma unroll 1
         for (int i = 0; i < count; i++)
             reinterpret_cast<T *>(vector(tensor))[i] = reinterpret_cast<const T *>(from)[i];
+    }
+
+  private:
+    HD_DEVICE unsigned address(int tensor) const {
+        return own + offset + tensor * blockDim.x * unsigned{sizeof(Vector)};
     }
 };
 
