@@ -16,15 +16,15 @@ static const char *keep_if_cheaper(const hd_strip_brief *b, hd_batch_norm_launch
     return NULL;
 }
 
-/* Tries all that is left open by a brief's threads and runs. Half-full SMs have the larger rings, and
- * so come first. */
+/* Tries all that is left open by a brief's threads and runs. Half-full SMs have the larger rings,
+ * and so come first. */
 static const char *try_launches(hd_strip_brief b, hd_batch_norm_launch *best) {
     const char *declined = NULL;
     for (int full = 0; full <= 1; full++) {
         for (int ragged = 0; ragged <= b.aligned; ragged++) {
             for (size_t i = 0; i < (b.in_teams ? HD_COUNT(overflows) : 1); i++) {
                 b.half_full = !full;
- b.ragged = ragged;
+                b.ragged = ragged;
                 b.overflow_bytes = overflows[i];
                 declined = keep_if_cheaper(&b, best);
             }
@@ -78,7 +78,7 @@ static void explain(const heddle_batch_norm_problem *p, const hd_device *device,
     const hd_strips *s = &plan->launch.strips;
     const int64_t load_bytes = (int64_t)s->length * hd_dtype_bytes(p->dtype);
     hd_explain_noted(explanation, "load_bytes", load_bytes, "if the tensors are aligned%s",
- s->form == HD_STRIP_RAGGED ? "; runs end within vectors" : "");
+                     s->form == HD_STRIP_RAGGED ? "; runs end within vectors" : "");
     hd_explain_section(explanation, "blocking");
     hd_explain_value(explanation, "channels_per_group", s->group_channels);
     hd_explain_value(explanation, "groups", s->groups);

@@ -3,10 +3,7 @@
 
 static bool is_aligned(const heddle_batch_norm_args *a) {
     const void *const tensors[] = {a->x, a->addend, a->dy, a->y, a->dx, a->daddend};
-    uintptr_t bits = 0;
-    for (size_t i = 0; i < HD_COUNT(tensors); i++)
-        bits |= (uintptr_t)tensors[i];
-    return bits % HD_VECTOR_BYTES == 0;
+    return hd_start_on_vectors(tensors, HD_COUNT(tensors));
 }
 
 /* Whole runs write all bytes but the spare ones. The others only set their bits. */
@@ -25,6 +22,7 @@ heddle_status hd_batch_norm_run_strips(const hd_batch_norm_job *job) {
         is_aligned(job->args) ? &job->plan->launch : &job->plan->misaligned_launch;
     if (job->args->mask && !job->sweeps.backward)
         HD_TRY(clear_mask(job, &l->strips));
-    hd_batch_norm_parameters parameters = {*job->problem, *job->args, job->sweeps.sums, job->sweeps.writes, l->strips, job->workspace};
+    hd_batch_norm_parameters parameters = {*job->problem,      *job->args, job->sweeps.sums,
+                                           job->sweeps.writes, l->strips,  job->workspace};
     return hd_cuda_launch(job->session, &l->launch, &parameters);
 }

@@ -29,7 +29,6 @@ typedef struct {
 typedef struct {
     hd_launch launch;
     hd_strips strips;
-    int64_t resident; /* how many of its blocks the GPU holds at once */
     double cycles, kept;
 } hd_batch_norm_launch;
 

@@ -1,4 +1,4 @@
-/* What a launch of the GPU's kernels costs, in cycles. The constants are fitted to some 9,000
+/* What a launch of the GPU's kernels costs, in cycles. The constants are fitted to some 8,000
  * launches on an H100, among which the model's choice is on average 1.4% slower than the best. */
 #include "batch_norm/strips.h"
 
@@ -7,7 +7,8 @@
 enum {
     SECTOR_BYTES = 32,
 
-    /* Beside the streams that pass through it, L2 keeps far less for the second sweep than its size. */
+    /* Beside the streams that pass through it, L2 keeps far less for the second sweep than its
+     * size. */
     L2_BYTES_PER_SM = 68 << 10,
 };
 
@@ -28,14 +29,16 @@ static double run_cycles(const heddle_batch_norm_problem *p, const hd_strips *s)
     const int64_t run = hd_run_bytes(p, s);
     const int64_t ends = run | run / s->run_places * s->row_places;
     const bool splits_mask = p->relu && run < 8 * SECTOR_BYTES * (int64_t)hd_dtype_bytes(p->dtype);
-    return (ends % HD_VECTOR_BYTES ? per_ragged_run : ends % SECTOR_BYTES ? per_split_run : 0) +
+    return (ends % HD_VECTOR_BYTES ? per_ragged_run
+            : ends % SECTOR_BYTES  ? per_split_run
+                                   : 0) +
            (splits_mask ? per_masked_run : 0);
 }
 
 static double memory_cycles(const hd_strip_brief *b, const hd_batch_norm_launch *l) {
     const hd_strips *s = &l->strips;
-    const double wide =
-        (double)hd_batch_norm_traffic(b->problem, l->kept) / (bytes_per_sm_cycle * b->gpu->sm_count);
+    const double wide = (double)hd_batch_norm_traffic(b->problem, l->kept) /
+                        (bytes_per_sm_cycle * b->gpu->sm_count);
     if (s->groups == 1)
         return wide;
     const double run = (double)hd_run_bytes(b->problem, s);
@@ -50,9 +53,9 @@ static double summing_cycles(const hd_strips *s, int64_t warps) {
                          (s->group_channels > 1 ? 1 : lone_factor);
     if (s->team_blocks == 1)
         return block;
-    const double partials = s->has_squads
-                                ? HD_STRIP_SQUAD_BLOCKS + (double)s->team_blocks / HD_STRIP_SQUAD_BLOCKS
-                                : s->team_blocks;
+    const double partials =
+        s->has_squads ? HD_STRIP_SQUAD_BLOCKS + (double)s->team_blocks / HD_STRIP_SQUAD_BLOCKS
+                      : s->team_blocks;
     return block + per_meeting + (s->has_squads ? per_squad_meeting : 0) +
            partials / (1 << s->lane_bits) * per_partial;
 }
@@ -68,11 +71,14 @@ void hd_estimate_strips(const hd_strip_brief *b, hd_batch_norm_launch *l) {
 
     const double loads = (double)s->steps * hd_swept_tensors(b->problem) * form_factors[s->form] *
                          (b->problem->relu ? relu_factor : 1);
-    const double issue = (double)(hd_divide_up(blocks, sms) * rounds * warps) * loads * per_warp_load;
+    const double issue =
+        (double)(hd_divide_up(blocks, sms) * rounds * warps) * loads * per_warp_load;
     const double waiting = turns * loads * per_own_load;
-    const double summing =
-        hd_sweeps_of(b->problem->pass).sums ? summing_cycles(s, hd_divide_up(at_once, sms) * warps) : 0;
-    l->cycles = per_launch + fmin(s->steps, HD_STRIP_LOADS) * per_first_step * form_factors[s->form] +
+    const double summing = hd_sweeps_of(b->problem->pass).sums
+                               ? summing_cycles(s, hd_divide_up(at_once, sms) * warps)
+                               : 0;
+    l->cycles = per_launch +
+                fmin(s->steps, HD_STRIP_LOADS) * per_first_step * form_factors[s->form] +
                 cbrt(pow(memory_cycles(b, l), 3) + pow(issue, 3) + pow(waiting, 3)) +
                 turns * (per_turn + s->steps * per_step + summing);
 }

@@ -8,7 +8,7 @@ enum {
     LEAST_STEPS = 4,      /* for which a team gets another block */
     MOST_STEPS = 1 << 14, /* for a thread's float32 sums, where a larger team is to be had */
     UNSUMMED_STEPS = 32,  /* of a block in a pass without sums, at most */
-    MOST_PARTIALS = 16, /* for each thread, in a team without squads */
+    MOST_PARTIALS = 16,   /* for each thread, in a team without squads */
     MOST_RAGGED_ELEMENTS = INT32_MAX - (1 << 16),
 };
 
@@ -42,7 +42,8 @@ static void cut_groups(const hd_strip_brief *b, int64_t period, hd_strips *s) {
     const heddle_batch_norm_problem *p = b->problem;
     const bool ragged = s->form == HD_STRIP_RAGGED, lone = s->group_channels == 1;
     const int64_t plane = plane_of(p), place = ragged ? 1 : s->length;
-    const int64_t row = s->joined * p->channels * plane, run = s->joined * s->group_channels * plane;
+    const int64_t row = s->joined * p->channels * plane,
+                  run = s->joined * s->group_channels * plane;
     const int64_t most_skew = s->length - common_divisor(s->length, common_divisor(row, run));
     s->groups = (int)hd_divide_up(p->channels, s->group_channels);
     s->rows = hd_divide_up(hd_channel_values(p) / plane, s->joined);
@@ -225,7 +226,8 @@ static void count_terms(const heddle_batch_norm_problem *p, hd_strips *s) {
     s->terms_pitch = s->columns * s->length / s->joined;
     s->last_terms =
         (int)(hd_channel_values(p) - (s->steps - INT64_C(1)) * s->team_blocks * s->terms);
-    s->has_squads = s->team_blocks > hd_max(MOST_PARTIALS << s->lane_bits, HD_STRIP_SQUAD_BLOCKS);
+    s->has_squads = hd_sweeps_of(p->pass).sums &&
+                    s->team_blocks > hd_max(MOST_PARTIALS << s->lane_bits, HD_STRIP_SQUAD_BLOCKS);
     s->channel_values = (double)hd_channel_values(p);
 }
 
@@ -238,9 +240,10 @@ const char *hd_lay_out_strips(const hd_strip_brief *b, hd_batch_norm_launch *l) 
     const int64_t resident = shape_block(b, l);
     if (!resident)
         return "the GPU cannot hold a block";
-    const int64_t steps = hd_divide_up(group_steps(s), form_teams(b, resident, l));
-    if (steps > INT32_MAX / 2 || group_steps(s) / steps * s->step_vectors > HD_STRIP_MOST_VECTORS ||
-        (!b->in_teams && b->aligned && steps > MOST_STEPS))
+    const int64_t most_blocks =
+        hd_min(form_teams(b, resident, l), HD_STRIP_MOST_VECTORS / s->step_vectors);
+    const int64_t steps = hd_divide_up(group_steps(s), most_blocks);
+    if (steps > INT32_MAX / 2 || (!b->in_teams && b->aligned && steps > MOST_STEPS))
         return "a channel has too many values";
     if (s->teams * hd_divide_up(group_steps(s), steps) > b->gpu->blocks_per_grid)
         return "it needs too many blocks";

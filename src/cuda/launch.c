@@ -43,10 +43,12 @@ static heddle_status allow_shared_memory(const hd_cuda_session *session, const h
     int most = 0;
     if (needed <= DEFAULT_SHARED_BYTES)
         return HEDDLE_OK;
-    HD_CUDA_TRY(session->driver, cuDeviceGetAttribute, &most, HD_CUDA_OPT_IN_SHARED_BYTES, session->device);
+    HD_CUDA_TRY(session->driver, cuDeviceGetAttribute, &most, HD_CUDA_OPT_IN_SHARED_BYTES,
+                session->device);
     if (needed > most)
         return HD_FAIL(HEDDLE_UNSUPPORTED,
-                       "the plan is for a GPU with %d bytes of shared memory for a block, but CUDA device %d has %d",
+                       "the plan is for a GPU with %d bytes of shared memory for a block, but CUDA "
+                       "device %d has %d",
                        needed, session->ordinal, most);
     return HD_CUDA_CALL(session->driver, cuFuncSetAttribute, function, MAX_DYNAMIC_SHARED_BYTES,
                         most - launch->static_shared_bytes);

@@ -3,9 +3,9 @@
 
 #include "cuda/vectors.cuh"
 
-// Sums of powers of d = x - anchor. If the anchor is one of n values, or the mean of an nth of them,
-// its square distance from their mean is under n variances, however large that mean is. Finding the
-// variance then cancels no more than that.
+// Sums of powers of d = x - anchor. If the anchor is one of n values, or the mean of an nth of
+// them, its square distance from their mean is under n variances, however large that mean is.
+// Finding the variance then cancels no more than that.
 struct Moments {
     float count, anchor, first, second;
 

@@ -130,8 +130,9 @@ heddle_status hd_cuda_begin_run(const heddle_gpu *gpu, const hd_buffer *buffers,
 
 heddle_status hd_cuda_end(hd_cuda_session *session, heddle_status status) {
     const hd_cuda_driver *driver = session->driver;
-    const hd_cuda_result freed =
-        session->pooled ? driver->cuMemFreeAsync(session->pooled, session->stream) : HD_CUDA_SUCCESS;
+    const hd_cuda_result freed = session->pooled
+                                     ? driver->cuMemFreeAsync(session->pooled, session->stream)
+                                     : HD_CUDA_SUCCESS;
     if (session->pushed_context)
         driver->cuCtxPopCurrent_v2(&(void *){NULL});
     return status == HEDDLE_OK ? hd_cuda_check(driver, "cuMemFreeAsync", freed) : status;

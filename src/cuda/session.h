@@ -30,6 +30,14 @@ heddle_status hd_cuda_begin_run(const heddle_gpu *gpu, const hd_buffer *buffers,
 /* Returns `status`, the outcome of the session's work, unless that is good and the ending fails. */
 heddle_status hd_cuda_end(hd_cuda_session *session, heddle_status status);
 
+/* Null pointers do too. */
+static inline bool hd_start_on_vectors(const void *const *pointers, size_t count) {
+    uintptr_t bits = 0;
+    for (size_t i = 0; i < count; i++)
+        bits |= (uintptr_t)pointers[i];
+    return bits % HD_VECTOR_BYTES == 0;
+}
+
 /* Launches a kernel that takes one struct. */
 heddle_status hd_cuda_launch(const hd_cuda_session *session, const hd_launch *launch,
                              void *parameters);

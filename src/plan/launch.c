@@ -4,10 +4,10 @@
 #include "base/arithmetic.h"
 #include "base/status.h"
 #include "machine/gpu.h"
+#include "plan/device.h"
 #include "plan/occupancy.h"
 
 enum {
-    WIDEST_LOAD_BYTES = 16,
     LOADS_PER_THREAD = 2,
     LARGEST_BLOCK = 1024,
 };
@@ -85,7 +85,7 @@ heddle_status heddle_widest_load(int64_t row_bytes, const uint64_t *addresses, s
     if (count)
         HD_REQUIRE(addresses);
     HD_TRY(hd_check_range("row_bytes", row_bytes, 1, HEDDLE_LAUNCH_MAX_ELEMENTS));
-    uint64_t bits = (uint64_t)row_bytes | WIDEST_LOAD_BYTES;
+    uint64_t bits = (uint64_t)row_bytes | HD_VECTOR_BYTES;
     for (size_t i = 0; i < count; i++)
         bits |= addresses[i];
     *load_bytes = INT64_C(1) << __builtin_ctzll(bits);

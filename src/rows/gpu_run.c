@@ -13,10 +13,7 @@ enum {
 static bool is_aligned(const hd_rows_tensors *t) {
     const void *const pointers[] = {t->source, t->residual, t->dy,     t->dsum,
                                     t->weight, t->bias,     t->result, t->sum};
-    uintptr_t bits = 0;
-    for (size_t i = 0; i < HD_COUNT(pointers); i++)
-        bits |= (uintptr_t)pointers[i];
-    return bits % HD_VECTOR_BYTES == 0;
+    return hd_start_on_vectors(pointers, HD_COUNT(pointers));
 }
 
 static heddle_status fit_clusters(const hd_rows_job *job, hd_rows_teams *teams) {

@@ -6,7 +6,6 @@
 
 enum {
     THREADS = HD_ROWS_HELPER_THREADS,
-    REGISTERS = 64,
     SECTOR_BYTES = 32,
     ELEMENTS_PER_THREAD = 16,
 };
@@ -18,7 +17,7 @@ static const char *propose(const heddle_rows_problem *problem, const hd_device *
     hd_rows_teams *t = &candidate->teams;
     hd_launch *launch = &t->launch;
     *launch = (hd_launch){.module = "rows/cuda/strided.cu",
-                          .registers = REGISTERS,
+                          .registers = HD_ROWS_STRIDED_REGISTERS,
                           .static_shared_bytes = THREADS * sizeof(float),
                           .threads = THREADS};
     snprintf(launch->kernel, sizeof launch->kernel, "softmax_%s_%s_strided",

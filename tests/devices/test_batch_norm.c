@@ -1,4 +1,5 @@
 /* Batch norm against the reference, and on inputs that have broken other libraries. */
+#include "batch_norm/plan.h"
 #include "cli/trial/batch_norm.h"
 #include "devices/device.h"
 #include "reference/values.h"
@@ -102,6 +103,75 @@ TEST(shapes_that_need_several_slabs_rounds_and_teams) {
     for (int turn = 0; turn < (brief ? 2 : device == DEVICE_CPU ? 8 : 30); turn++)
         for (size_t i = 0; i < HD_COUNT(shapes); i++)
             check(random_recipe(shapes[i][0], shapes[i][1], shapes[i][2]));
+}
+
+/* Gives the strips that ran, or zeros if the solver declines. */
+static hd_strips check_launch(batch_norm_recipe r, size_t solver, hd_batch_norm_wishes wishes) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.gpu = &gpu;
+    heddle_batch_norm_plan *plan = NULL;
+    assert_ok(heddle_batch_norm_plan_create(&r.problem, &options, &plan));
+    heddle_batch_norm_plan wished = *plan;
+    heddle_batch_norm_plan_free(plan);
+    heddle_rival rival;
+    assert_true(
+        hd_batch_norm_propose(&wished.base, &wished.request.device, solver, &wishes, &rival));
+    if (rival.declined)
+        return (hd_strips){0};
+    r.misaligned = 0;
+    batch_norm_trial trial = batch_norm_trial_start(&r, &wished);
+    assert_agrees(&trial);
+    batch_norm_trial_free(&trial);
+    return wished.chosen.launch.strips;
+}
+
+TEST(launches_that_only_tuning_would_choose) {
+    static const int64_t shapes[][3] = {{9, 101, 169}, {33, 12, 81}, {171, 333, 1}, {7, 64, 225}};
+    int joined = 0, with_squads = 0, ragged_groups = 0;
+    if (device == DEVICE_CPU)
+        return;
+    for (int i = 0; i < (brief ? 120 : 900); i++) {
+        const int64_t *shape = shapes[i % HD_COUNT(shapes)];
+        const hd_batch_norm_wishes wishes = {HD_STRIP_SHORTEST_RUN << pick(6),
+                                             HD_STRIP_THREADS >> pick(3)};
+        const hd_strips s =
+            check_launch(random_recipe(shape[0], shape[1], shape[2]), pick(3) > 0, wishes);
+        joined += s.joined > 1;
+        with_squads += s.has_squads;
+        ragged_groups += s.form == HD_STRIP_RAGGED && s.groups > 1 && s.group_channels > 1;
+    }
+    assert_true(joined && with_squads && ragged_groups);
+}
+
+static void assert_launchable(const heddle_gpu *chip, const heddle_batch_norm_problem *p,
+                              const hd_batch_norm_launch *l) {
+    const hd_strips *s = &l->strips;
+    assert_true(hd_resident_blocks(chip, &l->launch) >=
+                (l->launch.cooperative ? l->launch.blocks : 1));
+    assert_in_range(s->step_vectors, 1, l->launch.threads);
+    assert_in_range(s->group_channels << s->lane_bits, 1, l->launch.threads);
+    assert_true((int64_t)s->groups * s->group_channels >= p->channels);
+    assert_true((int64_t)s->steps * s->team_blocks * s->terms >= hd_channel_values(p));
+}
+
+/* Up to the largest tensors, on chips that no test runs on. */
+TEST(every_gpu_has_launches_for_every_size) {
+    static const char *const names[] = {"A100", "RTX 3060", "H100", "RTX 5090"};
+    heddle_gpu chip = HEDDLE_GPU_INIT;
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.gpu = &chip;
+    for (int i = 0; i < 200; i++) {
+        const int64_t channels = 1 + pick(INT64_C(1) << pick(24)),
+                      space = 1 + pick(INT64_C(1) << pick(15));
+        const int64_t batch = 2 + pick(hd_max((INT64_C(1) << pick(39)) / channels / space, 1));
+        const batch_norm_recipe r = random_recipe(batch, channels, space);
+        heddle_batch_norm_plan *plan = NULL;
+        assert_ok(heddle_gpu_find(names[pick(HD_COUNT(names))], &chip));
+        assert_ok(heddle_batch_norm_plan_create(&r.problem, &options, &plan));
+        assert_launchable(&chip, &r.problem, &plan->chosen.launch);
+        assert_launchable(&chip, &r.problem, &plan->chosen.misaligned_launch);
+        heddle_batch_norm_plan_free(plan);
+    }
 }
 
 /* Tensors that outgrow the caches are streamed, fetched ahead, and written in parts that take
@@ -339,6 +409,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(shapes_that_need_several_slabs_rounds_and_teams),
         cmocka_unit_test(every_way_of_writing_past_the_caches),
         cmocka_unit_test(layers_that_outgrow_a_gpu_s_shared_memory),
+        cmocka_unit_test(launches_that_only_tuning_would_choose),
+        cmocka_unit_test(every_gpu_has_launches_for_every_size),
         cmocka_unit_test(empty_tensors),
         cmocka_unit_test(results_repeat_bit_for_bit),
         cmocka_unit_test(hard_values_on_every_algorithm),

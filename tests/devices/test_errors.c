@@ -119,8 +119,10 @@ static hd_cuda_result get_no_description(hd_cuda_result result, const char **tex
 
 TEST(the_driver_s_results) {
     const hd_cuda_driver driver = {.cuGetErrorString = get_no_description};
-    assert_fails(hd_cuda_check(&driver, "cuMemAlloc", 2), HEDDLE_OUT_OF_MEMORY, "cuMemAlloc failed");
-    assert_fails(hd_cuda_check(&driver, "cuLaunch", 720), HEDDLE_UNSUPPORTED, "plan for this device");
+    assert_fails(hd_cuda_check(&driver, "cuMemAlloc", 2), HEDDLE_OUT_OF_MEMORY,
+                 "cuMemAlloc failed");
+    assert_fails(hd_cuda_check(&driver, "cuLaunch", 720), HEDDLE_UNSUPPORTED,
+                 "plan for this device");
     assert_fails(hd_cuda_check(&driver, "cuLaunch", 700), HEDDLE_SYSTEM_ERROR, "error 700");
 }
 

@@ -52,11 +52,12 @@ template <class Sums> class Channels {
         return combine(merge(has_one() ? s_.terms : 0, term), lanes());
     }
 
-    // For the whole grid. `partials` are those of the thread's channel, or null if it has none. In a
-    // team with squads, the first block of each merges its squad's beforehand.
+    // For the whole grid. `partials` are those of the thread's channel, or null if it has none. In
+    // a team with squads, the first block of each merges its squad's beforehand.
     HD_DEVICE Sums sum_team(Sums sums, Sums *partials) const {
         constexpr int SQUAD = HD_STRIP_SQUAD_BLOCKS;
-        const int blocks = s_.team_blocks, needed_lanes = min(lanes(), 1 << (32 - __clz(blocks - 1)));
+        const int blocks = s_.team_blocks,
+                  needed_lanes = min(lanes(), 1 << (32 - __clz(blocks - 1)));
 #pragma unroll 1
         for (int stride = 1;; stride = SQUAD) {
             if (partials && leads() && (rank_ & stride - 1) == 0)
@@ -99,8 +100,8 @@ template <class Sums> class Channels {
     }
 
     HD_DEVICE float4 &shared_coefficients(int channel) const {
-        return reinterpret_cast<float4 *>(shared +
-                                          s_.ring_bytes)[spaced<HD_STRIP_COEFFICIENT_LINE>(channel)];
+        return reinterpret_cast<float4 *>(
+            shared + s_.ring_bytes)[spaced<HD_STRIP_COEFFICIENT_LINE>(channel)];
     }
 
     // The lane's share of part(0) to part(count - 1).

@@ -1,10 +1,11 @@
 /* What the host and the CUDA kernels of batch norm agree on.
  *
- * The tensor is a matrix. Channels first, a row is a sample; channels last, it is a pixel. A *group*
- * of channels is a *strip* of that matrix, with a *run* in each row, and a *team* of blocks takes it
- * through both sweeps in one launch. It goes in *steps*, each with a vector for each of its threads.
- * They pass through a ring in each block's shared memory, which in the end holds the last ones. So
- * the second sweep goes backwards: first through the ring, and then through what is newest in L2.
+ * The tensor is a matrix. Channels first, a row is a sample; channels last, it is a pixel. A
+ * *group* of channels is a *strip* of that matrix, with a *run* in each row, and a *team* of blocks
+ * takes it through both sweeps in one launch. It goes in *steps*, each with a vector for each of
+ * its threads. They pass through a ring in each block's shared memory, which in the end holds the
+ * last ones. So the second sweep goes backwards: first through the ring, and then through what is
+ * newest in L2.
  *
  * The issue of instructions limits both a small layer and an SM that has fallen behind. The host
  * therefore works out all that it can. */
@@ -60,7 +61,8 @@ typedef struct {
     hd_divider by_team_blocks, by_group_channels;
     bool has_squads; /* its partials are so many that merging them in two stages pays */
 
-    /* Rows too short or too odd for vectors are joined, `joined` into one. The last may be short. */
+    /* Rows too short or too odd for vectors are joined, `joined` into one. The last may be short.
+     */
     int64_t rows;
     int joined;
     int64_t places, row_places, run_places;

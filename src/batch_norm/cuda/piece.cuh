@@ -38,7 +38,9 @@ template <class Element, hd_strip_form FORM> struct Piece {
     HD_DEVICE Raw load(const void *tensor) const {
         if constexpr (RAGGED)
             if (elements != ALL)
-                return gather<T>([&](int i) { return has(i) ? reinterpret_cast<const T *>(in(tensor))[i] : T(); });
+                return gather<T>([&](int i) {
+                    return has(i) ? reinterpret_cast<const T *>(in(tensor))[i] : T();
+                });
         return exists ? *in(tensor) : Raw{};
     }
 
@@ -84,15 +86,17 @@ template <class Element, hd_strip_form FORM> struct Piece {
     }
 
   private:
-    // Stores what it has of COUNT elements, unless they are done. L2 takes as long over a store of one
-    // element as over one of several, so each is as wide as it can be.
-    template <int FIRST, int COUNT> HD_DEVICE void store_parts(void *tensor, const Vector &vector, bool done) const {
+    // Stores what it has of COUNT elements, unless they are done. L2 takes as long over a store of
+    // one element as over one of several, so each is as wide as it can be.
+    template <int FIRST, int COUNT>
+    HD_DEVICE void store_parts(void *tensor, const Vector &vector, bool done) const {
         struct alignas(COUNT * sizeof(T)) Part {
             T values[COUNT];
         };
         const bool whole = COUNT < LENGTH && !(~elements & ((1 << COUNT) - 1) << FIRST);
         if (whole & !done)
-            reinterpret_cast<Part *>(in(tensor))[FIRST / COUNT] = reinterpret_cast<const Part *>(&vector)[FIRST / COUNT];
+            reinterpret_cast<Part *>(in(tensor))[FIRST / COUNT] =
+                reinterpret_cast<const Part *>(&vector)[FIRST / COUNT];
         if constexpr (COUNT > 1) {
             store_parts<FIRST, COUNT / 2>(tensor, vector, whole);
             store_parts<FIRST + COUNT / 2, COUNT / 2>(tensor, vector, whole);

@@ -14,12 +14,12 @@ enum {
     HD_ROWS_STATIC_SHARED_BYTES = 2560, /* at most, for the summaries */
     HD_ROWS_SUMMARY_BYTES = 24,         /* the largest */
     HD_ROWS_HELPER_THREADS = 256,       /* in a block of the kernels that have no teams */
+    HD_ROWS_STRIDED_REGISTERS = 64,
 };
 
 /* Each kernel is compiled in four forms, by the bits that are set. */
 enum {
-    HD_ROWS_WIDE =
-        1, /* a team has whole warps; otherwise it is within one, and needs fewer registers */
+    HD_ROWS_WIDE = 1,   /* a team has whole warps; within one, it needs fewer registers */
     HD_ROWS_RAGGED = 2, /* rows may start and end at any address */
 };
 typedef int hd_rows_form;

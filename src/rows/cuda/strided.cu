@@ -106,7 +106,7 @@ template <class T> HD_DEVICE void backward(const hd_rows_parameters &p) {
 } // namespace
 
 #define KERNEL(pass, T)                                                                            \
-    extern "C" __global__ void __maxnreg__(64)                                                     \
+    extern "C" __global__ void __maxnreg__(HD_ROWS_STRIDED_REGISTERS)                              \
         softmax_##pass##_##T##_strided(const __grid_constant__ hd_rows_parameters p) {             \
         pass<T>(p);                                                                                \
     }

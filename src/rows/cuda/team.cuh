@@ -8,7 +8,6 @@
 #include "cuda/lanes.cuh"
 #include "rows/cuda/share.cuh"
 
-
 // Gives a whole warp the combination of up to 32 summaries in memory.
 template <class Summary>
 HD_DEVICE Summary combine_list(const hd_rows_parameters &p, const Summary *list, int count,

@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 _Static_assert(sizeof(hd_cuda_launch_attribute) == sizeof(CUlaunchAttribute) &&
-                   offsetof(hd_cuda_launch_attribute, values) == offsetof(CUlaunchAttribute, value) &&
+                   offsetof(hd_cuda_launch_attribute, values) ==
+                       offsetof(CUlaunchAttribute, value) &&
                    sizeof(hd_cuda_launch_config) == sizeof(CUlaunchConfig) &&
                    offsetof(hd_cuda_launch_config, attributes) == offsetof(CUlaunchConfig, attrs),
                "the structs must be those of cuda.h");
@@ -23,8 +24,8 @@ enum {
 
 static heddle_gpu gpu = HEDDLE_GPU_INIT;
 
-/* A batch norm that needs a cooperative launch, a workspace, and more shared memory than the default.
- * It turns 1, 3, 1, 3 and so on into -1, 1, -1, 1. */
+/* A batch norm that needs a cooperative launch, a workspace, and more shared memory than the
+ * default. It turns 1, 3, 1, 3 and so on into -1, 1, -1, 1. */
 typedef struct {
     heddle_batch_norm_plan *plan;
     heddle_batch_norm_args args;
