@@ -3,7 +3,6 @@
 #include "cli/support/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -19,12 +18,8 @@ static int64_t available_bytes(void) {
     return cap.rlim_cur < (rlim_t)installed ? (int64_t)cap.rlim_cur : installed;
 }
 
-bool memory_suffices(int64_t bytes) {
-    return bytes <= available_bytes();
-}
-
 bool check_memory(const char *purpose, int64_t bytes, refusal *why) {
-    return memory_suffices(bytes) ||
+    return bytes <= available_bytes() ||
            REFUSE(why, "%s needs %s of memory, but the limit here is %s", purpose,
                   text_of_bytes(bytes).text, text_of_bytes(available_bytes()).text);
 }
@@ -41,9 +36,4 @@ void *allocate_tensor(int64_t bytes) {
     if (!memory)
         fail("there is no memory left for a tensor of %s", text_of_bytes(bytes).text);
     return memory;
-}
-
-float *allocate_floats(int64_t count) {
-    const size_t bytes = (size_t)count * sizeof(float);
-    return memset(allocate_tensor((int64_t)bytes), 0, bytes);
 }

@@ -5,15 +5,12 @@
 #include "cli/refusal.h"
 #include "cli/support/fail.h"
 
-/* All three ask whether this process can have so much. An allocation might succeed regardless, and
- * the kernel end the process once the pages are touched. */
-bool memory_suffices(int64_t bytes);
+/* Both ask whether this process can have so much. An allocation might succeed regardless, and the
+ * kernel end the process once the pages are touched. */
 bool check_memory(const char *purpose, int64_t bytes, refusal *why);
 void require_memory(const char *purpose, int64_t bytes);
 
-/* To free, on a cache line's boundary, and perhaps empty. The first is untouched, the second zeros.
- */
+/* Untouched memory to free, on a cache line's boundary. `bytes` may be 0. */
 void *allocate_tensor(int64_t bytes);
-float *allocate_floats(int64_t count);
 
 #endif

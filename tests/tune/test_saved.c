@@ -118,6 +118,14 @@ TEST(a_saved_plan_takes_the_place_of_a_cached_one) {
     assert_string_not_equal(modelled, "winograd-f2-staged");
 }
 
+TEST(joined_and_pasted_files_are_read) {
+    write_plans("heddle-plans 1\n\xEF\xBB\xBFheddle-plans 1\n"
+                "@\xC2\xA0| threads=1 | " PROBLEM " | winograd-f2-staged | " TIMES);
+    assert_ok(heddle_load_plans(path));
+    assert_int_equal(choice_for(1, one_thread(NULL)).line, 3);
+    assert_string_equal(warnings, "");
+}
+
 TEST(a_saved_plan_yields_to_the_options) {
     write_plans("heddle-plans 1\n@ | threads=1 | " PROBLEM " | winograd-f6-staged | " TIMES);
     assert_ok(heddle_load_plans(path));
@@ -285,6 +293,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CASE(tuned_plans_are_right_and_are_measured_once),
         CASE(a_saved_plan_takes_the_place_of_a_cached_one),
+        CASE(joined_and_pasted_files_are_read),
         CASE(a_saved_plan_yields_to_the_options),
         CASE(bad_entries_are_reported_with_their_lines_and_not_used),
         CASE(tuning_mends_its_own_entry_and_keeps_all_other_lines),
