@@ -67,6 +67,12 @@ call_label call_label_of(const call *c) {
     return label;
 }
 
+call_title call_title_of(const call_label *label) {
+    call_title title = {""};
+    TEXT_APPEND(title.text, "%s%s%s", label->operation, *label->pass ? " " : "", label->pass);
+    return title;
+}
+
 heddle_status call_plan_create(const call *c, const heddle_tuning *tuning, call_plan *planned) {
     *planned = (call_plan){0};
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;

@@ -50,6 +50,13 @@ typedef struct {
 
 call_label call_label_of(const call *c);
 
+/* Such as "conv forward". */
+typedef struct {
+    char text[96];
+} call_title;
+
+call_title call_title_of(const call_label *label);
+
 typedef struct {
     void *plan;
     const char *algorithm;

@@ -19,10 +19,7 @@ int report_threads(const workload *w) {
 /* ---- For people ---- */
 
 static void add_label(table *t, const layer *l) {
-    if (*l->name.text)
-        table_add(t, "%s", l->name.text);
-    else
-        table_add(t, "%s%s%s", l->label.operation, *l->label.pass ? " " : "", l->label.pass);
+    table_add(t, "%s", *l->name.text ? l->name.text : call_title_of(&l->label).text);
     table_add(t, "%" PRId64, l->name.count);
     table_add(t, "%s%s", l->label.shape, l->logged && is_on_gpu(l) ? " cuda" : "");
 }
@@ -44,7 +41,7 @@ void report_start_total(table *t, int64_t count) {
 static void print_title(const workload *w) {
     const layer *first = w->log.count ? NULL : w->layers;
     if (first)
-        printf("%s%s%s", first->label.operation, *first->label.pass ? " " : "", first->label.pass);
+        fputs(call_title_of(&first->label).text, stdout);
     else
         printf("Heddle %s", heddle_version());
     const int threads = report_threads(w);

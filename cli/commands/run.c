@@ -67,8 +67,8 @@ static void check_files(const job *j, const command_line *line) {
     const char *missing = first_file(j, call_pass(c), false, 'r');
     const call_label label = call_label_of(c);
     if (spare || missing)
-        fail("%s%s%s %s --%s", label.operation, *label.pass ? " " : "", label.pass,
-             spare ? "takes no" : "needs", spare ? spare : missing);
+        fail("%s %s --%s", call_title_of(&label).text, spare ? "takes no" : "needs",
+             spare ? spare : missing);
 }
 
 /* ---- Their arrays ---- */

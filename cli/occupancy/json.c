@@ -144,6 +144,7 @@ json_t *report_as_json(const report *r) {
         json_array_append_new(results, row_as_json(w));
     for (size_t i = 0; i < r->spilling_count; i++)
         json_array_append_new(spilling, build_as_json(r->spilling[i]));
-    return json_pack("{s:o, s:o, s:o}", "results", results, "spilling_functions", spilling,
-                     "failures", gate_failures(r));
+    json_t *failures = gate_failures(r);
+    return json_pack("{s:o, s:o, s:b, s:o}", "results", results, "spilling_functions", spilling,
+                     "passed", json_array_size(failures) == 0, "failures", failures);
 }

@@ -24,8 +24,8 @@ static json_t *all_as_json(name_list *name) {
 
 static void print_capabilities(void) {
     table t = table_start("lrrrrrrr",
-                          (const char *[]){"Capability", "Warps/SM", "Blocks/SM", "Registers/SM",
-                                           "/block", "/thread", "Shared/SM", "/block"});
+                          (const char *[]){"capability", "warps/SM", "blocks/SM", "registers/SM",
+                                           "/block", "/thread", "shared/SM", "/block"});
     for (size_t i = 0; heddle_gpu_capability_name(i); i++) {
         const heddle_gpu gpu = find(heddle_gpu_capability_name(i));
         table_add(&t, "%s", heddle_gpu_capability_name(i));
@@ -41,7 +41,7 @@ static void print_capabilities(void) {
 }
 
 static void print_products(void) {
-    table t = table_start("lrr", (const char *[]){"Product", "Capability", "SMs"});
+    table t = table_start("lrr", (const char *[]){"product", "capability", "SMs"});
     for (size_t i = 0; heddle_gpu_product_name(i); i++) {
         const heddle_gpu gpu = find(heddle_gpu_product_name(i));
         table_add(&t, "%s", gpu.name);
@@ -60,7 +60,7 @@ static void print_side_by_side(const heddle_gpu *gpus, size_t count) {
     for (size_t i = 0; i <= count; i++)
         alignments[i] = i ? 'r' : 'l';
     table t = table_start(alignments, NULL);
-    table_add(&t, "Limit");
+    table_add(&t, "limit");
     for (size_t g = 0; g < count; g++)
         table_add(&t, "%s", gpus[g].name);
     for (size_t i = 0; heddle_gpu_limit_name(i); i++) {

@@ -1,12 +1,13 @@
 #include "cli/occupancy/phrases.h"
 
+#include "cli/support/text.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
 void add_item(phrase *list, const char *format, ...) {
-    if (*list->text)
-        strncat(list->text, ", ", sizeof list->text - strlen(list->text) - 1);
+    TEXT_APPEND(list->text, "%s", *list->text ? ", " : "");
     const size_t used = strlen(list->text);
     va_list arguments;
     va_start(arguments, format);
@@ -22,7 +23,7 @@ phrase percent(double fraction) {
 
 phrase counted(int64_t count, const char *noun) {
     phrase p = {""};
-    add_item(&p, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+    add_item(&p, "%" PRId64 " %s%s", count, noun, text_plural(count));
     return p;
 }
 

@@ -140,11 +140,11 @@ static void print_table(const report *r) {
         char alignment;
         bool shown;
     } columns[] = {
-        {"GPU", 'l', true},          {"Threads", 'r', true},    {"Registers", 'r', true},
-        {"Shared", 'r', true},       {"Spills", 'l', log},      {"Blocks", 'r', true},
-        {"Occupancy", 'r', true},    {"Waves", 'r', grid},      {"Last idle", 'r', grid},
-        {"Max registers", 'r', aim}, {"Max dynamic", 'r', aim}, {"Limited by", 'l', true},
-        {"Try", 'l', true},          {"Kernel", 'l', log},
+        {"GPU", 'l', true},          {"threads", 'r', true},    {"registers", 'r', true},
+        {"shared", 'r', true},       {"spills", 'l', log},      {"blocks", 'r', true},
+        {"occupancy", 'r', true},    {"waves", 'r', grid},      {"last idle", 'r', grid},
+        {"max registers", 'r', aim}, {"max dynamic", 'r', aim}, {"limited by", 'l', true},
+        {"try", 'l', true},          {"kernel", 'l', log},
     };
     char alignments[sizeof columns / sizeof *columns + 1] = "";
     const char *headings[sizeof alignments];

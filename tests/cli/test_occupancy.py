@@ -71,7 +71,7 @@ def test_json(cli):
 
 def test_several_architectures_give_a_table(cli):
     heading, *rows = cli(*KERNEL, "--arch", "T4,8.6", "--arch", "sm_90a").stdout.splitlines()
-    column = heading.split().index("Occupancy")
+    column = heading.split().index("occupancy")
     assert [(row.split()[0], row.split()[column]) for row in rows] == [
         ("T4", "75.0%"),
         ("sm_86", "50.0%"),

@@ -173,7 +173,9 @@ def test_a_bare_cubin_needs_an_architecture(cli, read):
 
 def test_gates(cli):
     def failures(log, *flags, status=1):
-        return cli.json(*COMMAND, *flags, input=log, status=status)["failures"]
+        report = cli.json(*COMMAND, *flags, input=log, status=status)
+        assert report["passed"] == (status == 0)
+        return report["failures"]
 
     assert failures(NVCC, "--min-occupancy", "75%", status=0) == []
     assert failures(NVCC, "--no-spills", "--kernel", "demo::", status=0) == []
