@@ -73,7 +73,7 @@ int command_info(int argc, char **argv) {
     bool json = false;
     add_switch(&line, "json", "print JSON", &json);
     const char *path = NULL;
-    add_text(&line, "save", "FILE", "record this machine too, for heddle plan --machine", &path);
+    add_path(&line, "save", "record this machine too, for heddle plan --machine", true, &path);
     add_machine_flags(&line);
     const operands rest = parse_command_line(&line, argc, argv);
     if (rest.count)

@@ -116,7 +116,7 @@ static void add_output_flags(command_line *line, request *q) {
                           read_share, .target = &q->asked.min_occupancy});
     add_switch(line, "no-spills", "exit with 1 if a function of the log spills",
                &q->asked.no_spills);
-    add_text(line, "svg", "FILE", "draw occupancy against threads, registers and shared memory",
+    add_path(line, "svg", "draw occupancy against threads, registers and shared memory", true,
              &q->svg);
     add_switch(line, "list", "show the limits of the chosen GPUs, or of all", &q->list);
     add_switch(line, "json", "print JSON", &q->json);

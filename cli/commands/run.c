@@ -27,12 +27,16 @@ static short_text letters_of(const file_use *use, const call *c) {
     return letters;
 }
 
+static bool is_written(const file_use *use) {
+    return strstr(use->name, "output");
+}
+
 static void add_file_flags(command_line *line, job *j) {
     for (int i = 0; j->runner->uses[i].name; i++) {
         const file_use *use = &j->runner->uses[i];
         j->files[i].flag = use->name;
         if (strpbrk(letters_of(use, &j->layer.call).text, "ro"))
-            add_text(line, use->name, "FILE", use->help, &j->files[i].path);
+            add_path(line, use->name, use->help, is_written(use), &j->files[i].path);
     }
 }
 
@@ -76,7 +80,7 @@ static void check_files(const job *j, const command_line *line) {
 static void load_inputs(job *j) {
     for (int i = 0; j->runner->uses[i].name; i++) {
         tensor_file *file = &j->files[i];
-        const bool is_output = strstr(file->flag, "output");
+        const bool is_output = is_written(&j->runner->uses[i]);
         if (file->path)
             (is_output ? j->outputs : j->inputs)[j->runner->uses[i].role] = file;
         if (file->path && !is_output)
@@ -157,7 +161,7 @@ int command_run(int argc, char **argv) {
     command_line line = {
         .name = "run",
         .about = "Runs an operation on .npy files, which give the sizes and the dtypes. Outputs\n"
-                 "appear whole or not at all, and may replace inputs.",
+                 "appear whole or not at all, and may replace inputs. - is stdin or stdout.",
         .examples = "  heddle run conv --input x.npy --weight w.npy --padding 1 --output y.npy\n"
                     "  heddle run conv --input x.npy --gradient dy.npy --kernel 3 --padding 1 \\\n"
                     "      --weight-output dw.npy --bias-output db.npy\n"

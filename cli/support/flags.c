@@ -46,6 +46,14 @@ static void read_text(const flag *f, const char *text) {
     *(const char **)f->target = text;
 }
 
+static void read_input_path(const flag *f, const char *text) {
+    read_text(f, strcmp(text, "-") == 0 ? "/dev/stdin" : text);
+}
+
+static void read_output_path(const flag *f, const char *text) {
+    read_text(f, strcmp(text, "-") == 0 ? "/dev/stdout" : text);
+}
+
 static void read_integer(const flag *f, const char *text) {
     *(int64_t *)f->target = flag_integer(f, text);
 }
@@ -144,6 +152,12 @@ void add_float(command_line *line, const char *name, const char *placeholder, co
                float *target, int64_t least, int64_t most) {
     add_flag(line,
              (flag){name, placeholder, help, read_float, target, .least = least, .most = most});
+}
+
+void add_path(command_line *line, const char *name, const char *help, bool written,
+              const char **target) {
+    add_flag(line, (flag){name, "FILE", help, written ? read_output_path : read_input_path,
+                          .target = target});
 }
 
 void add_bytes(command_line *line, const char *name, const char *help, int64_t *target) {

@@ -59,6 +59,10 @@ void add_real(command_line *line, const char *name, const char *placeholder, con
 void add_float(command_line *line, const char *name, const char *placeholder, const char *help,
                float *target, int64_t least, int64_t most);
 
+/* A file, for which - stands for /dev/stdin, or for /dev/stdout if it is `written`. */
+void add_path(command_line *line, const char *name, const char *help, bool written,
+              const char **target);
+
 /* A size such as 4096, 48K, 1.5MiB or 2G. All units are powers of 1024. */
 void add_bytes(command_line *line, const char *name, const char *help, int64_t *target);
 

@@ -152,7 +152,7 @@ def test_links_and_permissions_survive(cli, kind):
 
 @pytest.mark.parametrize("kind", STREAMS)
 def test_standard_output_gets_the_file_alone(cli, kind):
-    done = cli(*WRITERS[kind][0], "/dev/stdout", encoding=None)
+    done = cli(*WRITERS[kind][0], "-", encoding=None)
     assert_whole(kind, done.stdout)
     assert done.stderr  # the report
     with Path("old").open("ab") as old:

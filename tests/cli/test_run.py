@@ -119,7 +119,7 @@ def test_a_header_from_another_writer(cli):
 
 
 def test_pipes(cli):
-    call = RUN + "--input /dev/stdin --weight w.npy --output /dev/stdout"
+    call = RUN + "--input - --weight w.npy --output -"
     assert_close(np.load(io.BytesIO(cli(*call.split(), input=saved(X), encoding=None).stdout)), Y)
     short = cli(*call.split(), input=saved(X)[:-1], encoding=None, status=2)
     assert b"ends before" in short.stderr
