@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static const char *last_words = "heddle: interrupted\n";
+
 /* The drafts are the main thread's, which also holds signals back while it renames them. Dying of
  * the signal lets a shell stop its script too. */
 static void die_of(int number) {
@@ -16,18 +18,21 @@ static void die_of(int number) {
         return;
     }
     hd_discard_drafts();
-    const char *message =
-        isatty(STDERR_FILENO) ? "\r\033[Kheddle: interrupted\n" : "heddle: interrupted\n";
-    (void)!write(STDERR_FILENO, message, strlen(message));
+    (void)!write(STDERR_FILENO, last_words, strlen(last_words));
     signal(number, SIG_DFL);
     raise(number);
 }
 
 void output_handle_signals(void) {
     static const int fatal[] = {SIGHUP, SIGINT, SIGTERM};
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
-        if (signal(fatal[i], die_of) == SIG_IGN)
-            signal(fatal[i], SIG_IGN);
+    if (isatty(STDERR_FILENO))
+        last_words = "\r\033[Kheddle: interrupted\n"; /* in place of the progress */
+    const struct sigaction action = {.sa_handler = die_of, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        struct sigaction before;
+        if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(fatal[i], &action, NULL);
+    }
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }
