@@ -162,13 +162,13 @@ static void begin_kernel(reader *r, job *j, const char *name) {
 }
 
 static void read_frame(reader *r, job *j) {
-    if (j->awaited_frames > 1 || (!j->awaited_frames && !j->kernel.symbol)) {
+    char *const symbol = j->awaited_frames ? j->function : j->kernel.symbol;
+    if (j->awaited_frames > 1 || !symbol) {
         reject(r, "it is unclear whose stack frame this is: " MIXED_OR_CUT);
         return;
     }
-    const bool of_kernel =
-        j->kernel.symbol && (!j->awaited_frames || strcmp(j->function, j->kernel.symbol) == 0);
-    build other = {.symbol = j->function}, *owner = of_kernel ? &j->kernel : &other;
+    const bool of_kernel = j->kernel.symbol && strcmp(symbol, j->kernel.symbol) == 0;
+    build other = {.symbol = symbol}, *owner = of_kernel ? &j->kernel : &other;
     owner->stack_bytes = figure_before(r, " bytes stack frame", 0);
     owner->spill_store_bytes = figure_before(r, " bytes spill stores", NOT_REPORTED);
     owner->spill_load_bytes = figure_before(r, " bytes spill loads", NOT_REPORTED);
