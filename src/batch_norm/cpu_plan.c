@@ -92,7 +92,7 @@ static void plan_memory(const heddle_batch_norm_problem *p, const hd_target *tar
     r->stream = p->dtype == HEDDLE_FLOAT32;
     const bool reads_again = r->private_rounds && hd_sweeps_of(p->pass).sums;
     r->interleaved = !reads_again;
-    if (reads_again && r->slabs.planar &&
+    if (reads_again && r->slabs.plane > HD_LONGEST_JOINED_PLANE &&
         !hd_outgrows_caches(target, 2.0 * (double)r->round_bytes * target->threads))
         r->ahead = round_blocks(r) * r->block_channels * r->slabs.plane;
 }

@@ -3,7 +3,6 @@
 #include "batch_norm/problem.h"
 
 enum {
-    SLAB_VALUES = 4096, /* of planes, at most */
     PLANAR_SLAB_ROWS = 128,
 
     /* Of columns. Short slabs make the merge a cost, and few do not go round the threads. */
@@ -16,13 +15,14 @@ enum {
 };
 
 static hd_slabs cut_planes(const heddle_batch_norm_problem *p) {
-    const int64_t plane = hd_max(p->space, 1), pieces = hd_divide_up(plane, SLAB_VALUES);
+    const int64_t plane = hd_max(p->space, 1), pieces = hd_divide_up(plane, HD_SLAB_VALUES);
+    const int64_t rows = hd_clamp(HD_SLAB_VALUES / plane, 1, PLANAR_SLAB_ROWS);
     return (hd_slabs){.planar = true,
                       .rows = p->space ? p->batch : 0,
                       .row_length = p->channels * plane,
                       .fold = 1,
                       .plane = plane,
-                      .slab_rows = hd_clamp(SLAB_VALUES / plane, 1, PLANAR_SLAB_ROWS),
+                      .slab_rows = hd_round_up(rows, HD_PLANE_STREAMS),
                       .slab_length = hd_round_up(hd_divide_up(plane, pieces), HD_LINE_FLOATS)};
 }
 

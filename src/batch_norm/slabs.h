@@ -23,6 +23,11 @@ typedef struct {
 
 hd_slabs hd_cut_slabs(const heddle_batch_norm_problem *problem);
 
+enum {
+    HD_SLAB_VALUES = 4096, /* of a slab of planes, unless it needs more for its streams */
+    HD_PLANE_STREAMS = 4,  /* rows that are read side by side, which draws more from memory */
+};
+
 /* Short planes would leave vectors partly empty. Where a slab has several rows, neighbouring planes
  * are therefore joined, and each of their places is taken as a column. */
 enum {
@@ -54,12 +59,11 @@ typedef struct {
     bool relu, stream;
     bool repeatable;  /* writing an element twice does no harm */
     bool interleaved; /* parts of a long run take turns, which draws more from memory */
-    int64_t ahead;    /* unless 0, writing prefetches the inputs so many elements further on */
+    int64_t ahead; /* unless 0, writing planes prefetches the inputs so many elements further on */
 } hd_sweep;
 
 /* Arrays of the sums of slabs, with d = x - anchor. Forward: of d and of d * d, about an anchor
- * that the kernel sets near the mean. Backward: of g and of g * d, about the one that it is given.
- */
+ * that the kernel sets near the mean. Backward: of g and of g * d, about a given one. */
 typedef struct {
     float *anchor, *first, *second;
 } hd_partials;

@@ -178,7 +178,7 @@ TEST(every_gpu_has_launches_for_every_size) {
  * turns. */
 TEST(every_way_of_writing_past_the_caches) {
     static const int64_t shapes[][3] = {{2, 3, 11001}, {3, 100, 130}, {1, 2100, 24},
-                                        {9, 70, 49},   {5, 9, 196},   {2, 21, 4000}};
+                                        {9, 70, 49},   {5, 9, 196},   {6, 7, 4000}};
     for (int i = 0; i < 72 && device == DEVICE_CPU; i++) {
         const int64_t *shape = shapes[i % HD_COUNT(shapes)];
         heddle_plan_options options = pick_options();
@@ -329,6 +329,7 @@ TEST(hard_values_on_every_algorithm) {
         {HEDDLE_FLOAT32, 2, 1, one_and_three, 2, 1},
         {HEDDLE_FLOAT32, 3, 100, constant, 1234.5, 0},
         {HEDDLE_FLOAT32, 2, 4096, outlier_first, 1, 8191},
+        {HEDDLE_FLOAT32, 4, 4096, outlier_first, 0.5, 4095.75},
         {HEDDLE_FLOAT16, 2, 65536, alternating, 0, 1},
     };
     for (const hard_case *h = cases; h < cases + (brief ? 3 : HD_COUNT(cases)); h++)

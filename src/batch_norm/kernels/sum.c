@@ -2,10 +2,10 @@
 #include "batch_norm/kernels/form.h"
 
 enum {
-    CHAINS = 4,         /* a plane's sums are spread over so many vectors, against latency */
-    ANCHOR_VALUES = 64, /* of a plane, whose mean is its anchor */
-    ANCHOR_ROWS = 8,    /* the same for a column */
-    STREAMS = 8,        /* of x and dy together, between a column's loads and stores of its sums */
+    CHAINS = HD_PLANE_STREAMS, /* a plane's sums are spread over so many vectors, against latency */
+    ANCHOR_VALUES = 64,        /* of a plane, whose mean is its anchor */
+    ANCHOR_ROWS = 8,           /* the same for a column */
+    STREAMS = 8, /* of x and dy together, between a column's loads and stores of its sums */
 };
 
 typedef struct {
@@ -26,14 +26,18 @@ HD_INLINE void add_vector(const hd_sweep *s, bool backward, int64_t index, int64
 
 /* ---- Planes ---- */
 
-HD_INLINE float plane_anchor(const hd_sweep *s, int64_t start, int64_t length) {
-    const int64_t count = length < LANES ? length : hd_min(length, ANCHOR_VALUES) / LANES * LANES;
-    const vec share = vec_splat(1 / (float)count);
-    if (length < LANES)
-        return vec_sum(vec_load_as(s->dtype, s->x, start, length) * share);
+/* It samples one row for each HD_SLAB_VALUES, as a larger slab could stray further from it. */
+HD_INLINE float plane_anchor(const hd_sweep *s, hd_patch patch) {
+    if (patch.length < LANES)
+        return vec_sum(vec_load_as(s->dtype, s->x, patch.start, patch.length) /
+                       (float)patch.length);
+    const int64_t rows = hd_divide_up(patch.rows * patch.length, HD_SLAB_VALUES);
+    const int64_t count = hd_round_down(hd_min(patch.length, ANCHOR_VALUES), LANES);
+    const vec share = vec_splat(1 / (float)(rows * count));
     vec mean = vec_zero();
-    for (int64_t at = 0; at < count; at += LANES)
-        mean = vec_fma(vec_load_as(s->dtype, s->x, start + at, LANES), share, mean);
+    for (int64_t row = 0; row < rows; row++, patch.start += patch.stride)
+        for (int64_t at = 0; at < count; at += LANES)
+            mean = vec_fma(vec_load_as(s->dtype, s->x, patch.start + at, LANES), share, mean);
     return vec_sum(mean);
 }
 
@@ -48,12 +52,33 @@ HD_INLINE void add_last_lanes(const hd_sweep *s, bool backward, int64_t index, i
               d);
 }
 
+/* The whole lines of CHAINS rows side by side, each into a chain of its own. */
+HD_INLINE void add_streams(const hd_sweep *s, bool backward, hd_patch rows, vec anchor,
+                           sum_pair *chains) {
+    for (int64_t at = rows.start; at + HD_LINE_FLOATS <= rows.start + rows.length;
+         at += HD_LINE_FLOATS) {
+        HD_UNROLL
+        for (int64_t row = 0; row < CHAINS; row++) {
+            HD_UNROLL
+            for (int64_t i = 0; i < HD_LINE_FLOATS; i += LANES)
+                add_vector(s, backward, at + row * rows.stride + i, LANES, anchor, &chains[row]);
+        }
+    }
+}
+
 HD_INLINE sum_pair sum_plane(const hd_sweep *s, bool backward, hd_patch patch, vec anchor) {
     const int64_t step = (int64_t)CHAINS * LANES;
     sum_pair chains[CHAINS] = {0};
     for (int64_t row = 0; row < patch.rows; row++) {
         int64_t at = patch.start + row * patch.stride;
         const int64_t end = at + patch.length;
+        if (row < hd_round_down(patch.rows, CHAINS)) {
+            if (row % CHAINS == 0)
+                add_streams(s, backward,
+                            (hd_patch){at, CHAINS, patch.length, .stride = patch.stride}, anchor,
+                            chains);
+            at += hd_round_down(patch.length, HD_LINE_FLOATS);
+        }
         for (; at + step <= end; at += step) {
             HD_UNROLL
             for (int64_t i = 0; i < CHAINS; i++)
@@ -74,7 +99,7 @@ HD_INLINE sum_pair sum_plane(const hd_sweep *s, bool backward, hd_patch patch, v
 HD_INLINE void sum_planes(hd_sweep s, bool backward, hd_patch patch, hd_partials sums) {
     for (int64_t i = 0; i < patch.planes; i++, patch.start += patch.plane) {
         if (!backward)
-            sums.anchor[i] = plane_anchor(&s, patch.start, patch.length);
+            sums.anchor[i] = plane_anchor(&s, patch);
         const sum_pair found = sum_plane(&s, backward, patch, vec_splat(sums.anchor[i]));
         sums.first[i] = vec_sum(found.first);
         sums.second[i] = vec_sum(found.second);
@@ -173,7 +198,8 @@ static void add_joined_planes(const hd_sweep *s, const hd_patch *patch, hd_parti
     const int64_t plane = patch->plane;
     for (int64_t i = 0; i < patch->planes; i++) {
         if (!s->dy)
-            sums.anchor[i] = plane_anchor(s, patch->start + i * plane, plane);
+            sums.anchor[i] = plane_anchor(s, (hd_patch){patch->start + i * plane, patch->rows,
+                                                        plane, .stride = patch->stride});
         spread(arrays[0] + i * plane, plane, sums.anchor[i]);
     }
     add_columns(s, patch, &(hd_partials){arrays[0], arrays[1], arrays[2]});

@@ -17,6 +17,13 @@ typedef struct {
     vec center, scale, shift, slope;
 } coefficients;
 
+/* What to prefetch during a plane's run: its lines go round HD_PLANE_STREAMS streams. */
+typedef struct {
+    int64_t run;   /* the run's first element */
+    int64_t first; /* the first stream's */
+    int64_t apart, step;
+} fetching;
+
 /* Where a run stands. */
 typedef struct {
     const hd_sweep *sweep;
@@ -24,6 +31,7 @@ typedef struct {
     hd_coefficient_arrays arrays; /* for columns */
     int64_t column;
     coefficients k; /* for a plane */
+    fetching fetch; /* likewise */
     mask_writer writer;
 } cursor;
 
@@ -73,14 +81,28 @@ HD_INLINE void advance(cursor *c, int64_t count) {
     c->column -= c->column >= c->arrays.period ? c->arrays.period : 0;
 }
 
-/* Starts the inputs past `index` on their way. They need not exist. */
+/* Starts a line of the next round's inputs on its way. They need not exist. */
 HD_INLINE void fetch_ahead(const cursor *c, int64_t index) {
     const hd_sweep *s = c->sweep;
-    const int64_t offset = (index + s->ahead) * (s->dtype == HEDDLE_FLOAT32 ? 4 : 2);
-    if (s->ahead && s->x)
+    if (!c->planar || !s->ahead)
+        return;
+    const uint64_t line = (uint64_t)(index - c->fetch.run) / LINE;
+    const int64_t element = c->fetch.first + (int64_t)(line % HD_PLANE_STREAMS) * c->fetch.apart +
+                            (int64_t)(line / HD_PLANE_STREAMS) * c->fetch.step;
+    const int64_t offset = (element + s->ahead) * hd_dtype_bytes(s->dtype);
+    if (s->x)
         prefetch_to_l2((const char *)s->x + offset);
-    if (s->ahead && c->backward)
+    if (c->backward)
         prefetch_to_l2((const char *)s->dy + offset);
+}
+
+/* Rows that are summed side by side are also fetched so, a share of them during each one's run. */
+HD_INLINE fetching fetching_for(hd_patch patch, int64_t row, int64_t run) {
+    const int64_t turn = row % HD_PLANE_STREAMS;
+    if (row - turn + HD_PLANE_STREAMS > patch.rows)
+        return (fetching){run, run, LINE, (int64_t)HD_PLANE_STREAMS * LINE};
+    return (fetching){run, run - turn * patch.stride + turn * patch.length / HD_PLANE_STREAMS,
+                      patch.stride, LINE};
 }
 
 /* `count` is whole lines. */
@@ -167,7 +189,9 @@ HD_INLINE void write_planes(hd_sweep s, bool backward, hd_patch patch, hd_coeffi
         for (int64_t i = 0; i < patch.planes; i++) {
             c.k = (coefficients){vec_splat(k.center[i]), vec_splat(k.scale[i]),
                                  vec_splat(k.shift[i]), vec_splat(k.slope[i])};
-            write_run(&c, patch.start + row * patch.stride + i * patch.plane, patch.length);
+            const int64_t run = patch.start + row * patch.stride + i * patch.plane;
+            c.fetch = fetching_for(patch, row, run);
+            write_run(&c, run, patch.length);
         }
     }
     finish(&c);
