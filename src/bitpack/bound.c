@@ -5,8 +5,7 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "bit packing assumes little-endian words");
 
-/* Where the numbers of a type lie: from `lowest` to `highest`, which for floats are the infinities.
- */
+/* A type's numbers go from `lowest` to `highest`, which for floats are the infinities. */
 typedef struct {
     heddle_dtype dtype;
     uint64_t sign, lowest, highest;

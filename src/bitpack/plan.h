@@ -32,4 +32,7 @@ extern const hd_operation hd_bitpack_operation;
 
 heddle_status hd_bitpack_make_plan(hd_plan *base);
 
+void hd_bitpack_run_tasks(const heddle_bitpack_plan *plan, const hd_bitpack_task *task,
+                          const heddle_context *context);
+
 #endif

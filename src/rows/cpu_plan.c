@@ -1,24 +1,21 @@
-/* The CPU's solvers: tasks of whole rows, of rows' segments, or of rows that are not contiguous. */
-#include "base/parallel.h"
+/* The CPU's solvers for contiguous rows: tasks of whole rows, or of their segments. */
 #include "plan/cost.h"
 #include "rows/problem.h"
 #include "rows/solver.h"
-#include "rows/strided.h"
 #include "rows/tile.h"
 
 enum {
-    TILE_FLOATS = 1024,    /* short rows are taken so many elements at a time */
-    SEGMENT_FLOATS = 8192, /* at most */
-    LONGEST_ROW = 1 << 18, /* that one float's sums serve, and a private copy is kept of */
-    TASK_FLOATS = 1 << 15, /* tasks are about this large, if there is enough for all threads */
-    PARTIAL_FLOATS =
-        1 << 19,          /* the groups' column sums hold no more, unless each thread needs it */
-    OVERLAPPED_ROWS = 16, /* in a task, whose first and last passes have nothing beside them */
-    NOMINAL_WORKERS = 16, /* that reproducible sums are cut for, whatever the threads */
-    NOMINAL_ROWS = 4,     /* ... and the fewest rows that each is given */
+    TILE_FLOATS = 1024,       /* short rows are taken so many elements at a time */
+    SEGMENT_FLOATS = 8192,    /* at most */
+    LONGEST_ROW = 1 << 18,    /* that one float's sums serve, and a private copy is kept of */
+    TASK_FLOATS = 1 << 15,    /* tasks are about this large, if there is enough for all threads */
+    PARTIAL_FLOATS = 1 << 19, /* in the groups' column sums, unless each thread needs more */
+    OVERLAPPED_ROWS = 16,     /* in a task, whose first and last passes have nothing beside them */
+    NOMINAL_WORKERS = 16,     /* that reproducible sums are cut for, whatever the threads */
+    NOMINAL_ROWS = 4,         /* ... and the fewest rows that each is given */
 };
 
-static double cycles_of(const heddle_rows_problem *problem, const hd_target *target, int reads) {
+double hd_rows_cycles(const heddle_rows_problem *problem, const hd_target *target, int reads) {
     const double vectors =
         (double)(problem->outer * problem->width * problem->inner) / target->simd.lanes;
     const double cycles_per_vector = hd_is_norm(problem) && !hd_is_backward(problem) ? 4 : 8;
@@ -89,7 +86,7 @@ static const char *propose_whole(const heddle_rows_problem *problem, const hd_de
         return "rows are not contiguous";
     if (problem->width > LONGEST_ROW)
         return "a row would not stay in the cache between its passes";
-    const double cycles = cycles_of(problem, &device->target, 1);
+    const double cycles = hd_rows_cycles(problem, &device->target, 1);
     c->tasks = (hd_rows_tasks){.workers = hd_useful_threads(&device->target, cycles),
                                .segments = 1,
                                .segment_width = problem->width};
@@ -106,7 +103,7 @@ static const char *propose_split(const heddle_rows_problem *problem, const hd_de
     const hd_target *target = &device->target;
     if (target->reproducible && !*target->algorithm && problem->width <= LONGEST_ROW)
         return "a reproducible plan splits only what it must";
-    const double cycles = cycles_of(problem, target, 2);
+    const double cycles = hd_rows_cycles(problem, target, 2);
     hd_rows_tasks *t = &c->tasks;
     t->workers = hd_useful_threads(target, cycles / 2);
     const int64_t sharers = target->reproducible ? 1 : hd_divide_up(t->workers, problem->outer);
@@ -118,10 +115,10 @@ static const char *propose_split(const heddle_rows_problem *problem, const hd_de
     return NULL;
 }
 
-static void explain_threads(const hd_rows_tasks *t, heddle_explanation *explanation) {
+void hd_rows_explain_threads(const hd_rows_tasks *tasks, heddle_explanation *explanation) {
     hd_explain_section(explanation, "threads");
-    hd_explain_value(explanation, "workers", t->workers);
-    hd_explain_value(explanation, "tasks", t->groups * t->segments);
+    hd_explain_value(explanation, "workers", tasks->workers);
+    hd_explain_value(explanation, "tasks", tasks->groups * tasks->segments);
 }
 
 static void explain_contiguous(const heddle_rows_problem *problem, const hd_device *device,
@@ -135,65 +132,10 @@ static void explain_contiguous(const heddle_rows_problem *problem, const hd_devi
     hd_explain_working_set(explanation, "tile_bytes", t->tile_bytes, false);
     hd_explain_value(explanation, "streaming_stores", t->stream);
     hd_explain_value(explanation, "passes_overlap", t->overlap);
-    explain_threads(t, explanation);
+    hd_rows_explain_threads(t, explanation);
 }
 
 const hd_rows_solver hd_rows_cpu_whole = {"whole", propose_whole, hd_rows_run_tasks,
                                           explain_contiguous};
 const hd_rows_solver hd_rows_cpu_split = {"split", propose_split, hd_rows_run_tasks,
                                           explain_contiguous};
-
-/* ---- Rows that are not contiguous ---- */
-
-/* Here a segment is a run of neighbouring rows, and a group takes it at some of the outer indices.
- */
-static const char *propose_strided(const heddle_rows_problem *problem, const hd_device *device,
-                                   hd_rows_candidate *c) {
-    if (problem->inner == 1)
-        return "rows are contiguous";
-    const double cycles = cycles_of(problem, &device->target, 3);
-    hd_rows_tasks *t = &c->tasks;
-    t->workers = hd_useful_threads(&device->target, cycles);
-    const int64_t cached = device->target.l2 / 2 / (problem->width * hd_element_bytes(problem));
-    const int64_t shared = problem->outer * problem->inner / t->workers;
-    t->segment_width = hd_clamp(hd_round_down(hd_min(cached, shared), HD_LINE_FLOATS),
-                                HD_LINE_FLOATS, HD_STRIDED_ROWS);
-    t->segments = hd_max(hd_divide_up(problem->inner, t->segment_width), 1);
-    t->groups = hd_min(problem->outer, hd_divide_up(8 * (int64_t)t->workers, t->segments));
-    c->cycles = hd_parallel_cycles(cycles, t->groups * t->segments, t->workers);
-    return NULL;
-}
-
-static void strided_task(const void *argument, int64_t index, int worker) {
-    (void)worker;
-    const hd_rows_job *job = argument;
-    const heddle_rows_problem *p = job->problem;
-    const hd_rows_tasks *t = &job->plan->tasks;
-    const heddle_range outer = heddle_split_evenly(p->outer, t->groups, index / t->segments);
-    const int64_t first = index % t->segments * t->segment_width;
-    for (int64_t i = outer.first; i < outer.first + outer.count; i++)
-        HD_KERNELS_FOR(hd_strided, job->device->target.cpu.isa)
-            ->run(p, &job->tensors, i * p->width * p->inner + first,
-                  hd_min(t->segment_width, p->inner - first));
-}
-
-static heddle_status run_strided(const hd_rows_job *job) {
-    const hd_rows_tasks *t = &job->plan->tasks;
-    hd_parallel_for(job->context, t->workers, t->groups * t->segments, strided_task, job);
-    return HEDDLE_OK;
-}
-
-static void explain_strided(const heddle_rows_problem *problem, const hd_device *device,
-                            const hd_rows_candidate *plan, heddle_explanation *explanation) {
-    const int64_t rows = hd_min(plan->tasks.segment_width, problem->inner);
-    hd_explain_section(explanation, "rows");
-    hd_explain_noted(explanation, "load_bytes",
-                     device->target.simd.lanes * hd_element_bytes(problem), "across rows");
-    hd_explain_value(explanation, "rows_per_tile", rows);
-    hd_explain_working_set(explanation, "tile_bytes",
-                           rows * problem->width * hd_element_bytes(problem), false);
-    explain_threads(&plan->tasks, explanation);
-}
-
-const hd_rows_solver hd_rows_cpu_strided = {"strided", propose_strided, run_strided,
-                                            explain_strided};

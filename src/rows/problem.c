@@ -3,7 +3,6 @@
 #include "base/arithmetic.h"
 #include "base/checks.h"
 
-#include <math.h>
 #include <string.h>
 
 const char *heddle_rows_operation_name(heddle_rows_operation operation) {

@@ -52,6 +52,7 @@ static heddle_status list_buffers(const heddle_rows_problem *p, const heddle_row
     const hd_rows_tensors t = tensors_of(p, args);
     const bool backward = hd_is_backward(p), norm = hd_is_norm(p);
     const bool has_bias = p->operation == HEDDLE_LAYER_NORM;
+    const char *backward_spare = norm ? "y" : "x";
     const struct {
         const char *name;
         const void *start;
@@ -67,13 +68,8 @@ static heddle_status list_buffers(const heddle_rows_problem *p, const heddle_row
         [BIAS] = {"bias", t.bias, optional_if(has_bias && !backward)},
         [DWEIGHT] = {"dweight", t.dweight, optional_if(norm && backward)},
         [DBIAS] = {"dbias", t.dbias, optional_if(has_bias && backward)},
-        [SPARE] = {!backward ? "dx"
-                   : norm    ? "y"
-                             : "x",
-                   !backward ? args->dx
-                   : norm    ? args->y
-                             : args->x,
-                   UNUSED},
+        [SPARE] = {backward ? backward_spare : "dx",
+                   backward ? (norm ? args->y : args->x) : args->dx, UNUSED},
     };
     for (int i = 0; i < WORKSPACE; i++) {
         if (members[i].need == UNUSED && members[i].start)

@@ -79,6 +79,11 @@ extern const hd_rows_solver hd_rows_cpu_whole, hd_rows_cpu_split, hd_rows_cpu_st
 extern const hd_rows_solver hd_rows_gpu_warp, hd_rows_gpu_block, hd_rows_gpu_cluster,
     hd_rows_gpu_split, hd_rows_gpu_strided;
 
+/* What the CPU's solvers share: the cost on one thread of reading the inputs so many times, and a
+ * section of the explanation. */
+double hd_rows_cycles(const heddle_rows_problem *problem, const hd_target *target, int reads);
+void hd_rows_explain_threads(const hd_rows_tasks *tasks, heddle_explanation *explanation);
+
 /* Whether a CPU's tasks may have `stream` set. */
 bool hd_rows_can_stream(const heddle_rows_problem *problem);
 

@@ -3,10 +3,10 @@
  *   vec_sum(v), vec_top(v)           the sum and the largest of the lanes
  *   vec_keep_first(v, n, other)      the first n lanes of v, and `other` in the rest
  *   vec_rounded(product)             the same, but never fused with what follows, nor reordered
- *   vec_exp(v)                       for v up to 88, to 3 + |v| / 4 units in the last place (3 +
- * 2|v| without FMA); it keeps a NaN, and is 0 where a float would be subnormal vec_exp_each(vs, n)
- * the same in place, on up to 4 vectors whose steps take turns
- */
+ *   vec_exp(v)                       for v up to 88; it keeps a NaN, and is 0 below the normals
+ *   vec_exp_each(vs, n)              the same in place, on up to 4 vectors whose steps take turns
+ *
+ * An exponential is good to 3 + |v| / 4 units in the last place, and without FMA to 3 + 2|v|. */
 #ifndef HD_SIMD_MATH_H
 #define HD_SIMD_MATH_H
 
@@ -15,9 +15,6 @@
 enum {
     MAX_EXPONENTIALS = 4
 };
-
-typedef int32_t vec_int __attribute__((vector_size(sizeof(vec))));
-typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
 
 HD_INLINE float vec_sum(vec v) {
     HD_UNROLL
@@ -40,8 +37,7 @@ HD_INLINE vec vec_keep_first(vec v, int64_t count, vec other) {
     HD_UNROLL
     for (int i = 0; i < LANES; i++)
         lane[i] = i;
-    const vec_int kept = lane < (int32_t)count;
-    return (vec)(((vec_int)v & kept) | ((vec_int)other & ~kept));
+    return vec_choose(lane < (int32_t)count, v, other);
 }
 
 HD_INLINE vec vec_rounded(vec v) {

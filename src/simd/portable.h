@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-typedef int32_t vec_mask __attribute__((vector_size(sizeof(vec))));
 typedef float vec_in_memory __attribute__((vector_size(sizeof(vec)), aligned(4), may_alias));
 
 HD_INLINE vec vec_zero(void) {
@@ -60,20 +59,16 @@ HD_INLINE void vec_accumulate(vec *sum, vec a, vec b) {
     *sum += a * b;
 }
 
-HD_INLINE vec choose_lanes(vec_mask mask, vec if_set, vec if_clear) {
-    return (vec)((mask & (vec_mask)if_set) | (~mask & (vec_mask)if_clear));
-}
-
 HD_INLINE vec vec_at_least(vec v, vec low) {
-    return choose_lanes(v < low, low, v);
+    return vec_choose(v < low, low, v);
 }
 
 HD_INLINE vec vec_at_most(vec v, vec high) {
-    return choose_lanes(v > high, high, v);
+    return vec_choose(v > high, high, v);
 }
 
 HD_INLINE vec vec_if_negative(vec v, vec other) {
-    return choose_lanes(v < vec_zero(), other, v);
+    return vec_choose(v < vec_zero(), other, v);
 }
 
 HD_INLINE bool vec_any_nan(vec v) {

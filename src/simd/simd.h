@@ -57,6 +57,13 @@
 #endif
 
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t vec_int __attribute__((vector_size(sizeof(vec))));
+typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
+
+/* `mask` is the result of a comparison. */
+HD_INLINE vec vec_choose(vec_int mask, vec if_set, vec if_clear) {
+    return (vec)((mask & (vec_int)if_set) | (~mask & (vec_int)if_clear));
+}
 
 #if defined(HD_SIMD_AVX512) && !defined(HD_EMULATE_AVX512)
 #include "simd/avx512.h"

@@ -7,7 +7,7 @@ heddle_status hd_enter_site(const hd_device *device, const heddle_context *conte
     if (site->session)
         HD_TRY(hd_cuda_begin_run(&device->gpu, buffers, count, context, workspace_bytes,
                                  site->session));
-    else if (workspace_bytes)
+    else
         HD_TRY(hd_workspace_take(context, workspace_bytes, &site->taken));
     site->workspace = site->session ? site->session->workspace : site->taken.memory;
     return HEDDLE_OK;

@@ -5,7 +5,7 @@
 #include "cuda/session.h"
 
 typedef struct {
-    char *workspace;          /* on a cache line; NULL may stand for no bytes */
+    char *workspace;          /* on a cache line */
     hd_cuda_session *session; /* NULL on a CPU */
 
     hd_workspace taken;

@@ -27,8 +27,7 @@ typedef struct {
     unsigned terms;
     bool near; /* next_x is just ahead, and not in the next tile */
 
-    /* n = (x - anchor) * factor + shift. The mean stays in two parts, as one float would round it.
-     */
+    /* n = (x - anchor) * factor + shift. One float would round the mean, so it has two parts. */
     vec anchor, factor, shift;
     vec mean_g, mean_gn;
     vec first[2], second[2], g[2], g_times_d[2]; /* more chains would not fit 16 registers */

@@ -1,5 +1,6 @@
 /* Softmax and log-softmax of a tile. */
 #include "rows/kernels/sweep.h"
+#include "rows/problem.h"
 
 #include <float.h>
 #include <math.h>
@@ -107,11 +108,8 @@ HD_INLINE vec log_softmax(const void *state, int64_t at, int64_t lanes) {
 
 HD_INLINE forward_row finished_row_of(const hd_tile *tile, int64_t index, bool scaled,
                                       const hd_summary *summaries) {
-    const float sum = summaries[index].first;
     forward_row row = row_of(tile, index, scaled, summaries[index].anchor);
-    row.finish = vec_splat(tile->problem->operation == HEDDLE_LOG_SOFTMAX ? logf(sum)
-                           : sum == 0 && tile->problem->zero_masked_rows  ? 0
-                                                                          : 1 / sum);
+    row.finish = vec_splat(hd_softmax_finish(tile->problem, summaries[index].first));
     return row;
 }
 

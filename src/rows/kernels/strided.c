@@ -1,6 +1,7 @@
 #include "rows/strided.h"
 
 #include "base/arithmetic.h"
+#include "rows/problem.h"
 #include "simd/halves.h"
 
 #include <float.h>
@@ -66,16 +67,6 @@ HD_INLINE void sweep(pass which, strip *s) {
     }
 }
 
-/* Turns each sum into its row's factor, or for log-softmax into what to subtract. */
-static void finish_sums(strip *s) {
-    for (int64_t row = 0; row < s->rows; row++) {
-        const float sum = s->sums[row / LANES][row % LANES];
-        s->sums[row / LANES][row % LANES] = s->problem.operation == HEDDLE_LOG_SOFTMAX ? logf(sum)
-                                            : sum == 0 && s->problem.zero_masked_rows  ? 0
-                                                                                       : 1 / sum;
-    }
-}
-
 static void run(const heddle_rows_problem *problem, const hd_rows_tensors *tensors, int64_t start,
                 int64_t rows) {
     strip s = {*problem, *tensors, start, .rows = rows};
@@ -88,7 +79,9 @@ static void run(const heddle_rows_problem *problem, const hd_rows_tensors *tenso
         s.tops[i] = vec_splat(-FLT_MAX);
     sweep(FIND_TOP, &s);
     sweep(ADD_EXPONENTIALS, &s);
-    finish_sums(&s);
+    for (int64_t row = 0; row < rows; row++)
+        s.sums[row / LANES][row % LANES] =
+            hd_softmax_finish(problem, s.sums[row / LANES][row % LANES]);
     sweep(WRITE_Y, &s);
 }
 

@@ -22,8 +22,7 @@ typedef void sweep_step(void *state, int64_t column, int vectors, int64_t lanes)
 /* The result's values from a column on. */
 typedef vec row_values(const void *state, int64_t column, int64_t lanes);
 
-/* `at` is a multiple of BLOCK, so a row is summed in the same order wherever its sweep is resumed.
- */
+/* `at` is a multiple of BLOCK, so where a sweep is resumed does not change the order of sums. */
 HD_INLINE void sweep(int64_t at, int64_t columns, sweep_step *step, void *state) {
     for (; at + BLOCK <= columns; at += BLOCK)
         step(state, at, CHAINS, LANES);
@@ -44,8 +43,7 @@ HD_INLINE void fetch_ahead(const char *ahead, int64_t column, int vectors, bool 
     }
 }
 
-/* The columns to stream, if any. A short row that shares lines with its neighbours is not worth it.
- */
+/* The columns to stream: none of a short row that shares lines with its neighbours. */
 HD_INLINE heddle_range whole_lines(const float *row, int64_t columns) {
     const int64_t first = (int64_t)(-(uintptr_t)row % HD_LINE_BYTES / sizeof(float));
     const int64_t count = (columns - first) & -(int64_t)HD_LINE_FLOATS;
