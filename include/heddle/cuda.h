@@ -9,8 +9,9 @@
  *   context.stream = stream;
  *
  * A run launches on the device that holds its tensors, and returns without waiting. It uses the
- * thread's current CUDA context if that is on this device, and else the device's primary context,
- * which is the CUDA runtime's. A run can be captured in a CUDA graph.
+ * CUDA context of its stream. On a default stream it uses the thread's current context if that is
+ * on this device, and else the device's primary context, which is the CUDA runtime's. A null stream
+ * is the legacy default stream. A run can be captured in a CUDA graph.
  *
  * The calls below serve programs that do not link CUDA themselves. All others can ignore them. */
 #ifndef HEDDLE_CUDA_H
