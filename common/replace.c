@@ -12,17 +12,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DESCRIPTORS "/proc/self/fd/"
-
 /* Where a file goes, past all symbolic links. */
 typedef struct {
     int folder;
     char name[NAME_MAX + 1];
     struct stat of_folder, old; /* the second has no mode if there is no old file */
     bool is_descriptor;         /* one that this process has open, and `name` is its number */
-
-    FILE *stream;
-    char draft[32]; /* its name in the folder; empty while it has none */
+    char draft[32];             /* its name in the folder; empty while there is none */
 } place;
 
 static _Thread_local place *volatile places;
@@ -63,7 +59,8 @@ static bool move_to(place *p, char *path) {
         close(p->folder);
     p->folder = folder;
     struct stat descriptors;
-    p->is_descriptor = fstat(folder, &p->of_folder) == 0 && stat(DESCRIPTORS, &descriptors) == 0 &&
+    p->is_descriptor = fstat(folder, &p->of_folder) == 0 &&
+                       stat("/proc/self/fd", &descriptors) == 0 &&
                        same_file(&p->of_folder, &descriptors);
     return true;
 }
@@ -93,20 +90,13 @@ static bool same_place(const place *a, const place *b) {
 
 /* ---- Writing ---- */
 
-static bool name_draft(place *p) {
-    uint64_t number = 0;
-    return getrandom(&number, sizeof number, 0) > 0 &&
-           snprintf(p->draft, sizeof p->draft, ".heddle-%016" PRIx64, number) > 0;
-}
-
-/* A file without a name vanishes however the process ends, but NFS, for one, has none. */
 static int open_draft(place *p) {
+    uint64_t number = 0;
+    if (getrandom(&number, sizeof number, 0) < 0)
+        return -1;
+    snprintf(p->draft, sizeof p->draft, ".heddle-%016" PRIx64, number);
     const mode_t mode = p->old.st_mode ? p->old.st_mode & ACCESSPERMS : DEFFILEMODE;
-    int draft = access(DESCRIPTORS, X_OK) == 0
-                    ? openat(p->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
-                    : -1;
-    if (draft < 0 && name_draft(p))
-        draft = openat(p->folder, p->draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+    const int draft = openat(p->folder, p->draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
     if (draft >= 0 && p->old.st_mode) {
         /* Only root may give a file away, but others can often keep its group. */
         (void)!fchown(draft, geteuid() == 0 ? p->old.st_uid : (uid_t)-1, p->old.st_gid);
@@ -122,25 +112,16 @@ static bool write_place(place *p, const hd_new_file *file) {
                                           : open_draft(p);
     if (descriptor < 0)
         return false;
-    if (!(p->stream = fdopen(descriptor, "wb"))) {
+    FILE *stream = fdopen(descriptor, "wb");
+    if (!stream) {
         close(descriptor);
         return false;
     }
-    file->write(p->stream, file->contents);
-    if (fflush(p->stream) != 0 || ferror(p->stream))
-        return false;
-    if (!is_direct(p))
-        return fsync(descriptor) == 0;
-    FILE *stream = p->stream; /* whose reader may wait for its end before it opens the next */
-    p->stream = NULL;
-    return fclose(stream) == 0;
-}
-
-static bool link_draft(place *p) {
-    char link[sizeof DESCRIPTORS + 16];
-    snprintf(link, sizeof link, DESCRIPTORS "%d", fileno(p->stream));
-    return *p->draft ||
-           (name_draft(p) && linkat(AT_FDCWD, link, p->folder, p->draft, AT_SYMLINK_FOLLOW) == 0);
+    file->write(stream, file->contents);
+    const bool written =
+        fflush(stream) == 0 && !ferror(stream) && (is_direct(p) || fsync(descriptor) == 0);
+    const int error = errno;
+    return fclose(stream) == 0 && (written || failure(error));
 }
 
 /* ---- All together. Each returns the index that has failed, or else the count. ---- */
@@ -160,11 +141,7 @@ static size_t write_all(place *all, const hd_new_file *files, size_t count) {
     return count;
 }
 
-/* A link can find the disk full, so all come before the first rename. */
 static size_t commit_all(place *all, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!is_direct(&all[i]) && !link_draft(&all[i]))
-            return i;
     for (size_t i = 0; i < count; i++) {
         place *p = &all[i];
         if (!is_direct(p) && renameat(p->folder, p->draft, p->folder, p->name) != 0)
@@ -194,12 +171,9 @@ const char *hd_replace_files(const hd_new_file *files, size_t count) {
     place_count = 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
-    for (size_t i = 0; i < count; i++) {
-        if (all[i].stream)
-            fclose(all[i].stream);
+    for (size_t i = 0; i < count; i++)
         if (all[i].folder != AT_FDCWD)
             close(all[i].folder);
-    }
     free(all);
     errno = error;
     return failed < count ? files[failed].path : NULL;

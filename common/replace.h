@@ -22,8 +22,7 @@ typedef struct {
  */
 const char *hd_replace_files(const hd_new_file *files, size_t count);
 
-/* For the handler of a signal that ends the process: removes this thread's drafts. Most file
- * systems need no such help, as a draft has no name there until it is complete. */
+/* For the handler of a signal that ends the process: removes this thread's drafts. */
 void hd_discard_drafts(void);
 
 #endif

@@ -36,7 +36,8 @@ for _ in range(2):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert re.fullmatch("cannot write .*old: File too large\n", done.stdout), done.stderr
     assert done.returncode == -signal.SIGXFSZ
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [OLD]
+    assert (tmp_path / "old").read_bytes() == OLD
+    assert len(list(tmp_path.glob(".heddle-*"))) == 1  # of the second write alone
 
 
 def test_links_and_devices(tmp_path):
