@@ -14,6 +14,8 @@ from xml.etree import ElementTree
 # These may grow too, besides the structs that begin with struct_size.
 HANDED_OUT = {"heddle_fact", "heddle_rival", "heddle_tuning_progress"}
 
+VERDICTS = {0: "keeps", 4: "breaks", 12: "breaks"}  # by abidiff's exit status
+
 OPTIONS = ["-DHEDDLE_CLI=OFF", "-DHEDDLE_CUDA=OFF", "-DHEDDLE_PORTABLE_ONLY=ON"]
 
 
@@ -27,8 +29,16 @@ def run(*command: str | Path) -> str:
 def interface(source: Path, build: Path) -> ElementTree.Element:
     run("cmake", "-S", source, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=Debug", *OPTIONS)
     run("cmake", "--build", build, "--target", "heddle")
-    public = ["--headers-dir", source / "include", "--drop-private-types"]
-    return ElementTree.fromstring(run("abidw", *public, build / "libheddle.so"))
+    tree = ElementTree.fromstring(run("abidw", build / "libheddle.so"))
+    # abidw's --headers-dir goes by base names, and would take src/conv/plan.h for a public header.
+    for struct in list(tree.iter("class-decl")):
+        file = Path(build, struct.get("filepath", "")).resolve()
+        is_public = file.is_relative_to(source.resolve() / "include")
+        if struct.attrib["name"].startswith("heddle_") and not is_public:
+            opaque = {key: struct.attrib[key] for key in ("name", "id")}
+            struct.clear()
+            struct.attrib = {**opaque, "is-struct": "yes", "is-declaration-only": "yes"}
+    return tree
 
 
 def may_grow(struct: ElementTree.Element) -> bool:
@@ -42,7 +52,7 @@ def hide_growth(old: ElementTree.Element, new: ElementTree.Element) -> None:
     libabigail's own suppression for members at the end hides every other change to such a struct.
     It also passes a member that lands in the old padding, where old callers leave garbage.
     """
-    sizes = {s.get("name"): s.attrib["size-in-bits"] for s in old.iter("class-decl") if may_grow(s)}
+    sizes = {s.get("name"): s.get("size-in-bits") for s in old.iter("class-decl") if may_grow(s)}
     for struct in new.iter("class-decl"):
         size = sizes.get(struct.get("name"))
         if size and int(struct.get("size-in-bits", 0)) > int(size):
@@ -50,6 +60,8 @@ def hide_growth(old: ElementTree.Element, new: ElementTree.Element) -> None:
             for member in struct.findall("data-member"):
                 if int(member.attrib["layout-offset-in-bits"]) >= int(size):
                     struct.remove(member)
+    for array in new.iter("array-type-def"):  # abidiff works these out again from their elements
+        array.attrib.pop("size-in-bits", None)
 
 
 def compare(revision: str, folder: Path) -> int:
@@ -63,9 +75,11 @@ def compare(revision: str, folder: Path) -> int:
     files = [folder / "old.xml", folder / "new.xml"]
     for file, tree in zip(files, (old, new), strict=True):
         file.write_bytes(ElementTree.tostring(tree).replace(b'"', b"'"))
-    broken = subprocess.run(["abidiff", "--no-added-syms", *files]).returncode != 0
-    print(f"The library {'breaks' if broken else 'keeps'} the ABI of {revision}.")
-    return broken
+    status = subprocess.run(["abidiff", "--no-added-syms", *files]).returncode
+    if status not in VERDICTS:
+        sys.exit(f"abidiff failed with status {status}.")
+    print(f"The library {VERDICTS[status]} the ABI of {revision}.")
+    return status != 0
 
 
 def main() -> int:

@@ -20,11 +20,12 @@ FILES = {
     "include/heddle.h": """
         typedef struct point { int x; } point;
         typedef struct options { unsigned long struct_size; int count; char last; } options;
-        typedef struct plan plan;
+        typedef struct heddle_plan plan;
     """,
+    "heddle.h": "struct heddle_plan { int hidden; };",
     "heddle.c": """
         #include "include/heddle.h"
-        struct plan { int hidden; };
+        #include "heddle.h"
         void run(plan *a, options *b, point *c) {}
     """,
 }
