@@ -29,7 +29,12 @@ def run(*command: str | Path) -> str:
 def interface(source: Path, build: Path) -> ElementTree.Element:
     run("cmake", "-S", source, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=Debug", *OPTIONS)
     run("cmake", "--build", build, "--target", "heddle")
-    tree = ElementTree.fromstring(run("abidw", build / "libheddle.so"))
+    # Without this option, abidw loses the types of functions that the library itself calls.
+    xml = run("abidw", "--exported-interfaces-only", build / "libheddle.so")
+    tree = ElementTree.fromstring(xml)
+    for symbol in tree.iter("elf-symbol"):
+        if f"elf-symbol-id='{symbol.get('name')}'" not in xml:
+            sys.exit(f"abidw found no types for {symbol.get('name')}.")
     # abidw's --headers-dir goes by base names, and would take src/conv/plan.h for a public header.
     for struct in list(tree.iter("class-decl")):
         file = Path(build, struct.get("filepath", "")).resolve()
