@@ -28,7 +28,7 @@ static const double per_meeting = 4000, per_squad_meeting = 3100, per_partial = 
 static double run_cycles(const heddle_batch_norm_problem *p, const hd_strips *s) {
     const int64_t run = hd_run_bytes(p, s);
     const int64_t ends = run | run / s->run_places * s->row_places;
-    const bool splits_mask = p->relu && run < 8 * SECTOR_BYTES * (int64_t)hd_dtype_bytes(p->dtype);
+    const bool splits_mask = p->relu && run / hd_dtype_bytes(p->dtype) / 8 < SECTOR_BYTES;
     return (ends % HD_VECTOR_BYTES ? per_ragged_run
             : ends % SECTOR_BYTES  ? per_split_run
                                    : 0) +

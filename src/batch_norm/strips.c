@@ -42,8 +42,8 @@ static void cut_groups(const hd_strip_brief *b, int64_t period, hd_strips *s) {
     const heddle_batch_norm_problem *p = b->problem;
     const bool ragged = s->form == HD_STRIP_RAGGED, lone = s->group_channels == 1;
     const int64_t plane = plane_of(p), place = ragged ? 1 : s->length;
-    const int64_t row = s->joined * p->channels * plane,
-                  run = s->joined * s->group_channels * plane;
+    const int64_t row = plane * p->channels * s->joined;
+    const int64_t run = plane * s->group_channels * s->joined;
     const int64_t most_skew = s->length - common_divisor(s->length, common_divisor(row, run));
     s->groups = (int)hd_divide_up(p->channels, s->group_channels);
     s->rows = hd_divide_up(hd_channel_values(p) / plane, s->joined);
@@ -90,9 +90,10 @@ static bool cut_ragged(const hd_strip_brief *b, int length, hd_strips *s) {
     const int64_t wanted = hd_min(wanted_channels(b), b->threads);
     const bool joins = wanted == p->channels && wanted > 1 && period * row / length <= b->threads;
     const int64_t fitting = ((b->threads / period - 1) * length + 1) / plane;
-    const int64_t groups = joins ? 1 : hd_divide_up(p->channels, hd_clamp(wanted, 1, fitting));
-    *s = (hd_strips){HD_STRIP_RAGGED, length,
-                     .group_channels = (int)hd_divide_up(p->channels, groups),
+    const int64_t most = joins ? wanted : hd_clamp(wanted, 1, fitting);
+    const int64_t groups = hd_max(hd_divide_up(p->channels, most), 1);
+    const int64_t channels = hd_max(hd_divide_up(p->channels, groups), 1);
+    *s = (hd_strips){HD_STRIP_RAGGED, length, .group_channels = (int)channels,
                      .joined = joins ? (int)period : 1};
     cut_groups(b, joins ? 1 : period, s);
     return true;

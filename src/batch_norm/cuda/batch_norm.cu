@@ -1,6 +1,12 @@
 // Every pass of batch norm, in one launch: see parameters.h.
 #include "batch_norm/cuda/channels.cuh"
 
+// After other kernels, a jump within this one may wait for memory. So the usual way is kept
+// straight.
+HD_DEVICE bool rarely(bool condition) {
+    return __builtin_expect(condition, false);
+}
+
 // A block's part in its team's work.
 template <class Piece, bool BACKWARD> class Block {
     using T = typename Piece::T;
@@ -85,12 +91,12 @@ template <class Piece, bool BACKWARD> class Block {
         const bool leads = exists && channels_.leads();
         hd_channel channel = {&p_.problem, &p_.args, index, rank_ == 0};
         if (leads)
-            hd_read_channel(&channel, BACKWARD);
+            specialize(channel, [&] { hd_read_channel(&channel, BACKWARD); });
 
         Sums sums = {};
         if (p_.sums) {
             Sums columns[N] = {};
-            if (BACKWARD && (!WIDE || p_.args.mask))
+            if (BACKWARD && (!WIDE || rarely(p_.args.mask)))
                 sum<true>(columns);
             else
                 sum<false>(columns);
@@ -102,14 +108,30 @@ template <class Piece, bool BACKWARD> class Block {
         const hd_totals totals = sums.totals(s_.channel_values);
         hd_coefficients k = {};
         if (leads)
-            k = BACKWARD ? hd_finish_backward(channel, totals) : hd_finish_forward(channel, totals);
+            specialize(channel, [&] {
+                k = BACKWARD ? hd_finish_backward(channel, totals)
+                             : hd_finish_forward(channel, totals);
+            });
         if (!p_.writes)
             return;
         channels_.share(k);
-        if (!WIDE || p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen())
+        if (!WIDE || rarely(p_.problem.relu || p_.args.addend || p_.args.daddend || is_frozen()))
             write<true>();
         else
             write<false>();
+    }
+
+    // Has `work` on a channel compiled twice: for training with float32 parameters, and for all
+    // else.
+    template <class Work> HD_DEVICE void specialize(hd_channel &channel, Work work) const {
+        heddle_batch_norm_problem usual = p_.problem;
+        usual.pass = BACKWARD ? HEDDLE_BATCH_NORM_BACKWARD : HEDDLE_BATCH_NORM_TRAINING;
+        usual.float32_parameters = true;
+        if (rarely(p_.problem.pass != usual.pass || !p_.problem.float32_parameters))
+            return work();
+        channel.problem = &usual;
+        work();
+        channel.problem = &p_.problem;
     }
 
     HD_DEVICE int channel_index(int in_group) const {
