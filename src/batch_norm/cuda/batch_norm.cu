@@ -127,7 +127,7 @@ template <class Piece, bool BACKWARD> class Block {
         heddle_batch_norm_problem usual = p_.problem;
         usual.pass = BACKWARD ? HEDDLE_BATCH_NORM_BACKWARD : HEDDLE_BATCH_NORM_TRAINING;
         usual.float32_parameters = true;
-        if (rarely(p_.problem.pass != usual.pass || !p_.problem.float32_parameters))
+        if (!WIDE || rarely(p_.problem.pass != usual.pass || !p_.problem.float32_parameters))
             return work();
         channel.problem = &usual;
         work();
