@@ -1,6 +1,6 @@
 /* Runs among what else a program does with CUDA: contexts, streams, graphs, threads and fork(). */
 #include "cuda/driver.h"
-#include "gpu/cuda/driver.h"
+#include "gpu/cuda/real_driver.h"
 #include "heddle/heddle.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The planner against the driver of device 0, for the compiled kernels of kernels.cu. */
 #include "base/arithmetic.h"
 #include "gpu/cases.h"
-#include "gpu/cuda/driver.h"
+#include "gpu/cuda/real_driver.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The tests' own calls to the CUDA driver. */
-#ifndef TESTS_GPU_CUDA_DRIVER_H
-#define TESTS_GPU_CUDA_DRIVER_H
+#ifndef TESTS_GPU_CUDA_REAL_DRIVER_H
+#define TESTS_GPU_CUDA_REAL_DRIVER_H
 
 #include "support/test.h"
 
