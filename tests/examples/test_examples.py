@@ -12,14 +12,13 @@ ROOT = Path(__file__).parents[2]
 BUILD = ROOT / "build/release"
 
 
-def snippets(language, containing=""):
+def snippets(language):
     """Each is a program of its own, named by its page and line."""
     for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]):
         text = page.read_text(encoding="utf-8")
         for match in re.finditer(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
             line = text.count("\n", 0, match.start()) + 1
-            if containing in match[1]:
-                yield pytest.param(match[1], id=f"{page.name}:{line}")
+            yield pytest.param(match[1], id=f"{page.name}:{line}")
 
 
 def test_convolve_in_c_and_python():
@@ -51,7 +50,7 @@ def test_python_snippet(source, tmp_path):
     output_of_script(source, folder=tmp_path, may_warn=True)
 
 
-@pytest.mark.parametrize("source", list(snippets("c", containing="main(")))
+@pytest.mark.parametrize("source", list(snippets("c")))
 def test_c_snippet(source, tmp_path):
     (tmp_path / "snippet.c").write_text(source, encoding="utf-8")
     flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
