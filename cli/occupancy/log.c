@@ -148,11 +148,12 @@ static void require_finished(reader *r, const job *j) {
 /* `name` follows an opening quote. */
 static void begin_kernel(reader *r, job *j, const char *name) {
     const char *end = strchr(name, '\'');
-    if (!end || (after(end, "' for") && !after(after(end, "' for '"), "'")))
+    if (!end || (after(end, "' for") && !after(after(end, "' for '"), "'"))) {
         reject(r, CUT_OR_WRAPPED);
-    require_finished(r, j);
-    if (r->lines.refused)
         return;
+    }
+    require_finished(r, j);
+    free(j->kernel.symbol);
     j->kernel = (build){.is_kernel = true,
                         .target = parse_target(strstr(end, "sm_")),
                         .spill_store_bytes = NOT_REPORTED,
