@@ -78,8 +78,8 @@ HD_INLINE vec widen_bfloat16(vec_halves halves) {
 /* Rounding could carry a NaN into its sign, so it becomes the NaN of all ones. */
 HD_INLINE vec_halves narrow_bfloat16(vec v) {
     const vec_bits bits = (vec_bits)v, rounded = bits + 0x7FFF + (bits >> 16 & 1);
-    return narrow_bits((rounded | (vec_bits)(v != v)) >>
-                       16); /* NOLINT(misc-redundant-expression) */
+    const vec_bits nan = (vec_bits)(v != v); /* NOLINT(misc-redundant-expression) */
+    return narrow_bits((rounded | nan) >> 16);
 }
 
 HD_INLINE vec vec_load_as(heddle_dtype dtype, const void *tensor, int64_t index, int64_t count) {

@@ -7,9 +7,7 @@
 #include <string.h>
 
 /* hwloc loses a few bytes when it refuses a description. */
-const char *__lsan_default_suppressions(void) { /* NOLINT */
-    return "leak:libhwloc";
-}
+const char *foreign_leaks = "leak:libomp.so\nleak:libhwloc";
 
 static void load(const char *source) {
     heddle_cpu cpu = HEDDLE_CPU_INIT;

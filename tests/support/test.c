@@ -35,3 +35,10 @@ void last_job_first(void *pool, int count, heddle_job *job, void *argument) {
     while (count--)
         job(argument, count);
 }
+
+/* LLVM's OpenMP loses some memory whenever a team grows. A program may give a list of its own. */
+__attribute__((weak)) const char *foreign_leaks = "leak:libomp.so";
+
+const char *__lsan_default_suppressions(void) { /* NOLINT */
+    return foreign_leaks;
+}
