@@ -38,8 +38,10 @@ static heddle_status refuse(const sieve *s, const char *why) {
 
 static bool next_tag(sieve *s) {
     s->tag = strchr(s->tag_end, '<');
-    const char *end_mark = s->tag && strncmp(s->tag, "<!--", strlen("<!--")) == 0 ? "-->" : ">";
-    s->tag_end = s->tag ? strstr(s->tag, end_mark) : NULL;
+    if (!s->tag)
+        return false;
+    const bool comment = strncmp(s->tag, "<!--", strlen("<!--")) == 0;
+    s->tag_end = comment ? strstr(s->tag, "-->") : strchr(s->tag, '>');
     return s->tag_end != NULL;
 }
 
