@@ -5,22 +5,9 @@ and the program would inherit that.
 """
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
-LOADER_FAILED = 127
-
 
 def main() -> None:
-    program = Path(__file__).parent / "heddle/heddle"
-    trial = subprocess.run([program, "--version"], capture_output=True, text=True)
-    if trial.returncode == LOADER_FAILED:
-        package = "libomp5" if "libomp." in trial.stderr else "libgomp1"
-        print(trial.stderr, end="", file=sys.stderr)
-        print(
-            f"heddle: OpenMP's runtime is needed. On Debian or Ubuntu: sudo apt install {package}",
-            file=sys.stderr,
-        )
-        sys.exit(2)
-    os.execv(program, ["heddle", *sys.argv[1:]])
+    os.execv(Path(__file__).parent / "heddle/heddle", ["heddle", *sys.argv[1:]])

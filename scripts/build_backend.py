@@ -1,9 +1,11 @@
 """Builds the Python package: scikit-build-core's backend, with auditwheel after it.
 
 The wheel thus carries hwloc and Jansson, under names that no other copy in the process has. Static
-linking cannot do that, as Debian's libhwloc.a is not position-independent.
+linking cannot do that, as Debian's libhwloc.a is not position-independent. A build without
+isolation, in an environment that lacks auditwheel, uses the system's libraries.
 """
 
+import importlib.util
 import shutil
 import subprocess
 import sys
@@ -19,6 +21,8 @@ LEAVE_OUT = ["--exclude=libgomp.so*", "--exclude=libomp.so*"]
 
 
 def build_wheel(wheel_directory: str, *arguments: Any, **keywords: Any) -> str:
+    if not importlib.util.find_spec("auditwheel"):
+        return build.build_wheel(wheel_directory, *arguments, **keywords)
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, build.build_wheel(folder, *arguments, **keywords))
         repair = [sys.executable, "-m", "auditwheel", "repair", *LEAVE_OUT, plain]

@@ -105,12 +105,12 @@ def test_the_wheel_has_a_readme_and_a_licence_for_all_that_it_carries(wheel):
     assert {"LICENSE", *carried} <= licences
 
 
-def test_without_openmp_both_say_what_to_install(programs, monkeypatch):
+def test_without_openmp_both_name_it(programs, monkeypatch):
     hide(monkeypatch, "libgomp.so.1")
     for command in [programs / "python", "-c", "import heddle"], [programs / "heddle", "info"]:
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode != 0
-        assert done.stderr.endswith("sudo apt install libgomp1\n")
+        assert "libgomp.so.1" in done.stderr
 
 
 def test_pytorchs_openmp_is_enough(wheel, tmp_path, monkeypatch):
