@@ -10,6 +10,11 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+# Reading nanobind's headers is most of each file's time, so all are compiled as one. Clang's analyzer
+# looks into included sources only under this group's name.
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP UnifiedSource)
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 target_compile_options(nanobind-static PRIVATE -w)
 target_include_directories(_core PRIVATE ../include)
 # The archive's target would bring the compiler's OpenMP runtime. This must be PyTorch's: GCC's.

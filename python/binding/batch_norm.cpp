@@ -28,7 +28,7 @@ struct Member {
 };
 
 #define AT(member) offsetof(heddle_batch_norm_args, member)
-constexpr Member members[] = {
+constexpr Member args_members[] = {
     {"x", AT(x), Kind::tensor, false},
     {"y", AT(y), Kind::tensor, false},
     {"dy", AT(dy), Kind::tensor, false},
@@ -60,7 +60,7 @@ const Member &member_named(nb::handle key, heddle_batch_norm_pass pass) {
     const bool has_var = pass == HEDDLE_BATCH_NORM_INFERENCE || pass == HEDDLE_BATCH_NORM_FOLD;
     if (has_var && std::strcmp(name, mean_of_var.name) == 0)
         return mean_of_var;
-    for (const Member &member : members)
+    for (const Member &member : args_members)
         if (std::strcmp(name, member.name) == 0)
             return member;
     throw nb::key_error(name);
@@ -72,7 +72,7 @@ void store(heddle_batch_norm_args &args, const Member &member, void *data) {
 
 // ---- The problem ----
 
-heddle_batch_norm_pass pass_named(nb::handle name) {
+heddle_batch_norm_pass batch_norm_pass(nb::handle name) {
     static const Names names = names_of(heddle_batch_norm_pass_name);
     return heddle_batch_norm_pass(choice("pass_", name, names));
 }
@@ -140,7 +140,7 @@ Form form_of(Kind kind, const heddle_batch_norm_problem &problem, const Form &fi
 nb::object batch_norm(nb::handle pass, const nb::dict &inputs, const nb::tuple &results, bool relu,
                       nb::handle eps, nb::handle momentum, nb::handle algorithm, nb::handle out) {
     heddle_batch_norm_problem problem = HEDDLE_BATCH_NORM_PROBLEM_INIT;
-    problem.pass = pass_named(pass);
+    problem.pass = batch_norm_pass(pass);
     problem.relu = relu;
     problem.eps = float(number("eps", eps));
 
@@ -184,10 +184,10 @@ nb::object batch_norm(nb::handle pass, const nb::dict &inputs, const nb::tuple &
     return call.run(plan, args);
 }
 
-nb::object explain(nb::handle shape, nb::handle dtype, nb::handle layout, bool relu,
-                   nb::handle pass, nb::handle algorithm, nb::handle device) {
+nb::object batch_norm_explain(nb::handle shape, nb::handle dtype, nb::handle layout, bool relu,
+                              nb::handle pass, nb::handle algorithm, nb::handle device) {
     heddle_batch_norm_problem problem = HEDDLE_BATCH_NORM_PROBLEM_INIT;
-    problem.pass = pass_named(pass);
+    problem.pass = batch_norm_pass(pass);
     problem.layout = layout_named(layout);
     problem.dtype = dtype_named(dtype);
     problem.relu = relu;
@@ -199,5 +199,5 @@ nb::object explain(nb::handle shape, nb::handle dtype, nb::handle layout, bool r
 
 void bind_batch_norm(nb::module_ &module) {
     define(module, "batch_norm", batch_norm);
-    define(module, "batch_norm_explain", explain);
+    define(module, "batch_norm_explain", batch_norm_explain);
 }

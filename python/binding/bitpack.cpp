@@ -83,8 +83,8 @@ nb::object unpack(nb::handle bits_object, nb::handle count, nb::handle bit_order
     return call.run(plan, args);
 }
 
-nb::object explain(nb::handle shape, nb::handle dtype, bool per_column, nb::handle pass,
-                   nb::handle device) {
+nb::object bitpack_explain(nb::handle shape, nb::handle dtype, bool per_column, nb::handle pass,
+                           nb::handle device) {
     heddle_bitpack_problem problem = describe("shape", sizes("shape", shape), dtype_named(dtype));
     problem.pass = heddle_bitpack_pass(choice("pass_", pass, {"pack", "unpack"}));
     if (per_column)
@@ -97,5 +97,5 @@ nb::object explain(nb::handle shape, nb::handle dtype, bool per_column, nb::hand
 void bind_bitpack(nb::module_ &module) {
     define(module, "pack_bits", pack);
     define(module, "unpack_bits", unpack);
-    define(module, "bitpack_explain", explain);
+    define(module, "bitpack_explain", bitpack_explain);
 }

@@ -46,15 +46,15 @@ const Sizes &checked(const char *name, const Sizes &shape, size_t least_rank, co
     return shape;
 }
 
-heddle_conv_pass pass_named(nb::handle name) {
+heddle_conv_pass conv_pass(nb::handle name) {
     return heddle_conv_pass(
         choice("pass_", name, {"forward", "backward-data", "backward-weights"}));
 }
 
-nb::object explain(const ConvSettings &settings, nb::handle x, nb::handle weight, nb::handle layout,
-                   nb::handle pass, nb::handle device) {
+nb::object conv_explain(const ConvSettings &settings, nb::handle x, nb::handle weight,
+                        nb::handle layout, nb::handle pass, nb::handle device) {
     heddle_conv_problem problem =
-        settings.describe(pass_named(pass), image_shape("the input", sizes("input_shape", x)),
+        settings.describe(conv_pass(pass), image_shape("the input", sizes("input_shape", x)),
                           weight_shape("the weight", sizes("weight_shape", weight)));
     problem.layout = problem.weight_layout = layout_named(layout);
     return settings.plan(problem, options_for(device, nullptr)).explain();
@@ -62,7 +62,7 @@ nb::object explain(const ConvSettings &settings, nb::handle x, nb::handle weight
 
 nb::list algorithm_names(nb::handle pass) {
     nb::list names;
-    while (const char *name = heddle_conv_algorithm_name(pass_named(pass), names.size()))
+    while (const char *name = heddle_conv_algorithm_name(conv_pass(pass), names.size()))
         names.append(name);
     return names;
 }
@@ -143,6 +143,6 @@ void bind_conv_settings(nb::module_ &module) {
     nb::class_<ConvSettings>(module, "ConvSettings")
         .def("__init__", construct_settings, "stride"_a, "padding"_a.none(), "dilation"_a,
              "groups"_a, "post_ops"_a, "algorithm"_a, "max_workspace"_a.none());
-    define(module, "conv_explain", explain);
+    define(module, "conv_explain", conv_explain);
     define(module, "conv_algorithms", algorithm_names);
 }

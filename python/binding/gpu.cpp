@@ -63,7 +63,7 @@ struct KernelOnGpu {
     KernelOnGpu(nb::handle g, const nb::dict &k) : gpu(import_gpu(g)), kernel(import_kernel(k)) {}
 };
 
-template <typename... Keywords> nb::object members(Keywords &&...keywords) {
+template <typename... Keywords> nb::object dict_of(Keywords &&...keywords) {
     return nb::handle(reinterpret_cast<PyObject *>(&PyDict_Type))(
         std::forward<Keywords>(keywords)...);
 }
@@ -77,7 +77,7 @@ nb::object occupancy(const KernelOnGpu &s) {
     nb::object reason = nb::none();
     if (o.reason)
         reason = nb::str("{} ({}, at most {})").format(o.reason, o.needed, o.allowed);
-    return members("blocks_per_sm"_a = o.blocks_per_sm, "warps_per_sm"_a = o.warps_per_sm,
+    return dict_of("blocks_per_sm"_a = o.blocks_per_sm, "warps_per_sm"_a = o.warps_per_sm,
                    "fraction"_a = o.fraction, "limits"_a = limits,
                    "allocated_registers"_a = o.allocated_registers,
                    "allocated_shared_bytes"_a = o.allocated_shared_bytes,
@@ -110,7 +110,7 @@ nb::object best_block_size(const KernelOnGpu &s, nb::handle shared_bytes) {
     if (user.raised)
         std::rethrow_exception(user.raised);
     require(status);
-    return members("threads"_a = best.threads, "blocks_per_sm"_a = best.blocks_per_sm,
+    return dict_of("threads"_a = best.threads, "blocks_per_sm"_a = best.blocks_per_sm,
                    "warps_per_sm"_a = best.warps_per_sm, "fraction"_a = best.fraction,
                    "better"_a = best.better);
 }
@@ -136,7 +136,7 @@ nb::dict gain_block(const KernelOnGpu &s) {
 nb::object grid_waves(const KernelOnGpu &s, nb::handle blocks) {
     heddle_waves w = HEDDLE_WAVES_INIT;
     require(heddle_grid_waves(&s.gpu, &s.kernel, integer("blocks", blocks), &w));
-    return members("waves"_a = w.waves, "blocks_per_wave"_a = w.blocks_per_wave,
+    return dict_of("waves"_a = w.waves, "blocks_per_wave"_a = w.blocks_per_wave,
                    "last_wave_blocks"_a = w.last_wave_blocks, "last_wave_idle"_a = w.last_wave_idle,
                    "fraction"_a = w.fraction, "too_few_blocks"_a = w.too_few_blocks);
 }
@@ -144,7 +144,7 @@ nb::object grid_waves(const KernelOnGpu &s, nb::handle blocks) {
 nb::object grid_stride_launch(const KernelOnGpu &s, nb::handle elements) {
     heddle_launch launch = HEDDLE_LAUNCH_INIT;
     require(heddle_grid_stride_launch(&s.gpu, &s.kernel, integer("elements", elements), &launch));
-    return members("blocks"_a = launch.blocks, "threads"_a = launch.threads,
+    return dict_of("blocks"_a = launch.blocks, "threads"_a = launch.threads,
                    "shared_bytes"_a = launch.shared_bytes,
                    "elements_per_thread"_a = launch.elements_per_thread);
 }

@@ -143,8 +143,8 @@ nb::object norm_backward(nb::handle operation, nb::handle dy, nb::handle x_objec
     return call.run(plan, args);
 }
 
-nb::object explain(nb::handle operation, nb::handle shape, nb::handle dtype, nb::handle axis,
-                   nb::handle pass, nb::handle algorithm, nb::handle device) {
+nb::object rows_explain(nb::handle operation, nb::handle shape, nb::handle dtype, nb::handle axis,
+                        nb::handle pass, nb::handle algorithm, nb::handle device) {
     const heddle_rows_problem problem =
         describe(operation_named(operation), choice("pass_", pass, {"forward", "backward"}),
                  {sizes("shape", shape), dtype_named(dtype)}, integer("axis", axis));
@@ -158,5 +158,5 @@ void bind_rows(nb::module_ &module) {
     define(module, "softmax_backward", softmax_backward);
     define(module, "norm", norm);
     define(module, "norm_backward", norm_backward);
-    define(module, "rows_explain", explain);
+    define(module, "rows_explain", rows_explain);
 }
