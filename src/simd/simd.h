@@ -24,14 +24,18 @@
 
 #include "simd/shape.h"
 
-/* Tile sizes become constants by inlining, and tiles become registers by unrolling. */
-#define HD_INLINE static inline __attribute__((always_inline))
-#if defined(HD_SANITIZE) && defined(__clang__) /* or one file takes minutes to compile */
+/* Tile sizes become constants by inlining, and tiles become registers by unrolling. With
+ * sanitizers, either makes one file take minutes to compile, and the same lines run without. */
+#ifdef HD_SANITIZE
+#define HD_INLINE static inline __attribute__((unused))
 #define HD_UNROLL
-#elif defined(__clang__) /* it would take a count at its word, before the bounds are constants */
+#else
+#define HD_INLINE static inline __attribute__((always_inline))
+#ifdef __clang__ /* it would take a count at its word, before the bounds are constants */
 #define HD_UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define HD_UNROLL _Pragma("GCC unroll 32")
+#endif
 #endif
 
 #if defined(HD_SIMD_AVX512)

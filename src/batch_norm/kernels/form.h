@@ -45,10 +45,6 @@ HD_INLINE hd_sweep in_form(hd_sweep s, heddle_dtype dtype, bool plain) {
     static __typeof__(name##_plain) *const name[2][2] = {{name##_fused, name##_fused_backward},    \
                                                          {name##_plain, name##_plain_backward}};
 
-/* With sanitizers, all the forms take a minute to compile. One runs the same lines. */
-#ifdef HD_SANITIZE
-#define DEFINE_FORMS(name, kernel, type) FORM(name, kernel, type, s->dtype, false, s->dy != NULL)
-#else
 #define DEFINE_FORMS(name, kernel, type)                                                           \
     FORMS_OF(name##_float32, kernel, type, HEDDLE_FLOAT32)                                         \
     FORMS_OF(name##_float16, kernel, type, HEDDLE_FLOAT16)                                         \
@@ -59,7 +55,6 @@ HD_INLINE hd_sweep in_form(hd_sweep s, heddle_dtype dtype, bool plain) {
              ? name##_float16                                                                      \
              : name##_bfloat16)[is_plain(s)][s->dy != NULL](s, patch, arrays);                     \
     }
-#endif
 
 HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     const vec dy = vec_load_as(s->dtype, s->dy, index, lanes);
