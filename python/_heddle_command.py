@@ -10,4 +10,8 @@ from pathlib import Path
 
 
 def main() -> None:
-    os.execv(Path(__file__).parent / "heddle/heddle", ["heddle", *sys.argv[1:]])
+    program = Path(__file__).parent / "heddle/heddle"
+    if not program.exists():
+        print("heddle: the package was built without its command (HEDDLE_CLI=OFF)", file=sys.stderr)
+        sys.exit(2)
+    os.execv(program, ["heddle", *sys.argv[1:]])

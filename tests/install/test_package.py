@@ -124,6 +124,15 @@ def test_pytorchs_openmp_is_enough(wheel, tmp_path, monkeypatch):
     output_of(programs / "heddle", "info")
 
 
+def test_a_package_without_the_command_says_so(wheel, tmp_path):
+    programs = install(wheel, tmp_path / "venv")
+    [program] = programs.parent.glob("lib/*/site-packages/heddle/heddle")
+    program.unlink()
+    done = subprocess.run([programs / "heddle", "info"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "HEDDLE_CLI=OFF" in done.stderr
+
+
 def test_the_command_sees_every_core_under_omp_proc_bind(programs, monkeypatch):
     unbound = output_of(programs / "heddle", "info", "--json")
     monkeypatch.setenv("OMP_PROC_BIND", "true")
