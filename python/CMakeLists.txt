@@ -15,6 +15,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP UnifiedSource)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
   UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(nanobind-static PRIVATE -w)
 target_include_directories(_core PRIVATE ../include)
 # The archive's target would bring the compiler's OpenMP runtime. This must be PyTorch's: GCC's.
