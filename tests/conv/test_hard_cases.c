@@ -136,7 +136,7 @@ TEST(a_huge_weight_gradient_stays_finite) {
 }
 
 TEST(the_identity_filter_at_every_size_to_26) {
-    const int64_t step = is_emulated() ? 7 : 1;
+    const int64_t step = thinning();
     for (int64_t height = 1; height <= 26; height++) {
         for (int64_t width = 1 + height % step; width <= 26; width += step) {
             heddle_conv_problem problem = square_problem(16, 16, height, 3, 1);

@@ -193,15 +193,6 @@ static void check_problem(shaper *shape, uint64_t seed) {
     case_free(&c);
 }
 
-/* Slow builds take one problem in so many. */
-static uint64_t thinning(void) {
-#ifdef HD_SANITIZE
-    return 2;
-#else
-    return is_emulated() ? 8 : 1;
-#endif
-}
-
 static void check_problems(shaper *shape, uint64_t count) {
     const char *only = getenv("HEDDLE_TEST_SEED");
     const uint64_t first = only ? strtoull(only, NULL, 10) : 0;

@@ -17,6 +17,14 @@ bool is_emulated(void) {
     return getenv("HEDDLE_TEST_EMULATED") != NULL;
 }
 
+int thinning(void) {
+#ifdef HD_SANITIZE
+    return 3;
+#else
+    return is_emulated() ? 9 : 1;
+#endif
+}
+
 heddle_isa first_isa(void) {
     const heddle_isa first = is_emulated() ? next_isa(HEDDLE_ISA_PORTABLE) : HEDDLE_ISA_PORTABLE;
     assert_non_null(heddle_isa_name(first));

@@ -24,6 +24,9 @@ void check_status(heddle_status actual, heddle_status expected, const char *word
  * fewer cases, and leave out the portable kernels. */
 bool is_emulated(void);
 
+/* A long series of cases takes one in so many: all, unless emulation or sanitizers slow it. */
+int thinning(void);
+
 /* Steps through the instruction sets to test, and then past the last that has a name. */
 heddle_isa first_isa(void);
 heddle_isa next_isa(heddle_isa isa);
