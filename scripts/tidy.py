@@ -23,7 +23,7 @@ def select(entries: list[Entry]) -> list[Entry]:
     chosen: dict[str, Entry] = {}
     for entry in entries:
         isa = re.search(r"-DHD_SIMD_(\w+)", entry["command"])
-        if "site-packages" not in entry["file"]:
+        if "nanobind-static" not in entry["file"]:
             chosen.setdefault(isa[1] if isa and isa[1] != "AVX2" else entry["file"], entry)
     return list(chosen.values())
 
