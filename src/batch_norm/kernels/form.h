@@ -61,6 +61,18 @@ HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     return s->mask ? apply_mask(s->mask, index, lanes, dy) : dy;
 }
 
+/* Starts the inputs a little way past `index` on their way to L1. They need not exist. Streams that
+ * take turns need this, as Zen 5's prefetchers lose track of them. */
+HD_INLINE void lead_stream(const hd_sweep *s, bool backward, int64_t index) {
+    const int64_t lead_bytes = 1024, offset = index * hd_dtype_bytes(s->dtype) + lead_bytes;
+    if (s->x)
+        prefetch_to_l1((const char *)s->x + offset);
+    if (s->addend)
+        prefetch_to_l1((const char *)s->addend + offset);
+    if (backward)
+        prefetch_to_l1((const char *)s->dy + offset);
+}
+
 /* Gives `count` floats one value, and may write up to a vector more. */
 HD_INLINE void spread(float *to, int64_t count, float value) {
     for (int64_t at = 0; at < count; at += LANES)

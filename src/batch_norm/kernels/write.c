@@ -10,7 +10,7 @@ enum {
     PARTS = 4,
     SKEW = 256,
     LEAST_PART = 9 * SKEW,
-    TURN = 64, /* elements */
+    TURN = SKEW, /* elements */
 };
 
 typedef struct {
@@ -111,6 +111,8 @@ HD_INLINE void write_lines(cursor *c, int64_t at, int64_t count, bool stream) {
         length =
             c->planar ? count : hd_min(count, (c->arrays.period - c->column + LINE - 1) & -LINE);
         for (int64_t line = 0; line < length; line += LINE) {
+            if (c->sweep->interleaved)
+                lead_stream(c->sweep, c->backward, at + line);
             fetch_ahead(c, at + line);
             HD_UNROLL
             for (int64_t i = 0; i < LINE; i += LANES)
