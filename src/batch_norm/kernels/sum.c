@@ -137,7 +137,7 @@ HD_INLINE void add_rows(const hd_sweep *s, bool backward, hd_patch rows, int64_t
     }
     for (int64_t row = 0, index = rows.start + at; row < rows.rows; row++, index += rows.stride) {
         HD_UNROLL
-        for (int64_t i = 0; i < vectors * LANES; i += HD_LINE_FLOATS)
+        for (int64_t i = 0; i < (int64_t)vectors * LANES; i += HD_LINE_FLOATS)
             lead_stream(s, backward, index + i);
         HD_UNROLL
         for (int64_t i = 0; i < vectors; i++)
