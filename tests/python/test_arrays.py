@@ -15,7 +15,14 @@ from programs import output_of_script
 
 X, WEIGHT = random(2, 5, 8, 9), random(7, 5, 3, 3)
 Y = oracle.conv2d(X, WEIGHT)
-FRAMEWORKS = {np.ndarray: np.asarray, torch.Tensor: torch.from_numpy, jax.Array: jax.numpy.asarray}
+
+
+def in_jax(array):
+    """On the CPU, though JAX would take a GPU."""
+    return jax.numpy.asarray(array, "float32", device=jax.devices("cpu")[0])
+
+
+FRAMEWORKS = {np.ndarray: np.asarray, torch.Tensor: torch.from_numpy, jax.Array: in_jax}
 
 
 def misaligned(array):
@@ -146,7 +153,7 @@ def test_unusable_inputs(conv, x, error, message):
     ("out", "message"),
     [
         (read_only(np.zeros(Y.shape, np.float32)), "out must be writable"),
-        (jax.numpy.zeros(Y.shape), "out must be writable"),
+        (in_jax(np.zeros(Y.shape)), "out must be writable"),
         (torch.zeros(Y.shape, requires_grad=True), "out must be writable"),
         (torch.zeros(1).expand(Y.shape), "out must be writable"),
         (np.zeros(X.shape, np.float32), r"out has the shape \(2, 5, 8, 9\).*\(2, 7, 6, 7\)"),
@@ -206,7 +213,7 @@ def test_jax_keeps_bfloat16_and_may_be_in_another_layout():
     y = heddle.softmax(jax.numpy.zeros((3, 4), "bfloat16"))
     assert y.dtype == "bfloat16"
     assert (y == 0.25).all()
-    addend = jax.numpy.asarray(Y, "float32", device=jax.devices("cpu")[0])
+    addend = in_jax(Y)
     assert_close(heddle.conv2d(channels_last(X), WEIGHT, post_ops=["sum"], addend=addend), 2 * Y)
 
 
