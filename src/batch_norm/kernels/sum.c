@@ -59,6 +59,7 @@ HD_INLINE void add_streams(const hd_sweep *s, bool backward, hd_patch rows, vec 
          at += HD_LINE_FLOATS) {
         HD_UNROLL
         for (int64_t row = 0; row < CHAINS; row++) {
+            lead_stream(s, backward, at + row * rows.stride);
             HD_UNROLL
             for (int64_t i = 0; i < HD_LINE_FLOATS; i += LANES)
                 add_vector(s, backward, at + row * rows.stride + i, LANES, anchor, &chains[row]);
