@@ -63,9 +63,10 @@ CACHED := CMAKE_C_COMPILER_LAUNCHER=ccache
 .PHONY: test-install tested-library tested-wheel sanitized fuzz test-threads
 .NOTPARALLEL:
 
+# To Ninja, "heddle" is the command's file, and not the library's target.
 all: build-packages
 	$(call configure,release)
-	cmake --build build/release --target heddle heddle_static heddle_cli heddle_man_page
+	cmake --build build/release --target libheddle.so heddle_static heddle_cli heddle_man_page
 
 install: all
 	cmake --install build/release --prefix "$(PREFIX)"

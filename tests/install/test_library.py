@@ -153,3 +153,10 @@ def test_a_parent_project_keeps_its_own_settings(repository, tmp_path):
     commands = {Path(entry["file"]).name: entry["command"] for entry in entries}
     assert not re.search(r" -(w|W|O|D|f|std)", commands["main.c"])
     assert " -O3 " in commands["winograd.c"]
+
+
+def test_make_install_builds_all_that_it_installs(repository, prefix, tmp_path):
+    output_of("git", "clone", "--quiet", repository, ".")
+    output_of("cmake", "-B", "build/release", "-GNinja", "-DHEDDLE_CUDA=OFF", "-DHEDDLE_WERROR=ON")
+    output_of("make", "--environment-overrides", "install", f"PREFIX={tmp_path}/build/prefix")
+    assert files_in(tmp_path / "build/prefix") == files_in(prefix)
