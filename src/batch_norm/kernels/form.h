@@ -61,16 +61,17 @@ HD_INLINE vec load_gradient(const hd_sweep *s, int64_t index, int64_t lanes) {
     return s->mask ? apply_mask(s->mask, index, lanes, dy) : dy;
 }
 
-/* Starts the inputs a little way past `index` on their way to L1. They need not exist. Streams that
- * take turns need this, as Zen 5's prefetchers lose track of them. */
+/* Starts the inputs a little way past `index` on their way to L2. They need not exist. Streams that
+ * take turns need this, as Zen 5's prefetchers lose track of them. Fetching them into L1 would gain
+ * a Xeon 4%, but makes Zen 4 take a third longer. */
 HD_INLINE void lead_stream(const hd_sweep *s, bool backward, int64_t index) {
-    const int64_t lead_bytes = 1024, offset = index * hd_dtype_bytes(s->dtype) + lead_bytes;
+    const int64_t lead_bytes = 2048, offset = index * hd_dtype_bytes(s->dtype) + lead_bytes;
     if (s->x)
-        prefetch_to_l1((const char *)s->x + offset);
+        prefetch_to_l2((const char *)s->x + offset);
     if (s->addend)
-        prefetch_to_l1((const char *)s->addend + offset);
+        prefetch_to_l2((const char *)s->addend + offset);
     if (backward)
-        prefetch_to_l1((const char *)s->dy + offset);
+        prefetch_to_l2((const char *)s->dy + offset);
 }
 
 /* Gives `count` floats one value, and may write up to a vector more. */
