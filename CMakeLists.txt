@@ -7,6 +7,7 @@ project(heddle VERSION ${version} LANGUAGES NONE
 
 option(HEDDLE_CLI "Build the heddle command" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_INSTALL "Have rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
+option(HEDDLE_ONNXRUNTIME "Build the plug-in for ONNX Runtime" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_CUDA "Build the CUDA kernels, if there is a toolkit" ON)
 option(HEDDLE_PYTHON "Build the Python extension" OFF)
 option(HEDDLE_TESTS "Build the tests and examples" OFF)
@@ -41,7 +42,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-  add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
+  # A switch over kinds has no default, so that a new kind does not compile until it is handled.
+  add_compile_options(-Wall -Wextra -Wshadow -Werror=switch $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
 else()
   # A parent's warnings are for its own code, and one with no build type still wants fast kernels.
   add_compile_options(-w $<$<CONFIG:>:-O3>)
@@ -58,11 +60,24 @@ if(HEDDLE_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL Clang)
 endif()
 
 # What a program that links the installed libheddle.a needs, whatever its language and compiler.
-set(static_link_flags ${hwloc_LDFLAGS} -fopenmp -lm -ldl)
+set(static_link_flags ${hwloc_LDFLAGS} ${expat_LDFLAGS} -fopenmp -lm -ldl)
+
+# Gives a loadable module its own copy of the library, apart from any libheddle.so in the process.
+# The archive's target would bring the compiler's OpenMP runtime. This must be PyTorch's: GCC's.
+function(heddle_embed module)
+  add_dependencies(${module} heddle_internal)
+  target_include_directories(${module} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${module} PRIVATE $<TARGET_FILE:heddle_internal> -l:libgomp.so.1
+                        PkgConfig::hwloc PkgConfig::expat m ${CMAKE_DL_LIBS})
+  target_link_options(${module} PRIVATE LINKER:--exclude-libs,ALL)
+endfunction()
 
 add_subdirectory(src)
+if(HEDDLE_ONNXRUNTIME)
+  add_subdirectory(provider)
+endif()
 if(builds_command)
-  add_subdirectory(reference)
+  add_subdirectory(check)
   add_subdirectory(cli)
 endif()
 if(HEDDLE_PYTHON)

@@ -4,7 +4,7 @@ target_link_libraries(bench_support PUBLIC heddle_layers heddle_reference OpenMP
 add_executable(bench_occupancy occupancy.c)
 target_link_libraries(bench_occupancy PRIVATE bench_support)
 
-add_executable(bench_conv conv.c contest.c itself.c)
+add_executable(bench_conv conv.c contest.c data.c itself.c summary.c)
 target_link_libraries(bench_conv PRIVATE bench_support ${CMAKE_DL_LIBS})
 set_target_properties(bench_conv PROPERTIES BUILD_RPATH "$ORIGIN")
 

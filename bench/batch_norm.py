@@ -11,10 +11,12 @@ If oneDNN needs a newer C++ library than PyTorch loads, name its libstdc++.so.6 
 
 import argparse
 import ctypes
-import statistics
+from collections.abc import Iterable
+from statistics import geometric_mean, median
 from typing import Any
 
 import torch
+from tables import print_header, print_row, this_machine
 from turns import Work, cpu_seconds, keep_freed_memory, shares_of_copy
 
 import heddle
@@ -23,6 +25,15 @@ aten = torch.ops.aten
 
 LAYERS = ("64@112", "256@56", "512@28", "256@14", "2048@7")
 LAYOUTS = {"NCHW": torch.contiguous_format, "NHWC": torch.channels_last}
+PASSES = ("Forward", "Backward")
+CPU_COLUMNS = {  # a rival, and the layouts that its mean is over
+    "PyTorch": ("torch", ("NCHW", "NHWC")),
+    "oneDNN, NCHW": ("onednn", ("NCHW",)),
+    "oneDNN, NHWC": ("onednn", ("NHWC",)),
+    "Unbalanced, NCHW": ("unbalanced", ("NCHW",)),
+}
+
+Figures = dict[str, list[dict[str, float]]]  # by layout, layer and contender
 
 
 def with_onednn(module: Any, backward: bool, *tensors: Any) -> Work:
@@ -76,7 +87,7 @@ def figures(backward: bool, x: Any, onednn: Any) -> dict[str, float]:
         [[cpu_seconds(run) for _ in range(2)][1] for run in work.values()]
         for _ in range(31 if x.nbytes < 2**23 else 7)
     ]
-    first, *others = map(statistics.median, zip(*turns, strict=True))
+    first, *others = map(median, zip(*turns, strict=True))
     return {who: seconds / first for who, seconds in zip(list(work)[1:], others, strict=True)}
 
 
@@ -85,6 +96,51 @@ def tensor(layer: str, layout: str, dtype: str, options: Any) -> Any:
     batch = options.batch or (16 if options.device == "cpu" else 64)
     x = torch.randn(batch, channels, size, size, device=options.device) + 1
     return x.to(getattr(torch, dtype), memory_format=LAYOUTS[layout])
+
+
+def measure(name: str, dtype: str, options: Any) -> Figures:
+    return {
+        layout: [
+            figures(name == "Backward", tensor(layer, layout, dtype, options), options.onednn)
+            for layer in options.layers
+        ]
+        for layout in LAYOUTS
+    }
+
+
+def mean_of(found: Figures, who: str, layouts: Iterable[str] = LAYOUTS) -> str:
+    return f"{geometric_mean(layer[who] for layout in layouts for layer in found[layout]):.2f}"
+
+
+def print_gpu_table(options: Any) -> None:
+    print_header("Pass", "dtype", "Layout", *options.layers, "Mean of both")
+    for name in PASSES:
+        for dtype in [options.dtype] if options.dtype else ["float32", "float16", "bfloat16"]:
+            found = measure(name, dtype, options)
+            first, last = (
+                [layout, *(f"{layer['heddle']:.2f} ({layer['torch']:.2f})" for layer in layers)]
+                for layout, layers in found.items()
+            )
+            means = f"**{mean_of(found, 'heddle')}** ({mean_of(found, 'torch')})"
+            print_row(name, dtype, *first, means)
+            print_row("", "", *last, "")
+
+
+def print_cpu_tables(options: Any) -> None:
+    """Each layer's figures, and then the manual's table of their means."""
+    passes = {}
+    print_header("Pass", "Layout", "Against", *options.layers)
+    for name in PASSES:
+        passes[name] = measure(name, options.dtype or "float32", options)
+        for layout, layers in passes[name].items():
+            for who in layers[0]:
+                print_row(name, layout, who, *(f"{layer[who]:.2f}" for layer in layers))
+
+    titles = [title for title, (who, _) in CPU_COLUMNS.items() if options.onednn or who != "onednn"]
+    print_header("Machine", "Pass", *titles)
+    for name, found in passes.items():
+        first, *others = (mean_of(found, *CPU_COLUMNS[title]) for title in titles)
+        print_row(this_machine(), name, f"**{first}**", *others)
 
 
 def main() -> None:
@@ -101,21 +157,10 @@ def main() -> None:
     options = parser.parse_args()
     keep_freed_memory()
     heddle.set_num_threads(torch.get_num_threads())
-
-    dtypes = ["float32", "float16", "bfloat16"][: 1 if options.device == "cpu" else 3]
-    cases = [(layer, layout) for layout in LAYOUTS for layer in options.layers]
-    print(f"{'':29}", *(f"{layout:>7}" for _, layout in cases))
-    print(f"{'':29}", *(f"{layer:>7}" for layer, _ in cases), "   mean")
-    for dtype in [options.dtype] if options.dtype else dtypes:
-        for name in "forward", "backward":
-            columns = [
-                figures(name == "backward", tensor(*case, dtype, options), options.onednn)
-                for case in cases
-            ]
-            for who in columns[0]:
-                row = [column[who] for column in columns]
-                cells = (f"{figure:7.2f}" for figure in [*row, statistics.geometric_mean(row)])
-                print(f"{name:9} {dtype:8} {who:10}", *cells, flush=True)
+    if options.device == "cpu":
+        print_cpu_tables(options)
+    else:
+        print_gpu_table(options)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 #include "bench/contest.h"
 
 #include "bench/support.h"
-#include "reference/compare.h"
-#include "reference/conv.h"
+#include "check/reference/compare.h"
+#include "check/reference/conv.h"
 
 #include <err.h>
 #include <math.h>
@@ -31,8 +31,7 @@ typedef struct {
 static void take_sample(const heddle_conv_problem *problem, const heddle_conv_args *args,
                         uint64_t *state, sample *s) {
     for (int i = 0; i < SAMPLES; i++)
-        s->indices[i] =
-            (int64_t)(reference_random(state) % (uint64_t)reference_conv_measure(problem).result);
+        s->indices[i] = reference_below(state, reference_conv_measure(problem).result);
 #pragma omp parallel for
     for (int i = 0; i < SAMPLES; i++)
         s->expected[i] = reference_conv_at(problem, args, s->indices[i]);
@@ -95,6 +94,7 @@ contest_result run_contest(const contest_rules *rules, const heddle_conv_problem
     float *x = random_tensor(sizes.x, &state), *y = random_tensor(sizes.y, &state);
     float *weights = random_tensor(sizes.weights, &state),
           *bias = random_tensor(sizes.bias, &state);
+    shape_data(rules->data, problem, x, y, &state);
     float *const results[] = {y, x, weights};
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
     args.x = args.dx = x;
@@ -112,8 +112,8 @@ contest_result run_contest(const contest_rules *rules, const heddle_conv_problem
         require(heddle_conv_pack(plan, weights, NULL, &packed));
     args.packed = packed;
     require(heddle_conv_run(plan, &args, NULL));
-    result.error = check_result("Heddle", &s, results[problem->pass],
-                                problem->pass == HEDDLE_CONV_FORWARD ? 1e-5 : 2e-5);
+    result.error =
+        check_result("Heddle", &s, results[problem->pass], reference_conv_tolerance(problem));
     snprintf(result.algorithm, sizeof result.algorithm, "%s", heddle_conv_plan_algorithm(plan));
 
     peer_conv *convs[PEERS];

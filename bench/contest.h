@@ -2,6 +2,7 @@
 #ifndef BENCH_CONTEST_H
 #define BENCH_CONTEST_H
 
+#include "bench/data.h"
 #include "bench/peer.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 
 typedef struct {
     const peer *peers[PEERS];
+    const data_kind *data; /* of x and dy */
     const char *algorithm; /* Heddle's */
     double seconds;        /* of turns per layer, if that makes at least the fewest rounds */
 } contest_rules;

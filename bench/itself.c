@@ -1,10 +1,18 @@
 #include "bench/itself.h"
 
 #include "bench/support.h"
-#include "reference/conv.h"
+#include "check/reference/conv.h"
 
+#include <dlfcn.h>
+#include <err.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The functions that the peer calls: this build's, unless other_build_peer() has replaced them. */
+#define FUNCTIONS(DO)                                                                              \
+    DO(plan_create) DO(plan_algorithm) DO(plan_free) DO(pack) DO(packed_free) DO(run)
+#define DEFINE(name) static __typeof__(heddle_conv_##name) *conv_##name = heddle_conv_##name;
+FUNCTIONS(DEFINE)
 
 struct peer_conv {
     heddle_conv_plan *plan;
@@ -28,19 +36,19 @@ static peer_conv *create(const heddle_conv_problem *problem, const heddle_conv_a
     conv->args.weight = conv->args.dweight = copy_of(args->weight, sizes.weights);
     conv->result = (float *[]){conv->args.y, conv->args.dx, conv->args.dweight}[problem->pass];
     conv->result_floats = sizes.result;
-    require(heddle_conv_plan_create(problem, options, &conv->plan));
+    require(conv_plan_create(problem, options, &conv->plan));
     if (problem->packed_weights)
-        require(heddle_conv_pack(conv->plan, args->weight, NULL, &conv->packed));
+        require(conv_pack(conv->plan, args->weight, NULL, &conv->packed));
     conv->args.packed = conv->packed;
     return conv;
 }
 
 static const char *implementation(const peer_conv *conv) {
-    return heddle_conv_plan_algorithm(conv->plan);
+    return conv_plan_algorithm(conv->plan);
 }
 
 static void run(peer_conv *conv) {
-    require(heddle_conv_run(conv->plan, &conv->args, NULL));
+    require(conv_run(conv->plan, &conv->args, NULL));
 }
 
 static void read_result(peer_conv *conv, float *result) {
@@ -48,8 +56,8 @@ static void read_result(peer_conv *conv, float *result) {
 }
 
 static void destroy(peer_conv *conv) {
-    heddle_conv_packed_free(conv->packed);
-    heddle_conv_plan_free(conv->plan);
+    conv_packed_free(conv->packed);
+    conv_plan_free(conv->plan);
     free(conv->args.dx);
     free(conv->args.y);
     free(conv->args.dweight);
@@ -70,6 +78,18 @@ static peer_conv *create_reproducible(const heddle_conv_problem *problem,
     return winograd ? NULL : create(problem, args, &options);
 }
 
+static peer_conv *create_direct(const heddle_conv_problem *problem, const heddle_conv_args *args,
+                                bool winograd) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.algorithm = "direct";
+    return winograd ? NULL : create(problem, args, &options);
+}
+
+static peer_conv *create_by_default(const heddle_conv_problem *problem,
+                                    const heddle_conv_args *args, bool winograd) {
+    return winograd ? NULL : create(problem, args, NULL);
+}
+
 static const char *one_thread_name(void) {
     return "one thread";
 }
@@ -78,7 +98,27 @@ static const char *reproducible_name(void) {
     return "reproducible";
 }
 
+static const char *direct_name(void) {
+    return "direct";
+}
+
+static const char *other_build_name(void) {
+    return "the other build";
+}
+
 const peer one_thread_peer = {
     one_thread_name, create_on_one_thread, implementation, run, read_result, destroy};
 const peer reproducible_peer = {
     reproducible_name, create_reproducible, implementation, run, read_result, destroy};
+const peer direct_peer = {direct_name, create_direct, implementation, run, read_result, destroy};
+
+const peer *other_build_peer(const char *path) {
+    static const peer other = {
+        other_build_name, create_by_default, implementation, run, read_result, destroy};
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+#define LOAD(name)                                                                                 \
+    if (!library || !(conv_##name = dlsym(library, "heddle_conv_" #name)))                         \
+        errx(EXIT_FAILURE, "%s", dlerror());
+    FUNCTIONS(LOAD)
+    return &other;
+}

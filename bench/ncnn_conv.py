@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from tables import print_header, print_row
 
 import heddle
 
@@ -100,7 +101,8 @@ def main() -> None:
     print(f"ncnn {ncnn.__version__}, {LANES} lanes, {heddle.get_num_threads()} threads")
     print("layer     Heddle ms   ncnn ms   ratio")
     ratios = [compare(*layer) for layer in LAYERS]
-    print(f"geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
+    print_header("Pass", "Set", "Batch", "ncnn")
+    print_row("Forward", "3x3", 1, f"{statistics.geometric_mean(ratios):.2f} ({min(ratios):.2f})")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 /* oneDNN 2 or 3 as a peer. */
 #include "bench/peer.h"
+#include "cli/conv/axes.h"
 
 #include <dnnl.h>
 #include <stdio.h>
@@ -61,43 +62,69 @@ static const char *version(void) {
     return text;
 }
 
-static void describe_tensors(peer_conv *conv, const heddle_conv_problem *p) {
-    int64_t height = 0, width = 0;
-    heddle_conv_output_size(p, &height, &width);
-    const int64_t inputs = p->in_channels / p->groups, outputs = p->out_channels / p->groups;
-    const dnnl_format_tag_t layout = p->layout == HEDDLE_NHWC ? dnnl_nhwc : dnnl_nchw;
-    struct {
-        int rank;
-        dnnl_format_tag_t tag;
-        dnnl_dims_t sizes;
-    } shapes[TENSORS] = {
-        [X] = {4, layout, {p->batch, p->in_channels, p->height.input, p->width.input}},
-        [WEIGHTS] = {5,
-                     dnnl_goihw,
-                     {p->groups, outputs, inputs, p->height.kernel, p->width.kernel}},
-        [BIAS] = {1, dnnl_x, {p->out_channels}},
-        [Y] = {4, layout, {p->batch, p->out_channels, height, width}},
+static void describe_tensor(peer_conv *conv, int tensor, int rank, const dnnl_dims_t sizes,
+                            heddle_layout layout) {
+    static const dnnl_format_tag_t tags[2][7] = {
+        [HEDDLE_NCHW] = {[1] = dnnl_a, dnnl_ab, dnnl_abc, dnnl_abcd, dnnl_abcde, dnnl_abcdef},
+        [HEDDLE_NHWC] = {[3] = dnnl_nwc, dnnl_nhwc, dnnl_ndhwc},
     };
-    for (int t = 0; t < TENSORS; t++) {
-        const int skip = t == WEIGHTS && p->groups == 1;
-        const int rank = shapes[t].rank - skip;
-        const dnnl_dim_t *sizes = shapes[t].sizes + skip;
-        dnnl_dims_t copy = {0};
-        for (int i = 0; i < rank; i++)
-            copy[i] = sizes[i];
-        CHECK(describe_memory(&conv->plain[t], rank, copy, dnnl_f32,
-                              skip ? dnnl_oihw : shapes[t].tag));
-        CHECK(describe_memory(&conv->any[t], rank, copy, dnnl_f32, dnnl_format_tag_any));
-    }
+    CHECK(describe_memory(&conv->plain[tensor], rank, sizes, dnnl_f32, tags[layout][rank]));
+    CHECK(describe_memory(&conv->any[tensor], rank, sizes, dnnl_f32, dnnl_format_tag_any));
 }
+
+static void describe_tensors(peer_conv *conv, const heddle_conv_problem *p) {
+    int64_t outputs[CONV_AXES];
+    heddle_conv_output_sizes(p, outputs);
+    const int rank = conv_rank(p), grouped = p->groups > 1;
+    dnnl_dims_t x = {p->batch, p->in_channels}, y = {p->batch, p->out_channels};
+    dnnl_dims_t weights = {p->groups}, bias = {p->out_channels};
+    weights[grouped] = p->out_channels / p->groups;
+    weights[grouped + 1] = p->in_channels / p->groups;
+    for (int i = 0; i < rank; i++) {
+        const int axis = CONV_AXES - rank + i;
+        x[2 + i] = conv_axis(p, axis).input;
+        y[2 + i] = outputs[axis];
+        weights[grouped + 2 + i] = conv_axis(p, axis).kernel;
+    }
+    describe_tensor(conv, X, 2 + rank, x, p->layout);
+    describe_tensor(conv, WEIGHTS, grouped + 2 + rank, weights, HEDDLE_NCHW);
+    describe_tensor(conv, BIAS, 1, bias, HEDDLE_NCHW);
+    describe_tensor(conv, Y, 2 + rank, y, p->layout);
+}
+
+#if DNNL_VERSION_MAJOR >= 3
+static dnnl_primitive_attr_t activation_of(const heddle_conv_problem *p) {
+    static const dnnl_alg_kind_t names[] = {[HEDDLE_POST_RELU] = dnnl_eltwise_relu,
+                                            [HEDDLE_POST_SILU] = dnnl_eltwise_swish,
+                                            [HEDDLE_POST_GELU] = dnnl_eltwise_gelu_erf,
+                                            [HEDDLE_POST_HARDSWISH] = dnnl_eltwise_hardswish};
+    if (!p->post_op_count)
+        return NULL;
+    const heddle_post_op_kind kind = p->post_ops[0].kind;
+    const bool hard = kind == HEDDLE_POST_HARDSWISH;
+    dnnl_post_ops_t ops = NULL;
+    dnnl_primitive_attr_t attributes = NULL;
+    CHECK(kind < sizeof names / sizeof *names ? dnnl_post_ops_create(&ops) : dnnl_unimplemented);
+    CHECK(dnnl_post_ops_append_eltwise(
+        ops, names[kind], hard ? 1.0F / 6 : (float)(kind == HEDDLE_POST_SILU), hard ? 0.5F : 0));
+    CHECK(dnnl_primitive_attr_create(&attributes));
+    CHECK(dnnl_primitive_attr_set_post_ops(attributes, ops));
+    dnnl_post_ops_destroy(ops);
+    return attributes;
+}
+#endif
 
 static dnnl_primitive_desc_t choose(const peer_conv *conv, const heddle_conv_problem *p,
                                     dnnl_alg_kind_t algorithm, heddle_conv_pass pass,
                                     dnnl_primitive_desc_t forward) {
-    const dnnl_dims_t strides = {p->height.stride, p->width.stride};
-    const dnnl_dims_t gaps = {p->height.dilation - 1, p->width.dilation - 1};
-    const dnnl_dims_t before = {p->height.pad_before, p->width.pad_before};
-    const dnnl_dims_t after = {p->height.pad_after, p->width.pad_after};
+    dnnl_dims_t strides = {0}, gaps = {0}, before = {0}, after = {0};
+    for (int i = 0; i < conv_rank(p); i++) {
+        const heddle_conv_axis axis = conv_axis(p, CONV_AXES - conv_rank(p) + i);
+        strides[i] = axis.stride;
+        gaps[i] = axis.dilation - 1;
+        before[i] = axis.pad_before;
+        after[i] = axis.pad_after;
+    }
     const dnnl_prop_kind_t kind =
         p->pass == HEDDLE_CONV_FORWARD ? dnnl_forward_inference : dnnl_forward_training;
     __auto_type x = HANDLE(conv->any[X]);
@@ -106,10 +133,11 @@ static dnnl_primitive_desc_t choose(const peer_conv *conv, const heddle_conv_pro
     __auto_type y = HANDLE(conv->any[Y]);
     dnnl_primitive_desc_t choice = NULL;
 #if DNNL_VERSION_MAJOR >= 3
+    dnnl_primitive_attr_t attributes = activation_of(p);
     if (pass == HEDDLE_CONV_FORWARD)
         dnnl_convolution_forward_primitive_desc_create(&choice, conv->engine, kind, algorithm, x,
                                                        weights, bias, y, strides, gaps, before,
-                                                       after, NULL);
+                                                       after, attributes);
     else if (pass == HEDDLE_CONV_BACKWARD_DATA)
         dnnl_convolution_backward_data_primitive_desc_create(&choice, conv->engine, algorithm, x,
                                                              weights, y, strides, gaps, before,
@@ -118,7 +146,10 @@ static dnnl_primitive_desc_t choose(const peer_conv *conv, const heddle_conv_pro
         dnnl_convolution_backward_weights_primitive_desc_create(&choice, conv->engine, algorithm, x,
                                                                 weights, bias, y, strides, gaps,
                                                                 before, after, forward, NULL);
+    dnnl_primitive_attr_destroy(attributes);
 #else
+    if (p->post_op_count)
+        return NULL;
     dnnl_convolution_desc_t operation;
     if (pass == HEDDLE_CONV_FORWARD)
         CHECK(dnnl_dilated_convolution_forward_desc_init(&operation, kind, algorithm, x, weights,

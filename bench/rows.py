@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from tables import print_header, print_row, this_machine
 from torch.nn import functional
 from turns import Work, cpu_seconds, keep_freed_memory, shares_of_copy
 
@@ -133,6 +134,27 @@ def figures(name: str, dtype: str, elements: int, width: int, options: Any) -> d
     return shares_of_copy(work, traffic)
 
 
+def print_cpu_table(options: Any) -> None:
+    """Each width's figure, and then the manual's table of their means."""
+    widths, means = WIDTHS[:-1], {name: [] for name in options.operations}
+    print_header("Operation", "Elements", "Against", *widths)
+    for name in options.operations:
+        for power in 18, 24:
+            columns = [
+                figures(name, options.dtype or "float32", 2**power, width, options)
+                for width in widths
+            ]
+            rows = {who: [column[who] for column in columns] for who in columns[0]}
+            for who, row in rows.items():
+                print_row(name, f"2^{power}", who, *(f"{figure:.2f}" for figure in row))
+            means[name].append(statistics.geometric_mean(rows.get("torch") or rows["numpy"]))
+
+    print_header("Machine", "Operation", "2^18 elements", "2^24 elements", "Mean")
+    for name, both in means.items():
+        cells = (f"{mean:.2f}" for mean in both)
+        print_row(this_machine(), f"`{name}`", *cells, f"**{statistics.geometric_mean(both):.1f}**")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -143,21 +165,21 @@ def main() -> None:
     parser.add_argument("--per-column", action="store_true", help="pack with such thresholds")
     parser.add_argument("--dtype", help="this one alone")
     options = parser.parse_args()
-    on_cpu = options.device == "cpu"
-    widths = WIDTHS[:-1] if on_cpu else WIDTHS
     keep_freed_memory()
     heddle.set_num_threads(torch.get_num_threads())
+    if options.device == "cpu":
+        print_cpu_table(options)
+        return
 
-    print(f"{'':46}", *(f"{width:>6}" for width in widths), "  mean")
+    print(f"{'':46}", *(f"{width:>6}" for width in WIDTHS), "  mean")
     for name in options.operations:
         dtypes = PACKED_TYPES if name == "bitpack" else ("float32", "bfloat16")
-        for dtype in [options.dtype] if options.dtype else dtypes[:1] if on_cpu else dtypes:
-            for power in (18, 24) if on_cpu else (26,):
-                columns = [figures(name, dtype, 2**power, width, options) for width in widths]
-                for who in columns[0]:
-                    row = [column[who] for column in columns]
-                    cells = (f"{figure:6.2f}" for figure in [*row, statistics.geometric_mean(row)])
-                    print(f"{name:20} {dtype:9} 2^{power} {who:10}", *cells, flush=True)
+        for dtype in [options.dtype] if options.dtype else dtypes:
+            columns = [figures(name, dtype, 2**26, width, options) for width in WIDTHS]
+            for who in columns[0]:
+                row = [column[who] for column in columns]
+                cells = (f"{figure:6.2f}" for figure in [*row, statistics.geometric_mean(row)])
+                print(f"{name:20} {dtype:9} 2^26 {who:10}", *cells, flush=True)
 
 
 if __name__ == "__main__":

@@ -72,7 +72,6 @@ def plans(times: int) -> str:
 
 
 CASES: dict[str, Callable[[int], str]] = {
-    "`heddle info`": lambda times: "info",
     "A batch of 4 x 64 x 56 x 56": batch,
     "An image of 64 x 112 x 112": image,
     "The same in Fortran order": lambda times: image(times, fortran_order=True),
@@ -96,18 +95,20 @@ def run(arguments: str) -> tuple[float, float]:
     return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
 
 
+def figures(arguments: str) -> str:
+    seconds, mib = min(run(arguments) for _ in range(3))
+    return f"{1000 * seconds:,.0f} ms, {mib:.0f} MiB"
+
+
 def main() -> None:
     print("| Input | As it is | 10 times | 100 times |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         save_zeros("w.npy", 64, 64, 3, 3)
         for name, prepare in CASES.items():
-            cells = []
-            for times in 1, 10, 100:
-                arguments = prepare(times)
-                seconds, mib = min(run(arguments) for _ in range(3))
-                cells.append(f"{1000 * seconds:,.0f} ms, {mib:.0f} MiB")
+            cells = [figures(prepare(times)) for times in (1, 10, 100)]
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    print(f"\n`heddle info` alone takes {figures('info')}.")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,14 @@
 add_compile_options(${fuzz_coverage})
 
 # Descriptors and built-in networks, which the benchmarks use too.
-add_library(heddle_layers STATIC descriptor.c descriptor_keys.c networks.c)
+file(GLOB layers conv/descriptor.c conv/networks.c descriptor_keys.c)
+add_library(heddle_layers STATIC ${layers})
 target_include_directories(heddle_layers PUBLIC ..)
 target_link_libraries(heddle_layers PUBLIC heddle_internal)
 
-# Operations on random tensors against the reference, which the tests use too.
-file(GLOB trials CONFIGURE_DEPENDS trial/*.c support/fail.c support/text.c)
-add_library(heddle_trials STATIC ${trials})
-target_link_libraries(heddle_trials PUBLIC heddle_internal heddle_reference PRIVATE m)
-
 # All the rest but main(), which the fuzzers use too.
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-list(REMOVE_ITEM sources ${trials})
+list(REMOVE_ITEM sources ${layers})
 add_library(heddle_commands STATIC ${sources})
 target_link_libraries(heddle_commands PUBLIC heddle_layers heddle_trials PkgConfig::jansson
                       PRIVATE OpenMP::OpenMP_C m)

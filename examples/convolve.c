@@ -31,7 +31,7 @@ int main(void) {
     problem.in_channels = problem.out_channels = CHANNELS;
     problem.height = problem.width = (heddle_conv_axis){
         .input = SIZE, .kernel = 3, .stride = 1, .dilation = 1, .pad_before = 1, .pad_after = 1};
-    problem.post_ops[problem.post_op_count++] = (heddle_post_op){.kind = HEDDLE_POST_RELU};
+    problem.post_ops[problem.post_op_count++] = (heddle_post_op)HEDDLE_POST_RELU_INIT;
 
     heddle_conv_plan *plan = NULL;
     heddle_conv_packed *packed = NULL;

@@ -17,19 +17,16 @@ set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
   UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(nanobind-static PRIVATE -w)
-target_include_directories(_core PRIVATE ../include)
-# The archive's target would bring the compiler's OpenMP runtime. This must be PyTorch's: GCC's.
-add_dependencies(_core heddle_internal)
-target_link_libraries(_core PRIVATE $<TARGET_FILE:heddle_internal> -l:libgomp.so.1 PkgConfig::hwloc
-                      ${CMAKE_DL_LIBS})
-# Keeps this copy of the library apart from any libheddle.so in the process.
-target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+heddle_embed(_core)
 
 # PyTorch's copy of the runtime goes before the system's, which may be too old for it, or missing.
 if(SKBUILD)
   set(programs _core)
   if(HEDDLE_CLI)
     list(APPEND programs heddle_cli)
+  endif()
+  if(HEDDLE_ONNXRUNTIME)
+    list(APPEND programs heddle_onnxruntime)
   endif()
   add_custom_target(heddle_package DEPENDS ${programs})
   set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../torch/lib)

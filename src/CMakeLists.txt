@@ -1,5 +1,5 @@
 # Files in a kernels/ folder are compiled once per instruction set, all others once.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../common/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../common/replace.c)
 set(kernels ${sources})
 list(FILTER kernels INCLUDE REGEX "/kernels/[^/]*$")
 list(REMOVE_ITEM sources ${kernels})
@@ -12,6 +12,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND instruction_sets neon)
 endif()
+# machine/isa.c checks for each feature that these allow.
 set(avx2_flags -mavx2 -mfma -mf16c)
 set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
 if(HEDDLE_EMULATE_AVX512)
@@ -30,6 +31,9 @@ endif()
 file(GLOB row_kernels CONFIGURE_DEPENDS rows/kernels/*.c)
 set_source_files_properties(${row_kernels} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno")
 
+# The same holds for activations.
+set_source_files_properties(epilogue/kernels/activate.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+
 # Whatever flags the builder brings: NaN keeps its meaning, and objcopy below gets real objects.
 add_compile_options(-fno-fast-math -fno-lto)
 
@@ -37,7 +41,7 @@ set(objects)
 function(heddle_add_objects name)
   add_library(${name} OBJECT ${ARGN})
   target_include_directories(${name} PRIVATE . ../include)
-  target_link_libraries(${name} PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc)
+  target_link_libraries(${name} PRIVATE OpenMP::OpenMP_C PkgConfig::hwloc PkgConfig::expat)
   set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
@@ -65,7 +69,7 @@ add_custom_command(OUTPUT ${merged} DEPENDS heddle_internal
 add_library(heddle_static STATIC ${merged})
 target_link_libraries(heddle_static INTERFACE "$<INSTALL_INTERFACE:${static_link_flags}>")
 
-set(libraries OpenMP::OpenMP_C PkgConfig::hwloc m ${CMAKE_DL_LIBS})
+set(libraries OpenMP::OpenMP_C PkgConfig::hwloc PkgConfig::expat m ${CMAKE_DL_LIBS})
 foreach(library heddle heddle_static heddle_internal)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE "$<BUILD_INTERFACE:${libraries}>")

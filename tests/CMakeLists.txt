@@ -1,7 +1,7 @@
-file(GLOB support CONFIGURE_DEPENDS support/*.c)
+file(GLOB_RECURSE support CONFIGURE_DEPENDS support/*.c)
 add_library(heddle_test_support STATIC ${support})
 target_include_directories(heddle_test_support PUBLIC . ../src)
-target_link_libraries(heddle_test_support PUBLIC heddle_internal heddle_reference PkgConfig::cmocka
+target_link_libraries(heddle_test_support PUBLIC heddle_trials PkgConfig::cmocka
                       PkgConfig::hwloc OpenMP::OpenMP_C m)
 
 add_custom_target(huge_tests)
@@ -22,8 +22,7 @@ foreach(source ${programs})
   endif()
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} ${when})
   # These run again on a GPU.
-  if(name MATCHES "^(devices|huge)_" AND NOT name STREQUAL huge_conv)
-    target_link_libraries(test_${name} PRIVATE heddle_trials)
+  if(name MATCHES "^(devices|huge)_" AND NOT name MATCHES "^huge_(activations|conv|volume)$")
     add_test(NAME ${name}_cuda COMMAND test_${name} cuda ${when})
     set_tests_properties(${name}_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: ")
   endif()

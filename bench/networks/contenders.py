@@ -1,11 +1,12 @@
 """Each contender turns a model and an input into a call that gives the result, in float32."""
 
 import copy
+import functools
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,49 +18,60 @@ Work = Callable[[], Any]
 Contender = Callable[[nn.Module, Tensor, Path], Work]
 
 
-def _inference(model: Callable[[Tensor], Tensor], x: Tensor) -> Work:
-    return torch.no_grad()(lambda: model(x))
+class _Inference(NamedTuple):
+    model: nn.Module
+    x: Tensor
+
+    def __call__(self) -> Tensor:
+        with torch.no_grad():
+            return self.model(self.x)
 
 
 def _channels_last(model: nn.Module, x: Tensor) -> tuple[nn.Module, Tensor]:
-    last = {"memory_format": torch.channels_last}
+    if x.dim() not in (4, 5):
+        return copy.deepcopy(model), x
+    last = {"memory_format": torch.channels_last if x.dim() == 4 else torch.channels_last_3d}
     return copy.deepcopy(model).to(**last), x.contiguous(**last)
 
 
 def optimized(model: nn.Module, x: Tensor, stem: Path) -> Work:
-    return _inference(heddle.torch.optimize(copy.deepcopy(model)), x)
+    return _Inference(heddle.torch.optimize(copy.deepcopy(model)), x)
 
 
 def eager(model: nn.Module, x: Tensor, stem: Path) -> Work:
-    return _inference(model, x)
+    return _Inference(model, x)
 
 
 def eager_channels_last(model: nn.Module, x: Tensor, stem: Path) -> Work:
-    return _inference(*_channels_last(model, x))
+    return _Inference(*_channels_last(model, x))
 
 
 def compiled(model: nn.Module, x: Tensor, stem: Path) -> Work:
-    torch.compiler.reset()
+    torch._dynamo.config.recompile_limit = 256  # the networks share some classes
     model, x = _channels_last(model, x)
-    work = _inference(torch.compile(model, dynamic=False), x)
+    work = _Inference(torch.compile(model, dynamic=False), x)
     with torch._inductor.config.patch(freezing=True):
         work()
     return work
 
 
-def _onnx_file(model: nn.Module, x: Tensor, stem: Path) -> Path:
+def onnx_file(model: nn.Module, x: Tensor, stem: Path) -> Path:
     path = stem.with_suffix(".onnx")
     if not path.exists():
-        torch.onnx.export(model, (x,), path, input_names=["x"], external_data=False, verbose=False)
+        partial = path.with_suffix(".partial")
+        torch.onnx.export(model, (x,), partial, input_names=["x"], dynamo=False)
+        partial.rename(path)
     return path
 
 
-def onnx_runtime(model: nn.Module, x: Tensor, stem: Path) -> Work:
+def onnx_runtime(model: nn.Module, x: Tensor, stem: Path, on_heddle: bool = False) -> Work:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(_onnx_file(model, x, stem), options)
+    session = (heddle.onnxruntime if on_heddle else onnxruntime).InferenceSession(
+        onnx_file(model, x, stem), options
+    )
     inputs = {"x": x.numpy()}
     return lambda: session.run(None, inputs)[0]
 
@@ -73,7 +85,7 @@ def open_vino(model: nn.Module, x: Tensor, stem: Path) -> Work:
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
         "ENABLE_HYPER_THREADING": True,
     }
-    network = openvino.Core().compile_model(_onnx_file(model, x, stem), "CPU", settings)
+    network = openvino.Core().compile_model(onnx_file(model, x, stem), "CPU", settings)
     request, inputs = network.create_infer_request(), [x.numpy()]
     return lambda: request.infer(inputs, share_inputs=True, share_outputs=True)[0]
 
@@ -84,7 +96,7 @@ def tencent_ncnn(model: nn.Module, x: Tensor, stem: Path) -> Work:
 
     stem = stem.with_name(stem.name.rpartition("_")[0] + "_1")
     if not stem.with_suffix(".ncnn.bin").exists():
-        command = [Path(sys.executable).with_name("pnnx"), _onnx_file(model, x[:1], stem), "fp16=0"]
+        command = [Path(sys.executable).with_name("pnnx"), onnx_file(model, x[:1], stem), "fp16=0"]
         subprocess.run(command, cwd=stem.parent, check=True, capture_output=True)
     net = ncnn.Net()
     net.opt.num_threads = torch.get_num_threads()
@@ -100,17 +112,13 @@ def tencent_ncnn(model: nn.Module, x: Tensor, stem: Path) -> Work:
     return lambda: [run(image) for image in x.numpy()]
 
 
-RIVALS: dict[str, Contender] = {
+INFERENCE: dict[str, Contender] = {
+    "heddle": optimized,
+    "heddle-onnx": functools.partial(onnx_runtime, on_heddle=True),
     "eager": eager,
     "eager-nhwc": eager_channels_last,
     "torch.compile": compiled,
     "onnxruntime": onnx_runtime,
-}
-"""Heddle's figure is against the fastest of these."""
-
-INFERENCE: dict[str, Contender] = {
-    "heddle": optimized,
-    **RIVALS,
     "openvino": open_vino,
     "ncnn": tencent_ncnn,
 }

@@ -1,7 +1,5 @@
 #include "bench/regret/case.h"
 
-#include "tune/any.h"
-
 #include <string.h>
 
 static void enter(void *visitor, const hd_plan *candidate) {
@@ -12,7 +10,8 @@ static void enter(void *visitor, const hd_plan *candidate) {
         place++;
     if (place == f->count)
         f->contenders = grown(f->contenders, f->count++, sizeof *f->contenders);
-    memcpy(&f->contenders[place].plan, candidate, sizeof(heddle_conv_plan));
+    f->contenders[place].plan = (heddle_conv_plan){.base.operation = &hd_conv_operation};
+    hd_plan_assign(&f->contenders[place].plan.base, candidate);
     f->contenders[place].name = name;
     f->contenders[place].index = f->offered++;
 }
@@ -23,7 +22,7 @@ field field_of(const heddle_conv_problem *problem, const heddle_plan_options *op
     field f = {0};
     enter(&f, &plan->base);
     f.offered = 0;
-    hd_conv_operation.offer(&plan->base, &(hd_offers){enter, &f});
+    require(hd_visit_candidates(&plan->base, enter, &f));
     heddle_conv_plan_free(plan);
     return f;
 }

@@ -40,7 +40,7 @@ typedef struct {
     int count;
 } costs;
 
-static void note_cost(void *visitor, const hd_conv_candidate *candidate) {
+static void note_cost(void *visitor, const hd_candidate *candidate) {
     costs *c = visitor;
     if (c->count == MOST_CANDIDATES)
         errx(EXIT_FAILURE, "a case has too many candidates");
@@ -50,9 +50,12 @@ static void note_cost(void *visitor, const hd_conv_candidate *candidate) {
 static void estimate(const timed_case *c, double *log_costs) {
     static costs offered;
     offered.count = 0;
-    hd_conv_search search = {&c->plan.conv, &c->plan.target, NULL, note_cost, &offered};
-    for (size_t i = 0; (search.solver = hd_conv_solver_at(c->plan.conv.pass, i)); i++)
-        hd_conv_propose(&c->plan, &search);
+    heddle_conv_plan plan = c->plan;
+    const hd_device device = hd_planned_device(&plan.base);
+    const hd_solvers solvers = hd_conv_solvers(plan.conv.pass);
+    for (size_t i = 0; i < solvers.count; i++)
+        hd_conv_propose(&(hd_search){&plan.base, &device, &solvers.first[i], .thorough = true,
+                                     .visit = note_cost, .visitor = &offered});
     for (int i = 0; i < c->count; i++)
         log_costs[i] = log(offered.cycles[c->timings[i].index]);
 }

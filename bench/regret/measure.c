@@ -1,7 +1,7 @@
 /* How far the planner's choice is from the quickest candidate. docs/planning.md gives the method.
  */
 #include "bench/regret/timings.h"
-#include "cli/descriptor.h"
+#include "cli/conv/descriptor.h"
 
 #include <err.h>
 #include <getopt.h>
@@ -13,23 +13,26 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: bench_regret [--half fitting|held-out] [--part I/N] [--variant N] [--save FILE] "
-    "LAYERS\n"
+    "usage: bench_regret [--half fitting|held-out] [--part I/N] [--variant N] [--save FILE]\n"
+    "                    [--within FACTOR] LAYERS\n"
     "Times all candidates of each layer in all three passes. --part takes only every Nth layer of\n"
     "the half, from the Ith on. --variant deals out batches and layouts in another way. --save\n"
-    "appends the timings to a file, for bench_fit.\n";
+    "appends the timings to a file, for bench_fit. --within leaves out the candidates whose\n"
+    "estimates are more than so many times the choice's.\n";
 
-static const double suspicious = 0.2;
+/* Cases above the first regret are raced again, and the table counts those above the second. */
+static const double suspicious = 0.2, bad = 0.25;
 
 typedef struct {
     int half; /* -1 for both */
     int part, parts, variant;
+    double within;
     FILE *saved;
 } settings;
 
 typedef struct {
     double sum, worst;
-    int count;
+    int count, bad_count;
 } tally;
 
 /* A case, and the regret of its first race. */
@@ -42,7 +45,8 @@ typedef struct {
 /* A power of two. It keeps a run to a millisecond or so, or to six times that if `large`. */
 static int64_t batch_for(heddle_conv_problem one_image, bool large) {
     one_image.pass = HEDDLE_CONV_FORWARD;
-    const hd_conv conv = hd_conv_geometry(&one_image);
+    const hd_conv_problem problem = hd_conv_generalize(&one_image);
+    const hd_conv conv = hd_conv_geometry(&problem, &(heddle_cpu)HEDDLE_CPU_INIT);
     const double operations = (double)hd_cells(&conv) * (double)hd_plain_weight_bytes(&conv) / 2;
     const double work =
         operations + 8 * (double)(hd_source_bytes(&conv) + hd_destination_bytes(&conv));
@@ -53,9 +57,17 @@ static int64_t batch_for(heddle_conv_problem one_image, bool large) {
     return batch;
 }
 
+static void drop_hopeless(field *f, double within) {
+    int kept = 1;
+    for (int i = 1; i < f->count; i++)
+        if (f->contenders[i].plan.chosen.cycles <= within * f->contenders[0].plan.chosen.cycles)
+            f->contenders[kept++] = f->contenders[i];
+    f->count = kept;
+}
+
 /* Forward takes turns between one image, one image with cold weights, and a batch. The gradients
  * always have a batch. `turn` also gives some layers a large batch, and some NCHW. */
-static double run_case(heddle_conv_problem problem, int turn, FILE *saved) {
+static double run_case(heddle_conv_problem problem, int turn, double within, FILE *saved) {
     const heddle_conv_pass pass = problem.pass;
     const bool forward = pass == HEDDLE_CONV_FORWARD;
     problem.batch = 1;
@@ -66,7 +78,8 @@ static double run_case(heddle_conv_problem problem, int turn, FILE *saved) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     options.cold_weights = forward && turn % 3 == 1;
 
-    const field f = field_of(&problem, &options);
+    field f = field_of(&problem, &options);
+    drop_hopeless(&f, within);
     const race_result result = run_race(&f);
     if (saved)
         write_timings(saved, &f, &result);
@@ -83,17 +96,18 @@ static double run_case(heddle_conv_problem problem, int turn, FILE *saved) {
 }
 
 static void add(tally *t, double regret) {
-    *t = (tally){t->sum + regret, fmax(t->worst, regret), t->count + 1};
+    *t = (tally){t->sum + regret, fmax(t->worst, regret), t->count + 1,
+                 t->bad_count + (regret > bad)};
 }
 
 /* A virtual machine's cores change their speed and their distance for seconds on end, and the best
  * plan with them. So the bad cases run twice more, long after, to tell which of them last. */
-static double worst_lasting(const suspect *suspects, int count) {
+static double worst_lasting(const suspect *suspects, int count, double within) {
     double(*regrets)[3] = allocate(((size_t)count + 1) * sizeof *regrets), worst = 0;
     printf("\nThe %d cases over %.0f%% again:\n", count, 100 * suspicious);
     for (int again = 1; again <= 2; again++)
         for (int i = 0; i < count; i++)
-            regrets[i][again] = run_case(suspects[i].problem, suspects[i].turn, NULL);
+            regrets[i][again] = run_case(suspects[i].problem, suspects[i].turn, within, NULL);
     for (int i = 0; i < count; i++) {
         regrets[i][0] = suspects[i].regret;
         worst = fmax(worst, median(regrets[i], 3));
@@ -102,13 +116,27 @@ static double worst_lasting(const suspect *suspects, int count) {
     return worst;
 }
 
+/* The row of docs/performance.md. There is a tally for each pass, and then one for all. */
+static void print_table(const tally tallies[4], double lasting) {
+    const tally *all = &tallies[3];
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    require(heddle_cpu_probe(&cpu));
+    printf("\n| Machine | Mean | Forward | Data | Weights | Cases over %.0f%% | Worst | Worst that "
+           "lasts |\n|---|---|---|---|---|---|---|---|\n",
+           100 * bad);
+    printf("| %s, %d threads | %.1f%% |", cpu.name, heddle_get_num_threads(),
+           100 * all->sum / all->count);
+    for (const tally *pass = tallies; pass < all; pass++)
+        printf(" %.1f%% |", 100 * pass->sum / pass->count);
+    printf(" %d | %.0f%% | %.0f%% |\n", all->bad_count, 100 * all->worst, 100 * lasting);
+}
+
 static settings read_settings(int argc, char **argv) {
-    static const struct option options[] = {{"half", required_argument, NULL, 'h'},
-                                            {"part", required_argument, NULL, 'p'},
-                                            {"variant", required_argument, NULL, 'v'},
-                                            {"save", required_argument, NULL, 's'},
-                                            {0}};
-    settings s = {.half = -1, .part = 1, .parts = 1};
+    static const struct option options[] = {
+        {"half", required_argument, NULL, 'h'},    {"part", required_argument, NULL, 'p'},
+        {"variant", required_argument, NULL, 'v'}, {"save", required_argument, NULL, 's'},
+        {"within", required_argument, NULL, 'w'},  {0}};
+    settings s = {.half = -1, .part = 1, .parts = 1, .within = INFINITY};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         char *end = "";
         if (option == 'h' && (!strcmp(optarg, "fitting") || !strcmp(optarg, "held-out"))) {
@@ -118,12 +146,14 @@ static settings read_settings(int argc, char **argv) {
             s.parts = *end == '/' ? (int)strtol(end + 1, &end, 10) : 0;
         } else if (option == 'v') {
             s.variant = (int)strtol(optarg, &end, 10);
+        } else if (option == 'w') {
+            s.within = strtod(optarg, &end);
         } else if (option != 's') {
             errx(2, "\n%s", usage);
         } else if (s.saved = fopen(optarg, "a"), !s.saved) {
             err(2, "%s", optarg);
         }
-        if (*end || s.part < 1 || s.part > s.parts || s.variant < 0)
+        if (*end || s.part < 1 || s.part > s.parts || s.variant < 0 || !(s.within >= 1))
             errx(2, "cannot use \"%s\"\n%s", optarg, usage);
     }
     if (optind != argc - 1)
@@ -157,7 +187,7 @@ int main(int argc, char **argv) {
             errx(2, "%s: %s", descriptor, why.reason);
         for (int pass = 0; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
             layer.problem.pass = (heddle_conv_pass)pass;
-            const double regret = run_case(layer.problem, turn + s.variant, s.saved);
+            const double regret = run_case(layer.problem, turn + s.variant, s.within, s.saved);
             if (regret > suspicious) {
                 suspects = grown(suspects, suspect_count, sizeof *suspects);
                 suspects[suspect_count++] = (suspect){layer.problem, turn + s.variant, regret};
@@ -167,13 +197,10 @@ int main(int argc, char **argv) {
         }
     }
     fclose(layers);
-    const double lasting = worst_lasting(suspects, suspect_count);
+    if (!tallies[3].count)
+        errx(2, "%s has no layer in this half and part", argv[optind]);
+    const double lasting = worst_lasting(suspects, suspect_count, s.within);
     free(suspects);
-    static const char *const names[] = {"forward", "backward data", "backward weights", "all"};
-    for (int i = 0; i < 4 && tallies[i].count; i++)
-        printf("%s: mean regret %.1f%%, worst %.1f%%, %d cases\n", names[i],
-               100 * tallies[i].sum / tallies[i].count, 100 * tallies[i].worst, tallies[i].count);
-    printf("of the cases over %.0f%%, the worst median of three races: %.1f%%\n", 100 * suspicious,
-           100 * lasting);
+    print_table(tallies, lasting);
     return EXIT_SUCCESS;
 }

@@ -3,8 +3,8 @@
  * choice in a duel, and only those fresh times count as regret. */
 #include "bench/regret/race.h"
 
-#include "reference/compare.h"
-#include "reference/conv.h"
+#include "check/reference/compare.h"
+#include "check/reference/conv.h"
 
 #include <immintrin.h>
 #include <math.h>
@@ -109,7 +109,9 @@ static void tear_down(race *r) {
 
 __attribute__((target("clflushopt"))) static void flush_weights(const heddle_conv_plan *plan,
                                                                 heddle_conv_packed *packed) {
-    const int64_t floats = hd_packed_floats(&plan->conv, plan->target.simd, plan->chosen.packing);
+    const int64_t floats =
+        hd_form_bytes(&plan->conv, plan->target.simd, hd_form_of(plan->chosen.packing)) /
+        (int64_t)sizeof(float);
 #pragma omp parallel
     {
 #pragma omp for nowait
@@ -145,7 +147,7 @@ static double time_turn(race *r, int index) {
  * that the machine had in the earlier rounds. */
 static void run_round(race *r, int round, int *entrants, int count, uint64_t *state) {
     for (int i = count - 1; i > 0; i--) {
-        const int other = (int)(reference_random(state) % (uint64_t)(i + 1)), index = entrants[i];
+        const int other = (int)reference_below(state, i + 1), index = entrants[i];
         entrants[i] = entrants[other];
         entrants[other] = index;
     }

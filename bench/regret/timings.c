@@ -1,6 +1,6 @@
 #include "bench/regret/timings.h"
 
-#include "cli/descriptor.h"
+#include "cli/conv/descriptor.h"
 
 #include <err.h>
 #include <stdlib.h>

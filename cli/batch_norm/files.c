@@ -1,6 +1,6 @@
 /* Batch norm on .npy files. */
+#include "check/trial/batch_norm.h"
 #include "cli/calls/operation.h"
-#include "cli/trial/batch_norm.h"
 
 /* The passes are training, inference, backward, backward-frozen, moments, merge, apply,
  * backward-sums, backward-apply and fold. */
@@ -72,8 +72,9 @@ static void take_sizes(call *c, const command_line *line, tensor_file **inputs,
     const int running = !!inputs[NORM_RUNNING_MEAN] + !!inputs[NORM_RUNNING_VAR] +
                         !!outputs[NORM_RUNNING_MEAN] + !!outputs[NORM_RUNNING_VAR];
     if (updates && running % 4)
-        fail("--running-mean, --running-var and their two outputs go together in training; to "
-             "only read them, give --pass inference");
+        fail("--running-mean, --running-var, --running-mean-output and --running-var-output go "
+             "together in training, which updates them; to only read them, "
+             "give --pass inference");
 }
 
 /* A mask is bytes, as it is in Python. */

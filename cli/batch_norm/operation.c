@@ -1,7 +1,7 @@
 /* Batch norm, as the commands see it. */
+#include "check/trial/batch_norm.h"
 #include "cli/batch_norm/descriptor.h"
 #include "cli/calls/flags.h"
-#include "cli/trial/batch_norm.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -18,20 +18,8 @@ static void add_flags(command_line *line, call *c, bool with_files) {
     add_dtype_flag(line, FLOAT_DTYPES, &p->dtype);
 }
 
-static void read_size(const flag *f, const char *text) {
-    int64_t sizes[3] = {1, 1, 1};
-    const int count = read_sizes(text, sizes, 3, HEDDLE_BATCH_NORM_MAX_ELEMENTS);
-    if (!count || (count == 1 && *sizes > INT32_MAX))
-        fail("--size is '%s', but must be N, HxW or DxHxW, with 1 to 2^40 elements", text);
-    *(int64_t *)f->target = sizes[0] * sizes[count > 1] * sizes[2];
-}
-
 static void add_shape_flags(command_line *line, call *c) {
-    heddle_batch_norm_problem *p = &c->problem.norm;
-    add_integer(line, "channels", "how many there are", &p->channels, 1,
-                HEDDLE_BATCH_NORM_MAX_CHANNELS);
-    add_flag(line, (flag){"size", "N|HxW|DxHxW", "the input's height and width; default 1",
-                          read_size, .target = &p->space});
+    add_image_flags(line, &c->problem.norm.channels, &c->problem.norm.space);
 }
 
 static bool read_descriptor(const char *text, call *c, layer_name *name, refusal *why) {
@@ -60,17 +48,7 @@ static json_t *problem_as_json(const call *c) {
                      p->relu, "addend", c->adds);
 }
 
-static heddle_status plan(const call *c, const heddle_plan_options *options, call_plan *planned) {
-    heddle_batch_norm_plan *made = NULL;
-    const heddle_status status = heddle_batch_norm_plan_create(&c->problem.norm, options, &made);
-    *planned = (call_plan){made, heddle_batch_norm_plan_algorithm(made),
-                           .workspace_bytes = heddle_batch_norm_plan_workspace_bytes(made)};
-    return made ? heddle_batch_norm_plan_explain(made, &planned->explanation) : status;
-}
-
-static void free_plan(void *made) {
-    heddle_batch_norm_plan_free(made);
-}
+DEFINE_PLANNING(heddle_batch_norm_plan, norm)
 
 static int64_t trial_bytes(const call *c, bool checked) {
     const heddle_batch_norm_problem *p = &c->problem.norm;

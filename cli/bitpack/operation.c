@@ -1,6 +1,6 @@
 /* Packing and unpacking bits, as the commands see them. */
+#include "check/trial/bitpack.h"
 #include "cli/calls/flags.h"
-#include "cli/trial/bitpack.h"
 
 #include <inttypes.h>
 
@@ -57,17 +57,7 @@ static json_t *problem_as_json(const call *c) {
                      choice_at(BIT_ORDERS, p->bit_order).text, "per_column", is_per_column(p));
 }
 
-static heddle_status plan(const call *c, const heddle_plan_options *options, call_plan *planned) {
-    heddle_bitpack_plan *made = NULL;
-    const heddle_status status = heddle_bitpack_plan_create(&c->problem.bits, options, &made);
-    *planned = (call_plan){made, heddle_bitpack_plan_algorithm(made),
-                           .workspace_bytes = heddle_bitpack_plan_workspace_bytes(made)};
-    return made ? heddle_bitpack_plan_explain(made, &planned->explanation) : status;
-}
-
-static void free_plan(void *made) {
-    heddle_bitpack_plan_free(made);
-}
+DEFINE_PLANNING(heddle_bitpack_plan, bits)
 
 static int64_t trial_bytes(const call *c, bool checked) {
     const heddle_bitpack_problem *p = &c->problem.bits;

@@ -5,11 +5,12 @@
 
 #include <string.h>
 
-static const operation *const operations[] = {&conv_operation, &batch_norm_operation,
-                                              &rows_operation, &bitpack_operation, NULL};
+static const operation *const operations[] = {&conv_operation,       &batch_norm_operation,
+                                              &group_norm_operation, &rows_operation,
+                                              &bitpack_operation,    NULL};
 
 call blank_call(const operation *o) {
-    call c = {o, .device = DEVICE_CPU, .max_workspace = -1};
+    call c = {o, .device = DEVICE_CPU, .max_workspace = -1, .max_packed = -1};
     memcpy(&c.problem, o->blank_problem, *(const size_t *)o->blank_problem);
     return c;
 }
@@ -57,13 +58,18 @@ int call_pass(const call *c) {
     return value_of(c, c->operation->passes);
 }
 
-call_label call_label_of(const call *c) {
+call_label call_kind_of(const call *c) {
     const operation *o = c->operation;
     call_label label = {0};
     TEXT_APPEND(label.operation, "%s", choice_at(o->words.names, call_word(c)).text);
     if (o->passes.names)
         TEXT_APPEND(label.pass, "%s", choice_at(o->passes.names, call_pass(c)).text);
-    o->label_shape(c, &label);
+    return label;
+}
+
+call_label call_label_of(const call *c) {
+    call_label label = call_kind_of(c);
+    c->operation->label_shape(c, &label);
     return label;
 }
 
@@ -86,6 +92,8 @@ heddle_status call_plan_create(const call *c, const heddle_tuning *tuning, call_
     options.tuning = tuning;
     if (c->max_workspace >= 0)
         options.max_workspace_bytes = (size_t)c->max_workspace;
+    if (c->max_packed >= 0)
+        options.max_packed_bytes = (size_t)c->max_packed;
     return c->operation->plan(c, &options, planned);
 }
 

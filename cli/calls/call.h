@@ -3,27 +3,29 @@
 #ifndef CLI_CALLS_CALL_H
 #define CLI_CALLS_CALL_H
 
-#include "cli/support/fail.h"
-#include "cli/trial/tensor.h"
+#include "check/trial/tensor.h"
+#include "common/fail.h"
 
 typedef struct operation operation;
 
-extern const operation conv_operation, batch_norm_operation, rows_operation, bitpack_operation;
+extern const operation conv_operation, batch_norm_operation, group_norm_operation, rows_operation,
+    bitpack_operation;
 
 typedef struct {
     const operation *operation;
     union {
         heddle_conv_problem conv;
         heddle_batch_norm_problem norm;
+        heddle_group_norm_problem groups;
         heddle_rows_problem rows;
         heddle_bitpack_problem bits;
     } problem;
     bool adds; /* a norm has a residual or an addend */
 
     int device;
-    int64_t threads;       /* 0 for the command's */
-    int64_t max_workspace; /* -1 for no limit */
-    char algorithm[48];    /* empty for "auto" */
+    int64_t threads;                   /* 0 for the command's */
+    int64_t max_workspace, max_packed; /* -1 for no limit; only a log gives the second */
+    char algorithm[48];                /* empty for "auto" */
     bool cold_weights, reproducible;
 } call;
 
@@ -49,6 +51,9 @@ typedef struct {
 } call_label;
 
 call_label call_label_of(const call *c);
+
+/* The same without the shape. */
+call_label call_kind_of(const call *c);
 
 /* Such as "conv forward". */
 typedef struct {

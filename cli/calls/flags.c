@@ -96,7 +96,8 @@ void check_device(const command_line *line, call *c) {
     if (c->device != DEVICE_CPU && !c->operation->runs_on_gpus)
         fail("%s runs only on the CPU", call_label_of(c).operation);
     if (c->device != DEVICE_CPU && machine_is_named())
-        fail("--machine and --isa are about a CPU, so they cannot go with a GPU");
+        fail("--machine and --isa are about a CPU, so they cannot go with --arch or a GPU's "
+             "--device");
 }
 
 /* ---- For operations ---- */
@@ -133,6 +134,21 @@ int read_sizes(const char *text, int64_t *sizes, int most, int64_t limit) {
             break;
     }
     return 0;
+}
+
+static void read_size(const flag *f, const char *text) {
+    int64_t sizes[3] = {1, 1, 1};
+    const int count = read_sizes(text, sizes, 3, HEDDLE_BATCH_NORM_MAX_ELEMENTS);
+    if (!count || (count == 1 && *sizes > INT32_MAX))
+        fail("--size is '%s', but must be N, HxW or DxHxW, with 1 to 2^40 elements", text);
+    *(int64_t *)f->target = sizes[0] * sizes[count > 1] * sizes[2];
+}
+
+void add_image_flags(command_line *line, int64_t *channels, int64_t *space) {
+    add_integer(line, "channels", "how many there are", channels, 1,
+                HEDDLE_BATCH_NORM_MAX_CHANNELS);
+    add_flag(line, (flag){"size", "N|HxW|DxHxW", "the input's height and width; default 1",
+                          read_size, .target = space});
 }
 
 void add_row_flags(command_line *line, int64_t *rows, int64_t *width) {

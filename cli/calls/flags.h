@@ -28,6 +28,9 @@ void add_eps_flag(command_line *line, const char *help, float *eps);
  * the text is anything else or their product passes `limit`. */
 int read_sizes(const char *text, int64_t *sizes, int most, int64_t limit);
 
+/* For the norms of images: --channels and --size. */
+void add_image_flags(command_line *line, int64_t *channels, int64_t *space);
+
 /* For operations along rows: --rows and --width, or a descriptor of ROWSxWIDTH[xINNER]. `inner` may
  * be NULL. Rows that are not given are 0, until usual_rows() replaces that. */
 void add_row_flags(command_line *line, int64_t *rows, int64_t *width);

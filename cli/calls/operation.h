@@ -6,8 +6,8 @@
 #include "cli/calls/call.h"
 #include "cli/calls/measurement.h"
 #include "cli/calls/tensor_file.h"
-#include "cli/descriptor.h"
-#include "cli/networks.h"
+#include "cli/conv/descriptor.h"
+#include "cli/conv/networks.h"
 
 typedef struct {
     char text[DESCRIPTOR_NAME_BYTES]; /* empty if there is none */
@@ -49,6 +49,9 @@ typedef struct {
     npy_array (*expect)(const call *c, int role, const npy_shape *first);
 
     heddle_status (*run)(const call *c, const void *plan, void **by_role);
+
+    /* The algorithm that runs on these values; NULL if it is always the plan's. */
+    const char *(*algorithm_on)(const void *plan, void **by_role);
 } file_runner;
 
 struct operation {
@@ -88,6 +91,21 @@ struct operation {
     const file_runner *files;
 };
 
-extern const file_runner conv_files, batch_norm_files, rows_files, bitpack_files;
+/* Defines plan() and free_plan() on the library's calls for a type of plan, whose problem is this
+ * member of a call's. */
+#define DEFINE_PLANNING(type, member)                                                              \
+    static heddle_status plan(const call *c, const heddle_plan_options *options,                   \
+                              call_plan *planned) {                                                \
+        struct type *made = NULL;                                                                  \
+        const heddle_status status = type##_create(&c->problem.member, options, &made);            \
+        *planned = (call_plan){made, type##_algorithm(made),                                       \
+                               .workspace_bytes = type##_workspace_bytes(made)};                   \
+        return made ? type##_explain(made, &planned->explanation) : status;                        \
+    }                                                                                              \
+    static void free_plan(void *made) {                                                            \
+        type##_free(made);                                                                         \
+    }
+
+extern const file_runner conv_files, batch_norm_files, group_norm_files, rows_files, bitpack_files;
 
 #endif

@@ -39,7 +39,7 @@ void report_start_total(table *t, int64_t count) {
 }
 
 static void print_title(const workload *w) {
-    const layer *first = w->log.count ? NULL : w->layers;
+    const layer *first = w->log.count ? NULL : workload_require_a_layer(w);
     if (first)
         fputs(call_title_of(&first->label).text, stdout);
     else

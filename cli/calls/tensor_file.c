@@ -1,6 +1,6 @@
 #include "cli/calls/tensor_file.h"
 
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 #include <errno.h>
 #include <string.h>

@@ -35,7 +35,7 @@ static void add_layers_of_words(workload *w, const request *r, operands words) {
     for (int i = 0; i < words.count; i++)
         sources_add_word(w, &r->call, words.words[i]);
     if (w->log.count && w->count)
-        fail("a log cannot go with networks or descriptors");
+        fail("a log cannot go with networks or descriptors; give them in separate commands");
 }
 
 /* A flag counts for more than a descriptor or a log. */
@@ -48,8 +48,9 @@ static void apply_flags(const request *r, call *c) {
 
 /* A call keeps its logged threads if this machine has them. */
 static void add_layers_of_log(workload *w, const request *r) {
-    refuse_flags(r->line, "pass|post-ops|batch|dtype|relu|addend|residual|per-column|device|arch",
-                 "cannot go with a log, whose calls have their own");
+    refuse_flags(
+        r->line, "pass|post-ops|batch|dtype|relu|addend|residual|per-column|device|arch",
+        "cannot go with a log, as each logged call is replayed with the setting that it had");
     const int most_threads = machine_cpu()->hardware_threads;
     for (int i = 0; i < w->log.count; i++) {
         const logged_call *logged = w->log.calls[i];
@@ -69,6 +70,8 @@ static void add_layers_of_log(workload *w, const request *r) {
 static void complete_layers(workload *w, request *r) {
     check_device(r->line, &r->call);
     for (layer *l = w->layers; l < w->layers + w->count; l++) {
+        if (l->skipped)
+            continue;
         apply_flags(r, &l->call);
         l->call.device = r->call.device;
         if (l->call.operation->complete)
@@ -79,18 +82,25 @@ static void complete_layers(workload *w, request *r) {
 /* ---- Plans ---- */
 
 void layer_skip(layer *l, const char *reason) {
-    l->skipped = allocated(strdup(reason));
+    if (asprintf(&l->skipped, "%s%s%s", l->place ? l->place : "", l->place ? ": " : "", reason) < 0)
+        allocated(NULL);
 }
 
-/* An invalid problem is a bad call, unless it is a log's. */
+/* A bad layer of the command line ends the command. One of a log or a file is only skipped. */
+static bool is_from_file(const layer *l) {
+    return l->logged || l->place;
+}
+
 static void plan_layer(layer *l) {
+    if (l->skipped)
+        return;
     if (!l->call.operation) {
         layer_skip(l, l->logged->obstacle.reason);
         return;
     }
     l->label = call_label_of(&l->call);
     const heddle_status status = call_plan_create(&l->call, NULL, &l->planned);
-    if (status == HEDDLE_UNSUPPORTED || (status == HEDDLE_INVALID && l->logged))
+    if (status == HEDDLE_UNSUPPORTED || (status == HEDDLE_INVALID && is_from_file(l)))
         layer_skip(l, heddle_error_message());
     else
         require(status);
@@ -121,16 +131,17 @@ workload workload_from_command_line(command_line *line, int argc, char **argv) {
     return w;
 }
 
-void workload_require_a_layer(const workload *w) {
+const layer *workload_require_a_layer(const workload *w) {
     for (int i = 0; i < w->count; i++)
         if (!w->layers[i].skipped)
-            return;
+            return &w->layers[i];
     fail("%s", w->count ? w->layers[0].skipped : "the log has no call that Heddle can run");
 }
 
 void workload_free(workload *w) {
     for (layer *l = w->layers; l < w->layers + w->count; l++) {
         call_plan_free(&l->call, &l->planned);
+        free(l->place);
         free(l->skipped);
     }
     free(w->layers);
@@ -146,7 +157,7 @@ void workload_check_memory(workload *w, bool checked) {
         const int64_t bytes =
             l->call.operation->trial_bytes(&l->call, checked) + (int64_t)l->planned.workspace_bytes;
         refusal why;
-        if (!l->logged)
+        if (!is_from_file(l))
             require_memory(l->label.shape, bytes);
         else if (!check_memory("it", bytes, &why))
             layer_skip(l, why.reason);

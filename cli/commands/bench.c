@@ -25,7 +25,7 @@ static effort effort_of(const measurement *m, double peak_gflops) {
 
 static results add_up(const workload *w) {
     results r = {.w = w};
-    if (w->layers->call.operation->counts_flops)
+    if (workload_require_a_layer(w)->call.operation->counts_flops)
         require(heddle_cpu_measure_peak(0, &r.peak_gflops));
     for (int i = 0; i < w->count; i++) {
         const layer *l = &w->layers[i];
@@ -99,11 +99,10 @@ static void print_as_table(const results *r) {
                r->peak_gflops);
     else
         printf("\nRates count each tensor once, and the copy moves as many bytes.");
-    printf("\nThe error is %s.\n", w->layers->call.operation->error_help);
+    printf("\nThe error is %s.\n", workload_require_a_layer(w)->call.operation->error_help);
 }
 
 static void report_speeds(const workload *w, bool passed) {
-    workload_require_a_layer(w);
     const results r = add_up(w);
     if (w->json)
         print_as_json(&r, passed);

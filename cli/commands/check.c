@@ -28,7 +28,7 @@ static void print_as_table(const workload *w, int failures) {
     report_print(w, &t);
     printf("\n%d of %d passed.", checked - failures, checked);
     if (!w->log.count)
-        printf(" The error is %s.", w->layers->call.operation->error_help);
+        printf(" The error is %s.", workload_require_a_layer(w)->call.operation->error_help);
     puts(sampled ? "\nLarge results were spot-checked; --exhaustive compares every value." : "");
 }
 

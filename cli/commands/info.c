@@ -79,7 +79,7 @@ int command_info(int argc, char **argv) {
     if (rest.count)
         fail("info takes no arguments, but was given '%s'", rest.words[0]);
     if (path && machine_is_named())
-        fail("--save records this machine as it is, so it goes with neither --machine nor --isa");
+        fail("--save records this machine as it is, so it cannot go with --machine or --isa");
     if (path) {
         require(heddle_cpu_save(path));
         output_keep_clear_of(path);

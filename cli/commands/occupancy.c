@@ -2,11 +2,11 @@
 
 #include "cli/occupancy/log.h"
 #include "cli/occupancy/select.h"
-#include "cli/support/fail.h"
 #include "cli/support/flags.h"
 #include "cli/support/json.h"
 #include "cli/support/machine.h"
 #include "cli/support/output.h"
+#include "common/fail.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -38,7 +38,7 @@ static void read_arch(const flag *f, const char *text) {
 static void read_device(const flag *f, const char *text) {
     const int device = device_named(text);
     if (device < 0)
-        fail("--device is cpu, but occupancy is about a GPU");
+        fail("--device is cpu, but occupancy needs a GPU: give --device cuda, or --arch");
     require(heddle_gpu_probe(device, next_gpu(f->target)));
 }
 
@@ -112,8 +112,9 @@ static void add_output_flags(command_line *line, request *q) {
     add_text(line, "kernel", "TEXT", "only a log's functions with this in their name", &q->filter);
     add_flag(line, (flag){"target", "PERCENT", "the most registers and shared memory that reach it",
                           read_share, .target = &q->asked.target});
-    add_flag(line, (flag){"min-occupancy", "PERCENT", "exit with 1 if a kernel is below this",
-                          read_share, .target = &q->asked.min_occupancy});
+    add_flag(line,
+             (flag){"min-occupancy", "PERCENT", "exit with 1 if a kernel is below it at --threads",
+                    read_share, .target = &q->asked.min_occupancy});
     add_switch(line, "no-spills", "exit with 1 if a function of the log spills",
                &q->asked.no_spills);
     add_path(line, "svg", "draw occupancy against threads, registers and shared memory", true,
@@ -137,7 +138,7 @@ static void report_flags(report *r, const request *q, const command_line *line, 
 static void report_logs(report *r, const request *q, const command_line *line, operands logs,
                         catalog *found) {
     refuse_flags(line, "static-shared|barriers",
-                 "goes with --registers; a log gives it for each kernel");
+                 "needs --registers; with a log, each kernel's value is read from the log");
     if (!logs.count && isatty(STDIN_FILENO))
         fail("give --registers, or a build log as a file or through a pipe; see --help");
 
@@ -207,6 +208,11 @@ int command_occupancy(int argc, char **argv) {
         list_gpus(q.choice.gpus, q.choice.count, q.json);
         return EXIT_SUCCESS;
     }
+    if (!q.kernel.threads && !flag_given(&line, "max-threads"))
+        refuse_flags(&line, "min-occupancy",
+                     "needs a block size, as the best one may be past a kernel's "
+                     "__launch_bounds__, which logs do not show: give --threads N, or "
+                     "--max-threads N to take the best size up to N");
 
     catalog found = {0};
     report r = {.asked = q.asked};

@@ -103,7 +103,7 @@ static void print_foreign(const call_log *log) {
         table_add(&t, "%s in all", text_of_seconds(logged->seconds).text);
     }
     if (t.count)
-        puts("\nOther primitives:");
+        puts("\nOther primitives, which were not run:");
     table_print(&t);
 }
 

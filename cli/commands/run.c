@@ -117,7 +117,7 @@ static npy_array *prepare(const job *j, int role) {
     return &written->array;
 }
 
-static void run_on_device(const job *j) {
+static void run_on_device(job *j) {
     const int device = j->layer.call.device;
     npy_array *arrays[MAX_FILES];
     void *by_role[MAX_FILES];
@@ -130,6 +130,8 @@ static void run_on_device(const job *j) {
         }
     }
     require(j->runner->run(&j->layer.call, j->layer.planned.plan, by_role));
+    if (j->runner->algorithm_on)
+        j->layer.planned.algorithm = j->runner->algorithm_on(j->layer.planned.plan, by_role);
     if (device == DEVICE_CPU)
         return;
     for (int role = 0; role < MAX_FILES; role++)

@@ -84,8 +84,9 @@ static void tune_layer(layer *l, heddle_tuning tuning, outcome *o) {
     o->model_seconds = 1e-9 * (double)fact_named(l, "model_ns");
     o->line = fact_named(l, "saved_line");
     if (!o->line)
-        layer_skip(l, l->call.reproducible ? "a reproducible plan is never tuned"
-                                           : "the budget was spent");
+        layer_skip(l, l->call.reproducible
+                          ? "the call is reproducible, and such plans are never tuned"
+                          : "the time of --budget ran out before this layer");
 }
 
 /* What is left of a budget is shared by the layers that are left. */
@@ -161,7 +162,8 @@ int command_tune(int argc, char **argv) {
     add_flags(&line, &s);
     workload w = workload_from_command_line(&line, argc, argv);
     refuse_flags(&line, "reproducible",
-                 "plans are never tuned, as a measurement would decide their rounding");
+                 "plans are never tuned: timings could choose another algorithm on each run, and "
+                 "so change a result's bits");
     if (s.seconds == 0 || s.budget == 0)
         fail("--%s is 0, which leaves no time to measure", s.seconds == 0 ? "seconds" : "budget");
     workload_check_memory(&w, false);

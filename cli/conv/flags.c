@@ -1,5 +1,6 @@
 #include "cli/conv/flags.h"
 
+#include "cli/conv/axes.h"
 #include "cli/conv/post_ops.h"
 
 #include <inttypes.h>
@@ -7,6 +8,19 @@
 #include <string.h>
 
 /* ---- Geometry ---- */
+
+/* The flags that take one entry for all axes, or one for each. They are applied only once the rank
+ * is known, which may take all of them, or the files. */
+static const char *const axis_flags[] = {"size", "kernel", "stride", "dilation", "padding"};
+
+enum {
+    AXIS_FLAGS = sizeof axis_flags / sizeof *axis_flags
+};
+
+typedef struct {
+    int count;
+    int64_t first[CONV_AXES], second[CONV_AXES]; /* they differ only in a padding's BEFORE:AFTER */
+} axis_entries;
 
 /* Reads a number in the flag's range, and moves `*text` past it. */
 static bool scan_number(const flag *f, const char **text, int64_t *value) {
@@ -24,62 +38,95 @@ static bool scan_one_of(const char **text, const char *characters) {
     return found;
 }
 
-/* The target is a member of the problem's height, and the width has its like. */
-static void read_pair(const flag *f, const char *text) {
-    const size_t gap = offsetof(heddle_conv_problem, width) - offsetof(heddle_conv_problem, height);
-    int64_t *height = f->target, *width = height + gap / sizeof *height;
-    const char *rest = text;
-    bool valid = scan_number(f, &rest, height);
-    *width = *height;
-    if (valid && scan_one_of(&rest, "xX,"))
-        valid = scan_number(f, &rest, width);
-    if (!valid || *rest)
-        fail("--%s is '%s', but must be N or HxW, with numbers from %" PRId64 " to %" PRId64,
-             f->name, text, f->least, f->most);
+static bool is_padding(const flag *f) {
+    return strcmp(f->name, "padding") == 0;
 }
 
-static bool scan_padding(const flag *f, const char **text, heddle_conv_axis *axis) {
-    if (!scan_number(f, text, &axis->pad_before))
-        return false;
-    axis->pad_after = axis->pad_before;
-    return !scan_one_of(text, ":") || scan_number(f, text, &axis->pad_after);
+static axis_entries entries_of(const flag *f, const char *text) {
+    axis_entries e = {0};
+    const char *rest = is_padding(f) && choice_index("same|valid", text) >= 0 ? "0" : text;
+    bool valid = true;
+    do {
+        valid = e.count < CONV_AXES && scan_number(f, &rest, &e.first[e.count]);
+        if (!valid)
+            break;
+        e.second[e.count] = e.first[e.count];
+        if (is_padding(f) && scan_one_of(&rest, ":"))
+            valid = scan_number(f, &rest, &e.second[e.count]);
+        e.count++;
+    } while (valid && scan_one_of(&rest, "xX,"));
+    if (valid && !*rest)
+        return e;
+    if (is_padding(f))
+        fail("--padding is '%s', but must be N, HxW, DxHxW, TOP:BOTTOMxLEFT:RIGHT, same or valid",
+             text);
+    fail("--%s is '%s', but must be N, HxW or DxHxW, with numbers from %" PRId64 " to %" PRId64,
+         f->name, text, f->least, f->most);
 }
 
-static void read_padding(const flag *f, const char *text) {
-    heddle_conv_problem *p = f->target;
-    const char *const numbers = choice_index("same|valid", text) >= 0 ? "0" : text;
-    const char *rest = numbers;
-    bool valid = scan_padding(f, &rest, &p->height);
-    if (!scan_one_of(&rest, "xX,"))
-        rest = numbers;
-    valid = valid && scan_padding(f, &rest, &p->width);
-    if (!valid || *rest)
-        fail("--padding is '%s', but must be N, HxW, TOP:BOTTOMxLEFT:RIGHT, same or valid", text);
+static void check_entries(const flag *f, const char *text) {
+    entries_of(f, text);
 }
 
-static void add_pair(command_line *line, const char *name, const char *help, int64_t *height) {
-    add_flag(line, (flag){name, "N|HxW", help, read_pair, .target = height, .least = 1,
+static void add_axis_flag(command_line *line, const char *name, const char *help) {
+    add_flag(line, (flag){name, "N|HxW|DxHxW", help, check_entries, .least = 1,
                           .most = HEDDLE_CONV_MAX_SIZE});
 }
 
 void conv_add_geometry_flags(command_line *line, call *c) {
-    heddle_conv_problem *p = &c->problem.conv;
-    add_pair(line, "size", "the input's height and width", &p->height.input);
-    add_pair(line, "kernel", "the kernel's", &p->height.kernel);
-    add_pair(line, "stride", "default 1", &p->height.stride);
-    add_flag(line,
-             (flag){"padding", "PADDING", "N, HxW, TOP:BOTTOMxLEFT:RIGHT, same or valid; default 0",
-                    read_padding, p, .least = -HEDDLE_CONV_MAX_SIZE, .most = HEDDLE_CONV_MAX_SIZE});
-    add_pair(line, "dilation", "default 1, which is dense", &p->height.dilation);
-    add_integer(line, "groups", "default 1", &p->groups, 1, HEDDLE_CONV_MAX_SIZE);
+    add_axis_flag(line, "size", "the input's");
+    add_axis_flag(line, "kernel", "the kernel's");
+    add_axis_flag(line, "stride", "default 1");
+    add_flag(line, (flag){"padding", "PADDING",
+                          "as a size, with N or BEFORE:AFTER; same; valid (default)", check_entries,
+                          .least = -HEDDLE_CONV_MAX_SIZE, .most = HEDDLE_CONV_MAX_SIZE});
+    add_axis_flag(line, "dilation", "default 1, which is dense");
+    add_integer(line, "groups", "default 1", &c->problem.conv.groups, 1, HEDDLE_CONV_MAX_SIZE);
 }
+
+static int64_t given_rank;
 
 void conv_add_shape_flags(command_line *line, call *c) {
     heddle_conv_problem *p = &c->problem.conv;
     add_integer(line, "in-channels", "in all groups together", &p->in_channels, 1,
                 HEDDLE_CONV_MAX_SIZE);
     add_integer(line, "out-channels", "likewise", &p->out_channels, 1, HEDDLE_CONV_MAX_SIZE);
+    add_integer(line, "dimensions", "1, 2 or 3; default 2, or 3 if a flag has DxHxW", &given_rank,
+                1, CONV_AXES);
     conv_add_geometry_flags(line, c);
+}
+
+static int rank_of_flags(const command_line *line) {
+    if (given_rank)
+        return (int)given_rank;
+    for (int i = 0; i < AXIS_FLAGS; i++) {
+        const flag *f = flag_named(line, axis_flags[i]);
+        if (f->text && entries_of(f, f->text).count == CONV_AXES)
+            return CONV_AXES;
+    }
+    return 2;
+}
+
+void conv_apply_geometry_flags(heddle_conv_problem *p, const command_line *line, int rank) {
+    if (rank == 1)
+        p->height.input = 1;
+    for (int i = 0; i < AXIS_FLAGS; i++) {
+        const flag *f = flag_named(line, axis_flags[i]);
+        if (!f->text)
+            continue;
+        const axis_entries e = entries_of(f, f->text);
+        if (e.count != 1 && e.count != rank)
+            fail("--%s is '%s', which is for %d axes, but the layer is %d-D", f->name, f->text,
+                 e.count, rank);
+        for (int axis = 0; axis < rank; axis++) {
+            heddle_conv_axis *a = conv_axis_at(p, CONV_AXES - rank + axis);
+            int64_t *members[AXIS_FLAGS] = {&a->input, &a->kernel, &a->stride, &a->dilation,
+                                            &a->pad_before};
+            *members[i] = e.first[axis % e.count];
+            if (is_padding(f))
+                a->pad_after = e.second[axis % e.count];
+        }
+    }
 }
 
 /* The output is the input over the stride, rounded up. An odd pixel of padding goes last. */
@@ -91,22 +138,16 @@ static void pad_to_same(heddle_conv_axis *axis) {
 
 void conv_settle_padding(heddle_conv_problem *p, const command_line *line) {
     const char *padding = flag_named(line, "padding")->text;
-    if (padding && choice_index("same", padding) == 0) {
-        pad_to_same(&p->height);
-        pad_to_same(&p->width);
-    }
+    if (padding && choice_index("same", padding) == 0)
+        for (int axis = 0; axis < CONV_AXES; axis++)
+            pad_to_same(conv_axis_at(p, axis));
 }
 
 /* ---- For every layer ---- */
 
 static void read_post_ops(const flag *f, const char *text) {
     heddle_conv_problem *p = f->target;
-    post_op_chain chain;
-    refusal why;
-    if (!post_ops_parse(text, &chain, &why))
-        fail("--post-ops is '%.200s', but %s", text, why.reason);
-    p->post_op_count = chain.count;
-    memcpy(p->post_ops, chain.ops, sizeof p->post_ops);
+    post_ops_read_flag(text, p->post_ops, &p->post_op_count);
 }
 
 static void read_packing(const flag *f, const char *text) {
@@ -116,11 +157,11 @@ static void read_packing(const flag *f, const char *text) {
 
 void conv_add_flags(command_line *line, call *c, bool with_files) {
     static heddle_dtype only_dtype;
+    static char post_ops_help[sizeof "a chain of " + sizeof(post_op_forms)];
     heddle_conv_problem *p = &c->problem.conv;
     add_layout_flag(line, &p->layout, with_files);
-    add_flag(line,
-             (flag){"post-ops", "LIST", "a chain of relu[:SLOPE], clamp:LOW:HIGH, sum[:SCALE]",
-                    read_post_ops, .target = p});
+    snprintf(post_ops_help, sizeof post_ops_help, "a chain of %s", post_ops_forms().text);
+    add_flag(line, (flag){"post-ops", "LIST", post_ops_help, read_post_ops, .target = p});
     add_switch(line, "cold-weights", "plan for weights that come from memory, as in a network",
                &c->cold_weights);
     if (with_files)
@@ -134,6 +175,8 @@ void conv_add_flags(command_line *line, call *c, bool with_files) {
 
 void conv_complete(call *c, const command_line *line) {
     heddle_conv_problem *p = &c->problem.conv;
+    if (flag_given(line, "size"))
+        conv_apply_geometry_flags(p, line, rank_of_flags(line));
     conv_settle_padding(p, line);
     if (p->pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
         refuse_flags(line, "packing",

@@ -1,6 +1,8 @@
 /* Convolution, as the commands see it. */
+#include "check/reference/conv.h"
+#include "check/trial/conv.h"
+#include "cli/conv/axes.h"
 #include "cli/conv/flags.h"
-#include "cli/conv/trial.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -16,63 +18,94 @@ static bool read_descriptor(const char *text, call *c, layer_name *name, refusal
     return true;
 }
 
-/* Such as " k3" or " k1x7". Adds nothing if both numbers are `usual`. */
-static void add_pair(call_label *label, char key, int64_t height, int64_t width, int64_t usual) {
-    if (height != usual || width != usual)
-        TEXT_APPEND(label->shape, " %c%" PRId64, key, height);
-    if (height != width)
-        TEXT_APPEND(label->shape, "x%" PRId64, width);
+/* A 1-D layer is shown as an image of one row. */
+static int first_shown_axis(const heddle_conv_problem *p) {
+    return conv_rank(p) == CONV_AXES ? 0 : 1;
+}
+
+/* The same member of each axis. */
+#define PER_AXIS(p, member)                                                                        \
+    ((const int64_t[]){(p)->depth.member, (p)->height.member, (p)->width.member})
+
+/* Such as " k3" or " k1x7". Adds nothing if all numbers are `usual`. */
+static void add_numbers(call_label *label, char key, const int64_t *numbers, int first,
+                        int64_t usual) {
+    bool alike = true;
+    for (int axis = first; axis < CONV_AXES; axis++)
+        alike &= numbers[axis] == numbers[first];
+    if (!alike || numbers[first] != usual)
+        TEXT_APPEND(label->shape, " %c%" PRId64, key, numbers[first]);
+    for (int axis = first + 1; axis < CONV_AXES && !alike; axis++)
+        TEXT_APPEND(label->shape, "x%" PRId64, numbers[axis]);
 }
 
 static void label_shape(const call *c, call_label *label) {
     const heddle_conv_problem *p = &c->problem.conv;
-    TEXT_APPEND(label->shape, "%" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64 " -> %" PRId64,
-                p->batch, p->in_channels, p->height.input, p->width.input, p->out_channels);
-    add_pair(label, 'k', p->height.kernel, p->width.kernel, 0);
-    add_pair(label, 's', p->height.stride, p->width.stride, 1);
-    add_pair(label, 'p', p->height.pad_before, p->width.pad_before, 0);
-    add_pair(label, 'd', p->height.dilation, p->width.dilation, 1);
-    add_pair(label, 'g', p->groups, p->groups, 1);
+    const int first = first_shown_axis(p);
+    TEXT_APPEND(label->shape, "%" PRId64 "x%" PRId64, p->batch, p->in_channels);
+    for (int axis = first; axis < CONV_AXES; axis++)
+        TEXT_APPEND(label->shape, "x%" PRId64, conv_axis(p, axis).input);
+    TEXT_APPEND(label->shape, " -> %" PRId64, p->out_channels);
+    add_numbers(label, 'k', PER_AXIS(p, kernel), first, 0);
+    add_numbers(label, 's', PER_AXIS(p, stride), first, 1);
+    add_numbers(label, 'p', PER_AXIS(p, pad_before), first, 0);
+    add_numbers(label, 'd', PER_AXIS(p, dilation), first, 1);
+    if (p->groups != 1)
+        TEXT_APPEND(label->shape, " g%" PRId64, p->groups);
     TEXT_APPEND(label->shape, " %s", choice_at(LAYOUTS, p->layout).text);
     for (int64_t i = 0; i < p->post_op_count; i++)
-        TEXT_APPEND(label->shape, " +%s", choice_at("relu|clamp|sum", p->post_ops[i].kind).text);
+        TEXT_APPEND(label->shape, " +%s", heddle_post_op_describe(p->post_ops[i].kind)->name);
 }
 
-static json_t *pair_as_json(json_int_t first, json_int_t second) {
-    return json_pack("[I, I]", first, second);
+static json_t *numbers_as_json(const int64_t *numbers, int first) {
+    json_t *list = json_array();
+    for (int axis = first; axis < CONV_AXES; axis++)
+        json_array_append_new(list, json_integer(numbers[axis]));
+    return list;
 }
 
 static json_t *problem_as_json(const call *c) {
     const heddle_conv_problem *p = &c->problem.conv;
-    const heddle_conv_axis *h = &p->height, *w = &p->width;
-    int64_t height = 0, width = 0;
-    heddle_conv_output_size(p, &height, &width);
+    const int first = first_shown_axis(p);
+    int64_t outputs[CONV_AXES] = {0};
+    heddle_conv_output_sizes(p, outputs);
     json_t *problem =
         json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:I}", "descriptor", descriptor_format(p).text,
                   "dtype", "float32", "layout", choice_at(LAYOUTS, p->layout).text, "batch",
                   (json_int_t)p->batch, "in_channels", (json_int_t)p->in_channels, "out_channels",
                   (json_int_t)p->out_channels, "groups", (json_int_t)p->groups);
-    json_object_set_new(problem, "size", pair_as_json(h->input, w->input));
-    json_object_set_new(problem, "output_size", pair_as_json(height, width));
-    json_object_set_new(problem, "kernel", pair_as_json(h->kernel, w->kernel));
-    json_object_set_new(problem, "stride", pair_as_json(h->stride, w->stride));
-    json_object_set_new(problem, "dilation", pair_as_json(h->dilation, w->dilation));
-    json_object_set_new(problem, "padding",
-                        json_pack("[o, o]", pair_as_json(h->pad_before, h->pad_after),
-                                  pair_as_json(w->pad_before, w->pad_after)));
+    json_object_set_new(problem, "size", numbers_as_json(PER_AXIS(p, input), first));
+    json_object_set_new(problem, "output_size", numbers_as_json(outputs, first));
+    json_object_set_new(problem, "kernel", numbers_as_json(PER_AXIS(p, kernel), first));
+    json_object_set_new(problem, "stride", numbers_as_json(PER_AXIS(p, stride), first));
+    json_object_set_new(problem, "dilation", numbers_as_json(PER_AXIS(p, dilation), first));
+    json_t *padding = json_array();
+    for (int axis = first; axis < CONV_AXES; axis++)
+        json_array_append_new(padding,
+                              json_pack("[I, I]", (json_int_t)conv_axis(p, axis).pad_before,
+                                        (json_int_t)conv_axis(p, axis).pad_after));
+    json_object_set_new(problem, "padding", padding);
     return problem;
 }
 
-static heddle_status plan(const call *c, const heddle_plan_options *options, call_plan *planned) {
-    heddle_conv_plan *made = NULL;
-    const heddle_status status = heddle_conv_plan_create(&c->problem.conv, options, &made);
-    *planned = (call_plan){made, heddle_conv_plan_algorithm(made),
-                           .workspace_bytes = heddle_conv_plan_workspace_bytes(made)};
-    return made ? heddle_conv_plan_explain(made, &planned->explanation) : status;
+DEFINE_PLANNING(heddle_conv_plan, conv)
+
+static int64_t trial_bytes(const call *c, bool checked) {
+    (void)checked;
+    return conv_trial_bytes(&c->problem.conv);
 }
 
-static void free_plan(void *made) {
-    heddle_conv_plan_free(made);
+static void measure(const call *c, const void *made, measurement *m) {
+    const heddle_conv_problem *p = &c->problem.conv;
+    conv_trial t = conv_trial_start(p, made, (uint64_t)m->settings.seed);
+    m->values = reference_conv_measure(p).result;
+    m->values_compared = m->settings.exhaustive ? m->values : conv_sample_size(p);
+    m->error = conv_trial_check(&t, m->values_compared);
+    m->tolerance = reference_conv_tolerance(p);
+    m->bytes = tensors_bytes(t.tensors, CONV_TENSORS);
+    m->flops = 2 * conv_multiplications(p);
+    measurement_finish(m, DEVICE_CPU, conv_trial_run, &t);
+    conv_trial_free(&t);
 }
 
 const operation conv_operation = {
@@ -94,8 +127,8 @@ const operation conv_operation = {
     .problem_as_json = problem_as_json,
     .plan = plan,
     .free_plan = free_plan,
-    .measure = conv_measure,
-    .trial_bytes = conv_trial_bytes,
+    .measure = measure,
+    .trial_bytes = trial_bytes,
     .error_help = "relative L2, against float64",
     .files = &conv_files,
 };

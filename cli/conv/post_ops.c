@@ -1,31 +1,44 @@
 #include "cli/conv/post_ops.h"
 
-#include "cli/support/fail.h"
+#include "cli/support/text.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+static void append_form(post_op_forms *forms, const heddle_post_op_info *info) {
+    TEXT_APPEND(forms->text, "%s", info->name);
+    for (size_t i = 0; info->numbers[i]; i++) {
+        TEXT_APPEND(forms->text, "%s", i < info->required ? ":" : "[:");
+        for (const char *letter = info->numbers[i]; *letter; letter++)
+            TEXT_APPEND(forms->text, "%c", toupper(*letter));
+        TEXT_APPEND(forms->text, "%s", i < info->required ? "" : "]");
+    }
+}
+
+post_op_forms post_ops_forms(void) {
+    post_op_forms forms = {""};
+    for (int kind = 0; heddle_post_op_describe(kind); kind++) {
+        if (kind)
+            TEXT_APPEND(forms.text, "%s", heddle_post_op_describe(kind + 1) ? ", " : " or ");
+        append_form(&forms, heddle_post_op_describe(kind));
+    }
+    return forms;
+}
+
 static bool parse_op(char *text, heddle_post_op *op) {
     const char *name = strsep(&text, ":");
-    float numbers[2];
-    int count = 0;
+    float numbers[HEDDLE_POST_OP_MAX_NUMBERS] = {0};
+    size_t count = 0;
     for (const char *number = NULL; (number = strsep(&text, ":")); count++) {
         char *end = NULL;
-        if (count == 2)
+        if (count == HEDDLE_POST_OP_MAX_NUMBERS)
             return false;
         numbers[count] = strtof(number, &end);
         if (end == number || *end)
             return false;
     }
-    if (strcmp(name, "relu") == 0 && count <= 1)
-        *op = (heddle_post_op){HEDDLE_POST_RELU, .slope = count ? numbers[0] : 0};
-    else if (strcmp(name, "clamp") == 0 && count == 2)
-        *op = (heddle_post_op){HEDDLE_POST_CLAMP, .low = numbers[0], .high = numbers[1]};
-    else if (strcmp(name, "sum") == 0 && count <= 1)
-        *op = (heddle_post_op){HEDDLE_POST_SUM, .scale = count ? numbers[0] : 1};
-    else
-        return false;
-    return true;
+    return heddle_post_op_from_name(name, numbers, count, op) == HEDDLE_OK;
 }
 
 bool post_ops_parse(const char *text, post_op_chain *chain, refusal *why) {
@@ -34,17 +47,20 @@ bool post_ops_parse(const char *text, post_op_chain *chain, refusal *why) {
     bool good = true;
     for (char *op = strtok_r(copy, ", ", &rest); op && good; op = strtok_r(NULL, ", ", &rest)) {
         if (chain->count == HEDDLE_MAX_POST_OPS)
-            good = REFUSE(why, "they are more than the limit of %d", HEDDLE_MAX_POST_OPS);
+            good = REFUSE(why, "the chain is longer than the limit of %d post-ops",
+                          HEDDLE_MAX_POST_OPS);
         else if (!parse_op(op, &chain->ops[chain->count++]))
-            good = REFUSE(why, "each must be relu[:SLOPE], clamp:LOW:HIGH or sum[:SCALE]");
+            good = REFUSE(why, "each must be %s", post_ops_forms().text);
     }
     free(copy);
     return good;
 }
 
-bool post_ops_read_addend(const heddle_conv_problem *problem) {
-    for (int64_t i = 0; i < problem->post_op_count; i++)
-        if (problem->post_ops[i].kind == HEDDLE_POST_SUM)
-            return true;
-    return false;
+void post_ops_read_flag(const char *text, heddle_post_op *ops, int64_t *count) {
+    post_op_chain chain;
+    refusal why;
+    if (!post_ops_parse(text, &chain, &why))
+        fail("--post-ops is '%.200s', but %s", text, why.reason);
+    *count = chain.count;
+    memcpy(ops, chain.ops, sizeof chain.ops);
 }

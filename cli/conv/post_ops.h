@@ -3,7 +3,7 @@
 #define CLI_CONV_POST_OPS_H
 
 #include "cli/refusal.h"
-#include "heddle/conv.h"
+#include "heddle/post_ops.h"
 
 typedef struct {
     heddle_post_op ops[HEDDLE_MAX_POST_OPS];
@@ -13,6 +13,14 @@ typedef struct {
 /* An empty text is an empty chain. */
 bool post_ops_parse(const char *text, post_op_chain *chain, refusal *why);
 
-bool post_ops_read_addend(const heddle_conv_problem *problem);
+/* Fills a problem's array, or fails. */
+void post_ops_read_flag(const char *text, heddle_post_op *ops, int64_t *count);
+
+typedef struct {
+    char text[512];
+} post_op_forms;
+
+/* How each kind is spelled, such as "relu[:SLOPE]", in a list with "or". */
+post_op_forms post_ops_forms(void);
 
 #endif

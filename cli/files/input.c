@@ -1,6 +1,6 @@
 #include "cli/files/input.h"
 
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 #include "cli/files/layer_file.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -27,22 +28,31 @@ static char *next_line(char **text) {
 
 bool layer_file_read(input *in, descriptor_taker *take, void *list, refusal *why) {
     if (strlen(in->head) != in->length)
-        return REFUSE(why, "%.400s has zero bytes, so it is not UTF-8 text", in->name);
+        return REFUSE(
+            why,
+            "%.400s contains NUL bytes, so it is not UTF-8 text; if it is UTF-16, save it as UTF-8",
+            in->name);
     if (in->length > MAX_LAYER_FILE_BYTES)
         return REFUSE(why,
-                      "%.400s is longer than the limit of %d bytes for descriptors, and does not "
-                      "begin as a log does",
+                      "%.400s is longer than the limit of %d bytes for a file of descriptors, and "
+                      "no line near its start is from ONEDNN_VERBOSE=1 or HEDDLE_VERBOSE=1",
                       in->name, MAX_LAYER_FILE_BYTES);
     bool any = false;
     char *rest = in->head, *line = NULL;
     for (int number = 1; (line = next_line(&rest)); number++) {
         if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
             line += strlen(BYTE_ORDER_MARK);
-        for (const char *word = NULL; (word = next_word(&line)); any = true) {
-            refusal fault = {"it is an option, but a file holds descriptors only"};
-            if (*word == '-' || !take(list, word, &fault))
-                return REFUSE(why, "%.400s:%d: '%.100s': %.400s", in->name, number, word,
-                              fault.reason);
+        char place[512];
+        snprintf(place, sizeof place, "%.400s:%d", in->name, number);
+        for (const char *word = NULL; (word = next_word(&line));) {
+            if (word[0] == '-' && isalpha((unsigned char)word[1 + (word[1] == '-')]))
+                return REFUSE(why,
+                              "%s: '%.100s' is an option, but a file holds descriptors only; "
+                              "give options on the command line",
+                              place, word);
+            any = true;
+            if (!take(list, word, place))
+                break;
         }
     }
     return any ||

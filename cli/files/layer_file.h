@@ -9,10 +9,11 @@ enum {
     MAX_LAYER_FILE_BYTES = 1 << 20
 };
 
-typedef bool descriptor_taker(void *list, const char *descriptor, refusal *why);
+/* `place` is such as "layers.txt:12". Returns false to leave out the rest of the line. */
+typedef bool descriptor_taker(void *list, const char *word, const char *place);
 
 /* Hands each word to `take`. The input's head must be longer than the limit or hold the whole file,
- * and is cut up. A refusal names the file and the line. */
+ * and is cut up. A file with options is refused, as they would change what its other words mean. */
 bool layer_file_read(input *in, descriptor_taker *take, void *list, refusal *why);
 
 #endif

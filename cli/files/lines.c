@@ -62,8 +62,8 @@ bool lines_next(line_reader *lines) {
     lines->other_lines += any;
     if (lines->other_lines > MAX_OTHER_LINES || lines->other_bytes > MAX_OTHER_BYTES)
         lines_refuse(lines, lines->number + !any,
-                     "text that is no part of a log has passed the limit of %d lines or %d MiB in "
-                     "a row; pick out the log's lines with grep",
+                     "the text between the log's own lines is past the limit of %d lines or %d MiB "
+                     "in a row; pick out the log's lines with grep",
                      MAX_OTHER_LINES, MAX_OTHER_BYTES >> 20);
     return any && !lines->refused;
 }

@@ -4,7 +4,7 @@
 
 #include "cli/files/input.h"
 #include "cli/refusal.h"
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 enum {
     MAX_LINE_BYTES = 1 << 20, /* the rest of a longer line is dropped */

@@ -64,7 +64,7 @@ static bool read_header(FILE *stream, npy_dtypes dtypes, npy_header *header, ref
     if (memcmp(start, "PK", 2) == 0)
         return REFUSE(why, "it is a zip archive, such as .npz; save one array with numpy.save");
     if (memcmp(start, MAGIC, MAGIC_BYTES) != 0)
-        return REFUSE(why, "it does not begin as a .npy file does");
+        return REFUSE(why, "it does not begin as a .npy file does; save the array with numpy.save");
     const int major = start[MAGIC_BYTES], minor = start[MAGIC_BYTES + 1];
     if (major < 1 || major > 3 || minor != 0)
         return REFUSE(why, "its format version is %d.%d, but must be 1.0, 2.0 or 3.0", major,

@@ -41,6 +41,8 @@ static bool read_option(char *word, call *c) {
         return read_count(word, HEDDLE_MAX_THREADS, &c->threads);
     if (skip(&word, "max_workspace="))
         return read_count(word, INT64_MAX, &c->max_workspace);
+    if (skip(&word, "max_packed="))
+        return read_count(word, INT64_MAX, &c->max_packed);
     if (skip(&word, "algorithm="))
         return (size_t)snprintf(c->algorithm, sizeof c->algorithm, "%s", word) <
                sizeof c->algorithm;
@@ -85,7 +87,7 @@ static bool interpret(char *key, logged_call *logged, refusal *why) {
     for (char *word = strtok_r(columns[SETTING], " ", &rest); word;
          word = strtok_r(NULL, " ", &rest))
         if (!read_option(word, &logged->call))
-            return REFUSE(why, "'%.60s' is no option of a call", word);
+            return REFUSE(why, "'%.60s' is not an option that HEDDLE_VERBOSE=1 prints", word);
     return true;
 }
 

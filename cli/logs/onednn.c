@@ -38,8 +38,12 @@ static bool read_milliseconds(char *text, double *seconds) {
 static bool cut_fields(char *text, onednn_fields *f, char **rest) {
     char **const places[FIELDS] = {&f->engine,  &f->primitive,  &f->implementation, &f->propagation,
                                    &f->tensors, &f->attributes, &f->auxiliary,      &f->problem};
-    for (int i = 0; i < FIELDS; i++)
-        *places[i] = strsep(&text, ",");
+    for (int i = 0; i < FIELDS; i++) {
+        /* A gemm_api line leaves this field empty, or in older versions leaves it out. */
+        const bool absent = places[i] == &f->auxiliary && text && *text != ',' &&
+                            strcmp(f->primitive, "gemm_api") == 0;
+        *places[i] = absent ? "" : strsep(&text, ",");
+    }
     *rest = text;
     return text != NULL;
 }

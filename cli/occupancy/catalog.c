@@ -1,6 +1,6 @@
 #include "cli/occupancy/catalog.h"
 
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -68,8 +68,10 @@ bool catalog_add(catalog *c, const build *found, refusal *why) {
         namesakes++;
     }
     if (namesakes == MAX_BUILDS_OF_SYMBOL)
-        return REFUSE(why, "%.200s has more different builds than the limit of %d", found->symbol,
-                      MAX_BUILDS_OF_SYMBOL);
+        return REFUSE(why,
+                      "%.200s has more different builds than the limit of %d; a build is an "
+                      "architecture with its registers and memory",
+                      found->symbol, MAX_BUILDS_OF_SYMBOL);
     if (c->count == MAX_BUILDS)
         return REFUSE(why, "there are more different kernels than the limit of %d", MAX_BUILDS);
     append(c, found);

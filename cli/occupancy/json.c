@@ -1,8 +1,8 @@
 /* The report as JSON. Its fields have the names of the C and Python interfaces. */
 #include "cli/occupancy/phrases.h"
 
-#include "cli/support/fail.h"
 #include "cli/support/json.h"
+#include "common/fail.h"
 
 typedef struct {
     const char *name;

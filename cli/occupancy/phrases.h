@@ -3,7 +3,7 @@
 #define CLI_OCCUPANCY_PHRASES_H
 
 #include "cli/occupancy/report.h"
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 /* Returned by value, so that `percent(f).text` can be an argument of printf(). */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "cli/occupancy/report.h"
 
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 /* Whether a question had an answer. A bad one ends the command. */
 static bool answered(const row *w, heddle_status status) {
@@ -29,7 +29,8 @@ static void answer(const questions *asked, row *w) {
         answered(w, heddle_max_shared_bytes(gpu, kernel, w->target, &w->max_shared_bytes));
     }
     if (asked->grid_blocks && !gpu->sm_count)
-        fail("--grid needs the SM count, which %s does not tell: give --sms, or a product such as "
+        fail("--grid needs the SM count, and GPUs of %s differ in it: give --sms, or a product "
+             "such as "
              "--arch H100",
              gpu->name);
     if (asked->grid_blocks)

@@ -55,7 +55,7 @@ void report_free(report *r);
 
 bool binds(const heddle_occupancy *occupancy, heddle_resource resource);
 
-/* ---- gate.c ---- */
+/* ---- requirements.c ---- */
 
 /* A line for each thing that fails --min-occupancy or --no-spills, as an array of strings. */
 json_t *gate_failures(const report *r);

@@ -1,6 +1,6 @@
 #include "cli/occupancy/select.h"
 
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 #include <string.h>
 

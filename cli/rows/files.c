@@ -1,6 +1,6 @@
 /* Softmax and the norms on .npy files. */
+#include "check/trial/rows.h"
 #include "cli/calls/operation.h"
-#include "cli/trial/rows.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Softmax and the norms along rows, as the commands see them. */
+#include "check/trial/rows.h"
 #include "cli/calls/flags.h"
-#include "cli/trial/rows.h"
 
 #include <inttypes.h>
 
@@ -63,17 +63,7 @@ static json_t *problem_as_json(const call *c) {
                      (json_int_t)p->inner, "residual", c->adds);
 }
 
-static heddle_status plan(const call *c, const heddle_plan_options *options, call_plan *planned) {
-    heddle_rows_plan *made = NULL;
-    const heddle_status status = heddle_rows_plan_create(&c->problem.rows, options, &made);
-    *planned = (call_plan){made, heddle_rows_plan_algorithm(made),
-                           .workspace_bytes = heddle_rows_plan_workspace_bytes(made)};
-    return made ? heddle_rows_plan_explain(made, &planned->explanation) : status;
-}
-
-static void free_plan(void *made) {
-    heddle_rows_plan_free(made);
-}
+DEFINE_PLANNING(heddle_rows_plan, rows)
 
 static int64_t trial_bytes(const call *c, bool checked) {
     const heddle_rows_problem *p = &c->problem.rows;

@@ -1,6 +1,6 @@
 #include "cli/support/flags.h"
 
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "cli/support/json.h"
 
-#include "cli/support/fail.h"
 #include "cli/support/text.h"
+#include "common/fail.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "cli/support/machine.h"
 
-#include "cli/trial/tensor.h"
+#include "check/trial/tensor.h"
 
 #include <ctype.h>
 #include <stdlib.h>

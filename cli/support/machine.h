@@ -19,7 +19,7 @@ const heddle_cpu *machine_cpu(void);
  */
 const heddle_gpu *machine_gpu(int device);
 
-/* The device of trial/tensor.h for a value of --device, or else it fails. */
+/* The device of check/trial/tensor.h for a value of --device, or else it fails. */
 int device_named(const char *text);
 
 #endif

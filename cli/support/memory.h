@@ -3,7 +3,7 @@
 #define CLI_SUPPORT_MEMORY_H
 
 #include "cli/refusal.h"
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 /* Both ask whether this process can have so much. An allocation might succeed regardless, and the
  * kernel end the process once the pages are touched. */

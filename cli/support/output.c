@@ -1,6 +1,6 @@
 #include "cli/support/output.h"
 
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "cli/support/stopwatch.h"
 
-#include "cli/support/fail.h"
-#include "cli/trial/tensor.h"
+#include "check/trial/tensor.h"
+#include "common/fail.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -10,7 +10,7 @@ typedef struct {
 } timing;
 
 /* Calls work(argument) for about `seconds`, and three times at least, on a device of
- * trial/tensor.h. On a GPU each run starts with a cold L2. */
+ * check/trial/tensor.h. On a GPU each run starts with a cold L2. */
 timing stopwatch_time(int device, heddle_cuda_work *work, void *argument, double seconds);
 
 /* The same for a copy that reads and writes so many bytes in all. */

@@ -2,7 +2,7 @@
 #ifndef CLI_SUPPORT_TABLE_H
 #define CLI_SUPPORT_TABLE_H
 
-#include "cli/support/fail.h"
+#include "common/fail.h"
 
 typedef struct {
     const char *alignments; /* a letter per column: 'l' for left, 'r' for right */

@@ -5,23 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
-#include <wctype.h>
-
-char *text_printable(const char *text) {
-    char *copy = allocated(malloc(4 * strlen(text) + 1)), *end = copy;
-    while (*text) {
-        wchar_t character = 0;
-        const int length = mbtowc(&character, text, MB_CUR_MAX);
-        if (length > 0 && iswprint((wint_t)character)) {
-            end = mempcpy(end, text, (size_t)length);
-            text += length;
-        } else {
-            end += sprintf(end, "\\x%02x", (unsigned char)*text++);
-        }
-    }
-    *end = '\0';
-    return copy;
-}
 
 void text_append(char *text, size_t room, const char *format, ...) {
     const size_t length = strlen(text);

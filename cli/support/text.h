@@ -2,10 +2,7 @@
 #ifndef CLI_SUPPORT_TEXT_H
 #define CLI_SUPPORT_TEXT_H
 
-#include "cli/support/fail.h"
-
-/* A copy to free, in which control characters and invalid bytes are spelled \xNN. */
-char *text_printable(const char *text);
+#include "common/fail.h"
 
 /* Adds to the string in an array, as far as that has room. */
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)

@@ -1,4 +1,5 @@
-/* Two-dimensional float32 convolution, as deep learning defines it (the kernel is not flipped):
+/* float32 convolution in one, two or three dimensions, as deep learning defines it (the kernel is
+ * not flipped). In two:
  *
  *   y[n, o, i, j] = bias[o] + sum over c, p, q of
  *                   weight[o, c, p, q] * x[n, first + c, row(i, p), column(j, q)]
@@ -10,11 +11,15 @@
  *   y, dy              batch x out_channels x output height x output width
  *   weight, dweight    out_channels x (in_channels / groups) x height.kernel x width.kernel
  *
+ * A 1-D layer is an image of one row. A 3-D layer has a depth axis before the height in all three
+ * tensors, and HEDDLE_NCHW and HEDDLE_NHWC then mean NCDHW and NDHWC.
+ *
  * All tensors are dense and need only the alignment of a float. */
 #ifndef HEDDLE_CONV_H
 #define HEDDLE_CONV_H
 
 #include "heddle/plan.h"
+#include "heddle/post_ops.h"
 #include "heddle/run.h"
 
 HEDDLE_BEGIN_DECLARATIONS
@@ -22,12 +27,10 @@ HEDDLE_BEGIN_DECLARATIONS
 /* ---- Describe ---- */
 
 /* No size, stride, dilation or padding may pass the first limit, no tensor the second, and no
- * kernel's height times width the third. */
+ * kernel's number of taps the third. */
 #define HEDDLE_CONV_MAX_SIZE INT64_C(2147483647)
 #define HEDDLE_CONV_MAX_ELEMENTS (INT64_C(1) << 44)
 #define HEDDLE_CONV_MAX_TAPS (INT64_C(1) << 20)
-
-#define HEDDLE_MAX_POST_OPS 8
 
 typedef enum heddle_conv_pass {
     HEDDLE_CONV_FORWARD = 0,
@@ -43,18 +46,6 @@ typedef struct heddle_conv_axis {
     int64_t stride, dilation;      /* 1 is dense */
     int64_t pad_before, pad_after; /* a negative one crops */
 } heddle_conv_axis;
-
-/* Post-ops change each value v of the result, in order, after the bias. All let NaN through. */
-typedef enum heddle_post_op_kind {
-    HEDDLE_POST_RELU = 0,  /* v < 0 ? slope * v : v; a slope of 0 takes -Inf to 0 as well */
-    HEDDLE_POST_CLAMP = 1, /* v held between low and high */
-    HEDDLE_POST_SUM = 2,   /* v + scale * addend */
-} heddle_post_op_kind;
-
-typedef struct heddle_post_op {
-    heddle_post_op_kind kind;
-    float slope, low, high, scale; /* each kind reads only its own */
-} heddle_post_op;
 
 /* The shapes are always those of the forward pass. */
 typedef struct heddle_conv_problem {
@@ -74,15 +65,22 @@ typedef struct heddle_conv_problem {
 
     heddle_post_op post_ops[HEDDLE_MAX_POST_OPS];
     int64_t post_op_count;
+
+    heddle_conv_axis depth; /* by default one plane and one tap, which is a 2-D problem */
 } heddle_conv_problem;
 
 /* clang-format off */
 #define HEDDLE_CONV_PROBLEM_INIT                                                                   \
     {sizeof(heddle_conv_problem), HEDDLE_CONV_FORWARD, HEDDLE_NCHW, HEDDLE_NCHW, false,            \
-     1, 0, 0, 1, {0, 1, 1, 1, 0, 0}, {0, 1, 1, 1, 0, 0}, {{HEDDLE_POST_RELU, 0, 0, 0, 0}}, 0}
+     1, 0, 0, 1, {0, 1, 1, 1, 0, 0}, {0, 1, 1, 1, 0, 0}, HEDDLE_POST_OPS_INIT, 0,                  \
+     {1, 1, 1, 1, 0, 0}}
 /* clang-format on */
 
-/* Checks a problem, and gives the height and width of its y. */
+/* Checks a problem, and gives the depth, height and width of its y. */
+HEDDLE_API heddle_status heddle_conv_output_sizes(const heddle_conv_problem *problem,
+                                                  int64_t sizes[3]);
+
+/* The same without the depth. */
 HEDDLE_API heddle_status heddle_conv_output_size(const heddle_conv_problem *problem,
                                                  int64_t *height, int64_t *width);
 
@@ -98,6 +96,7 @@ HEDDLE_API heddle_status heddle_conv_plan_create(const heddle_conv_problem *prob
                                                  heddle_conv_plan **plan);
 HEDDLE_API void heddle_conv_plan_free(heddle_conv_plan *plan);
 
+/* For masks and counters, see heddle_conv_plan_for_args(). */
 HEDDLE_API const char *heddle_conv_plan_algorithm(const heddle_conv_plan *plan);
 HEDDLE_API size_t heddle_conv_plan_workspace_bytes(const heddle_conv_plan *plan);
 HEDDLE_API heddle_status heddle_conv_plan_explain(const heddle_conv_plan *plan,
@@ -136,18 +135,31 @@ typedef struct heddle_conv_args {
     const float *weight;              /* if the problem's packed_weights is false */
     const heddle_conv_packed *packed; /* if it is true */
     const float *bias;                /* one value per channel of the result, or NULL */
-    const float *addend;              /* shaped like the result; only with a sum post-op */
+    const float *addend;              /* shaped like the result; only with a sum or a product */
     float *y, *dx, *dweight, *dbias;
-    bool accumulate; /* add to dweight and dbias instead of overwriting them */
+    bool accumulate;     /* add to dweight and dbias instead of overwriting them */
+    const float *slopes; /* one per channel of the result; only with a prelu post-op */
 } heddle_conv_args;
 
 /* clang-format off */
 #define HEDDLE_CONV_ARGS_INIT \
-    {sizeof(heddle_conv_args), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false}
+    {sizeof(heddle_conv_args), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false, \
+     NULL}
 /* clang-format on */
 
 HEDDLE_API heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_args *args,
                                          const heddle_context *context);
+
+/* Weights that are all whole numbers, or that have a tap which is zero in every filter, are masks
+ * and counters. Under "auto", packing and running notice them, and take an algorithm that is exact
+ * on them in the place of one that is not. Backward weights does so if x and dy are all whole.
+ *
+ * This gives the plan that runs on these tensors, to name or explain: `plan` again, unless they
+ * make a difference. Free it like any other. Of `args` it needs only `packed` or else `weight`; for
+ * backward weights it needs dy, and x if the run is to give dweight. */
+HEDDLE_API heddle_status heddle_conv_plan_for_args(const heddle_conv_plan *plan,
+                                                   const heddle_conv_args *args,
+                                                   heddle_conv_plan **result);
 
 HEDDLE_END_DECLARATIONS
 

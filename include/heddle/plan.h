@@ -36,11 +36,15 @@ typedef struct heddle_plan_options {
 
     /* Measures candidates, unless a saved plan stands. NULL for that of heddle_set_tuning(). */
     const heddle_tuning *tuning;
+
+    /* A cap on the packed weights of a convolution, or on all that a sequence holds. The planner
+     * takes smaller and slower forms of them to stay under it. Other operations ignore it. */
+    size_t max_packed_bytes;
 } heddle_plan_options;
 
 /* clang-format off */
 #define HEDDLE_PLAN_OPTIONS_INIT \
-    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL, NULL}
+    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL, NULL, SIZE_MAX}
 /* clang-format on */
 
 /* While this is on, plans that are made anywhere in the process are `reproducible`, whatever their

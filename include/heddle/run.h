@@ -15,7 +15,8 @@ HEDDLE_API int heddle_get_num_threads(void);
 
 /* A caller's thread pool. It must call job(argument, index) once for each index from 0 to
  * count - 1, and return when all have returned. Jobs never wait for each other, so it may run them
- * in any order on any number of threads, one included. */
+ * in any order on any number of threads, one included. A job computes in the floating-point mode of
+ * the thread that began the run, and then gives its own thread's mode back. */
 typedef void heddle_job(void *argument, int index);
 typedef void heddle_pool_function(void *pool, int count, heddle_job *job, void *argument);
 

@@ -1,25 +1,59 @@
-/* Sequences: many layers of float32 inference in one call, on the CPU.
+/* Sequences: a whole network's float32 inference in one call, on the CPU.
  *
- * A sequence is a list of layers, each of which makes a value from earlier ones. It has no sizes
- * but those of its weights. A plan is for one set of input shapes. It keeps the values channels
- * last in one arena, where those that are not needed at the same time share memory, and it plans
- * each convolution for weights that come from memory. */
+ * A sequence is a list of nodes (node.h), each of which makes a value from earlier ones. It has no
+ * sizes but those of its constants. A plan is for one set of inputs' sizes. It folds and fuses the
+ * nodes into steps, chooses how each value lies in memory, and keeps the values in one arena, where
+ * those that are not needed at the same time share memory. */
 #ifndef HEDDLE_SEQUENCE_H
 #define HEDDLE_SEQUENCE_H
 
 #include "heddle/conv.h"
+#include "heddle/node.h"
 
 HEDDLE_BEGIN_DECLARATIONS
 
 /* ---- Describe ---- */
 
-/* The limit on a sequence's inputs, layers, outputs and concatenated parts together. Sizes have the
- * limits of conv.h. */
+/* The limit on a sequence's values, outputs and concatenated parts together. Sizes have the limits
+ * of conv.h. */
 #define HEDDLE_SEQUENCE_MAX_ENTRIES 16384
 
-/* An input, or a layer's result. Values are numbered from 0, in the order in which they come. */
-typedef int64_t heddle_value;
-#define HEDDLE_NO_VALUE (-1)
+/* One thread builds a sequence. Then many may plan it at once. */
+typedef struct heddle_sequence heddle_sequence;
+
+HEDDLE_API heddle_status heddle_sequence_create(heddle_sequence **sequence);
+HEDDLE_API void heddle_sequence_free(heddle_sequence *sequence); /* after its plans */
+
+/* A call that fails leaves the sequence as it was. Plans and runs take their inputs and outputs in
+ * the order in which they were added. */
+HEDDLE_API heddle_status heddle_sequence_add_input(heddle_sequence *sequence, heddle_value *input);
+
+/* An input whose values are given to a plan, such as a list of sizes. Runs ignore its pointer. */
+HEDDLE_API heddle_status heddle_sequence_add_known_input(heddle_sequence *sequence,
+                                                         heddle_value *input);
+
+/* Up to HEDDLE_MAX_KNOWN_ELEMENTS are copied. A larger constant's data must stay as it is until
+ * the sequence is freed. */
+HEDDLE_API heddle_status heddle_sequence_add_constant(heddle_sequence *sequence,
+                                                      const heddle_tensor *tensor,
+                                                      heddle_value *constant);
+
+/* This checks the node's settings. Planning checks its operands' types and sizes. */
+HEDDLE_API heddle_status heddle_sequence_add_node(heddle_sequence *sequence,
+                                                  const heddle_node *node, heddle_value *result);
+
+/* An output has no gaps. In HEDDLE_NCHW its last axis is the innermost, whatever its rank; in
+ * HEDDLE_NHWC axis 1 is. */
+HEDDLE_API heddle_status heddle_sequence_add_output(heddle_sequence *sequence, heddle_value value,
+                                                    heddle_layout layout);
+
+/* `order` lists its `rank` axes from the outermost. With NULL, each plan takes the order that costs
+ * it least. */
+HEDDLE_API heddle_status heddle_sequence_add_output_in_order(heddle_sequence *sequence,
+                                                             heddle_value value, const int *order,
+                                                             int rank);
+
+/* ---- Layers: a short form of the nodes that classic networks have, for 2-D images ---- */
 
 typedef enum heddle_layer_kind {
     /* As in conv.h, then times `scale`, plus `bias`, and through the post-ops. A linear layer is a
@@ -42,11 +76,6 @@ typedef enum heddle_layer_kind {
     /* Each image as one pixel, whose channels are the image's values in the order C, H, W. */
     HEDDLE_LAYER_FLATTEN = 7,
 } heddle_layer_kind;
-
-/* As heddle_conv_axis. A pooling window's padding is from 0 to half its kernel. */
-typedef struct heddle_window {
-    int64_t kernel, stride, dilation, pad_before, pad_after;
-} heddle_window;
 
 /* Each kind reads only its own members. */
 typedef struct heddle_layer {
@@ -78,36 +107,38 @@ typedef struct heddle_layer {
 #define HEDDLE_LAYER_INIT                                                                          \
     {sizeof(heddle_layer), HEDDLE_LAYER_CONV, HEDDLE_NO_VALUE, NULL, 0,                            \
      {1, 1, 1, 0, 0}, {1, 1, 1, 0, 0}, false, true, 1, 1, 0, 0, 1, HEDDLE_NCHW, NULL, NULL, NULL,  \
-     {{HEDDLE_POST_RELU, 0, 0, 0, 0}}, 0, HEDDLE_NO_VALUE}
+     HEDDLE_POST_OPS_INIT, 0, HEDDLE_NO_VALUE}
 /* clang-format on */
 
-/* One thread builds a sequence. Then many may plan it at once. */
-typedef struct heddle_sequence heddle_sequence;
-
-HEDDLE_API heddle_status heddle_sequence_create(heddle_sequence **sequence);
-HEDDLE_API void heddle_sequence_free(heddle_sequence *sequence); /* after its plans */
-
-/* A call that fails leaves the sequence as it was. Runs take their inputs and outputs in the order
- * in which they were added. */
-HEDDLE_API heddle_status heddle_sequence_add_input(heddle_sequence *sequence, heddle_value *input);
+/* A layer counts as one value. */
 HEDDLE_API heddle_status heddle_sequence_add_layer(heddle_sequence *sequence,
                                                    const heddle_layer *layer, heddle_value *result);
-HEDDLE_API heddle_status heddle_sequence_add_output(heddle_sequence *sequence, heddle_value value,
-                                                    heddle_layout layout);
 
 /* ---- Plan ---- */
 
+/* A plan is immutable: many threads may run it at once. */
+typedef struct heddle_sequence_plan heddle_sequence_plan;
+
+/* Takes the type, sizes and strides of each input, and packs the weights that the sequence does not
+ * hold yet, on the context's pool. Packed weights outlive their plans, and later plans prefer the
+ * forms that are held, so that planning another size is quick. The options hold for each
+ * convolution, except that:
+ *
+ *   algorithm            is a preference: a layer that it cannot run is planned as under "auto"
+ *   max_workspace_bytes  is for the whole, arena included
+ *   max_packed_bytes     is for all that the sequence holds, for this plan and its others */
+HEDDLE_API heddle_status heddle_sequence_plan_tensors(heddle_sequence *sequence,
+                                                      const heddle_tensor *inputs,
+                                                      const heddle_plan_options *options,
+                                                      const heddle_context *context,
+                                                      heddle_sequence_plan **plan);
+
+/* The short form, for inputs that are all dense float32 images. */
 typedef struct heddle_shape {
     int64_t batch, channels, height, width;
     heddle_layout layout;
 } heddle_shape;
 
-/* A plan is immutable: many threads may run it at once. */
-typedef struct heddle_sequence_plan heddle_sequence_plan;
-
-/* Takes a shape for each input, and packs the weights. Plans of one sequence share the packings
- * that they have in common. The options hold for each convolution, but max_workspace_bytes is for
- * the whole, arena included. */
 HEDDLE_API heddle_status heddle_sequence_plan_create(heddle_sequence *sequence,
                                                      const heddle_shape *inputs,
                                                      const heddle_plan_options *options,
@@ -115,20 +146,69 @@ HEDDLE_API heddle_status heddle_sequence_plan_create(heddle_sequence *sequence,
 HEDDLE_API void heddle_sequence_plan_free(heddle_sequence_plan *plan);
 
 HEDDLE_API size_t heddle_sequence_plan_workspace_bytes(const heddle_sequence_plan *plan);
+
+/* An output's type, sizes and strides; and the short form, which fails unless it has four axes. */
+HEDDLE_API heddle_status heddle_sequence_plan_output(const heddle_sequence_plan *plan,
+                                                     int64_t output, heddle_tensor *tensor);
 HEDDLE_API heddle_status heddle_sequence_plan_output_shape(const heddle_sequence_plan *plan,
                                                            int64_t output, heddle_shape *shape);
 
-/* The plan of the convolution that makes `value`, to explain; NULL if none makes it. It lives as
- * long as `plan`. For a layer that runs in bands of rows, it is that of the first band. */
+/* Lists the convolutions, each with its algorithm, estimated cycles and workspace. */
+HEDDLE_API heddle_status heddle_sequence_plan_explain(const heddle_sequence_plan *plan,
+                                                      heddle_explanation **explanation);
+
+/* The plan of the convolution that does the work of `value`'s node, to explain; NULL if none does.
+ * It lives as long as `plan`. For a layer that runs in bands of rows, it is that of the first band.
+ */
 HEDDLE_API const heddle_conv_plan *heddle_sequence_plan_conv(const heddle_sequence_plan *plan,
                                                              heddle_value value);
 
+/* The bytes of packed weights that the sequence holds now. */
+HEDDLE_API size_t heddle_sequence_packed_bytes(const heddle_sequence *sequence);
+
+/* The least max_packed_bytes under which the sequence can be planned, for inputs of any shape. Of
+ * the options, only `cpu` counts. */
+HEDDLE_API heddle_status heddle_sequence_least_packed_bytes(heddle_sequence *sequence,
+                                                            const heddle_plan_options *options,
+                                                            size_t *bytes);
+
 /* ---- Run ---- */
 
-/* The tensors are dense. An output may overlap nothing else. */
+/* The tensors are as the plan describes them. An output may overlap nothing else. */
+HEDDLE_API heddle_status heddle_sequence_run_tensors(const heddle_sequence_plan *plan,
+                                                     const void *const *inputs,
+                                                     void *const *outputs,
+                                                     const heddle_context *context);
+
+/* The short form, for tensors that are all float32. */
 HEDDLE_API heddle_status heddle_sequence_run(const heddle_sequence_plan *plan,
                                              const float *const *inputs, float *const *outputs,
                                              const heddle_context *context);
+
+/* ---- Profile ---- */
+
+/* What a run does in one go: one node, several that are fused, or a copy that one of them needs. */
+typedef struct heddle_step {
+    const char *algorithm; /* such as "winograd-f4-fused", "attention" or "copy" */
+    heddle_value value;    /* whose node it works for; the first, if it does several */
+    const char *name;      /* that node's name, or else its kind's */
+    double multiply_adds;  /* by the definition; Winograd's algorithm makes fewer */
+    int64_t bytes;         /* of all that it reads and writes, each counted once */
+} heddle_step;
+
+/* The steps in their order; NULL past the last. The plan owns the result. */
+HEDDLE_API const heddle_step *heddle_sequence_plan_step(const heddle_sequence_plan *plan,
+                                                        int64_t index);
+
+/* The index of the step that does the work of `value`'s node; -1 if that takes no step, as a view
+ * or a known value does not. */
+HEDDLE_API int64_t heddle_sequence_plan_step_of(const heddle_sequence_plan *plan,
+                                                heddle_value value);
+
+/* A run that also gives the time of each step. */
+HEDDLE_API heddle_status heddle_sequence_profile(const heddle_sequence_plan *plan,
+                                                 const void *const *inputs, void *const *outputs,
+                                                 const heddle_context *context, double *seconds);
 
 HEDDLE_END_DECLARATIONS
 

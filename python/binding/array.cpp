@@ -71,6 +71,7 @@ Sizes Form::strides() const {
 
 Array::Array(const char *argument, nb::handle array)
     : name(argument), object(nb::borrow(array)), framework(&Framework::of(array)) {
+    follow_pytorch_threads(); // a call takes its arrays before it plans
     try {
         if (framework->is_numpy)
             take_interface();

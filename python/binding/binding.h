@@ -75,12 +75,26 @@ template <typename Enum> Names names_of(const char *(*name_of)(Enum)) {
 heddle_dtype dtype_named(nb::handle value);
 heddle_layout layout_named(nb::handle value);
 
+// ---- Threads ----
+
+// Gives this thread PyTorch's thread count, if PyTorch has been imported. It needs the GIL.
+void follow_pytorch_threads();
+
+struct FollowPyTorchThreads {
+    FollowPyTorchThreads() {
+        follow_pytorch_threads();
+    }
+};
+
+// For the definition of a function that may plan before it has taken any Array.
+using Planning = nb::call_guard<FollowPyTorchThreads>;
+
 // ---- Subjects ----
 
 // Defines a function that takes its arguments by position, and None for any of them.
 template <typename Result, typename... Arguments>
 void define(nb::module_ &module, const char *name, Result (*function)(Arguments...)) {
-    module.def(name, function, (void(sizeof(Arguments)), nb::arg().none())...);
+    module.def(name, function, (void(sizeof(Arguments)), nb::arg().none())..., Planning());
 }
 
 void bind_batch_norm(nb::module_ &module);
@@ -89,12 +103,15 @@ void bind_conv(nb::module_ &module);
 void bind_conv_settings(nb::module_ &module);
 void bind_errors(nb::module_ &module);
 void bind_gpu(nb::module_ &module);
+void bind_group_norm(nb::module_ &module);
 void bind_machine(nb::module_ &module);
 void bind_plan(nb::module_ &module);
+void bind_post_ops(nb::module_ &module);
 void bind_rows(nb::module_ &module);
 void bind_run(nb::module_ &module);
 void bind_sequence(nb::module_ &module);
+void bind_snapshot(nb::module_ &module);
 void bind_tune(nb::module_ &module);
-void bind_watch(nb::module_ &module);
+void bind_digest(nb::module_ &module);
 
 #endif

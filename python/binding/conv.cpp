@@ -1,8 +1,8 @@
-// Running the passes of a convolution.
+// Running and explaining the passes of a convolution.
 #include "call.h"
 #include "conv_settings.h"
 
-#include <nanobind/stl/array.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
@@ -17,42 +17,50 @@ Array on_cpu(const char *name, nb::handle object) {
     return array;
 }
 
-Array image_input(const char *name, nb::handle object) {
+Array image_input(const ConvSettings &settings, const char *name, nb::handle object) {
     Array image = on_cpu(name, object);
-    image_shape(name, image.shape);
+    settings.image_shape(name, image.shape);
     return image;
 }
 
-Array weight_input(nb::handle object) {
+Array weight_input(const ConvSettings &settings, nb::handle object) {
     Array weight = on_cpu("weight", object);
-    weight_shape("weight", weight.shape);
+    settings.weight_shape("weight", weight.shape);
     return weight;
 }
 
 // These two serve weights too.
-heddle_layout layout_of(const Array &image) {
-    return image.layout(image.rank() - 3);
+heddle_layout layout_of(const ConvSettings &settings, const Array &image) {
+    return image.layout(settings.channel_axis(image.shape));
 }
 
-Form form_of(const Sizes &image, heddle_layout layout) {
-    return {image, HEDDLE_FLOAT32, order_of(layout, image.size(), image.size() - 3)};
+Form form_of(const ConvSettings &settings, const Sizes &image, heddle_layout layout) {
+    return {image, HEDDLE_FLOAT32, order_of(layout, image.size(), settings.channel_axis(image))};
 }
 
 float *floats(void *data) {
     return static_cast<float *>(data);
 }
 
+Array slopes_input(const heddle_conv_problem &problem, nb::handle slopes) {
+    const bool sloped = heddle_post_ops_read_slopes(problem.post_ops, problem.post_op_count);
+    if (sloped == slopes.is_none())
+        throw_value_error(sloped ? "post_ops has a \"prelu\", but no slopes are given"
+                                 : "slopes are given, but post_ops has no \"prelu\"");
+    return sloped ? on_cpu("slopes", slopes) : Array();
+}
+
 // Adds the source, the addend and the result of a forward or a backward-data run to `args`.
-nb::object run_data_pass(Call &call, const heddle_conv_problem &problem, const ConvPlan &plan,
+nb::object run_data_pass(const ConvSettings &settings, Call &call,
+                         const heddle_conv_problem &problem, const ConvPlan &plan,
                          heddle_conv_args args, const Array &source, const Sizes &result_shape,
                          nb::handle addend) {
-    const bool sums = std::any_of(problem.post_ops, problem.post_ops + problem.post_op_count,
-                                  [](const auto &op) { return op.kind == HEDDLE_POST_SUM; });
+    const bool sums = heddle_post_ops_read_addend(problem.post_ops, problem.post_op_count);
     if (sums == addend.is_none())
-        throw_value_error(sums ? "post_ops has a \"sum\", but no addend is given"
-                               : "an addend is given, but post_ops has no \"sum\"");
-    const Form result = form_of(result_shape, problem.layout);
-    args.x = args.dy = floats(call.read(source, form_of(source.shape, problem.layout)));
+        throw_value_error(sums ? "post_ops has a \"sum\" or a \"product\", but no addend is given"
+                               : "an addend is given, but post_ops has no \"sum\" or \"product\"");
+    const Form result = form_of(settings, result_shape, problem.layout);
+    args.x = args.dy = floats(call.read(source, form_of(settings, source.shape, problem.layout)));
     args.addend = floats(call.read(Array::optional("addend", addend), result));
     args.y = args.dx = floats(call.write(result));
     return call.run(plan, args);
@@ -62,39 +70,44 @@ nb::object run_data_pass(Call &call, const heddle_conv_problem &problem, const C
 
 nb::object run_plain(const ConvSettings &settings, heddle_conv_problem problem, const Array &source,
                      const Sizes &result_shape, const Array &weight, nb::handle bias,
-                     nb::handle addend, nb::handle out) {
-    problem.layout = layout_of(source);
-    problem.weight_layout = layout_of(weight);
+                     nb::handle slopes, nb::handle addend, nb::handle out) {
+    problem.layout = layout_of(settings, source);
+    problem.weight_layout = layout_of(settings, weight);
     const ConvPlan plan = settings.plan(problem);
     Call call(source, out);
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    args.weight = floats(call.read(weight, form_of(weight.shape, problem.weight_layout)));
-    args.bias = floats(call.read(Array::optional("bias", bias), {{result_shape.end()[-3]}}));
-    return run_data_pass(call, problem, plan, args, source, result_shape, addend);
+    args.weight = floats(call.read(weight, form_of(settings, weight.shape, problem.weight_layout)));
+    const Form by_channel = {{result_shape[settings.channel_axis(result_shape)]}};
+    args.bias = floats(call.read(Array::optional("bias", bias), by_channel));
+    args.slopes = floats(call.read(slopes_input(problem, slopes), by_channel));
+    return run_data_pass(settings, call, problem, plan, args, source, result_shape, addend);
 }
 
 nb::object forward(const ConvSettings &settings, nb::handle x_object, nb::handle weight_object,
-                   nb::handle bias, nb::handle addend, nb::handle out) {
-    const Array x = image_input("x", x_object), weight = weight_input(weight_object);
+                   nb::handle bias, nb::handle slopes, nb::handle addend, nb::handle out) {
+    const Array x = image_input(settings, "x", x_object),
+                weight = weight_input(settings, weight_object);
     const auto problem = settings.describe(HEDDLE_CONV_FORWARD, x.shape, weight.shape);
-    return run_plain(settings, problem, x, output_shape(problem, x.shape), weight, bias, addend,
-                     out);
+    return run_plain(settings, problem, x, settings.output_shape(problem, x.shape), weight, bias,
+                     slopes, addend, out);
 }
 
-void check_gradient(const Array &dy, const heddle_conv_problem &problem, const Sizes &x) {
-    if (const Sizes y = output_shape(problem, x); dy.shape != y)
+void check_gradient(const ConvSettings &settings, const Array &dy,
+                    const heddle_conv_problem &problem, const Sizes &x) {
+    if (const Sizes y = settings.output_shape(problem, x); dy.shape != y)
         throw_value_error("dy has the shape ", text_of(dy.shape), ", but the forward pass gives ",
                           text_of(y));
 }
 
 nb::object backward_data(const ConvSettings &settings, nb::handle dy_object,
-                         nb::handle weight_object, nb::handle input_shape, nb::handle addend,
-                         nb::handle out) {
-    const Array dy = image_input("dy", dy_object), weight = weight_input(weight_object);
-    const Sizes dx = image_shape("the input", sizes("input_shape", input_shape));
+                         nb::handle weight_object, nb::handle input_shape, nb::handle slopes,
+                         nb::handle addend, nb::handle out) {
+    const Array dy = image_input(settings, "dy", dy_object),
+                weight = weight_input(settings, weight_object);
+    const Sizes dx = settings.image_shape("the input", sizes("input_shape", input_shape));
     const auto problem = settings.describe(HEDDLE_CONV_BACKWARD_DATA, dx, weight.shape);
-    check_gradient(dy, problem, dx);
-    return run_plain(settings, problem, dy, dx, weight, nb::none(), addend, out);
+    check_gradient(settings, dy, problem, dx);
+    return run_plain(settings, problem, dy, dx, weight, nb::none(), slopes, addend, out);
 }
 
 // The size that transposed convolution gives. Output padding of a whole stride would add an output
@@ -110,44 +123,76 @@ int64_t transpose_axis(heddle_conv_axis &axis, int64_t size, int64_t kernel, int
 }
 
 nb::object transposed(ConvSettings settings, nb::handle x_object, nb::handle weight_object,
-                      nb::handle bias, std::array<int64_t, 2> output_padding, nb::handle addend,
-                      nb::handle out) {
-    const Array x = image_input("x", x_object), weight = weight_input(weight_object);
-    const int64_t *image = &x.shape[x.rank() - 3]; // channels, height and width
+                      nb::handle bias, const Sizes &output_padding, nb::handle slopes,
+                      nb::handle addend, nb::handle out) {
+    const Array x = image_input(settings, "x", x_object),
+                weight = weight_input(settings, weight_object);
+    const int64_t *image = &x.shape[settings.channel_axis(x.shape)]; // and then the spatial sizes
     if (image[0] != weight.shape[0])
         throw_value_error("x has the shape ", text_of(x.shape),
                           ", but a transposed weight of shape ", text_of(weight.shape), " takes ",
                           weight.shape[0], " channels");
-    heddle_conv_problem &layer = settings.problem;
-    const Sizes y =
-        resized(x.shape, weight.shape[1] * layer.groups,
-                transpose_axis(layer.height, image[1], weight.shape[2], output_padding[0]),
-                transpose_axis(layer.width, image[2], weight.shape[3], output_padding[1]));
+    Sizes y(x.shape.begin(), x.shape.begin() + ptrdiff_t(settings.channel_axis(x.shape)));
+    y.push_back(weight.shape[1] * settings.problem.groups);
+    for (size_t i = 0; i < settings.rank; i++)
+        y.push_back(transpose_axis(settings.axis(settings.problem, i), image[1 + i],
+                                   weight.shape[2 + i], output_padding.at(i)));
     const auto problem = settings.describe(HEDDLE_CONV_BACKWARD_DATA, y, weight.shape);
-    return run_plain(settings, problem, x, y, weight, bias, addend, out);
+    return run_plain(settings, problem, x, y, weight, bias, slopes, addend, out);
 }
 
 nb::object backward_weights(const ConvSettings &settings, nb::handle x_object, nb::handle dy_object,
                             nb::handle weight_sizes, bool weight_grad, bool bias_grad,
                             bool accumulate, nb::handle out) {
-    const Array x = image_input("x", x_object), dy = image_input("dy", dy_object);
-    const Sizes weight = weight_shape("the weight", sizes("weight_shape", weight_sizes));
+    const Array x = image_input(settings, "x", x_object),
+                dy = image_input(settings, "dy", dy_object);
+    const Sizes weight = settings.weight_shape("the weight", sizes("weight_shape", weight_sizes));
     auto problem = settings.describe(HEDDLE_CONV_BACKWARD_WEIGHTS, x.shape, weight);
-    check_gradient(dy, problem, x.shape);
+    check_gradient(settings, dy, problem, x.shape);
     Call call(x, out);
     const Array given = call.next_out();
-    problem.layout = layout_of(x);
-    problem.weight_layout = given.rank() == 4 ? layout_of(given) : problem.layout;
+    problem.layout = layout_of(settings, x);
+    problem.weight_layout =
+        given.rank() == weight.size() ? layout_of(settings, given) : problem.layout;
     const ConvPlan plan = settings.plan(problem);
 
     heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    args.x = floats(call.read(x, form_of(x.shape, problem.layout)));
-    args.dy = floats(call.read(dy, form_of(dy.shape, problem.layout)));
-    const Form dweight = form_of(weight, problem.weight_layout), dbias = {{weight[0]}};
+    args.x = floats(call.read(x, form_of(settings, x.shape, problem.layout)));
+    args.dy = floats(call.read(dy, form_of(settings, dy.shape, problem.layout)));
+    const Form dweight = form_of(settings, weight, problem.weight_layout), dbias = {{weight[0]}};
     args.dweight = floats(weight_grad ? call.write(dweight, accumulate) : call.skip());
     args.dbias = floats(bias_grad ? call.write(dbias, accumulate) : call.skip());
     args.accumulate = accumulate;
     return call.run(plan, args);
+}
+
+// ---- Explaining ----
+
+// What runs on these plain weights, which may be masks or counters.
+nb::object explain_on(const ConvPlan &plan, void *weight) {
+    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+    args.weight = floats(weight);
+    heddle_conv_plan *running = nullptr;
+    require(heddle_conv_plan_for_args(plan.get(), &args, &running));
+    return ConvPlan(running).explain();
+}
+
+nb::object conv_explain(const ConvSettings &settings, nb::handle x, nb::handle weight_or_shape,
+                        nb::handle layout, nb::handle pass, nb::handle device) {
+    const bool is_shape = nb::getattr(weight_or_shape, "ndim", nb::int_(1)).equal(nb::int_(1));
+    const Array weight = is_shape ? Array() : weight_input(settings, weight_or_shape);
+    heddle_conv_problem problem = settings.describe(
+        conv_pass(pass), settings.image_shape("the input", sizes("input_shape", x)),
+        is_shape ? settings.weight_shape("the weight", sizes("weight_shape", weight_or_shape))
+                 : weight.shape);
+    problem.layout = problem.weight_layout = layout_named(layout);
+    if (is_shape || problem.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
+        return settings.plan(problem, options_for(device, nullptr)).explain();
+    problem.weight_layout = layout_of(settings, weight);
+    const ConvPlan plan = settings.plan(problem, options_for(device, nullptr));
+    Call call(weight, nb::none());
+    return explain_on(plan,
+                      call.read(weight, form_of(settings, weight.shape, problem.weight_layout)));
 }
 
 // ---- On packed weights ----
@@ -165,21 +210,23 @@ Array copy_of(const Array &array, const Form &form) {
 
 class PackedConv {
   public:
-    PackedConv(ConvSettings settings, nb::handle weight_object, nb::handle bias)
+    PackedConv(ConvSettings settings, nb::handle weight_object, nb::handle bias, nb::handle slopes)
         : settings_(std::move(settings)) {
-        const Array weight = weight_input(weight_object);
+        const Array weight = weight_input(settings_, weight_object);
         settings_.check(weight.shape);
-        layout_ = layout_of(weight);
-        weight_ = copy_of(weight, form_of(weight.shape, layout_));
+        layout_ = layout_of(settings_, weight);
+        weight_ = copy_of(weight, form_of(settings_, weight.shape, layout_));
         bias_ = copy_of(bias.is_none() ? Array() : on_cpu("bias", bias), {{weight.shape[0]}});
+        slopes_ = copy_of(slopes_input(settings_.problem, slopes), {{weight.shape[0]}});
     }
 
     nb::tuple parameters() const {
-        return nb::make_tuple(weight_.object, bias_ ? bias_.object : nb::none());
+        return nb::make_tuple(weight_.object, bias_ ? bias_.object : nb::none(),
+                              slopes_ ? slopes_.object : nb::none());
     }
 
     nb::object run(nb::handle x_object, nb::handle addend, nb::handle out) {
-        const Array x = image_input("x", x_object);
+        const Array x = image_input(settings_, "x", x_object);
         const heddle_conv_problem problem = describe(x);
         const ConvPlan plan = settings_.plan(problem);
         const Packed packed = packed_for(plan);
@@ -187,11 +234,13 @@ class PackedConv {
         heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
         args.packed = packed.get();
         args.bias = floats(bias_.data);
-        return run_data_pass(call, problem, plan, args, x, output_shape(problem, x.shape), addend);
+        args.slopes = floats(slopes_.data);
+        return run_data_pass(settings_, call, problem, plan, args, x,
+                             settings_.output_shape(problem, x.shape), addend);
     }
 
     nb::object explain(nb::handle x) const {
-        return settings_.plan(describe(image_input("x", x))).explain();
+        return explain_on(settings_.plan(describe(image_input(settings_, "x", x))), weight_.data);
     }
 
   private:
@@ -200,7 +249,7 @@ class PackedConv {
 
     heddle_conv_problem describe(const Array &x) const {
         auto problem = settings_.describe(HEDDLE_CONV_FORWARD, x.shape, weight_.shape);
-        problem.layout = layout_of(x);
+        problem.layout = layout_of(settings_, x);
         problem.weight_layout = layout_;
         problem.packed_weights = true;
         return problem;
@@ -228,7 +277,7 @@ class PackedConv {
     }
 
     ConvSettings settings_;
-    Array weight_, bias_;
+    Array weight_, bias_, slopes_;
     heddle_layout layout_;
     std::vector<Packed> packings_; // the last used first; the GIL guards it
 };
@@ -240,9 +289,10 @@ void bind_conv(nb::module_ &module) {
     define(module, "conv_backward_data", backward_data);
     define(module, "conv_transposed", transposed);
     define(module, "conv_backward_weights", backward_weights);
+    define(module, "conv_explain", conv_explain);
     const auto any = nb::arg().none();
     nb::class_<PackedConv>(module, "PackedConv")
-        .def(nb::init<ConvSettings, nb::handle, nb::handle>(), nb::arg(), any, any)
+        .def(nb::init<ConvSettings, nb::handle, nb::handle, nb::handle>(), nb::arg(), any, any, any)
         .def("parameters", &PackedConv::parameters)
         .def("run", &PackedConv::run, any, any, any)
         .def("explain", &PackedConv::explain, any);

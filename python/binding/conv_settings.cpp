@@ -1,5 +1,7 @@
 #include "conv_settings.h"
 
+#include "post_ops.h"
+
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -10,19 +12,24 @@
 
 namespace {
 
-using Pair = std::array<int64_t, 2>;
+using Padding = std::vector<std::array<int64_t, 2>>;
 
-void construct_settings(ConvSettings *self, Pair stride, std::optional<std::array<Pair, 2>> padding,
-                        Pair dilation, int64_t groups, const std::vector<PostOp> &post_ops,
-                        std::string algorithm, std::optional<size_t> max_workspace) {
-    heddle_conv_problem problem = HEDDLE_CONV_PROBLEM_INIT;
-    const auto [rows, columns] = padding.value_or(std::array<Pair, 2>{});
-    problem.height = {0, 0, stride[0], dilation[0], rows[0], rows[1]};
-    problem.width = {0, 0, stride[1], dilation[1], columns[0], columns[1]};
+// The rank is the length of `stride`. No padding stands for "same".
+void construct_settings(ConvSettings *self, const Sizes &stride,
+                        const std::optional<Padding> &padding, const Sizes &dilation,
+                        int64_t groups, const std::vector<PostOp> &post_ops, std::string algorithm,
+                        std::optional<size_t> max_workspace) {
+    ConvSettings settings{stride.size(), HEDDLE_CONV_PROBLEM_INIT, !padding, std::move(algorithm),
+                          max_workspace.value_or(SIZE_MAX)};
+    heddle_conv_problem &problem = settings.problem;
+    problem.height = problem.depth; // the one row of a 1-D layer
+    for (size_t i = 0; i < settings.rank; i++) {
+        const auto [before, after] = padding ? padding->at(i) : Padding::value_type{};
+        settings.axis(problem, i) = {0, 0, stride[i], dilation.at(i), before, after};
+    }
     problem.groups = groups;
     problem.post_op_count = store_post_ops(post_ops, problem.post_ops);
-    new (self)
-        ConvSettings{problem, !padding, std::move(algorithm), max_workspace.value_or(SIZE_MAX)};
+    new (self) ConvSettings(std::move(settings));
 }
 
 void size_axis(heddle_conv_axis &axis, int64_t input, int64_t kernel, bool same_padding) {
@@ -37,27 +44,17 @@ void size_axis(heddle_conv_axis &axis, int64_t input, int64_t kernel, bool same_
     }
 }
 
-const Sizes &checked(const char *name, const Sizes &shape, size_t least_rank, const char *axes) {
-    if (shape.size() < least_rank || shape.size() > 4)
-        throw_value_error(name, " has the shape ", text_of(shape), ", but must be ", axes);
+const Sizes &within_limit(const char *name, const Sizes &shape) {
     if (*std::max_element(shape.begin(), shape.end()) > HEDDLE_CONV_MAX_SIZE)
         throw_value_error(name, " has the shape ", text_of(shape), ", but no size may pass ",
                           HEDDLE_CONV_MAX_SIZE);
     return shape;
 }
 
-heddle_conv_pass conv_pass(nb::handle name) {
-    return heddle_conv_pass(
-        choice("pass_", name, {"forward", "backward-data", "backward-weights"}));
-}
-
-nb::object conv_explain(const ConvSettings &settings, nb::handle x, nb::handle weight,
-                        nb::handle layout, nb::handle pass, nb::handle device) {
-    heddle_conv_problem problem =
-        settings.describe(conv_pass(pass), image_shape("the input", sizes("input_shape", x)),
-                          weight_shape("the weight", sizes("weight_shape", weight)));
-    problem.layout = problem.weight_layout = layout_named(layout);
-    return settings.plan(problem, options_for(device, nullptr)).explain();
+void check_algorithm(std::string name) {
+    ConvSettings settings;
+    settings.algorithm = std::move(name);
+    settings.check({1, 1, 1, 1});
 }
 
 nb::list algorithm_names(nb::handle pass) {
@@ -69,49 +66,52 @@ nb::list algorithm_names(nb::handle pass) {
 
 } // namespace
 
-int64_t store_post_ops(const std::vector<PostOp> &post_ops, heddle_post_op *stored) {
-    if (post_ops.size() > HEDDLE_MAX_POST_OPS)
-        throw_value_error("there are ", post_ops.size(), " post_ops, but the limit is ",
-                          HEDDLE_MAX_POST_OPS);
-    for (const auto &[kind, slope, low, high, scale] : post_ops)
-        *stored++ = {static_cast<heddle_post_op_kind>(kind), slope, low, high, scale};
-    return static_cast<int64_t>(post_ops.size());
+heddle_conv_pass conv_pass(nb::handle name) {
+    return heddle_conv_pass(
+        choice("pass_", name, {"forward", "backward-data", "backward-weights"}));
 }
 
-const Sizes &image_shape(const char *name, const Sizes &shape) {
-    return checked(name, shape, 3, "(N, C, H, W) or (C, H, W)");
+const Sizes &ConvSettings::image_shape(const char *name, const Sizes &shape) const {
+    const char *axes = std::array{"C, L)", "C, H, W)", "C, D, H, W)"}[rank - 1];
+    if (shape.size() != rank + 1 && shape.size() != rank + 2)
+        throw_value_error(name, " has the shape ", text_of(shape), ", but must be (N, ", axes,
+                          " or (", axes);
+    return within_limit(name, shape);
 }
 
-const Sizes &weight_shape(const char *name, const Sizes &shape) {
-    return checked(name, shape, 4, "4 sizes, with the kernel's last");
+const Sizes &ConvSettings::weight_shape(const char *name, const Sizes &shape) const {
+    if (shape.size() != rank + 2)
+        throw_value_error(name, " has the shape ", text_of(shape), ", but must be ", rank + 2,
+                          " sizes, with the kernel's last");
+    return within_limit(name, shape);
 }
 
-Sizes resized(Sizes image, int64_t channels, int64_t height, int64_t width) {
-    image.resize(image.size() - 3);
-    image.insert(image.end(), {channels, height, width});
-    return image;
+heddle_conv_axis &ConvSettings::axis(heddle_conv_problem &of, size_t index) const {
+    return *std::array{&of.depth, &of.height, &of.width}.at(3 - rank + index);
 }
 
-Sizes output_shape(const heddle_conv_problem &problem, const Sizes &x) {
-    int64_t height = 0, width = 0;
-    require(heddle_conv_output_size(&problem, &height, &width));
-    return resized(x, problem.out_channels, height, width);
+Sizes ConvSettings::output_shape(const heddle_conv_problem &sized, Sizes x) const {
+    std::array<int64_t, 3> outputs{};
+    require(heddle_conv_output_sizes(&sized, outputs.data()));
+    std::copy_n(outputs.rbegin(), rank, x.rbegin());
+    x[channel_axis(x)] = sized.out_channels;
+    return x;
 }
 
 heddle_conv_problem ConvSettings::describe(heddle_conv_pass pass, const Sizes &x,
                                            const Sizes &weight) const {
-    const int64_t *image = &x[x.size() - 3]; // channels, height and width
+    const int64_t *image = &x[channel_axis(x)]; // the channels, then the spatial sizes
     if (image[0] != weight[1] * problem.groups)
         throw_value_error("the input has the shape ", text_of(x), ", but a weight of shape ",
                           text_of(weight), " with groups=", problem.groups, " takes ",
                           weight[1] * problem.groups, " channels");
     heddle_conv_problem sized = problem;
     sized.pass = pass;
-    sized.batch = x.size() == 4 ? x[0] : 1;
+    sized.batch = channel_axis(x) ? x[0] : 1;
     sized.in_channels = image[0];
     sized.out_channels = weight[0];
-    size_axis(sized.height, image[1], weight[2], same_padding);
-    size_axis(sized.width, image[2], weight[3], same_padding);
+    for (size_t i = 0; i < rank; i++)
+        size_axis(axis(sized, i), image[1 + i], weight[2 + i], same_padding);
     return sized;
 }
 
@@ -125,7 +125,7 @@ void ConvSettings::check(const Sizes &weight) const {
     heddle_conv_problem one_pixel = problem;
     one_pixel.in_channels = weight[1] * problem.groups;
     one_pixel.out_channels = weight[0];
-    one_pixel.height = one_pixel.width = {1, 1, 1, 1, 0, 0};
+    one_pixel.depth = one_pixel.height = one_pixel.width = {1, 1, 1, 1, 0, 0};
     heddle_tuning untuned = HEDDLE_TUNING_INIT;
     untuned.seconds = 0;
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
@@ -143,6 +143,6 @@ void bind_conv_settings(nb::module_ &module) {
     nb::class_<ConvSettings>(module, "ConvSettings")
         .def("__init__", construct_settings, "stride"_a, "padding"_a.none(), "dilation"_a,
              "groups"_a, "post_ops"_a, "algorithm"_a, "max_workspace"_a.none());
-    define(module, "conv_explain", conv_explain);
+    module.def("check_conv_algorithm", check_algorithm, "name"_a);
     define(module, "conv_algorithms", algorithm_names);
 }

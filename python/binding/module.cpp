@@ -9,11 +9,14 @@ NB_MODULE(_core, module) {
     bind_plan(module);
     bind_tune(module);
     bind_run(module);
+    bind_post_ops(module);
     bind_conv_settings(module);
     bind_conv(module);
     bind_batch_norm(module);
+    bind_group_norm(module);
     bind_rows(module);
     bind_bitpack(module);
     bind_sequence(module);
-    bind_watch(module);
+    bind_digest(module);
+    bind_snapshot(module);
 }

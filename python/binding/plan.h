@@ -26,6 +26,10 @@ class Plan {
         handle_.reset(made);
     }
 
+    explicit Plan(Handle *owned) {
+        handle_.reset(owned);
+    }
+
     const Handle *get() const {
         return handle_.get();
     }

@@ -30,13 +30,25 @@ from heddle._batch_norm_stages import (
 )
 from heddle._bitpack import bitpack_explain, compare_and_bitpack, unpack_bits
 from heddle._conv import (
+    Conv1d,
     Conv2d,
+    Conv3d,
+    conv1d,
+    conv1d_backward_data,
+    conv1d_backward_weights,
+    conv1d_explain,
     conv2d,
     conv2d_algorithms,
     conv2d_backward_data,
     conv2d_backward_weights,
     conv2d_explain,
+    conv3d,
+    conv3d_backward_data,
+    conv3d_backward_weights,
+    conv3d_explain,
+    conv_transpose1d,
     conv_transpose2d,
+    conv_transpose3d,
 )
 from heddle._core import (
     Machine,
@@ -54,6 +66,12 @@ from heddle._core import (
     set_verbose,
 )
 from heddle._explanation import Explanation, Fact, Rival
+from heddle._group_norm import (
+    group_norm,
+    group_norm_backward,
+    group_norm_explain,
+    group_norm_training,
+)
 from heddle._rows import (
     layer_norm,
     layer_norm_backward,
@@ -69,7 +87,9 @@ from heddle._tuning import TuningProgress, load_plans, tuning
 from heddle.gpu import occupancy
 
 __all__ = [
+    "Conv1d",
     "Conv2d",
+    "Conv3d",
     "Explanation",
     "Fact",
     "Machine",
@@ -88,17 +108,31 @@ __all__ = [
     "batch_norm_training",
     "bitpack_explain",
     "compare_and_bitpack",
+    "conv1d",
+    "conv1d_backward_data",
+    "conv1d_backward_weights",
+    "conv1d_explain",
     "conv2d",
     "conv2d_algorithms",
     "conv2d_backward_data",
     "conv2d_backward_weights",
     "conv2d_explain",
+    "conv3d",
+    "conv3d_backward_data",
+    "conv3d_backward_weights",
+    "conv3d_explain",
+    "conv_transpose1d",
     "conv_transpose2d",
+    "conv_transpose3d",
     "fold_batch_norm",
     "forget_plans",
     "get_num_threads",
     "get_reproducible",
     "gpu",
+    "group_norm",
+    "group_norm_backward",
+    "group_norm_explain",
+    "group_norm_training",
     "layer_norm",
     "layer_norm_backward",
     "load_plans",
@@ -123,7 +157,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """`heddle.torch` needs no import of its own, and `import heddle` no PyTorch."""
-    if name == "torch":
-        return importlib.import_module("heddle.torch")
+    """These need no import of their own, and `import heddle` needs neither of their packages."""
+    if name in ("torch", "onnxruntime"):
+        return importlib.import_module(f"heddle.{name}")
     raise AttributeError(f"module 'heddle' has no attribute {name!r}")

@@ -1,49 +1,60 @@
-"""Two-dimensional float32 convolution and its gradients. Shapes and names follow PyTorch."""
+"""float32 convolution in one, two and three dimensions, and its gradients. Shapes and names follow
+PyTorch. Each function is written once, with the number of spatial axes as its first argument."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Concatenate, Literal, ParamSpec, TypeVar
 
 from heddle import _core
-from heddle._conv_settings import Padding, Pair, PostOps, pair, settings
+from heddle._conv_settings import Padding, PerAxis, PostOps, integers, settings
 from heddle._explanation import Explanation
 from heddle._types import Array, Device, Layout
 
 Pass = Literal["forward", "backward-data", "backward-weights"]
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
-class Conv2d:
-    """A convolution with fixed weights, which it copies and keeps packed.
 
-    It takes inputs of any size, and from many threads at once.
+class _Conv:
+    """A convolution with fixed weights, which it copies and keeps packed."""
 
-    Args:
-        weight: of shape (out_channels, in_channels / groups, height, width).
-        bias: of shape (out_channels,).
-        stride, dilation: a number, or (height, width).
-        padding: the same; or ((top, bottom), (left, right)), "same" or "valid".
-        post_ops: applied in order after the bias. Each is "relu", ("relu", slope),
-            ("clamp", low, high), "sum" or ("sum", scale). A sum adds the call's `addend`.
-        algorithm: "auto", "direct", "winograd", or a name from explain().
-        max_workspace: plans that need more bytes of scratch memory are passed over.
-    """
+    _rank: ClassVar[int]
 
     def __init__(
         self,
         weight: Any,
         bias: Any = None,
-        stride: Pair = 1,
+        stride: PerAxis = 1,
         padding: Padding = 0,
-        dilation: Pair = 1,
+        dilation: PerAxis = 1,
         groups: int = 1,
         post_ops: PostOps = (),
         algorithm: str = "auto",
         max_workspace: int | None = None,
+        slopes: Any = None,
     ) -> None:
+        """The layer takes inputs of any size, and from many threads at once.
+
+        Args:
+            weight: of shape (out_channels, in_channels / groups, *kernel).
+            bias: of shape (out_channels,).
+            stride, dilation: a number, or one for each spatial axis.
+            padding: the same; or a pair (before, after) for each axis, "same" or "valid".
+            post_ops: applied in order after the bias. Each is a name, or a tuple of a name and its
+                numbers: "relu", ("relu", slope), ("clamp", low, high), "silu", "sigmoid", "tanh",
+                "gelu", "gelu_tanh", "hardswish", "hardsigmoid", "elu", "softplus", "mish", "prelu"
+                or ("linear", scale, shift). "sum" and "product" take the call's `addend`.
+            algorithm: "auto", "direct", "winograd", or a name from explain(). Under "auto", weights
+                that are all whole numbers, or have a tap of zeros, get one that is exact on them.
+            max_workspace: plans that need more bytes of scratch memory are passed over.
+            slopes: for a "prelu", of shape (out_channels,).
+        """
         self._layer = stride, padding, dilation, groups, post_ops, algorithm, max_workspace
-        self._packed = _core.PackedConv(settings(*self._layer), weight, bias)
+        self._packed = _core.PackedConv(settings(self._rank, *self._layer), weight, bias, slopes)
 
     def __call__(self, x: Array, addend: Any = None, out: Array | None = None) -> Array:
-        """Convolves `x`, of shape (N, C, H, W) or (C, H, W). `addend` may be `out` itself."""
+        """Convolves `x`, with or without its batch axis. `addend` may be `out` itself."""
         return self._packed.run(x, addend, out)
 
     def explain(self, x: Any) -> Explanation:
@@ -51,59 +62,86 @@ class Conv2d:
         return self._packed.explain(x)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (*self._packed.parameters(), *self._layer)
+        weight, bias, slopes = self._packed.parameters()
+        return type(self), (weight, bias, *self._layer, slopes)
 
 
-def conv2d(
+class Conv1d(_Conv):
+    """A convolution with fixed, packed weights, for inputs of shape (N, C, L) or (C, L)."""
+
+    _rank = 1
+
+
+class Conv2d(_Conv):
+    """A convolution with fixed, packed weights, for inputs of shape (N, C, H, W) or (C, H, W)."""
+
+    _rank = 2
+
+
+class Conv3d(_Conv):
+    """A convolution with fixed, packed weights, for (N, C, D, H, W) or (C, D, H, W)."""
+
+    _rank = 3
+
+
+def _conv(
+    rank: int,
+    /,
     x: Array,
     weight: Any,
     bias: Any = None,
-    stride: Pair = 1,
+    stride: PerAxis = 1,
     padding: Padding = 0,
-    dilation: Pair = 1,
+    dilation: PerAxis = 1,
     groups: int = 1,
     post_ops: PostOps = (),
     algorithm: str = "auto",
     max_workspace: int | None = None,
     *,
+    slopes: Any = None,
     addend: Any = None,
     out: Array | None = None,
 ) -> Array:
-    """Conv2d as one call, for weights that change: it packs them each time."""
-    layer = settings(stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
-    return _core.conv_forward(layer, x, weight, bias, addend, out)
+    """Conv{rank}d as one call, for weights that change: it packs them each time."""
+    layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
+    return _core.conv_forward(layer, x, weight, bias, slopes, addend, out)
 
 
-def conv2d_backward_data(
+def _backward_data(
+    rank: int,
+    /,
     dy: Array,
     weight: Any,
     input_shape: Sequence[int],
-    stride: Pair = 1,
+    stride: PerAxis = 1,
     padding: Padding = 0,
-    dilation: Pair = 1,
+    dilation: PerAxis = 1,
     groups: int = 1,
     *,
     post_ops: PostOps = (),
     algorithm: str = "auto",
     max_workspace: int | None = None,
+    slopes: Any = None,
     addend: Any = None,
     out: Array | None = None,
 ) -> Array:
-    """The gradient of conv2d()'s x, given that of its result before any post-op.
+    """The gradient of conv{rank}d()'s x, given that of its result before any post-op.
 
     `post_ops` apply to the gradient: with ("sum",) and `addend=out` it accumulates.
     """
-    layer = settings(stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
-    return _core.conv_backward_data(layer, dy, weight, input_shape, addend, out)
+    layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
+    return _core.conv_backward_data(layer, dy, weight, input_shape, slopes, addend, out)
 
 
-def conv2d_backward_weights(
+def _backward_weights(
+    rank: int,
+    /,
     x: Array,
     dy: Any,
     weight_shape: Sequence[int],
-    stride: Pair = 1,
+    stride: PerAxis = 1,
     padding: Padding = 0,
-    dilation: Pair = 1,
+    dilation: PerAxis = 1,
     groups: int = 1,
     *,
     weight_grad: bool = True,
@@ -113,55 +151,60 @@ def conv2d_backward_weights(
     accumulate: bool = False,
     out: Any = None,
 ) -> tuple[Array | None, Array | None]:
-    """The gradients of conv2d()'s weight and bias, given that of its result before any post-op.
+    """The gradients of conv{rank}d()'s weight and bias, given that of its result before post-ops.
 
     One that `weight_grad` or `bias_grad` turns off is not computed, and comes back as None.
     With `accumulate`, the gradients are added to what `out` holds.
     """
     if not (weight_grad or bias_grad):
         raise ValueError("weight_grad and bias_grad are both False, which leaves nothing to do")
-    layer = settings(stride, padding, dilation, groups, (), algorithm, max_workspace)
+    layer = settings(rank, stride, padding, dilation, groups, (), algorithm, max_workspace)
     return _core.conv_backward_weights(
         layer, x, dy, weight_shape, bool(weight_grad), bool(bias_grad), bool(accumulate), out
     )
 
 
-def conv_transpose2d(
+def _transposed(
+    rank: int,
+    /,
     x: Array,
     weight: Any,
     bias: Any = None,
-    stride: Pair = 1,
+    stride: PerAxis = 1,
     padding: Padding = 0,
-    output_padding: Pair = 0,
+    output_padding: PerAxis = 0,
     groups: int = 1,
-    dilation: Pair = 1,
+    dilation: PerAxis = 1,
     *,
     post_ops: PostOps = (),
     algorithm: str = "auto",
     max_workspace: int | None = None,
+    slopes: Any = None,
     addend: Any = None,
     out: Array | None = None,
 ) -> Array:
-    """Transposed convolution, with a weight of shape (in_channels, out_channels / groups, H, W).
+    """Transposed convolution, with a weight of shape (in_channels, out_channels / groups, ...).
 
-    `output_padding` adds rows and columns at the end of the result.
+    `output_padding` lengthens the result at the end of each axis.
     """
-    layer = settings(stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
+    layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
     if padding == "same":
         raise ValueError("a transposed convolution takes its padding in numbers, not as 'same'")
-    extra = pair("output_padding", output_padding, 0)
-    limits = map(max, pair("stride", stride, 1), pair("dilation", dilation, 1))
+    extra = integers("output_padding", output_padding, rank, 0)
+    limits = map(max, integers("stride", stride, rank, 1), integers("dilation", dilation, rank, 1))
     if any(size >= limit for size, limit in zip(extra, limits, strict=True)):
         raise ValueError(f"output_padding is {extra}, but must be below the stride or the dilation")
-    return _core.conv_transposed(layer, x, weight, bias, extra, addend, out)
+    return _core.conv_transposed(layer, x, weight, bias, extra, slopes, addend, out)
 
 
-def conv2d_explain(
+def _explain(
+    rank: int,
+    /,
     input_shape: Sequence[int],
-    weight_shape: Sequence[int],
-    stride: Pair = 1,
+    weight_shape: Sequence[int] | Any,
+    stride: PerAxis = 1,
     padding: Padding = 0,
-    dilation: Pair = 1,
+    dilation: PerAxis = 1,
     groups: int = 1,
     *,
     layout: Layout = "nchw",
@@ -171,11 +214,51 @@ def conv2d_explain(
     max_workspace: int | None = None,
     device: Device = "cpu",
 ) -> Explanation:
-    """How conv2d() or one of its gradients would run on arrays of these shapes, and why."""
-    layer = settings(stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
+    """How conv{rank}d() or one of its gradients would run on arrays of these shapes, and why.
+
+    Give the weights themselves as `weight_shape` to learn what runs on them: masks and counters
+    get an exact algorithm.
+    """
+    layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
     return _core.conv_explain(layer, input_shape, weight_shape, layout, pass_, device)
 
 
 def conv2d_algorithms(pass_: Pass = "forward") -> list[str]:
-    """The full names of a pass's algorithms."""
+    """The full names of a pass's algorithms, which serve all ranks."""
     return _core.conv_algorithms(pass_)
+
+
+def _of_rank(
+    rank: int, name: str, general: Callable[Concatenate[int, _Arguments], _Result]
+) -> Callable[_Arguments, _Result]:
+    """The public function, with the name, signature and text that help() and pickle look for."""
+
+    def function(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        return general(rank, *args, **kwargs)
+
+    signature = inspect.signature(general)
+    vars(function)["__signature__"] = signature.replace(
+        parameters=list(signature.parameters.values())[1:]
+    )
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = (general.__doc__ or "").format(rank=rank)
+    return function
+
+
+conv1d = _of_rank(1, "conv1d", _conv)
+conv_transpose1d = _of_rank(1, "conv_transpose1d", _transposed)
+conv1d_backward_data = _of_rank(1, "conv1d_backward_data", _backward_data)
+conv1d_backward_weights = _of_rank(1, "conv1d_backward_weights", _backward_weights)
+conv1d_explain = _of_rank(1, "conv1d_explain", _explain)
+
+conv2d = _of_rank(2, "conv2d", _conv)
+conv_transpose2d = _of_rank(2, "conv_transpose2d", _transposed)
+conv2d_backward_data = _of_rank(2, "conv2d_backward_data", _backward_data)
+conv2d_backward_weights = _of_rank(2, "conv2d_backward_weights", _backward_weights)
+conv2d_explain = _of_rank(2, "conv2d_explain", _explain)
+
+conv3d = _of_rank(3, "conv3d", _conv)
+conv_transpose3d = _of_rank(3, "conv_transpose3d", _transposed)
+conv3d_backward_data = _of_rank(3, "conv3d_backward_data", _backward_data)
+conv3d_backward_weights = _of_rank(3, "conv3d_backward_weights", _backward_weights)
+conv3d_explain = _of_rank(3, "conv3d_explain", _explain)

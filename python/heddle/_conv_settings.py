@@ -7,13 +7,11 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any, Literal
 
-from heddle._core import CONV_MAX_SIZE, ConvSettings
+from heddle._core import CONV_MAX_SIZE, POST_OP_FORMS, ConvSettings, post_op_from_name
 
-Pair = int | Sequence[int]
+PerAxis = int | Sequence[int]
 Padding = int | Sequence[int | Sequence[int]] | Literal["same", "valid"]
 PostOps = Sequence[str | tuple[str, float] | tuple[str, float, float]]
-
-_RELU, _CLAMP, _SUM = range(3)
 
 
 def integer(name: str, value: Any, least: int, most: int = CONV_MAX_SIZE) -> int:
@@ -26,53 +24,48 @@ def integer(name: str, value: Any, least: int, most: int = CONV_MAX_SIZE) -> int
     return number
 
 
-def _two(name: str, value: Any) -> tuple[Any, Any]:
-    """The members of a pair. As in PyTorch, one value stands for both."""
+def _spread(name: str, value: Any, count: int) -> Sequence[Any]:
+    """So many values. As in PyTorch, one stands for all."""
     if isinstance(value, int) or not isinstance(value, Sequence):
-        return value, value
-    if len(value) not in (1, 2):
-        raise ValueError(f"{name} is {value!r}, but must be one value or two")
-    return value[0], value[-1]
+        return [value] * count
+    if len(value) not in (1, count):
+        others = ("", " or two", " or three")[count - 1]
+        raise ValueError(f"{name} is {value!r}, but must be one value{others}")
+    return value if len(value) == count else [value[0]] * count
 
 
-def pair(name: str, value: Any, least: int) -> tuple[int, int]:
-    first, second = _two(name, value)
-    return integer(name, first, least), integer(name, second, least)
+def integers(name: str, value: Any, count: int, least: int) -> tuple[int, ...]:
+    return tuple(integer(name, each, least) for each in _spread(name, value, count))
 
 
-def _padding(value: Padding) -> tuple[tuple[int, int], tuple[int, int]] | None:
+def _padding(value: Padding, rank: int) -> list[tuple[int, ...]] | None:
     """Before and after each axis; None for "same", which depends on the input."""
     if isinstance(value, str):
         if value not in ("same", "valid"):
             raise ValueError(f"padding is {value!r}, but must be numbers, 'same' or 'valid'")
-        return None if value == "same" else ((0, 0), (0, 0))
-    height, width = _two("padding", value)
-    return pair("padding", height, -CONV_MAX_SIZE), pair("padding", width, -CONV_MAX_SIZE)
+        return None if value == "same" else [(0, 0)] * rank
+    axes = _spread("padding", value, rank)
+    return [integers("padding", axis, 2, -CONV_MAX_SIZE) for axis in axes]
 
 
 def post_op(op: Any) -> tuple[int, float, float, float, float]:
     """The members of a heddle_post_op: kind, slope, low, high and scale."""
-    match op:
-        case "relu" | ["relu"]:
-            return _RELU, 0, 0, 0, 0
-        case ["relu", Real() as slope]:
-            return _RELU, float(slope), 0, 0, 0
-        case ["clamp", Real() as low, Real() as high]:
-            return _CLAMP, 0, float(low), float(high), 0
-        case "sum" | ["sum"]:
-            return _SUM, 0, 0, 0, 1
-        case ["sum", Real() as scale]:
-            return _SUM, 0, 0, 0, float(scale)
-    raise ValueError(
-        f"post_ops has {op!r}, but each must be 'relu', ('relu', slope), ('clamp', low, high), "
-        "'sum' or ('sum', scale)"
+    match [op] if isinstance(op, str) else op:
+        case [str() as name, *numbers] if all(isinstance(number, Real) for number in numbers):
+            if any(form[0] == name and len(form[1:]) == len(numbers) for form in POST_OP_FORMS):
+                return post_op_from_name(name, [float(number) for number in numbers])
+    *forms, last = (
+        f"({name!r}, {', '.join(numbers)})" if numbers else repr(name)
+        for name, *numbers in POST_OP_FORMS
     )
+    raise ValueError(f"post_ops has {op!r}, but each must be {', '.join(forms)} or {last}")
 
 
 def _settings(
-    stride: Pair,
+    rank: int,
+    stride: PerAxis,
     padding: Padding,
-    dilation: Pair,
+    dilation: PerAxis,
     groups: int,
     post_ops: PostOps,
     algorithm: str,
@@ -81,9 +74,9 @@ def _settings(
     if not isinstance(algorithm, str):
         raise TypeError(f"algorithm is {algorithm!r}, but must be a name such as 'auto'")
     return ConvSettings(
-        pair("stride", stride, 1),
-        _padding(padding),
-        pair("dilation", dilation, 1),
+        integers("stride", stride, rank, 1),
+        _padding(padding, rank),
+        integers("dilation", dilation, rank, 1),
         integer("groups", groups, 1),
         [post_op(op) for op in ([post_ops] if isinstance(post_ops, str) else post_ops)],
         algorithm,

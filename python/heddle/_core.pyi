@@ -48,6 +48,15 @@ def load_plans(path: _Path, /) -> list[str]: ...
 def forget_plans() -> None: ...
 def set_verbose(verbose: bool) -> None: ...
 
+# Post-ops
+
+MAX_POST_OPS: int
+POST_OP_FORMS: list[list[str]]
+
+def post_op_from_name(
+    name: str, numbers: Sequence[float]
+) -> tuple[int, float, float, float, float]: ...
+
 # Convolution
 
 CONV_MAX_SIZE: int
@@ -65,20 +74,35 @@ class ConvSettings:
     ) -> None: ...
 
 class PackedConv:
-    def __init__(self, settings: ConvSettings, weight: Any, bias: Any, /) -> None: ...
-    def parameters(self) -> tuple[Any, Any]: ...
+    def __init__(self, settings: ConvSettings, weight: Any, bias: Any, slopes: Any, /) -> None: ...
+    def parameters(self) -> tuple[Any, Any, Any]: ...
     def run(self, x: _Array, addend: Any, out: _Array | None, /) -> _Array: ...
     def explain(self, x: Any, /) -> Explanation: ...
 
+def check_conv_algorithm(name: str) -> None: ...
 def conv_algorithms(pass_: str, /) -> list[str]: ...
 def conv_explain(
-    settings: ConvSettings, x: _Sizes, weight: _Sizes, layout: str, pass_: str, device: _Device, /
+    settings: ConvSettings, x: _Sizes, weight: Any, layout: str, pass_: str, device: _Device, /
 ) -> Explanation: ...
 def conv_forward(
-    settings: ConvSettings, x: _Array, weight: Any, bias: Any, addend: Any, out: _Array | None, /
+    settings: ConvSettings,
+    x: _Array,
+    weight: Any,
+    bias: Any,
+    slopes: Any,
+    addend: Any,
+    out: _Array | None,
+    /,
 ) -> _Array: ...
 def conv_backward_data(
-    settings: ConvSettings, dy: _Array, weight: Any, x: _Sizes, addend: Any, out: _Array | None, /
+    settings: ConvSettings,
+    dy: _Array,
+    weight: Any,
+    x: _Sizes,
+    slopes: Any,
+    addend: Any,
+    out: _Array | None,
+    /,
 ) -> _Array: ...
 def conv_transposed(
     settings: ConvSettings,
@@ -86,6 +110,7 @@ def conv_transposed(
     weight: Any,
     bias: Any,
     output_padding: _Sizes,
+    slopes: Any,
     addend: Any,
     out: _Array | None,
     /,
@@ -120,6 +145,45 @@ def batch_norm_explain(
     dtype: str,
     layout: str,
     relu: bool,
+    pass_: str,
+    algorithm: str,
+    device: _Device,
+    /,
+) -> Explanation: ...
+
+# Group norm
+
+def group_norm(
+    x: Any,
+    num_groups: int,
+    weight: Any,
+    bias: Any,
+    eps: float,
+    post_ops: Sequence[tuple[int, float, float, float, float]],
+    statistics: bool,
+    algorithm: str,
+    out: Any,
+    /,
+) -> Any: ...
+def group_norm_backward(
+    dy: Any,
+    x: Any,
+    weight: Any,
+    bias: Any,
+    mean: Any,
+    invstd: Any,
+    post_ops: Sequence[tuple[int, float, float, float, float]],
+    parameter_grads: bool,
+    algorithm: str,
+    out: Any,
+    /,
+) -> Any: ...
+def group_norm_explain(
+    shape: _Sizes,
+    num_groups: int,
+    dtype: str,
+    layout: str,
+    post_ops: Sequence[tuple[int, float, float, float, float]],
     pass_: str,
     algorithm: str,
     device: _Device,
@@ -220,41 +284,53 @@ def rows_per_block(loads: int, threads: int, /) -> int: ...
 
 # For heddle.torch
 
-MAX_POST_OPS: int
+MAX_AXES: int
+SEQUENCE_MAX_ENTRIES: int
 
-class LayerSequence:
-    def add_input(self) -> int: ...
-    def add_layer(
-        self,
-        kind: int,
-        sources: _Sizes,
-        addend: int,
-        windows: Sequence[_Sizes],
-        ceil_mode: bool,
-        count_padding: bool,
-        output_size: _Sizes,
-        channels: _Sizes,
-        groups: int,
-        channels_last: bool,
-        arrays: _Sizes,
-        post_ops: Sequence[tuple[int, float, float, float, float]],
+_TensorAt: TypeAlias = tuple[str, _Sizes, _Sizes, int]  # dtype, sizes, strides and address
+
+def check_node(
+    kind: str, operands: Sequence[tuple[str, bool] | None], settings: dict[str, Any]
+) -> None: ...
+
+class NodeSequence:
+    def add_input(self, known: bool = False) -> int: ...
+    def add_constant(self, tensor: _TensorAt, /) -> int: ...
+    def add_node(
+        self, kind: str, operands: _Sizes, settings: dict[str, Any], name: str = ""
     ) -> int: ...
-    def add_output(self, value: int, channels_last: bool, /) -> None: ...
+    def add_output(self, value: int, order: _Sizes | None) -> None: ...
+    def packed_bytes(self) -> int: ...
+    def least_packed_bytes(self) -> int: ...
 
 class SequencePlan:
-    def __init__(self, sequence: LayerSequence, inputs: Sequence[_Sizes], /) -> None: ...
-    def output_shape(self, output: int, /) -> tuple[int, int, int, int]: ...
+    def __init__(
+        self,
+        sequence: NodeSequence,
+        inputs: Sequence[_TensorAt],
+        algorithm: str = "auto",
+        max_packed_bytes: int | None = None,
+    ) -> None: ...
+    def output(self, index: int, /) -> tuple[list[int], list[int]]: ...
     def explain(self, value: int, /) -> Explanation | None: ...
+    def steps(self) -> list[tuple[str, int, float, int]]: ...
+    def step_of(self, value: int, /) -> int: ...
     def run(self, inputs: _Sizes, outputs: _Sizes, /) -> None: ...
+    def profile(self, inputs: _Sizes, outputs: _Sizes, /) -> list[float]: ...
 
-class ObjectWatch:
-    def __init__(self, places: list[Any], /) -> None: ...
-    def changed(self) -> bool: ...
+class Snapshot:
+    def add_type(self, object: object, type: type, /) -> None: ...
+    def add_instance_dict(self, object: object, dict: dict[str, Any], /) -> None: ...
+    def add_class(self, type: type, /) -> None: ...
+    def add_attribute(self, object: object, name: str, value: object) -> None: ...
+    def add_list(self, list: list[Any], items: Sequence[object], /) -> None: ...
+    def add_dict(
+        self,
+        dict: dict[Any, Any],
+        keys: Sequence[object] | None,
+        items: Sequence[tuple[object, object]],
+    ) -> None: ...
+    def add_words(self, address: int, count: int, /) -> list[int]: ...
+    def holds(self) -> bool: ...
 
-class Prefetch:
-    def __init__(self, addresses: _Sizes, /) -> None: ...
-    def __call__(self) -> None: ...
-
-class MemoryWatch:
-    def __init__(self, arrays: Sequence[tuple[int, int]], /) -> None: ...
-    def changed(self) -> bool: ...
+def digest(address: int, bytes: int) -> int: ...

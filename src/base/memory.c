@@ -15,8 +15,8 @@ heddle_status hd_allocate(const char *purpose, size_t bytes, void **memory) {
     const size_t rounded = (size_t)hd_round_up((int64_t)bytes, (int64_t)alignment);
     if (posix_memalign(memory, alignment, rounded) != 0)
         return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate %zu bytes for %s", bytes, purpose);
-    if (huge)
-        madvise(*memory, rounded, MADV_HUGEPAGE);
+    if (huge) /* a last page that is less than half used would mostly waste memory */
+        madvise(*memory, (bytes + HUGE_PAGE_BYTES / 2) & -HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     return HEDDLE_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <fenv.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     hd_task *task;
     const void *argument;
+    femode_t float_mode;      /* the caller's: rounding, and whether denormals count as zero */
     int workers, queue_count; /* there are no queues if each worker has one task */
     task_queue queues[MAX_QUEUES];
 } task_loop;
@@ -25,6 +27,7 @@ typedef struct {
 static void begin_loop(task_loop *loop, hd_parallel_step step, const void *argument) {
     loop->task = step.task;
     loop->argument = argument;
+    fegetmode(&loop->float_mode);
     loop->workers = (int)hd_min(hd_max(step.workers, 1), step.count);
     loop->queue_count = step.count > loop->workers ? (int)hd_min(loop->workers, MAX_QUEUES) : 0;
     for (int queue = 0; queue < loop->queue_count; queue++) {
@@ -33,8 +36,7 @@ static void begin_loop(task_loop *loop, hd_parallel_step step, const void *argum
     }
 }
 
-static void work(void *argument, int worker) {
-    task_loop *loop = argument;
+static void take_tasks(task_loop *loop, int worker) {
     if (!loop->queue_count)
         loop->task(loop->argument, worker, worker);
     for (int turn = 0; turn < loop->queue_count; turn++) {
@@ -45,6 +47,16 @@ static void work(void *argument, int worker) {
                 loop->task(loop->argument, index, worker);
         }
     }
+}
+
+/* Each thread has a floating-point mode of its own, and pools do not pass the caller's on. */
+static void work(void *argument, int worker) {
+    task_loop *loop = argument;
+    femode_t own_mode;
+    fegetmode(&own_mode);
+    fesetmode(&loop->float_mode);
+    take_tasks(loop, worker);
+    fesetmode(&own_mode);
 }
 
 /* GNU OpenMP ends the threads that a smaller team leaves out, and starts new ones for the next

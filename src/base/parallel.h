@@ -10,7 +10,7 @@ typedef void hd_task(const void *argument, int64_t index, int worker);
 
 /* Runs tasks 0 to count - 1 on up to `workers` threads of the context's pool. Each worker starts on
  * a consecutive range of its own, so that it meets the same data in every run, and then helps the
- * others with theirs. */
+ * others with theirs. Tasks run in the calling thread's floating-point mode. */
 void hd_parallel_for(const heddle_context *context, int workers, int64_t count, hd_task *task,
                      const void *argument);
 

@@ -174,7 +174,7 @@ static const char *propose_shared(const heddle_batch_norm_problem *p, const hd_d
     const hd_target *target = &device->target;
     const hd_sweeps sweeps = hd_sweeps_of(p->pass);
     if (!sweeps.sums || !sweeps.writes)
-        return "no pass reads the tensors again";
+        return "this pass reads its tensors only once, so rounds would save nothing";
     hd_batch_norm_rounds *r = begin(p, target, shared_loops(p), c);
     r->rounds = count_rounds(p, r, target->l3 * r->workers / 2);
     share_rounds(p, target, c);
@@ -210,9 +210,9 @@ static void explain(const heddle_batch_norm_problem *problem, const hd_device *d
     hd_explain_value(explanation, "space_parts", r->parts.space);
 }
 
-const hd_batch_norm_solver hd_batch_norm_private = {"balanced-private", propose_private,
-                                                    hd_batch_norm_run_rounds, explain};
-const hd_batch_norm_solver hd_batch_norm_shared = {"balanced-shared", propose_shared,
-                                                   hd_batch_norm_run_rounds, explain};
-const hd_batch_norm_solver hd_batch_norm_unbalanced = {"unbalanced", propose_unbalanced,
-                                                       hd_batch_norm_run_rounds, explain};
+const hd_batch_norm_method hd_batch_norm_private = {propose_private, hd_batch_norm_run_rounds,
+                                                    explain};
+const hd_batch_norm_method hd_batch_norm_shared = {propose_shared, hd_batch_norm_run_rounds,
+                                                   explain};
+const hd_batch_norm_method hd_batch_norm_unbalanced = {propose_unbalanced, hd_batch_norm_run_rounds,
+                                                       explain};

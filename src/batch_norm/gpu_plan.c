@@ -69,8 +69,9 @@ static const char *propose_block(const heddle_batch_norm_problem *p, const hd_de
 
 static const char *propose_grid(const heddle_batch_norm_problem *p, const hd_device *device,
                                 hd_batch_norm_candidate *c) {
-    return hd_sweeps_of(p->pass).sums ? propose(true, p, device, c)
-                                      : "the pass has no sums to share";
+    return hd_sweeps_of(p->pass).sums
+               ? propose(true, p, device, c)
+               : "this pass sums nothing up, so its blocks need not work together";
 }
 
 static void explain(const heddle_batch_norm_problem *p, const hd_device *device,
@@ -90,7 +91,5 @@ static void explain(const heddle_batch_norm_problem *p, const hd_device *device,
     hd_explain_launch(explanation, &device->gpu, &plan->launch.launch);
 }
 
-const hd_batch_norm_solver hd_batch_norm_block = {"block", propose_block, hd_batch_norm_run_strips,
-                                                  explain};
-const hd_batch_norm_solver hd_batch_norm_grid = {"grid", propose_grid, hd_batch_norm_run_strips,
-                                                 explain};
+const hd_batch_norm_method hd_batch_norm_block = {propose_block, hd_batch_norm_run_strips, explain};
+const hd_batch_norm_method hd_batch_norm_grid = {propose_grid, hd_batch_norm_run_strips, explain};

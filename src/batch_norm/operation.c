@@ -1,6 +1,5 @@
-/* Batch norm, as tuning, plan files and the log see it. */
+/* Batch norm, as the planner, tuning, plan files and the log see it. */
 #include "batch_norm/plan.h"
-#include "tune/solvers.h"
 
 enum {
     X,
@@ -23,35 +22,6 @@ static void spell(hd_speller *s, void *problem) {
     hd_spell_choice(s, "layout", "nchw|nhwc", &p->layout);
     hd_spell_numbers(s, "shape", "xx", (int64_t *[]){&p->batch, &p->channels, &p->space});
     hd_spell_flag(s, "relu", &p->relu);
-}
-
-/* ---- Candidates ---- */
-
-/* Each solver proposes one candidate, so the others come from asking it in other ways. */
-static void offer_as(const heddle_batch_norm_plan *plan, const hd_device *device,
-                     hd_batch_norm_wishes wishes, const hd_offers *offers) {
-    const bool streams = !device->on_gpu && plan->request.problem.dtype == HEDDLE_FLOAT32;
-    heddle_batch_norm_plan copy = *plan;
-    hd_offer_solvers(offers, &copy.base, device, &wishes,
-                     streams ? &copy.chosen.rounds.stream : NULL);
-}
-
-static void offer(const hd_plan *base, const hd_offers *offers) {
-    const heddle_batch_norm_plan *plan = (const heddle_batch_norm_plan *)base;
-    hd_device device = plan->request.device;
-    if (device.on_gpu) {
-        offer_as(plan, &device, (hd_batch_norm_wishes){0}, offers);
-        for (int threads = HD_STRIP_THREADS; threads >= HD_STRIP_LEAST_THREADS; threads /= 2)
-            for (int run_bytes = HD_STRIP_SHORTEST_RUN; run_bytes <= HD_STRIP_LONGEST_RUN;
-                 run_bytes *= 2)
-                offer_as(plan, &device, (hd_batch_norm_wishes){run_bytes, threads}, offers);
-    }
-    for (int threads = device.target.threads; threads; threads /= 2) {
-        hd_target_set_threads(&device.target, threads);
-        offer_as(plan, &device, (hd_batch_norm_wishes){0}, offers);
-        for (int run_bytes = 256; run_bytes <= 1024; run_bytes *= 4)
-            offer_as(plan, &device, (hd_batch_norm_wishes){.run_bytes = run_bytes}, offers);
-    }
 }
 
 static void list_settings(const hd_plan *base, hd_words *settings) {
@@ -111,13 +81,16 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
 
 const hd_operation hd_batch_norm_operation = {
     .name = "batch-norm",
-    .layout = HD_PLAN_LAYOUT(heddle_batch_norm_plan, device),
+    .layout = HD_PLAN_LAYOUT(heddle_batch_norm_plan),
+    .runs_on_gpus = true,
     .blank_problem = &(const heddle_batch_norm_problem)HEDDLE_BATCH_NORM_PROBLEM_INIT,
     .import = hd_batch_norm_import_problem,
     .spell = spell,
-    .make = hd_choose_solver,
+    .make = hd_choose,
+    .solvers = hd_batch_norm_solvers,
     .propose = hd_batch_norm_propose,
-    .offer = offer,
+    .explain_problem = hd_batch_norm_explain_problem,
+    .explain_choice = hd_batch_norm_explain_choice,
     .list_settings = list_settings,
     .size_tensors = size_tensors,
     .run = run,

@@ -1,56 +1,65 @@
-/* Planning and explaining: each of the device's solvers proposes, and the cheapest wins. */
+/* Batch norm's solvers, the variants of them that tuning tries, and its explanations. */
 #include "batch_norm/plan.h"
 
-#include "tune/solvers.h"
+#define ACCURACY .error_bound = 1e-6
 
-static const hd_batch_norm_solver *const solvers[2][HD_BATCH_NORM_MAX_SOLVERS + 1] = {
-    {&hd_batch_norm_private, &hd_batch_norm_shared, &hd_batch_norm_unbalanced},
-    {&hd_batch_norm_block, &hd_batch_norm_grid},
+static const hd_solver cpu_solvers[] = {
+    {"balanced-private", &hd_batch_norm_private, ACCURACY},
+    {"balanced-shared", &hd_batch_norm_shared, ACCURACY},
+    {"unbalanced", &hd_batch_norm_unbalanced, ACCURACY},
 };
 
+static const hd_solver gpu_solvers[] = {
+    {"block", &hd_batch_norm_block, ACCURACY},
+    {"grid", &hd_batch_norm_grid, ACCURACY},
+};
+
+hd_solvers hd_batch_norm_solvers(const hd_plan *base) {
+    return hd_gpu_of(base) ? HD_SOLVERS(gpu_solvers) : HD_SOLVERS(cpu_solvers);
+}
+
+/* ---- Candidates ---- */
+
 /* An empty problem is never run, and solvers are given one that is not. */
-static heddle_batch_norm_problem planned_problem(const heddle_batch_norm_plan *plan) {
-    heddle_batch_norm_problem problem = plan->request.problem;
+static heddle_batch_norm_problem planned_problem(const hd_plan *base) {
+    heddle_batch_norm_problem problem = *(const heddle_batch_norm_problem *)hd_problem_of(base);
     problem.channels = hd_max(problem.channels, 1);
     return problem;
 }
 
-bool hd_batch_norm_propose(hd_plan *base, const hd_device *device, size_t index, const void *wishes,
-                           heddle_rival *rival) {
-    heddle_batch_norm_plan *plan = (heddle_batch_norm_plan *)base;
-    const heddle_batch_norm_problem problem = planned_problem(plan);
-    hd_batch_norm_candidate *c = memset(&plan->chosen, 0, sizeof *c);
-    plan->solver = solvers[device->on_gpu][index];
-    if (!plan->solver)
-        return false;
-    if (wishes)
-        c->wishes = *(const hd_batch_norm_wishes *)wishes;
-    const char *declined = plan->solver->propose(&problem, device, c);
-    *rival = (heddle_rival){plan->solver->name, declined, .cycles = c->cycles,
-                            .workspace_bytes = hd_workspace_bytes(c->scratch_bytes)};
-    return true;
+const char *hd_batch_norm_propose_as(const hd_search *search, hd_batch_norm_wishes wishes) {
+    const heddle_batch_norm_problem problem = planned_problem(search->plan);
+    hd_batch_norm_candidate c;
+    memset(&c, 0, sizeof c);
+    c.wishes = wishes;
+    const char *declined =
+        hd_batch_norm_method_of(search->solver)->propose(&problem, search->device, &c);
+    if (declined)
+        return declined;
+    c.workspace_bytes = (int64_t)hd_workspace_bytes(c.scratch_bytes);
+    hd_offer(search, &c.base);
+    if (search->thorough && !search->device->on_gpu && problem.dtype == HEDDLE_FLOAT32) {
+        c.rounds.stream = !c.rounds.stream;
+        hd_offer(search, &c.base);
+    }
+    return NULL;
 }
 
-heddle_status heddle_batch_norm_plan_create(const heddle_batch_norm_problem *problem,
-                                            const heddle_plan_options *options,
-                                            heddle_batch_norm_plan **plan) {
-    HD_REQUIRE(plan);
-    heddle_status status = HEDDLE_OK;
-    *plan = hd_plan_create(&hd_batch_norm_operation, problem, options, &status);
-    return status;
+const char *hd_batch_norm_propose(hd_search *search) {
+    const char *declined = hd_batch_norm_propose_as(search, (hd_batch_norm_wishes){0});
+    if (search->thorough && search->device->on_gpu) {
+        for (int threads = HD_STRIP_THREADS; threads >= HD_STRIP_LEAST_THREADS; threads /= 2)
+            for (int run_bytes = HD_STRIP_SHORTEST_RUN; run_bytes <= HD_STRIP_LONGEST_RUN;
+                 run_bytes *= 2)
+                hd_batch_norm_propose_as(search, (hd_batch_norm_wishes){run_bytes, threads});
+    } else if (search->thorough) {
+        for (int run_bytes = 256; run_bytes <= 1024; run_bytes *= 4)
+            hd_batch_norm_propose_as(search, (hd_batch_norm_wishes){.run_bytes = run_bytes});
+    }
+    return declined;
 }
 
-void heddle_batch_norm_plan_free(heddle_batch_norm_plan *plan) {
-    hd_cache_release((hd_cached *)plan);
-}
-
-const char *heddle_batch_norm_plan_algorithm(const heddle_batch_norm_plan *plan) {
-    return plan ? plan->solver->name : NULL;
-}
-
-size_t heddle_batch_norm_plan_workspace_bytes(const heddle_batch_norm_plan *plan) {
-    return plan ? hd_workspace_bytes(plan->chosen.scratch_bytes) : 0;
-}
+/* ---- Explanations ---- */
 
 static void explain_sweeps(hd_sweeps sweeps, heddle_explanation *explanation) {
     hd_explain_section(explanation, "passes");
@@ -64,30 +73,49 @@ static void explain_sweeps(hd_sweeps sweeps, heddle_explanation *explanation) {
                                        : "normalise");
 }
 
-heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_plan *plan,
-                                             heddle_explanation **explanation) {
-    HD_REQUIRE(plan);
-    HD_REQUIRE(explanation);
-    const heddle_batch_norm_problem *p = &plan->request.problem;
-    const heddle_batch_norm_problem planned = planned_problem(plan);
-    const hd_device *device = &plan->request.device;
-    HD_TRY(hd_explain_begin(&device->target, explanation));
-    hd_explain_headline(*explanation,
+void hd_batch_norm_explain_problem(const hd_plan *base, heddle_explanation *explanation) {
+    const heddle_batch_norm_problem *p = hd_problem_of(base);
+    hd_explain_headline(explanation,
                         "Problem:   batch_norm %s%s, %s, %s, batch %" PRId64 ", channels %" PRId64
                         ", space %" PRId64,
                         heddle_batch_norm_pass_name(p->pass), p->relu ? " with ReLU" : "",
                         heddle_dtype_name(p->dtype), p->layout == HEDDLE_NCHW ? "NCHW" : "NHWC",
                         p->batch, p->channels, p->space);
-    hd_explain_choice(*explanation, &plan->base);
-    explain_sweeps(hd_sweeps_of(p->pass), *explanation);
-    plan->solver->explain(&planned, device, &plan->chosen, *explanation);
-    hd_explain_section(*explanation, "memory");
-    hd_explain_noted(*explanation, "least_traffic_bytes", hd_batch_norm_traffic(p, 1),
-                     "each tensor once");
-    hd_explain_value(*explanation, "expected_traffic_bytes",
-                     hd_batch_norm_traffic(p, plan->chosen.kept));
-    hd_explain_value(*explanation, "workspace_bytes",
-                     (int64_t)heddle_batch_norm_plan_workspace_bytes(plan));
-    hd_explain_rivals(*explanation, &plan->base);
-    return HEDDLE_OK;
+}
+
+void hd_batch_norm_explain_choice(const hd_plan *base, heddle_explanation *explanation) {
+    const hd_batch_norm_candidate *chosen = &((const heddle_batch_norm_plan *)base)->chosen;
+    const heddle_batch_norm_problem *p = hd_problem_of(base), planned = planned_problem(base);
+    explain_sweeps(hd_sweeps_of(p->pass), explanation);
+    hd_batch_norm_method_of(chosen->solver)
+        ->explain(&planned, hd_device_of(base), chosen, explanation);
+    hd_explain_section(explanation, "memory");
+    hd_explain_noted(explanation, "least_traffic_bytes", hd_batch_norm_traffic(p, 1),
+                     "if each tensor moves once");
+    hd_explain_value(explanation, "expected_traffic_bytes", hd_batch_norm_traffic(p, chosen->kept));
+}
+
+/* ---- The public calls ---- */
+
+heddle_status heddle_batch_norm_plan_create(const heddle_batch_norm_problem *problem,
+                                            const heddle_plan_options *options,
+                                            heddle_batch_norm_plan **plan) {
+    return hd_plan_create(&hd_batch_norm_operation, problem, options, plan);
+}
+
+void heddle_batch_norm_plan_free(heddle_batch_norm_plan *plan) {
+    hd_plan_release((hd_plan *)plan);
+}
+
+const char *heddle_batch_norm_plan_algorithm(const heddle_batch_norm_plan *plan) {
+    return hd_plan_algorithm((const hd_plan *)plan);
+}
+
+size_t heddle_batch_norm_plan_workspace_bytes(const heddle_batch_norm_plan *plan) {
+    return hd_plan_workspace_bytes((const hd_plan *)plan);
+}
+
+heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_plan *plan,
+                                             heddle_explanation **explanation) {
+    return hd_plan_explain((const hd_plan *)plan, explanation);
 }

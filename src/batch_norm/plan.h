@@ -3,11 +3,7 @@
 #define HD_BATCH_NORM_PLAN_H
 
 #include "batch_norm/solver.h"
-#include "tune/operation.h"
-
-enum {
-    HD_BATCH_NORM_MAX_SOLVERS = 3
-};
+#include "plan/plan.h"
 
 typedef struct {
     heddle_batch_norm_problem problem;
@@ -17,14 +13,18 @@ typedef struct {
 struct heddle_batch_norm_plan {
     hd_plan base;
     hd_batch_norm_request request; /* its key in the cache */
-    const hd_batch_norm_solver *solver;
     hd_batch_norm_candidate chosen;
-    heddle_rival rivals[HD_BATCH_NORM_MAX_SOLVERS];
 };
 
 extern const hd_operation hd_batch_norm_operation;
 
-bool hd_batch_norm_propose(hd_plan *base, const hd_device *device, size_t index, const void *wishes,
-                           heddle_rival *rival);
+/* Those of its hd_operation. */
+hd_solvers hd_batch_norm_solvers(const hd_plan *base);
+const char *hd_batch_norm_propose(hd_search *search);
+void hd_batch_norm_explain_problem(const hd_plan *base, heddle_explanation *explanation);
+void hd_batch_norm_explain_choice(const hd_plan *base, heddle_explanation *explanation);
+
+/* Offers the candidate that the search's solver makes of one set of wishes, or declines. */
+const char *hd_batch_norm_propose_as(const hd_search *search, hd_batch_norm_wishes wishes);
 
 #endif

@@ -1,7 +1,8 @@
 /* Running a plan: checking the caller's buffers, and finding a workspace on the right device. */
 #include "batch_norm/channel.h"
 #include "batch_norm/plan.h"
-#include "tune/site.h"
+#include "run/device_guard.h"
+#include "saved/log.h"
 
 /* The buffers of a run. Inputs of a tensor's size come first, and then outputs of that size. */
 enum {
@@ -144,14 +145,14 @@ static heddle_status run(const heddle_batch_norm_plan *plan, const heddle_batch_
     hd_sweeps sweeps = hd_sweeps_of(problem->pass);
     if (problem->pass == HEDDLE_BATCH_NORM_BACKWARD_FROZEN)
         sweeps.sums = given.dweight || given.dbias;
-    hd_site site;
-    heddle_status status = hd_enter_site(device, &resources, buffers, BUFFER_COUNT,
-                                         heddle_batch_norm_plan_workspace_bytes(plan), &site);
-    const hd_batch_norm_job job = {problem, device,     &plan->chosen,  &given,
-                                   sweeps,  &resources, site.workspace, site.session};
+    hd_device_guard guard;
+    heddle_status status = hd_enter_device(device, &resources, buffers, BUFFER_COUNT,
+                                           heddle_batch_norm_plan_workspace_bytes(plan), &guard);
+    const hd_batch_norm_job job = {problem, device,     &plan->chosen,   &given,
+                                   sweeps,  &resources, guard.workspace, guard.session};
     if (status == HEDDLE_OK)
-        status = plan->solver->run(&job);
-    return hd_leave_site(&site, status);
+        status = hd_batch_norm_method_of(plan->chosen.solver)->run(&job);
+    return hd_leave_device(&guard, status);
 }
 
 heddle_status heddle_batch_norm_run(const heddle_batch_norm_plan *plan,

@@ -8,6 +8,7 @@
 #include "batch_norm/slabs.h"
 #include "cuda/session.h"
 #include "heddle/balance.h"
+#include "plan/solver.h"
 
 /* On a CPU, blocks of channels go through both sweeps in rounds. */
 typedef struct {
@@ -39,8 +40,8 @@ typedef struct {
 } hd_batch_norm_wishes;
 
 typedef struct {
+    HD_CANDIDATE;
     hd_batch_norm_wishes wishes;
-    double cycles;
     int64_t scratch_bytes;
     double kept; /* the share of its inputs that the second sweep should find in a cache */
     union {
@@ -60,12 +61,10 @@ typedef struct {
     hd_sweeps sweeps; /* those of the pass that these arguments need */
     const heddle_context *context;
     char *workspace;
-    const hd_cuda_session *session; /* on a GPU */
+    hd_cuda_session *session; /* on a GPU */
 } hd_batch_norm_job;
 
 typedef struct {
-    const char *name;
-
     /* Fills in a candidate that has only its wishes and returns NULL, or returns why there is none.
      * There is at least one channel, but it may have no values. */
     const char *(*propose)(const heddle_batch_norm_problem *problem, const hd_device *device,
@@ -73,11 +72,15 @@ typedef struct {
     heddle_status (*run)(const hd_batch_norm_job *job);
     void (*explain)(const heddle_batch_norm_problem *problem, const hd_device *device,
                     const hd_batch_norm_candidate *plan, heddle_explanation *explanation);
-} hd_batch_norm_solver;
+} hd_batch_norm_method;
 
-extern const hd_batch_norm_solver hd_batch_norm_private, hd_batch_norm_shared,
+static inline const hd_batch_norm_method *hd_batch_norm_method_of(const hd_solver *solver) {
+    return solver->method;
+}
+
+extern const hd_batch_norm_method hd_batch_norm_private, hd_batch_norm_shared,
     hd_batch_norm_unbalanced;
-extern const hd_batch_norm_solver hd_batch_norm_block, hd_batch_norm_grid;
+extern const hd_batch_norm_method hd_batch_norm_block, hd_batch_norm_grid;
 
 heddle_status hd_batch_norm_run_rounds(const hd_batch_norm_job *job);
 heddle_status hd_batch_norm_run_strips(const hd_batch_norm_job *job);

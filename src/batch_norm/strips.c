@@ -235,17 +235,17 @@ static void count_terms(const heddle_batch_norm_problem *p, hd_strips *s) {
 const char *hd_lay_out_strips(const hd_strip_brief *b, hd_batch_norm_launch *l) {
     hd_strips *s = &l->strips;
     if (!cut(b, s))
-        return "runs are not whole vectors";
+        return "its channels cannot be cut into runs of whole 16-byte vectors";
     if (s->width > HD_STRIP_MOST_VECTORS && s->groups > 1)
-        return "space is more than 2^30";
+        return "a channel has more than 2^30 positions in one image";
     const int64_t resident = shape_block(b, l);
     if (!resident)
-        return "the GPU cannot hold a block";
+        return "its block does not fit on an SM";
     const int64_t most_blocks =
         hd_min(form_teams(b, resident, l), HD_STRIP_MOST_VECTORS / s->step_vectors);
     const int64_t steps = hd_divide_up(group_steps(s), most_blocks);
     if (steps > INT32_MAX / 2 || (!b->in_teams && b->aligned && steps > MOST_STEPS))
-        return "a channel has too many values";
+        return "a channel has too many values for the blocks that would share it";
     if (s->teams * hd_divide_up(group_steps(s), steps) > b->gpu->blocks_per_grid)
         return "it needs too many blocks";
     share_steps(b, steps, l);

@@ -47,12 +47,18 @@ static void run_stretch(const void *argument, int64_t index, int worker) {
 
 void hd_bitpack_run_tasks(const heddle_bitpack_plan *plan, const hd_bitpack_task *task,
                           const heddle_context *context) {
-    const cpu_job job = {
-        task,
-        plan->algorithm == HD_UNPACK ? unpack
-        : plan->algorithm == HD_PACK_EXACT
-            ? pack_exactly
-            : HD_KERNELS_FOR(hd_bitpack, plan->request.device.target.cpu.isa)->pack,
-        plan->tasks};
-    hd_parallel_for(context, plan->workers, plan->tasks, run_stretch, &job);
+    const hd_bitpack_candidate *c = &plan->chosen;
+    cpu_job job = {task, NULL, c->tasks};
+    switch ((hd_bitpack_algorithm)c->solver->variant) {
+    case HD_PACK_VECTOR:
+        job.kernel = HD_KERNELS_FOR(hd_bitpack, plan->request.device.target.cpu.isa)->pack;
+        break;
+    case HD_PACK_EXACT:
+        job.kernel = pack_exactly;
+        break;
+    case HD_UNPACK:
+        job.kernel = unpack;
+        break;
+    }
+    hd_parallel_for(context, c->workers, c->tasks, run_stretch, &job);
 }

@@ -1,4 +1,4 @@
-/* Packing and unpacking bits, as tuning, plan files and the log see them. */
+/* Packing and unpacking bits, as the planner, tuning, plan files and the log see them. */
 #include "base/arithmetic.h"
 #include "bitpack/plan.h"
 #include "bitpack/problem.h"
@@ -21,26 +21,12 @@ static void spell(hd_speller *s, void *problem) {
     hd_spell_dtype(s, "threshold_dtype", &p->threshold_dtype);
 }
 
-/* A GPU's kernels are compiled for one launch shape. On a CPU any number of tasks will do. */
-static void offer(const hd_plan *base, const hd_offers *offers) {
-    heddle_bitpack_plan copy = *(const heddle_bitpack_plan *)base;
-    const heddle_rival rival = copy.rivals[copy.algorithm];
-    const int64_t tasks = copy.tasks;
-    hd_offer(offers, &copy.base, rival);
-    for (copy.workers = copy.request.device.target.threads; copy.workers; copy.workers /= 2) {
-        copy.tasks = hd_round_up(tasks, copy.workers);
-        hd_offer(offers, &copy.base, rival);
-        copy.tasks = copy.workers;
-        hd_offer(offers, &copy.base, rival);
-    }
-}
-
 static void list_settings(const hd_plan *base, hd_words *settings) {
     const heddle_bitpack_plan *plan = (const heddle_bitpack_plan *)base;
     if (plan->request.device.on_gpu)
         return;
-    hd_add_number(settings, "workers", plan->workers);
-    hd_add_number(settings, "tasks", plan->tasks);
+    hd_add_number(settings, "workers", plan->chosen.workers);
+    hd_add_number(settings, "tasks", plan->chosen.tasks);
 }
 
 static void size_tensors(const hd_plan *base, int64_t bytes[HD_MAX_TENSORS]) {
@@ -62,12 +48,16 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
 
 const hd_operation hd_bitpack_operation = {
     .name = "bitpack",
-    .layout = HD_PLAN_LAYOUT(heddle_bitpack_plan, device),
+    .layout = HD_PLAN_LAYOUT(heddle_bitpack_plan),
+    .runs_on_gpus = true,
     .blank_problem = &(const heddle_bitpack_problem)HEDDLE_BITPACK_PROBLEM_INIT,
     .import = hd_bitpack_import_problem,
     .spell = spell,
-    .make = hd_bitpack_make_plan,
-    .offer = offer,
+    .make = hd_choose,
+    .solvers = hd_bitpack_solvers,
+    .propose = hd_bitpack_propose,
+    .explain_problem = hd_bitpack_explain_problem,
+    .explain_choice = hd_bitpack_explain_choice,
     .list_settings = list_settings,
     .size_tensors = size_tensors,
     .run = run,

@@ -3,13 +3,13 @@
 #define HD_BITPACK_PLAN_H
 
 #include "bitpack/task.h"
-#include "tune/operation.h"
+#include "plan/plan.h"
 
+/* The `variant` of a solver. */
 typedef enum {
     HD_PACK_VECTOR, /* compares in x's own type */
     HD_PACK_EXACT,  /* an element at a time, for a threshold of another type */
     HD_UNPACK,
-    HD_BITPACK_ALGORITHMS,
 } hd_bitpack_algorithm;
 
 typedef struct {
@@ -17,20 +17,27 @@ typedef struct {
     hd_device device;
 } hd_bitpack_request;
 
-struct heddle_bitpack_plan {
-    hd_plan base;
-    hd_bitpack_request request; /* its key in the cache */
-    hd_bitpack_algorithm algorithm;
-    heddle_rival rivals[HD_BITPACK_ALGORITHMS];
+typedef struct {
+    HD_CANDIDATE;
     hd_bitpack_task task; /* without its pointers */
     hd_launch launch;     /* on a GPU */
     int workers;          /* on a CPU, where each task has an equal share of the bits' bytes */
     int64_t tasks;
+} hd_bitpack_candidate;
+
+struct heddle_bitpack_plan {
+    hd_plan base;
+    hd_bitpack_request request; /* its key in the cache */
+    hd_bitpack_candidate chosen;
 };
 
 extern const hd_operation hd_bitpack_operation;
 
-heddle_status hd_bitpack_make_plan(hd_plan *base);
+/* Those of its hd_operation. */
+hd_solvers hd_bitpack_solvers(const hd_plan *base);
+const char *hd_bitpack_propose(hd_search *search);
+void hd_bitpack_explain_problem(const hd_plan *base, heddle_explanation *explanation);
+void hd_bitpack_explain_choice(const hd_plan *base, heddle_explanation *explanation);
 
 void hd_bitpack_run_tasks(const heddle_bitpack_plan *plan, const hd_bitpack_task *task,
                           const heddle_context *context);

@@ -1,7 +1,8 @@
 /* Running a plan: checking the caller's buffers, and handing the task to its device. */
-#include "bitpack/bound.h"
 #include "bitpack/plan.h"
-#include "tune/site.h"
+#include "bitpack/threshold.h"
+#include "run/device_guard.h"
+#include "saved/log.h"
 
 static heddle_status run(const heddle_bitpack_plan *plan, const heddle_bitpack_args *args,
                          const heddle_context *context) {
@@ -11,7 +12,7 @@ static heddle_status run(const heddle_bitpack_plan *plan, const heddle_bitpack_a
     HD_TRY(hd_context_for_device(device, context, &resources));
     HD_TRY(hd_import_struct("args", &given, args));
 
-    hd_bitpack_task task = plan->task;
+    hd_bitpack_task task = plan->chosen.task;
     const heddle_bitpack_problem *p = &task.problem;
     const bool packs = p->pass == HEDDLE_BITPACK_PACK;
     const bool on_host = p->threshold_kind == HEDDLE_THRESHOLD_HOST_SCALAR;
@@ -38,12 +39,12 @@ static heddle_status run(const heddle_bitpack_plan *plan, const heddle_bitpack_a
         hd_bitpack_run_tasks(plan, &task, &resources);
         return HEDDLE_OK;
     }
-    hd_site site;
+    hd_device_guard guard;
     heddle_status status =
-        hd_enter_site(device, &resources, buffers, HD_COUNT(buffers) - on_host, 0, &site);
+        hd_enter_device(device, &resources, buffers, HD_COUNT(buffers) - on_host, 0, &guard);
     if (status == HEDDLE_OK)
-        status = hd_cuda_launch(site.session, &plan->launch, &task);
-    return hd_leave_site(&site, status);
+        status = hd_cuda_launch(guard.session, &plan->chosen.launch, &task);
+    return hd_leave_device(&guard, status);
 }
 
 heddle_status heddle_bitpack_run(const heddle_bitpack_plan *plan, const heddle_bitpack_args *args,

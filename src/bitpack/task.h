@@ -2,7 +2,7 @@
 #ifndef HD_BITPACK_TASK_H
 #define HD_BITPACK_TASK_H
 
-#include "bitpack/exact.h"
+#include "bitpack/exact_comparison.h"
 #include "heddle/bitpack.h"
 
 /* On a GPU, a block loads so many vectors of 16 bytes for each of its threads. */

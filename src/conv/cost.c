@@ -9,9 +9,8 @@ enum {
 };
 
 double hd_misses(double working_set, int64_t capacity) {
-    const double share =
-        (working_set / (double)capacity - hd_factors.miss_start) / hd_factors.miss_span;
-    return share < 0 ? 0 : share > 1 ? 1 : share;
+    return hd_miss_rate((hd_miss_curve){hd_factors.miss_start, hd_factors.miss_span}, working_set,
+                        capacity);
 }
 
 hd_byte_costs hd_byte_costs_of(const hd_target *target, int workers, double working_set) {

@@ -8,7 +8,7 @@
 #include "conv/geometry.h"
 #include "plan/cost.h"
 
-/* The share of a working set that has left a cache when it is next read. */
+/* hd_miss_rate(), on the curve that was fitted to convolutions. */
 double hd_misses(double working_set, int64_t capacity);
 
 static inline double hd_l2_misses(const hd_target *target, double working_set) {

@@ -1,32 +1,60 @@
 /* What the explanations of all convolution plans say. Each solver adds its blocking. */
 #include "conv/plan.h"
 #include "conv/problem.h"
-#include "tune/solvers.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static void explain_problem(const heddle_conv_problem *p, heddle_explanation *explanation) {
-    static const char *const passes[] = {"forward", "backward data", "backward weights"};
-    static const char *const post_ops[] = {", relu", ", clamp", ", sum"};
-    char chain[HEDDLE_MAX_POST_OPS * sizeof ", clamp"] = "";
-    for (int64_t i = 0; i < p->post_op_count; i++)
-        snprintf(chain + strlen(chain), sizeof ", clamp", "%s", post_ops[p->post_ops[i].kind]);
+/* One number or pair for each axis, such as "56x56". */
+typedef struct {
+    char text[HD_MAX_RANK * sizeof "x-2147483647,-2147483647"];
+} per_axis;
 
-#define PAIR "%" PRId64 "x%" PRId64
+typedef struct {
+    per_axis input, output, kernel, stride, dilation, padding;
+} axis_texts;
+
+static void append(per_axis *list, const char *separator, int64_t number) {
+    const size_t length = strlen(list->text);
+    snprintf(list->text + length, sizeof list->text - length, "%s%" PRId64, length ? separator : "",
+             number);
+}
+
+static axis_texts spell_axes(const hd_conv_problem *p) {
+    axis_texts texts = {0};
+    for (int i = HD_MAX_RANK - p->rank; i < HD_MAX_RANK; i++) {
+        const heddle_conv_axis *axis = &p->axes[i];
+        append(&texts.input, "x", axis->input);
+        append(&texts.output, "x", hd_output_size(axis));
+        append(&texts.kernel, "x", axis->kernel);
+        append(&texts.stride, "x", axis->stride);
+        append(&texts.dilation, "x", axis->dilation);
+        append(&texts.padding, "x", axis->pad_before);
+        append(&texts.padding, ",", axis->pad_after);
+    }
+    return texts;
+}
+
+void hd_conv_explain_problem(const hd_plan *base, heddle_explanation *explanation) {
+    static const char *const passes[] = {"forward", "backward data", "backward weights"};
+    const heddle_conv_problem *asked = hd_problem_of(base); /* empty in a general plan */
+    char chain[256] = "";
+    for (int64_t i = 0; i < asked->post_op_count; i++)
+        snprintf(chain + strlen(chain), sizeof chain - strlen(chain), ", %s",
+                 heddle_post_op_describe(asked->post_ops[i].kind)->name);
+    static const char *const layouts[2][2] = {{"NCHW", "NHWC"}, {"NCDHW", "NDHWC"}};
+    const hd_conv_problem *p = &((const heddle_conv_plan *)base)->problem;
+    const char *layout =
+        asked->struct_size ? layouts[p->rank == 3][asked->layout] : "strided views";
+    const axis_texts axes = spell_axes(p);
     hd_explain_headline(explanation,
-                        "Problem:   %s, %s, x " PAIR "x" PAIR ", y " PAIR "x" PAIR "%s",
-                        passes[p->pass], p->layout == HEDDLE_NHWC ? "NHWC" : "NCHW", p->batch,
-                        p->in_channels, p->height.input, p->width.input, p->batch, p->out_channels,
-                        hd_output_size(&p->height), hd_output_size(&p->width), chain);
-    hd_explain_headline(explanation,
-                        "           kernel " PAIR ", stride " PAIR ", dilation " PAIR
-                        ", padding %" PRId64 ",%" PRId64 "x%" PRId64 ",%" PRId64
-                        ", groups %" PRId64,
-                        p->height.kernel, p->width.kernel, p->height.stride, p->width.stride,
-                        p->height.dilation, p->width.dilation, p->height.pad_before,
-                        p->height.pad_after, p->width.pad_before, p->width.pad_after, p->groups);
-#undef PAIR
+                        "Problem:   %s, %s, x %" PRId64 "x%" PRId64 "x%s, y %" PRId64 "x%" PRId64
+                        "x%s%s",
+                        passes[p->pass], layout, p->batch, p->in_channels, axes.input.text,
+                        p->batch, p->out_channels, axes.output.text, chain);
+    hd_explain_headline(
+        explanation, "           kernel %s, stride %s, dilation %s, padding %s, groups %" PRId64,
+        axes.kernel.text, axes.stride.text, axes.dilation.text, axes.padding.text, p->groups);
 }
 
 static void explain_memory(const heddle_conv_plan *plan, heddle_explanation *explanation) {
@@ -35,28 +63,37 @@ static void explain_memory(const heddle_conv_plan *plan, heddle_explanation *exp
     hd_explain_working_set(explanation, "tensors_bytes",
                            hd_source_bytes(conv) + hd_destination_bytes(conv), true);
     if (conv->pass != HEDDLE_CONV_BACKWARD_WEIGHTS) {
-        const int64_t floats = hd_packed_floats(conv, plan->target.simd, plan->chosen.packing);
-        hd_explain_working_set(explanation, "packed_weights_bytes", floats * (int64_t)sizeof(float),
-                               true);
+        hd_explain_working_set(
+            explanation, "packed_weights_bytes",
+            hd_form_bytes(conv, plan->target.simd, hd_form_of(plan->chosen.packing)), true);
         hd_explain_noted(explanation, "packings_per_run", !conv->packed_weights,
                          conv->packed_weights ? "packed beforehand" : "into the workspace");
         hd_explain_noted(explanation, "streaming_stores", plan->chosen.stream,
                          plan->chosen.stream ? "if the result starts on a cache line"
                                              : "the result goes through the caches");
     }
-    hd_explain_value(explanation, "workspace_bytes", plan->chosen.workspace_bytes);
 }
 
-heddle_status heddle_conv_plan_explain(const heddle_conv_plan *plan,
-                                       heddle_explanation **explanation) {
-    HD_REQUIRE(plan);
-    HD_REQUIRE(explanation);
-    HD_TRY(hd_explain_begin(&plan->target, explanation));
-    explain_problem(&plan->request.problem, *explanation);
-    hd_explain_machine(*explanation);
-    hd_explain_headline(*explanation, "Algorithm: %s", plan->chosen.solver->name);
-    plan->chosen.solver->method->explain(&plan->conv, &plan->target, &plan->chosen, *explanation);
-    explain_memory(plan, *explanation);
-    hd_explain_rivals(*explanation, &plan->base);
-    return HEDDLE_OK;
+static void explain_exactness(const heddle_conv_plan *plan, heddle_explanation *explanation) {
+    const hd_exactness exactness = plan->request.narrowing.exactness;
+    const heddle_conv_plan *twin = hd_conv_twin(plan);
+    if (exactness != HD_ORDINARY_VALUES)
+        hd_explain_headline(explanation, "           chosen among the exact algorithms, because %s",
+                            hd_exactness_reason(exactness));
+    else if (hd_conv_judges_values(plan) && !plan->request.narrowing.forms)
+        hd_explain_headline(
+            explanation, "           or %s if %s",
+            twin ? twin->chosen.solver->name
+                 : "an error, as no exact algorithm fits the caps on memory,",
+            plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS
+                ? hd_exactness_reason(HD_WHOLE_OPERANDS)
+                : "the weights are all whole numbers, or a tap is zero in every filter");
+}
+
+void hd_conv_explain_choice(const hd_plan *base, heddle_explanation *explanation) {
+    const heddle_conv_plan *plan = (const heddle_conv_plan *)base;
+    explain_exactness(plan, explanation);
+    hd_conv_method_of(plan->chosen.solver)
+        ->explain(&plan->conv, &plan->target, &plan->chosen, explanation);
+    explain_memory(plan, explanation);
 }

@@ -61,27 +61,48 @@
     X(lanewise_rows_l1, 0.00503)        /* per byte of source rows that L1 has lost */             \
     X(lanewise_transfer, 1.48)                                                                     \
     X(lanewise_scatter, 160)            /* bytes */                                                \
+    X(lanewise_sharing, 2500)           /* bytes: as edge_sharing, but nothing hides it */         \
     /* Winograd */                                                                                 \
-    X(input_transform, 3.88)            /* per vector and position */                              \
-    X(output_transform, 5.98)                                                                      \
-    X(transposing, 1.52)                                                                           \
-    X(transform_position, 7.32)         /* per tile */                                             \
-    X(late_transform, 0.388)            /* per float and position */                               \
-    X(fused_pass, 0.871)                /* per tile and position, for each further width */        \
-    X(fused_tensors, 0.309)                                                                        \
-    X(fused_source_again, 1.6)          /* per further slice */                                    \
-    X(fused_write, 0.913)               /* inputs that spill */                                    \
-    X(fused_read, 0.401)                                                                           \
-    X(fused_held, 1.23)                 /* products that spill */                                  \
-    X(fused_weights_again, 1.23)        /* per further block */                                    \
-    X(staged_tensors, 0.674)                                                                       \
-    X(staged_write, 0.344)              /* hand-overs of the inputs */                             \
-    X(staged_readers, 1.9)              /* ... and more for each of their readers */               \
-    X(staged_read, 0.491)                                                                          \
-    X(staged_read_again, 2.16)                                                                     \
-    X(staged_held, 0.132)               /* hand-overs of the products, each way */                 \
-    X(staged_spill, 3.57)                                                                          \
-    X(staged_tile, 13.4)                /* listing it */                                           \
+    X(input_transform, 4.16)            /* per vector and position */                              \
+    X(output_transform, 7.57)                                                                      \
+    X(single_axis, 0.814)               /* of those, for tiles of one row or column */             \
+    X(transposing, 2.7)                                                                            \
+    X(transform_position, 11.1)         /* per tile */                                             \
+    X(depth_transform, 2.5)             /* per vector and point of a cube */                       \
+    X(late_transform, 0.203)            /* per float and position */                               \
+    X(register_step, 1.37)              /* per multiply-add, with weights made in registers */     \
+    X(fused_pass, 0.861)                /* per tile and position, for each further width */        \
+    X(fused_scratch, 0.17)              /* a worker's matrices, as a run first writes them */      \
+    X(fused_plane, 1500)                /* of the source, in a block */                            \
+    X(fused_group, 3000)                /* per block, where each group reads other lines */        \
+    X(fused_tensors, 0.233)                                                                        \
+    X(fused_source_again, 1.7)          /* per further slice */                                    \
+    X(fused_write, 0.632)               /* inputs that spill */                                    \
+    X(fused_read, 0.419)                                                                           \
+    X(fused_held, 0.823)                /* products that spill */                                  \
+    X(fused_in_place, 1.02)             /* ... where they replace the inputs */                    \
+    X(fused_weights_again, 0.742)       /* per further block */                                    \
+    X(staged_tensors, 0.597)                                                                       \
+    X(staged_write, 0.342)              /* hand-overs of the inputs */                             \
+    X(staged_readers, 2.08)             /* ... and more for each of their readers */               \
+    X(staged_read, 0.468)                                                                          \
+    X(staged_read_again, 1.36)                                                                     \
+    X(staged_held, 0.133)               /* hand-overs of the products, each way */                 \
+    X(staged_spill, 1.74)                                                                          \
+    X(staged_tile, 13.5)                /* listing it */                                           \
+    /* Reductions */                                                                               \
+    X(term, 627)                        /* finding it, or a slab */                                \
+    X(slab_copy, 1.3)                   /* per vector */                                           \
+    X(slab_transposition, 6)                                                                       \
+    X(slab_sum, 1.1)                    /* per vector that is added to */                          \
+    X(slab_moved, 0.8)                  /* copies, from or to afar */                              \
+    X(slab_scatter, 240)                /* bytes, for each pixel of an interleaved class */        \
+    X(slab_hand_over, 0.561)            /* of copies and sums, where all threads share a slab */   \
+    X(slab_loop, 30000)                 /* ... and for each loop over it */                        \
+    X(slab_fresh, 6)                    /* hand-overs of weights that have just been packed */     \
+    X(piece_packing, 0.5)               /* per weight of a piece */                                \
+    X(piece_gradient, 6)                /* ... and per term */                                     \
+    X(slab_tensors, 0.5)                                                                           \
     /* Backward weights */                                                                         \
     X(finish_vector, 3.92)                                                                         \
     X(finish_part, 1.49)                /* per vector */                                           \
@@ -93,15 +114,15 @@
     X(gradient_read, 0.491)                                                                        \
     X(gradient_scratch, 0.316)          /* matrix and sums that spill */                           \
     X(gradient_panel, 0.536)            /* ... and the matrix again per panel */                   \
-    X(fold, 0.865)                      /* per vector and position */                              \
-    X(tiles_read, 0.727)                                                                           \
-    X(tiles_write, 0.44)                /* operands that spill */                                  \
-    X(tiles_operands, 0.386)                                                                       \
-    X(tiles_sums, 1.93)                                                                            \
-    X(shared_tiles_write, 0.173)        /* hand-overs */                                           \
-    X(shared_tiles_read, 1.62)                                                                     \
-    X(shared_tiles_spill, 0.735)                                                                   \
-    X(shared_tiles_sums, 0.506)
+    X(fold, 0.984)                      /* per vector and position */                              \
+    X(tiles_read, 0.534)                                                                           \
+    X(tiles_write, 0.556)               /* operands that spill */                                  \
+    X(tiles_operands, 0.412)                                                                       \
+    X(tiles_sums, 1.55)                                                                            \
+    X(shared_tiles_write, 0.185)        /* hand-overs */                                           \
+    X(shared_tiles_read, 2.38)                                                                     \
+    X(shared_tiles_spill, 0.943)                                                                   \
+    X(shared_tiles_sums, 0.748)
 /* clang-format on */
 
 #define HD_DECLARE_FACTOR(name, value) double name;

@@ -8,7 +8,8 @@
 #define HD_CONV_GEOMETRY_H
 
 #include "base/arithmetic.h"
-#include "heddle/conv.h"
+#include "conv/problem.h"
+#include "matmul/matmul.h"
 
 typedef struct {
     int64_t source, destination; /* sizes */
@@ -21,6 +22,14 @@ typedef struct {
     int64_t reach_first, reach_last; /* a cell reads from cell * step plus these, at most */
 } hd_axis;
 
+/* What an axis follows from. `pad` is the padding before x. */
+typedef struct {
+    int64_t source, destination, kernel, stride, dilation, pad;
+    bool transposed;
+} hd_slide;
+
+hd_axis hd_axis_of(hd_slide slide);
+
 /* Destination cell * phases + phase is the sum, over t < taps, of the source at
  * cell * step + origin + t * spacing times the weight in slot first_slot + t. */
 typedef struct {
@@ -28,23 +37,54 @@ typedef struct {
     int64_t taps, origin, first_slot;
 } hd_phase;
 
+/* The caller's plain weights, or their gradient, by the parts that their channels play. */
 typedef struct {
-    int64_t group, destination, source, tap;
-} hd_weight_strides;
+    heddle_dtype dtype;
+    int64_t group, destination, source, axes[HD_MAX_RANK]; /* strides */
+    bool dense;                                            /* in either layout */
+} hd_weight_view;
+
+/* For direct solvers only: a 3-D kernel as a 2-D one, whose rows are those of all its planes. The
+ * images are the destination's planes. */
+typedef struct {
+    int64_t rows; /* of taps in a plane; 0 if the kernel is not stacked */
+    hd_axis planes;
+    int64_t stride; /* between the source's planes */
+} hd_stack;
 
 typedef struct {
     heddle_conv_pass pass;
-    bool channels_last;
+    bool on_gpu;
     bool packed_weights;
     int64_t batch, groups;
     int64_t source_channels, destination_channels; /* per group */
-    hd_axis rows, columns;
+    union { /* an axis that the problem lacks has one position and one tap */
+        hd_axis axes[HD_MAX_RANK];
+        struct {
+            hd_axis planes, rows, columns;
+        };
+    };
+    hd_stack stack;
     int64_t taps;
-    hd_weight_strides weights; /* of the caller's plain weights, or their gradient */
+    hd_view source, destination;
+    hd_weight_view weights;
+    bool channels_last;       /* a pixel's channels are adjacent, in both tensors */
+    bool dense_channels_last; /* ... and neither has gaps, so ranges can be prefetched */
+    const hd_matmul *matmul;  /* the register kernel for its types; NULL if the CPU has none */
 } hd_conv;
 
-/* The problem must have passed hd_conv_import_problem(). */
-hd_conv hd_conv_geometry(const heddle_conv_problem *problem);
+/* A 3-D problem that is a 2-D one on the same memory becomes that, with another batch or size. */
+hd_conv hd_conv_geometry(const hd_conv_problem *problem, const heddle_cpu *cpu);
+
+/* After a change of sizes or channels-last views: sets what follows from them, and makes the planes
+ * images where it can. */
+void hd_simplify_views(hd_conv *conv);
+
+/* For one channels-last image with one phase. */
+void hd_stack_planes(hd_conv *conv);
+
+/* Gives both tensors the views of dense channels-last ones. */
+void hd_assume_channels_last(hd_conv *conv);
 
 hd_phase hd_axis_phase(const hd_axis *axis, int64_t phase);
 
@@ -54,63 +94,92 @@ hd_phase hd_axis_phase(const hd_axis *axis, int64_t phase);
 int64_t hd_phase_slot(const hd_conv *conv, const hd_phase *row, const hd_phase *column);
 int64_t hd_tap_slot(const hd_conv *conv, int64_t tap);
 
+/* Where a tap is among a filter's plain weights. Taps are numbered through the axes. */
+int64_t hd_strided_tap_offset(const hd_conv *conv, int64_t tap);
+
+static inline int64_t hd_tap_offset(const hd_conv *conv, int64_t tap) {
+    return conv->weights.dense ? tap * conv->weights.axes[HD_WIDTH]
+                               : hd_strided_tap_offset(conv, tap);
+}
+
+/* Where the filter of a destination channel is. Channels count through all groups. */
+static inline int64_t hd_filter_offset(const hd_conv *conv, int64_t channel) {
+    return channel / conv->destination_channels * conv->weights.group +
+           channel % conv->destination_channels * conv->weights.destination;
+}
+
+static inline int64_t hd_axis_stride(const hd_axis *axis) {
+    return axis->step * axis->phases;
+}
+
 /* A stride may be longer than the destination. */
 static inline int64_t hd_phases_present(const hd_axis *axis) {
     return hd_min(axis->phases, axis->destination);
 }
 
-/* Three taps, with no stride or dilation. */
-static inline bool hd_is_dense_3(const hd_axis *axis) {
-    return axis->kernel == 3 && axis->step == 1 && axis->phases == 1 && axis->dilation == 1;
+/* So many taps, with no stride or dilation. */
+static inline bool hd_has_dense_taps(const hd_axis *axis, int64_t taps) {
+    return axis->kernel == taps && axis->step == 1 && axis->phases == 1 && axis->dilation == 1;
+}
+
+/* Each position of the destination reads the same one of the source, and no other. */
+static inline bool hd_is_pointwise(const hd_axis *axis) {
+    return axis->kernel == 1 && axis->step == 1 && axis->phases == 1 && axis->pad == 0 &&
+           axis->source == axis->destination;
+}
+
+static inline bool hd_has_planes(const hd_conv *conv) {
+    return !hd_is_pointwise(&conv->planes) || conv->planes.source > 1;
+}
+
+static inline int64_t hd_floor_divide(int64_t a, int64_t b) {
+    return a / b - (a % b < 0);
 }
 
 static inline bool hd_inside(int64_t position, int64_t size) {
     return (uint64_t)position < (uint64_t)size;
 }
 
-/* Pixels are numbered through rows and images. This is the first source pixel of the row that tap
- * `p` reads for row `i` of the cells, or -1 in the padding. */
-static inline int64_t hd_row_start(const hd_conv *conv, const hd_phase *row, int64_t image,
-                                   int64_t i, int64_t p) {
-    const int64_t y = i * conv->rows.step + row->origin + p * conv->rows.spacing;
-    return hd_inside(y, conv->rows.source) ? (image * conv->rows.source + y) * conv->columns.source
-                                           : -1;
-}
-
-/* The destination pixel of one phase of the first cell in row `i`. */
-static inline int64_t hd_cell_pixel(const hd_conv *conv, int64_t image, int64_t i,
-                                    int64_t row_phase, int64_t column_phase) {
-    const int64_t y = image * conv->rows.destination + i * conv->rows.phases + row_phase;
-    return y * conv->columns.destination + column_phase;
+static inline int64_t hd_cells(const hd_conv *conv) {
+    return conv->batch * conv->planes.cells * conv->rows.cells * conv->columns.cells;
 }
 
 static inline int64_t hd_source_pixels(const hd_conv *conv) {
-    return conv->batch * conv->rows.source * conv->columns.source;
+    return conv->batch * conv->planes.source * conv->rows.source * conv->columns.source;
 }
 
 static inline int64_t hd_destination_pixels(const hd_conv *conv) {
-    return conv->batch * conv->rows.destination * conv->columns.destination;
+    return conv->batch * conv->planes.destination * conv->rows.destination *
+           conv->columns.destination;
 }
 
+static inline int64_t hd_source_elements(const hd_conv *conv) {
+    return hd_source_pixels(conv) * conv->groups * conv->source_channels;
+}
+
+static inline int64_t hd_destination_elements(const hd_conv *conv) {
+    return hd_destination_pixels(conv) * conv->groups * conv->destination_channels;
+}
+
+static inline int64_t hd_weight_elements(const hd_conv *conv) {
+    return conv->groups * conv->destination_channels * conv->source_channels * conv->taps;
+}
+
+/* These leave out a view's gaps. The bias has the weights' type. */
 static inline int64_t hd_source_bytes(const hd_conv *conv) {
-    return hd_source_pixels(conv) * conv->groups * conv->source_channels * (int64_t)sizeof(float);
+    return hd_source_elements(conv) * hd_element_bytes(&conv->source);
 }
 
 static inline int64_t hd_destination_bytes(const hd_conv *conv) {
-    return hd_destination_pixels(conv) * conv->groups * conv->destination_channels *
-           (int64_t)sizeof(float);
+    return hd_destination_elements(conv) * hd_element_bytes(&conv->destination);
 }
 
 static inline int64_t hd_plain_weight_bytes(const hd_conv *conv) {
-    return conv->groups * conv->weights.group * (int64_t)sizeof(float);
+    return hd_weight_elements(conv) * hd_dtype_bytes(conv->weights.dtype);
 }
 
 static inline int64_t hd_bias_bytes(const hd_conv *conv) {
-    return conv->groups * conv->destination_channels * (int64_t)sizeof(float);
-}
-
-static inline int64_t hd_cells(const hd_conv *conv) {
-    return conv->batch * conv->rows.cells * conv->columns.cells;
+    return conv->groups * conv->destination_channels * hd_dtype_bytes(conv->weights.dtype);
 }
 
 #endif

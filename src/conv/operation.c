@@ -1,6 +1,7 @@
-/* Convolution, as tuning, plan files and the log see it. */
+/* Convolution, as the planner, tuning, plan files and the log see it. */
 #include "conv/plan.h"
 #include "conv/problem.h"
+#include "epilogue/post_ops.h"
 
 enum {
     SOURCE,
@@ -14,63 +15,50 @@ static heddle_status import(const void *theirs, void *problem) {
     return hd_conv_import_problem(theirs, problem);
 }
 
-static void spell_post_ops(hd_speller *s, heddle_conv_problem *p) {
-    unsigned kinds[HEDDLE_MAX_POST_OPS];
-    for (int64_t i = 0; i < p->post_op_count; i++)
-        kinds[i] = p->post_ops[i].kind;
-    hd_spell_choices(s, "post_ops", "relu|clamp|sum", kinds, &p->post_op_count, HD_COUNT(kinds));
-    for (int64_t i = 0; i < p->post_op_count; i++)
-        p->post_ops[i] = (heddle_post_op){kinds[i], .high = 6, .scale = 1};
+/* "size=56x56 kernel=3x3 ...", or with a depth "size=16x56x56 kernel=3x3x3 ...". */
+static void spell_axes(hd_speller *s, heddle_conv_problem *p) {
+    heddle_conv_axis *d = &p->depth, *h = &p->height, *w = &p->width;
+    const bool has_depth = s->reading ? hd_count_in_word(s, "size", 'x') > 1 : hd_has_depth(p);
+    const ptrdiff_t first = has_depth ? HD_DEPTH : HD_HEIGHT;
+    const char *crosses = has_depth ? "xx" : "x";
+    int64_t *sizes[] = {&d->input, &h->input, &w->input};
+    int64_t *kernel[] = {&d->kernel, &h->kernel, &w->kernel};
+    int64_t *strides[] = {&d->stride, &h->stride, &w->stride};
+    int64_t *dilations[] = {&d->dilation, &h->dilation, &w->dilation};
+    int64_t *pads[] = {&d->pad_before, &d->pad_after,  &h->pad_before,
+                       &h->pad_after,  &w->pad_before, &w->pad_after};
+    hd_spell_numbers(s, "size", crosses, sizes + first);
+    hd_spell_numbers(s, "kernel", crosses, kernel + first);
+    hd_spell_numbers(s, "stride", crosses, strides + first);
+    hd_spell_numbers(s, "dilation", crosses, dilations + first);
+    hd_spell_numbers(s, "padding", has_depth ? ":x:x:" : ":x:", pads + 2 * first);
 }
 
 static void spell(hd_speller *s, void *problem) {
     heddle_conv_problem *p = problem;
-    heddle_conv_axis *h = &p->height, *w = &p->width;
     hd_spell_choice(s, "pass", "forward|backward-data|backward-weights", &p->pass);
     hd_spell_choice(s, "layout", "nchw|nhwc", &p->layout);
     hd_spell_flag(s, "packed", &p->packed_weights);
     hd_spell_number(s, "batch", &p->batch);
     hd_spell_numbers(s, "channels", ":", (int64_t *[]){&p->in_channels, &p->out_channels});
     hd_spell_number(s, "groups", &p->groups);
-    hd_spell_numbers(s, "size", "x", (int64_t *[]){&h->input, &w->input});
-    hd_spell_numbers(s, "kernel", "x", (int64_t *[]){&h->kernel, &w->kernel});
-    hd_spell_numbers(s, "stride", "x", (int64_t *[]){&h->stride, &w->stride});
-    hd_spell_numbers(s, "dilation", "x", (int64_t *[]){&h->dilation, &w->dilation});
-    hd_spell_numbers(s, "padding", ":x:",
-                     (int64_t *[]){&h->pad_before, &h->pad_after, &w->pad_before, &w->pad_after});
+    spell_axes(s, p);
     if (s->as_key)
         return;
     hd_spell_choice(s, "weight_layout", "nchw|nhwc", &p->weight_layout);
-    spell_post_ops(s, p);
+    hd_spell_post_ops(s, p->post_ops, &p->post_op_count);
 }
 
 /* ---- Candidates ---- */
 
-typedef struct {
-    heddle_conv_plan copy;
-    const hd_offers *offers;
-} offering;
-
-static void offer_one(void *visitor, const hd_conv_candidate *candidate) {
-    offering *o = visitor;
-    o->copy.chosen = *candidate;
-    hd_offer(o->offers, &o->copy.base,
-             (heddle_rival){candidate->solver->name, .cycles = candidate->cycles,
-                            .workspace_bytes = (size_t)candidate->workspace_bytes});
-}
-
-static void offer(const hd_plan *base, const hd_offers *offers) {
-    const heddle_conv_plan *plan = (const heddle_conv_plan *)base;
-    offering o = {*plan, offers};
-    hd_conv_search search = {&plan->conv, &plan->target, .visit = offer_one, .visitor = &o};
-    for (size_t i = 0; (search.solver = hd_conv_solver_at(plan->conv.pass, i)); i++)
-        hd_conv_propose(plan, &search);
+static hd_solvers solvers(const hd_plan *base) {
+    return hd_conv_solvers(((const heddle_conv_plan *)base)->request.problem.pass);
 }
 
 static void list_settings(const hd_plan *base, hd_words *settings) {
     const hd_conv_candidate *chosen = &((const heddle_conv_plan *)base)->chosen;
     hd_add_number(settings, "workers", chosen->workers);
-    chosen->solver->method->list_settings(chosen, settings);
+    hd_conv_method_of(chosen->solver)->list_settings(chosen, settings);
 }
 
 /* ---- Measuring ---- */
@@ -104,18 +92,24 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
     args.weight = args.dweight = t[WEIGHTS];
     args.bias = args.dbias = t[BIAS];
     args.addend = t[ADDEND];
+    const heddle_conv_problem *p = &plan->request.problem;
+    args.slopes = heddle_post_ops_read_slopes(p->post_ops, p->post_op_count) ? t[BIAS] : NULL;
     args.packed = trial->prepared;
     return heddle_conv_run(plan, &args, &trial->context);
 }
 
 const hd_operation hd_conv_operation = {
     .name = "conv",
-    .layout = HD_PLAN_LAYOUT(heddle_conv_plan, target),
+    .layout = HD_PLAN_LAYOUT(heddle_conv_plan),
     .blank_problem = &(const heddle_conv_problem)HEDDLE_CONV_PROBLEM_INIT,
     .import = import,
     .spell = spell,
     .make = hd_conv_make_plan,
-    .offer = offer,
+    .solvers = solvers,
+    .propose = hd_conv_propose,
+    .varies_threads = true,
+    .explain_problem = hd_conv_explain_problem,
+    .explain_choice = hd_conv_explain_choice,
     .list_settings = list_settings,
     .size_tensors = size_tensors,
     .prepare = prepare,

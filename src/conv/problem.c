@@ -2,9 +2,15 @@
 
 #include "base/arithmetic.h"
 #include "base/status.h"
+#include "epilogue/post_ops.h"
 
-#include <math.h>
+#include <stdio.h>
 #include <string.h>
+
+/* The sizes of x, y and the kernel along each axis. */
+typedef struct {
+    int64_t inputs[HD_MAX_RANK], outputs[HD_MAX_RANK], taps[HD_MAX_RANK];
+} extents;
 
 static int64_t padded_size(const heddle_conv_axis *axis) {
     return axis->input + axis->pad_before + axis->pad_after;
@@ -18,11 +24,25 @@ int64_t hd_output_size(const heddle_conv_axis *axis) {
     return (padded_size(axis) - kernel_span(axis)) / axis->stride + 1;
 }
 
+static extents extents_of(const heddle_conv_problem *p) {
+    return (extents){
+        {p->depth.input, p->height.input, p->width.input},
+        {hd_output_size(&p->depth), hd_output_size(&p->height), hd_output_size(&p->width)},
+        {p->depth.kernel, p->height.kernel, p->width.kernel},
+    };
+}
+
+static int64_t volume(const int64_t sizes[HD_MAX_RANK]) {
+    return hd_times(sizes[HD_DEPTH], hd_times(sizes[HD_HEIGHT], sizes[HD_WIDTH]));
+}
+
+bool hd_has_depth(const heddle_conv_problem *problem) {
+    const heddle_conv_axis *depth = &problem->depth;
+    return depth->input != 1 || depth->kernel != 1 || depth->pad_before || depth->pad_after;
+}
+
 bool hd_has_sum(const heddle_conv_problem *problem) {
-    for (int64_t i = 0; i < problem->post_op_count; i++)
-        if (problem->post_ops[i].kind == HEDDLE_POST_SUM)
-            return true;
-    return false;
+    return heddle_post_ops_read_addend(problem->post_ops, problem->post_op_count);
 }
 
 static heddle_status check_axis(const char *name, const heddle_conv_axis *axis) {
@@ -58,13 +78,17 @@ static heddle_status check_channels(const char *name, int64_t channels, int64_t 
     return HEDDLE_OK;
 }
 
-static heddle_status check_elements(const char *name, int64_t n, int64_t c, int64_t h, int64_t w) {
-    if (hd_times(hd_times(hd_max(n, 1), c), hd_times(h, w)) <= HEDDLE_CONV_MAX_ELEMENTS)
+static heddle_status check_elements(const char *name, int64_t n, int64_t c,
+                                    const int64_t sizes[HD_MAX_RANK]) {
+    if (hd_times(hd_times(hd_max(n, 1), c), volume(sizes)) <= HEDDLE_CONV_MAX_ELEMENTS)
         return HEDDLE_OK;
+    char depth[24] = "";
+    if (sizes[HD_DEPTH] > 1)
+        snprintf(depth, sizeof depth, "%" PRId64 "x", sizes[HD_DEPTH]);
     return HD_FAIL(HEDDLE_INVALID,
-                   "%s would be %" PRId64 "x%" PRId64 "x%" PRId64 "x%" PRId64
+                   "%s would be %" PRId64 "x%" PRId64 "x%s%" PRId64 "x%" PRId64
                    ", past the limit of 2^44 elements",
-                   name, n, c, h, w);
+                   name, n, c, depth, sizes[HD_HEIGHT], sizes[HD_WIDTH]);
 }
 
 static heddle_status check_shapes(const heddle_conv_problem *p) {
@@ -72,45 +96,25 @@ static heddle_status check_shapes(const heddle_conv_problem *p) {
     HD_TRY(hd_check_range("groups", p->groups, 1, HEDDLE_CONV_MAX_SIZE));
     HD_TRY(check_channels("in_channels", p->in_channels, p->groups));
     HD_TRY(check_channels("out_channels", p->out_channels, p->groups));
+    HD_TRY(check_axis("depth", &p->depth));
     HD_TRY(check_axis("height", &p->height));
     HD_TRY(check_axis("width", &p->width));
-    HD_TRY(hd_check_range("the kernel's height times width", p->height.kernel * p->width.kernel, 1,
-                          HEDDLE_CONV_MAX_TAPS));
-    HD_TRY(check_elements("x", p->batch, p->in_channels, p->height.input, p->width.input));
-    HD_TRY(check_elements("y", p->batch, p->out_channels, hd_output_size(&p->height),
-                          hd_output_size(&p->width)));
-    return check_elements("weight", p->out_channels, p->in_channels / p->groups, p->height.kernel,
-                          p->width.kernel);
-}
-
-static heddle_status check_post_op(int index, const heddle_post_op *op) {
-    switch (op->kind) {
-    case HEDDLE_POST_RELU:
-        return isfinite(op->slope) ? HEDDLE_OK
-                                   : HD_FAIL(HEDDLE_INVALID, "post_ops[%d] is a ReLU of slope %g",
-                                             index, op->slope);
-    case HEDDLE_POST_CLAMP:
-        return op->low <= op->high
-                   ? HEDDLE_OK
-                   : HD_FAIL(HEDDLE_INVALID, "post_ops[%d] clamps from %g to %g, which is no range",
-                             index, op->low, op->high);
-    case HEDDLE_POST_SUM:
-        return isfinite(op->scale)
-                   ? HEDDLE_OK
-                   : HD_FAIL(HEDDLE_INVALID, "post_ops[%d] is a sum of scale %g", index, op->scale);
-    }
-    return HD_FAIL(HEDDLE_INVALID, "post_ops[%d].kind is %d, which is unknown", index, op->kind);
+    const extents sizes = extents_of(p);
+    HD_TRY(hd_check_range(hd_has_depth(p) ? "the kernel's depth times height times width"
+                                          : "the kernel's height times width",
+                          volume(sizes.taps), 1, HEDDLE_CONV_MAX_TAPS));
+    HD_TRY(check_elements("x", p->batch, p->in_channels, sizes.inputs));
+    HD_TRY(check_elements("y", p->batch, p->out_channels, sizes.outputs));
+    return check_elements("weight", p->out_channels, p->in_channels / p->groups, sizes.taps);
 }
 
 static heddle_status check_problem(const heddle_conv_problem *p) {
     HD_TRY(hd_check_range("pass", p->pass, 0, HEDDLE_CONV_BACKWARD_WEIGHTS));
     HD_TRY(hd_check_range("layout", p->layout, 0, HEDDLE_NHWC));
     HD_TRY(hd_check_range("weight_layout", p->weight_layout, 0, HEDDLE_NHWC));
-    HD_TRY(hd_check_range("post_op_count", p->post_op_count, 0, HEDDLE_MAX_POST_OPS));
+    HD_TRY(hd_check_post_ops(p->post_ops, p->post_op_count));
     if (p->pass == HEDDLE_CONV_BACKWARD_WEIGHTS && p->post_op_count)
         return HD_FAIL(HEDDLE_INVALID, "the backward weights pass takes no post-ops");
-    for (int i = 0; i < p->post_op_count; i++)
-        HD_TRY(check_post_op(i, &p->post_ops[i]));
     return check_shapes(p);
 }
 
@@ -122,6 +126,8 @@ heddle_status hd_conv_import_problem(const heddle_conv_problem *theirs,
     HD_TRY(hd_import_struct("problem", problem, theirs));
     HD_TRY(check_problem(problem));
 
+    if (!hd_has_depth(problem))
+        problem->depth.stride = problem->depth.dilation = 1;
     char *padding = (char *)(&problem->packed_weights + 1);
     memset(padding, 0, (size_t)((char *)&problem->batch - padding));
     memset(problem->post_ops + problem->post_op_count, 0,
@@ -129,13 +135,57 @@ heddle_status hd_conv_import_problem(const heddle_conv_problem *theirs,
     return HEDDLE_OK;
 }
 
+hd_conv_problem hd_conv_generalize(const heddle_conv_problem *problem) {
+    const extents sizes = extents_of(problem);
+    /* Images of one pixel are the same in both layouts, and channels last is the quicker. */
+    const bool one_pixel = volume(sizes.inputs) == 1 && volume(sizes.outputs) == 1;
+    const heddle_layout layout = one_pixel ? HEDDLE_NHWC : problem->layout;
+    return (hd_conv_problem){
+        .pass = problem->pass,
+        .packed_weights = problem->packed_weights,
+        .rank = hd_has_depth(problem) ? 3 : 2,
+        .batch = problem->batch,
+        .groups = problem->groups,
+        .in_channels = problem->in_channels,
+        .out_channels = problem->out_channels,
+        .axes = {problem->depth, problem->height, problem->width},
+        .x = hd_dense_view(HEDDLE_FLOAT32, layout, problem->in_channels, sizes.inputs),
+        .y = hd_dense_view(HEDDLE_FLOAT32, layout, problem->out_channels, sizes.outputs),
+        .weights = hd_dense_view(HEDDLE_FLOAT32, problem->weight_layout,
+                                 problem->in_channels / problem->groups, sizes.taps),
+    };
+}
+
+static void set_pitch(hd_view *view, int64_t channels, int64_t pitch) {
+    if (!pitch)
+        return;
+    view->image = view->image / channels * pitch;
+    for (int axis = 0; axis < HD_MAX_RANK; axis++)
+        view->axes[axis] = view->axes[axis] / channels * pitch;
+}
+
+void hd_conv_set_pitches(hd_conv_problem *problem, hd_conv_pitches pitches) {
+    const bool forward = problem->pass == HEDDLE_CONV_FORWARD;
+    set_pitch(&problem->x, problem->in_channels, forward ? pitches.source : pitches.destination);
+    set_pitch(&problem->y, problem->out_channels, forward ? pitches.destination : pitches.source);
+}
+
+heddle_status heddle_conv_output_sizes(const heddle_conv_problem *problem, int64_t sizes[3]) {
+    HD_REQUIRE(sizes);
+    heddle_conv_problem checked;
+    HD_TRY(hd_conv_import_problem(problem, &checked));
+    const extents all = extents_of(&checked);
+    memcpy(sizes, all.outputs, sizeof all.outputs);
+    return HEDDLE_OK;
+}
+
 heddle_status heddle_conv_output_size(const heddle_conv_problem *problem, int64_t *height,
                                       int64_t *width) {
     HD_REQUIRE(height);
     HD_REQUIRE(width);
-    heddle_conv_problem checked;
-    HD_TRY(hd_conv_import_problem(problem, &checked));
-    *height = hd_output_size(&checked.height);
-    *width = hd_output_size(&checked.width);
+    int64_t sizes[HD_MAX_RANK];
+    HD_TRY(heddle_conv_output_sizes(problem, sizes));
+    *height = sizes[HD_HEIGHT];
+    *width = sizes[HD_WIDTH];
     return HEDDLE_OK;
 }

@@ -1,6 +1,7 @@
 #include "conv/reproducible.h"
 
-#include "conv/winograd.h"
+#include "conv/cpu/winograd/winograd.h"
+#include "conv/reductions/reductions.h"
 
 /* Middling values, so that the standard choice is a fair one on either side of them. The gradient's
  * blocking must have tasks enough for a large machine. */
@@ -28,23 +29,24 @@ void hd_conv_standardize(hd_conv *conv, hd_target *target) {
     if (gradient)
         return;
     conv->batch = STANDARD_BATCH;
-    conv->packed_weights = conv->channels_last = true;
+    conv->packed_weights = true;
 }
 
-static bool is_winograd(const hd_conv_solver *solver) {
+static bool is_winograd(const hd_solver *solver) {
     return solver->method == &hd_winograd_fused_method ||
            solver->method == &hd_winograd_staged_method;
 }
 
-static bool sum_alike(const hd_conv_solver *a, const hd_conv_solver *b) {
+static bool sum_alike(const hd_solver *a, const hd_solver *b) {
     return a == b || (is_winograd(a) && is_winograd(b) && a->variant == b->variant);
 }
 
-const char *hd_conv_propose_like(const hd_conv_search *search, const hd_conv_candidate *standard) {
+const char *hd_conv_propose_like(const hd_conv_search *search) {
+    const hd_conv_candidate *standard = search->standard;
     if (!sum_alike(search->solver, standard->solver))
-        return "would round differently from the reproducible choice";
-    if (search->conv->pass != HEDDLE_CONV_BACKWARD_WEIGHTS)
-        return search->solver->method->propose(search);
+        return "would round differently from the algorithm that reproducible plans take";
+    if (search->conv->pass != HEDDLE_CONV_BACKWARD_WEIGHTS || hd_is_reduction(search->solver))
+        return hd_conv_method_of(search->solver)->propose(search);
 
     hd_conv_candidate candidate = *standard;
     const int threads = search->target->threads;

@@ -4,7 +4,8 @@
  *
  * In forward and backward data, each result is summed by one task, in an order that follows from
  * the algorithm and the depth of a block. Threads and schedule stay free. In backward weights the
- * whole blocking enters the sums, so the standard one is run, on whatever threads there are. */
+ * whole blocking enters the sums, so the standard one is run, on whatever threads there are.
+ * A reduction keeps the standard's slabs and form, and its children are reproducible in turn. */
 #ifndef HD_CONV_REPRODUCIBLE_H
 #define HD_CONV_REPRODUCIBLE_H
 
@@ -14,7 +15,7 @@
  * only the instruction set remains. */
 void hd_conv_standardize(hd_conv *conv, hd_target *target);
 
-/* As the solver's propose(), but only with candidates that give the bits of `standard`. */
-const char *hd_conv_propose_like(const hd_conv_search *search, const hd_conv_candidate *standard);
+/* As the solver's propose(), but only with candidates that give the bits of the standard. */
+const char *hd_conv_propose_like(const hd_conv_search *search);
 
 #endif

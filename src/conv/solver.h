@@ -3,18 +3,15 @@
 #ifndef HD_CONV_SOLVER_H
 #define HD_CONV_SOLVER_H
 
-#include "conv/blocking.h"
-#include "conv/geometry.h"
-#include "conv/pack.h"
-#include "conv/sink.h"
-#include "plan/explain.h"
-#include "tune/words.h"
-
-typedef struct hd_conv_solver hd_conv_solver;
+#include "conv/cpu/blocking.h"
+#include "conv/reductions/blocking.h"
+#include "conv/weight_form.h"
+#include "epilogue/sink.h"
+#include "plan/solver.h"
+#include "plan/words.h"
 
 typedef struct {
-    const hd_conv_solver *solver;
-    double cycles;
+    HD_CANDIDATE;
     int workers;
     hd_packing packing;
     bool stream; /* the result is worth storing past the caches */
@@ -22,25 +19,29 @@ typedef struct {
     /* The workspace is: what all workers share, each worker's own part, and the packed weights if
      * the run has to make them. A blocking's offsets are into one of the first two. */
     int64_t shared_bytes, worker_bytes;
-    int64_t workspace_bytes;
 
     union {
         hd_direct_blocking direct;
         hd_lanewise_blocking lanewise;
         hd_winograd_blocking winograd;
         hd_gradient_blocking gradient;
+        hd_reduction_blocking reduction;
     };
 } hd_conv_candidate;
 
-typedef struct hd_conv_search {
+typedef struct {
     const hd_conv *conv;
     const hd_target *target;
-    const hd_conv_solver *solver;
-    void (*visit)(void *visitor, const hd_conv_candidate *candidate);
-    void *visitor;
+    const hd_solver *solver;
+
+    hd_search *base;
+    const char **refusal; /* why hd_conv_offer() has let no candidate pass so far, or NULL */
+    hd_form_set forms;    /* unless it is empty, the weights must have one of these */
+    const hd_conv_candidate *standard; /* see reproducible.h; NULL in other searches */
 } hd_conv_search;
 
-/* One run. */
+/* One run. A reduction may give a channels-last candidate another `conv` than it was made for: with
+ * the same batch, kernel and destination, but with another size of the source and other padding. */
 typedef struct {
     const hd_conv *conv;
     const hd_conv_candidate *plan;
@@ -69,21 +70,22 @@ typedef struct {
     void (*list_settings)(const hd_conv_candidate *plan, hd_words *settings);
 } hd_conv_method;
 
-struct hd_conv_solver {
-    const char *name;
-    const hd_conv_method *method;
-    int variant; /* the method's own: a form, or a tile size */
-};
+static inline const hd_conv_method *hd_conv_method_of(const hd_solver *solver) {
+    return solver->method;
+}
 
-enum {
-    HD_CONV_MAX_SOLVERS = 16
-};
+/* None for a number that is no pass. */
+hd_solvers hd_conv_solvers(heddle_conv_pass pass);
 
-/* A pass's solvers, by index; NULL past the last. */
-const hd_conv_solver *hd_conv_solver_at(heddle_conv_pass pass, size_t index);
-
-/* For propose(): adds what every candidate pays for its weights, and hands it to the visitor. */
+/* For propose(): adds what every candidate pays for its weights, and offers it if the plan
+ * allows their form. */
 void hd_conv_offer(const hd_conv_search *search, hd_conv_candidate *candidate);
+
+/* Why the plan does not allow a form, or NULL. */
+const char *hd_conv_form_declines(const hd_conv_search *search, hd_form form);
+
+/* Says that a candidate could have this form, for so many cycles in all, without offering it. */
+void hd_conv_note_form(const hd_conv_search *search, hd_form form, double cycles);
 
 static inline void *hd_shared_scratch(const hd_conv_job *job, int64_t offset) {
     return job->workspace + offset;

@@ -1,68 +1,81 @@
 /* The table of solvers. */
 #include "conv/solver.h"
 
-#include "base/memory.h"
-#include "conv/direct.h"
-#include "conv/gradient.h"
-#include "conv/lanewise.h"
-#include "conv/winograd.h"
+#include "conv/cpu/direct/direct.h"
+#include "conv/cpu/gradient/gradient.h"
+#include "conv/cpu/lanewise/lanewise.h"
+#include "conv/cpu/winograd/winograd.h"
+#include "conv/reductions/reductions.h"
 
-static const hd_conv_solver data_solvers[] = {
-    {"direct-general", &hd_direct_method, HD_DIRECT_GENERAL},
-    {"direct-1x1", &hd_direct_method, HD_DIRECT_1X1},
-    {"direct-few-inputs", &hd_direct_method, HD_DIRECT_FEW_INPUTS},
-    {"direct-few-outputs", &hd_direct_method, HD_DIRECT_FEW_OUTPUTS},
-    {"direct-grouped", &hd_lanewise_method, HD_LANEWISE_GROUPED},
-    {"direct-depthwise", &hd_lanewise_method, HD_LANEWISE_DEPTHWISE},
-    {"winograd-f2-fused", &hd_winograd_fused_method, 2},
-    {"winograd-f2-staged", &hd_winograd_staged_method, 2},
-    {"winograd-f4-fused", &hd_winograd_fused_method, 4},
-    {"winograd-f4-staged", &hd_winograd_staged_method, 4},
-    {"winograd-f6-fused", &hd_winograd_fused_method, 6},
-    {"winograd-f6-staged", &hd_winograd_staged_method, 6},
+/* A direct solver adds up each product of a weight and a value as it is. So it is exact on whole
+ * numbers, and a weight of zero shuts a finite value out. */
+#define DIRECT .error_bound = 1e-6, .exact = true
+#define WINOGRAD(tile) tile, .error_bound = (tile) == 2 ? 6e-7 : (tile) == 4 ? 2.2e-6 : 8e-6
+
+/* The errors of a reduction's terms are independent, so their sum has no larger a relative error
+ * than the worst of them. Reductions come last, as they weigh their first estimates against the
+ * best candidate so far. */
+/* clang-format off */
+#define REDUCTIONS                                                                                 \
+    {"direct-planes", &hd_planes_method, 0, DIRECT},                                               \
+    {"direct-stacked", &hd_stacked_method, 0, DIRECT},                                             \
+    {"direct-taps", &hd_taps_method, 0, DIRECT},                                                   \
+    {"direct-transposing", &hd_transposing_method, 0, DIRECT},                                     \
+    {"winograd-planes", &hd_planes_method, WINOGRAD(6)},                                           \
+    {"winograd-subimages", &hd_subimages_method, WINOGRAD(6)},                                     \
+    {"winograd-pieces", &hd_pieces_method, WINOGRAD(6)},                                           \
+    {"winograd-phases", &hd_phases_method, WINOGRAD(6)},                                           \
+    {"winograd-transposing", &hd_transposing_method, WINOGRAD(6)}
+/* clang-format on */
+
+static const hd_solver data_solvers[] = {
+    {"direct-general", &hd_direct_method, HD_DIRECT_GENERAL, DIRECT},
+    {"direct-1x1", &hd_direct_method, HD_DIRECT_1X1, DIRECT},
+    {"direct-few-inputs", &hd_direct_method, HD_DIRECT_FEW_INPUTS, DIRECT},
+    {"direct-few-outputs", &hd_direct_method, HD_DIRECT_FEW_OUTPUTS, DIRECT},
+    {"direct-grouped", &hd_lanewise_method, HD_LANEWISE_GROUPED, DIRECT},
+    {"direct-depthwise", &hd_lanewise_method, HD_LANEWISE_DEPTHWISE, DIRECT},
+    {"winograd-f2-fused", &hd_winograd_fused_method, WINOGRAD(2)},
+    {"winograd-f2-staged", &hd_winograd_staged_method, WINOGRAD(2)},
+    {"winograd-f4-fused", &hd_winograd_fused_method, WINOGRAD(4)},
+    {"winograd-f4-staged", &hd_winograd_staged_method, WINOGRAD(4)},
+    {"winograd-f4-cubic", &hd_winograd_fused_method, HD_CUBES, .error_bound = 5e-6},
+    {"winograd-f6-fused", &hd_winograd_fused_method, WINOGRAD(6)},
+    {"winograd-f6-staged", &hd_winograd_staged_method, WINOGRAD(6)},
+    REDUCTIONS,
 };
 
-static const hd_conv_solver gradient_solvers[] = {
-    {"direct-general", &hd_direct_gradient_method, 0},
-    {"direct-grouped", &hd_lanewise_gradient_method, HD_LANEWISE_GROUPED},
-    {"direct-depthwise", &hd_lanewise_gradient_method, HD_LANEWISE_DEPTHWISE},
-    {"winograd-f4-fused", &hd_fused_gradient_method, 4},
-    {"winograd-f4-sliced", &hd_sliced_gradient_method, 4},
-    {"winograd-f4-staged", &hd_staged_gradient_method, 4},
-    {"winograd-f4-split", &hd_split_gradient_method, 4},
-    {"winograd-f6-fused", &hd_fused_gradient_method, 6},
-    {"winograd-f6-sliced", &hd_sliced_gradient_method, 6},
-    {"winograd-f6-staged", &hd_staged_gradient_method, 6},
-    {"winograd-f6-split", &hd_split_gradient_method, 6},
+static const hd_solver gradient_solvers[] = {
+    {"direct-general", &hd_direct_gradient_method, 0, DIRECT},
+    {"direct-grouped", &hd_lanewise_gradient_method, HD_LANEWISE_GROUPED, DIRECT},
+    {"direct-depthwise", &hd_lanewise_gradient_method, HD_LANEWISE_DEPTHWISE, DIRECT},
+    {"winograd-f4-fused", &hd_fused_gradient_method, WINOGRAD(4)},
+    {"winograd-f4-sliced", &hd_sliced_gradient_method, WINOGRAD(4)},
+    {"winograd-f4-staged", &hd_staged_gradient_method, WINOGRAD(4)},
+    {"winograd-f4-split", &hd_split_gradient_method, WINOGRAD(4)},
+    {"winograd-f6-fused", &hd_fused_gradient_method, WINOGRAD(6)},
+    {"winograd-f6-sliced", &hd_sliced_gradient_method, WINOGRAD(6)},
+    {"winograd-f6-staged", &hd_staged_gradient_method, WINOGRAD(6)},
+    {"winograd-f6-split", &hd_split_gradient_method, WINOGRAD(6)},
+    REDUCTIONS,
 };
 
-_Static_assert(HD_COUNT(data_solvers) <= HD_CONV_MAX_SOLVERS &&
-                   HD_COUNT(gradient_solvers) <= HD_CONV_MAX_SOLVERS,
+_Static_assert(HD_COUNT(data_solvers) <= HD_MAX_SOLVERS &&
+                   HD_COUNT(gradient_solvers) <= HD_MAX_SOLVERS,
                "a plan must hold all rivals");
 
-const hd_conv_solver *hd_conv_solver_at(heddle_conv_pass pass, size_t index) {
-    if (pass == HEDDLE_CONV_FORWARD || pass == HEDDLE_CONV_BACKWARD_DATA)
-        return index < HD_COUNT(data_solvers) ? &data_solvers[index] : NULL;
-    if (pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
-        return index < HD_COUNT(gradient_solvers) ? &gradient_solvers[index] : NULL;
-    return NULL;
+hd_solvers hd_conv_solvers(heddle_conv_pass pass) {
+    switch (pass) {
+    case HEDDLE_CONV_FORWARD:
+    case HEDDLE_CONV_BACKWARD_DATA:
+        return HD_SOLVERS(data_solvers);
+    case HEDDLE_CONV_BACKWARD_WEIGHTS:
+        return HD_SOLVERS(gradient_solvers);
+    }
+    return (hd_solvers){NULL, 0};
 }
 
 const char *heddle_conv_algorithm_name(heddle_conv_pass pass, size_t index) {
-    const hd_conv_solver *solver = hd_conv_solver_at(pass, index);
-    return solver ? solver->name : NULL;
-}
-
-void hd_conv_offer(const hd_conv_search *search, hd_conv_candidate *candidate) {
-    const hd_conv *conv = search->conv;
-    int64_t bytes = candidate->shared_bytes;
-    hd_reserve(&bytes, candidate->workers, candidate->worker_bytes);
-    if (conv->pass != HEDDLE_CONV_BACKWARD_WEIGHTS && !conv->packed_weights) {
-        hd_reserve(&bytes, hd_packed_floats(conv, search->target->simd, candidate->packing),
-                   sizeof(float));
-        candidate->cycles += hd_packing_cycles(conv, search->target, candidate->packing);
-    }
-    candidate->solver = search->solver;
-    candidate->workspace_bytes = (int64_t)hd_workspace_bytes(bytes);
-    search->visit(search->visitor, candidate);
+    const hd_solvers solvers = hd_conv_solvers(pass);
+    return index < solvers.count ? solvers.first[index].name : NULL;
 }

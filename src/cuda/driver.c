@@ -35,6 +35,7 @@ static heddle_status open_driver(hd_cuda_driver *driver) {
     BIND(cuKernelGetFunction);
     BIND(cuFuncSetAttribute);
     BIND(cuOccupancyMaxActiveClusters);
+    BIND(cuOccupancyMaxPotentialClusterSize);
     BIND(cuLaunchKernelEx);
     BIND(cuMemAlloc_v2);
     BIND(cuMemFree_v2);
@@ -47,6 +48,7 @@ static heddle_status open_driver(hd_cuda_driver *driver) {
     BIND(cuEventRecord);
     BIND(cuEventElapsedTime);
     BIND(cuEventDestroy_v2);
+    BIND(cuCtxGetDevResource);
 #undef BIND
     HD_CUDA_TRY(driver, cuInit, 0);
     return HEDDLE_OK;

@@ -47,6 +47,13 @@ typedef struct {
     unsigned attribute_count;
 } hd_cuda_launch_config;
 
+/* CUdevResource, of the type CU_DEV_RESOURCE_TYPE_SM. */
+typedef struct {
+    char internal[96];
+    unsigned sm_count;
+    char other_values[44];
+} hd_cuda_sm_resource;
+
 typedef struct {
     hd_cuda_result (*cuInit)(unsigned flags);
     hd_cuda_result (*cuGetErrorString)(hd_cuda_result result, const char **text);
@@ -76,6 +83,8 @@ typedef struct {
     hd_cuda_result (*cuFuncSetAttribute)(void *function, int attribute, int value);
     hd_cuda_result (*cuOccupancyMaxActiveClusters)(int *clusters, void *function,
                                                    const hd_cuda_launch_config *config);
+    hd_cuda_result (*cuOccupancyMaxPotentialClusterSize)(int *blocks, void *function,
+                                                         const hd_cuda_launch_config *config);
     hd_cuda_result (*cuLaunchKernelEx)(const hd_cuda_launch_config *config, void *function,
                                        void **parameters, void **extra);
 
@@ -91,6 +100,9 @@ typedef struct {
     hd_cuda_result (*cuEventRecord)(void *event, void *stream);
     hd_cuda_result (*cuEventElapsedTime)(float *milliseconds, void *start, void *end);
     hd_cuda_result (*cuEventDestroy_v2)(void *event);
+
+    /* NULL before CUDA 12.4, which brought green contexts. */
+    hd_cuda_result (*cuCtxGetDevResource)(void *context, hd_cuda_sm_resource *resource, int type);
 } hd_cuda_driver;
 
 /* Gives the initialised driver, or HEDDLE_UNSUPPORTED if there is none or it has no GPU. */

@@ -1,4 +1,5 @@
 # Compiles each .cu file into a fat binary, and sets cuda_images to a C file that embeds them all.
+# The PTX for 8.0 is for Jetsons (8.7), which take no other chip's machine code.
 if(HEDDLE_CUDA)
   find_package(CUDAToolkit 12.4 QUIET)
 endif()
@@ -21,7 +22,8 @@ foreach(module ${modules})
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.fatbin)
   add_custom_command(OUTPUT ${image} DEPENDS ${module} DEPFILE ${image}.d COMMENT "Building ${module}"
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++17 -Xfatbin=-compress-all
-            -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=[sm_90,compute_90]
+            -gencode arch=compute_80,code=[sm_80,compute_80]
+            -gencode arch=compute_90,code=[sm_90,compute_90]
             $<$<BOOL:${HEDDLE_WERROR}>:--Werror=all-warnings>
             -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include -MD -MF ${image}.d
             -o ${image} ${CMAKE_CURRENT_SOURCE_DIR}/${module}

@@ -1,4 +1,5 @@
-/* Finding a kernel in the embedded images, and launching it. */
+/* Finding a kernel in the embedded images, asking whether a launch fits, and launching it. */
+#include "base/arithmetic.h"
 #include "base/status.h"
 #include "cuda/images.h"
 #include "cuda/session.h"
@@ -14,6 +15,8 @@ enum {
     ALLOW_LARGE_CLUSTERS = 14,
     COOPERATIVE = 2,
     CLUSTER_DIMENSION = 4,
+
+    SM_RESOURCE = 1, /* from CUdevResourceType */
 };
 
 static heddle_status load_module(const hd_cuda_driver *driver, const char *module, void **library) {
@@ -98,4 +101,49 @@ heddle_status hd_cuda_resident_clusters(const hd_cuda_session *session, const hd
     const hd_cuda_launch_config config = configure(session, launch, &attribute);
     HD_TRY(find_function(session, launch, &function));
     return HD_CUDA_CALL(session->driver, cuOccupancyMaxActiveClusters, clusters, function, &config);
+}
+
+/* The device's count is that of its MIG instance, or of this process's share under MPS. A green
+ * context has fewer still. */
+static heddle_status count_sms(const hd_cuda_session *session, int *count) {
+    const hd_cuda_driver *driver = session->driver;
+    void *context = NULL;
+    hd_cuda_sm_resource resource = {0};
+    HD_CUDA_TRY(driver, cuDeviceGetAttribute, count, HD_CUDA_SM_COUNT, session->device);
+    HD_CUDA_TRY(driver, cuCtxGetCurrent, &context);
+    if (driver->cuCtxGetDevResource &&
+        driver->cuCtxGetDevResource(context, &resource, SM_RESOURCE) == HD_CUDA_SUCCESS)
+        *count = (int)hd_min(*count, resource.sm_count);
+    return HEDDLE_OK;
+}
+
+static heddle_status find_largest_cluster(const hd_cuda_session *session, const hd_launch *launch,
+                                          int *blocks) {
+    void *function = NULL;
+    hd_cuda_launch_attribute attribute;
+    hd_cuda_launch_config config = configure(session, launch, &attribute);
+    config.attribute_count = 0;
+    HD_TRY(find_function(session, launch, &function));
+    return HD_CUDA_CALL(session->driver, cuOccupancyMaxPotentialClusterSize, blocks, function,
+                        &config);
+}
+
+heddle_status hd_cuda_fit(const hd_cuda_session *session, const hd_launch *launch,
+                          hd_device *device, bool *fits) {
+    *fits = true;
+    if (launch->cluster_blocks > 1) {
+        int largest = 0;
+        HD_TRY(find_largest_cluster(session, launch, &largest));
+        *fits = launch->cluster_blocks <= largest;
+        device->cluster_blocks = (int)hd_clamp(largest, 1, device->cluster_blocks);
+    }
+    if (*fits && !launch->cooperative)
+        return HEDDLE_OK;
+    int sms = 0;
+    HD_TRY(count_sms(session, &sms));
+    if (sms < device->gpu.sm_count) {
+        device->gpu.sm_count = sms;
+        *fits = *fits && launch->blocks <= hd_resident_blocks(&device->gpu, launch);
+    }
+    return HEDDLE_OK;
 }

@@ -18,7 +18,7 @@ struct Moments {
     }
 
     HD_DEVICE float mean() const {
-        return anchor + __fdividef(first, fmaxf(count, 1));
+        return fmaf(first, reciprocal(fmaxf(count, 1)), anchor);
     }
 
     // Returns what the new anchor adds to each d.

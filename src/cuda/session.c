@@ -100,16 +100,27 @@ heddle_status hd_cuda_begin(int ordinal, void *stream, hd_cuda_session *session)
     return enter_context(session, stream);
 }
 
+heddle_status hd_cuda_grow_workspace(hd_cuda_session *session, size_t bytes) {
+    if (bytes <= session->workspace_bytes)
+        return HEDDLE_OK;
+    void *outgrown = session->pooled;
+    session->pooled = NULL;
+    if (outgrown)
+        HD_CUDA_TRY(session->driver, cuMemFreeAsync, outgrown, session->stream);
+    HD_CUDA_TRY(session->driver, cuMemAllocAsync, &session->pooled, bytes, session->stream);
+    session->workspace = session->pooled;
+    session->workspace_bytes = bytes;
+    return HEDDLE_OK;
+}
+
 static heddle_status take_workspace(const heddle_context *context, size_t bytes,
                                     hd_cuda_session *session) {
-    if (context->workspace) {
-        hd_workspace given;
-        HD_TRY(hd_workspace_take(context, bytes, &given));
-        session->workspace = given.memory;
-    } else if (bytes) {
-        HD_CUDA_TRY(session->driver, cuMemAllocAsync, &session->pooled, bytes, session->stream);
-        session->workspace = session->pooled;
-    }
+    if (!context->workspace)
+        return hd_cuda_grow_workspace(session, bytes);
+    hd_workspace given;
+    HD_TRY(hd_workspace_take(context, bytes, &given));
+    session->workspace = given.memory;
+    session->workspace_bytes = bytes;
     return HEDDLE_OK;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     void *stream;
     char *workspace; /* on a cache line */
 
+    size_t workspace_bytes;
     bool pushed_context;
     void *pooled; /* the workspace, if it came from the stream's pool */
 } hd_cuda_session;
@@ -27,6 +28,9 @@ heddle_status hd_cuda_begin_run(const heddle_gpu *gpu, const hd_buffer *buffers,
                                 const heddle_context *context, size_t workspace_bytes,
                                 hd_cuda_session *session);
 
+/* Makes the workspace at least so large, from the stream's pool. What it held is lost. */
+heddle_status hd_cuda_grow_workspace(hd_cuda_session *session, size_t bytes);
+
 /* Returns `status`, the outcome of the session's work, unless that is good and the ending fails. */
 heddle_status hd_cuda_end(hd_cuda_session *session, heddle_status status);
 
@@ -41,6 +45,12 @@ static inline bool hd_start_on_vectors(const void *const *pointers, size_t count
 /* Launches a kernel that takes one struct. */
 heddle_status hd_cuda_launch(const hd_cuda_session *session, const hd_launch *launch,
                              void *parameters);
+
+/* Asks the driver whether the session's context can take a launch that was planned for `device`.
+ * If it cannot, `device` is left with the fewer SMs or the smaller clusters that the context has.
+ */
+heddle_status hd_cuda_fit(const hd_cuda_session *session, const hd_launch *launch,
+                          hd_device *device, bool *fits);
 
 /* How many of a launch's clusters the device holds at once. Only the driver knows, as it depends on
  * which SMs each chip has lost from which group. */

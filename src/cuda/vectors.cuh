@@ -57,6 +57,13 @@ HD_DEVICE unsigned shared_address(const void *address) {
     return static_cast<unsigned>(__cvta_generic_to_shared(address));
 }
 
+// For a whole warp. The assembler would work a place in shared memory out again at each use, in ten
+// instructions or so, but it cannot see through a shuffle.
+template <class T> HD_DEVICE T *pinned(T *shared) {
+    return static_cast<T *>(
+        __cvta_shared_to_generic(__shfl_sync(ALL_LANES, shared_address(shared), threadIdx.x)));
+}
+
 // Starts a copy that takes no registers. A thread sees its own copies after await_copies().
 HD_DEVICE void copy_to_shared(Vector *to, const void *from) {
     asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(shared_address(to)),
@@ -68,18 +75,8 @@ HD_DEVICE void await_copies() {
     asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
-// Cuts a misaligned vector out of the two aligned ones around it, or reads it byte by byte if those
-// would leave the tensor.
-inline __device__ __noinline__ Vector load_misaligned(const void *from, const void *tensor,
-                                                      const void *tensor_end) {
-    const int shift = misalignment(from);
-    const auto *around = reinterpret_cast<const Vector *>(static_cast<const char *>(from) - shift);
-    if (around < tensor || around + 2 > tensor_end) {
-        Vector v;
-        memcpy(&v, from, sizeof v);
-        return v;
-    }
-    const Vector low = around[0], high = around[1];
+// The vector that begins `shift` bytes into two neighbours.
+HD_DEVICE Vector cut_out(Vector low, Vector high, int shift) {
     uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
 #pragma unroll
     for (int i = 0; i < 6; i++)
@@ -91,12 +88,14 @@ inline __device__ __noinline__ Vector load_misaligned(const void *from, const vo
     return {word(0), word(1), word(2), word(3)};
 }
 
-// To any even address.
-inline __device__ __noinline__ void store_misaligned(void *to, Vector v) {
-    memcpy(__builtin_assume_aligned(to, 2), &v, sizeof v);
-}
-
 // ---- Values ----
+
+// Good to one unit in the last place, for x from 2^-126 to 2^126.
+HD_DEVICE float reciprocal(float x) {
+    float y;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+    return y;
+}
 
 // Makes a vector of element(0), element(1) and so on.
 template <class T, class Function> HD_DEVICE Vector gather(Function element) {
@@ -105,6 +104,19 @@ template <class T, class Function> HD_DEVICE Vector gather(Function element) {
     for (int i = 0; i < vector_length<T>; i++)
         values[i] = element(i);
     return *reinterpret_cast<const Vector *>(values);
+}
+
+// From and to any element's address, without a call that would cost a kernel registers.
+template <class T> HD_DEVICE Vector load_singly(const T *from) {
+    return gather<T>([&](int i) { return from[i]; });
+}
+
+template <class T> HD_DEVICE void store_singly(T *to, Vector v) {
+    T values[vector_length<T>];
+    memcpy(values, &v, sizeof v);
+#pragma unroll
+    for (int i = 0; i < vector_length<T>; i++)
+        to[i] = values[i];
 }
 
 HD_DEVICE float2 widen_pair(uint32_t bits, float16) {
@@ -123,6 +135,17 @@ HD_DEVICE uint32_t narrow_pair(float first, float second, float16) {
 HD_DEVICE uint32_t narrow_pair(float first, float second, bfloat16) {
     const __nv_bfloat162 pair = __floats2bfloat162_rn(first, second);
     return reinterpret_cast<const uint32_t &>(pair);
+}
+
+// Each half is the larger one of the two pairs', and not NaN unless both are.
+HD_DEVICE uint32_t larger_pair(uint32_t a, uint32_t b, float16) {
+    asm("max.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+}
+
+HD_DEVICE uint32_t larger_pair(uint32_t a, uint32_t b, bfloat16) {
+    asm("max.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
 }
 
 template <class T> HD_DEVICE Floats<vector_length<T>> widen(Vector v) {

@@ -38,10 +38,33 @@ static bool find_binding(const hd_topology *own) {
            hwloc_linux_get_tid_cpubind(own->topology, 0, own->allowed) == 0;
 }
 
+/* hwloc's x86 component moves the thread to each CPU in turn, whatever its affinity. On other
+ * architectures the name is unknown, which gives EINVAL. */
+static bool load_without_moving(hd_topology *own) {
+    const unsigned long leave_out = HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST;
+    return hwloc_topology_init(&own->topology) == 0 &&
+           (hwloc_topology_set_components(own->topology, leave_out, "x86") == 0 ||
+            errno == EINVAL) &&
+           hwloc_topology_load(own->topology) == 0;
+}
+
+/* Some sandboxes list no caches in /sys, and only that component finds them. It is harmless to a
+ * thread that may run on every CPU. */
+static bool load_missing_caches(hd_topology *own) {
+    if (hwloc_get_nbobjs_by_type(own->topology, HWLOC_OBJ_L1CACHE) != 0 ||
+        !hwloc_topology_is_thissystem(own->topology) ||
+        hwloc_linux_get_tid_cpubind(own->topology, 0, own->allowed) != 0 ||
+        !hwloc_bitmap_isincluded(hwloc_topology_get_complete_cpuset(own->topology), own->allowed))
+        return true;
+    hwloc_topology_destroy(own->topology);
+    own->topology = NULL;
+    return hwloc_topology_init(&own->topology) == 0 && hwloc_topology_load(own->topology) == 0;
+}
+
 heddle_status hd_topology_open(hd_topology *own) {
     *own = (hd_topology){.allowed = hwloc_bitmap_alloc()};
-    if (!own->allowed || hwloc_topology_init(&own->topology) != 0 ||
-        hwloc_topology_load(own->topology) != 0 || !find_binding(own))
+    if (!own->allowed || !load_without_moving(own) || !load_missing_caches(own) ||
+        !find_binding(own))
         return HD_FAIL(hd_status_of_errno(), "hwloc cannot describe this machine: %s",
                        strerror(errno));
     add_openmp_places(own->allowed);

@@ -4,6 +4,10 @@
 
 #include "heddle/gpu.h"
 
+enum {
+    HD_VECTOR_BYTES = 16 /* a thread's widest load */
+};
+
 /* Copies a caller's description, and checks that the planner's arithmetic is safe on it. */
 heddle_status hd_import_gpu(const heddle_gpu *theirs, heddle_gpu *gpu);
 

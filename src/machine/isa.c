@@ -1,6 +1,7 @@
 /* Which instruction sets this process can run. */
 #include "base/status.h"
 #include "machine/cpu.h"
+#include "machine/features.h"
 
 #include <strings.h>
 
@@ -9,22 +10,56 @@ const char *heddle_isa_name(heddle_isa isa) {
     return (unsigned)isa < HD_ISA_COUNT ? names[isa] : NULL;
 }
 
-static heddle_isa widest_present(void) {
+hd_features hd_features_of(const heddle_cpu *cpu) {
+    switch (cpu->isa) {
+    case HEDDLE_ISA_AVX512:
+        return HD_HAS_AVX512 | HD_HAS_AVX2;
+    case HEDDLE_ISA_AVX2:
+        return HD_HAS_AVX2;
+    case HEDDLE_ISA_NEON:
+        return HD_HAS_NEON;
+    case HEDDLE_ISA_PORTABLE:
+        break;
+    }
+    return 0;
+}
+
 #if defined(__x86_64__) && !defined(HD_PORTABLE_ONLY)
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        return HEDDLE_ISA_PORTABLE;
-#ifndef HD_EMULATE_AVX512
-    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
-        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
-        return HEDDLE_ISA_AVX2;
-#endif
-    return HEDDLE_ISA_AVX512;
-#elif defined(__aarch64__) && !defined(HD_PORTABLE_ONLY)
-    return HEDDLE_ISA_NEON;
+#include <cpuid.h>
+
+/* All that the kernels' flags in src/CMakeLists.txt let the compiler use, as a hypervisor can hide
+ * any one feature. The built-in also asks whether the system saves the registers, but in Clang 14
+ * it does not know F16C. */
+static bool has_avx2(void) {
+    const unsigned needed = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT |
+                            bit_XSAVE | bit_AVX | bit_FMA | bit_F16C;
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & needed) == needed &&
+           __builtin_cpu_supports("avx2");
+}
+
+static bool has_avx512(void) {
+#ifdef HD_EMULATE_AVX512
+    return true;
 #else
-    return HEDDLE_ISA_PORTABLE;
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
 #endif
 }
+
+static heddle_isa widest_present(void) {
+    __builtin_cpu_init(); /* a caller's constructor may run before the one that does this */
+    return !has_avx2() ? HEDDLE_ISA_PORTABLE : has_avx512() ? HEDDLE_ISA_AVX512 : HEDDLE_ISA_AVX2;
+}
+#elif defined(__aarch64__) && !defined(HD_PORTABLE_ONLY)
+static heddle_isa widest_present(void) {
+    return HEDDLE_ISA_NEON;
+}
+#else
+static heddle_isa widest_present(void) {
+    return HEDDLE_ISA_PORTABLE;
+}
+#endif
 
 /* The widest set that a CPU with `a` and a CPU with `b` both have. */
 static heddle_isa common_to(heddle_isa a, heddle_isa b) {

@@ -1,31 +1,24 @@
-/* The cache of plans, for all operations. A plan is one block of memory that begins with a
- * hd_cached, owns nothing else, and is freed when its last holder lets go. */
+/* The cache of plans, for all operations. It is one of the holders of each plan in it. */
 #ifndef HD_PLAN_CACHE_H
 #define HD_PLAN_CACHE_H
 
-#include "heddle/plan.h"
+#include "plan/operation.h"
 
-#include <stdatomic.h>
-
-typedef struct hd_cached {
-    atomic_long holders;
-    size_t bytes;
-    const void *key; /* inside the plan; keys of different operations differ in their first bytes */
-    size_t key_bytes;
+/* A plan's place in the cache. */
+typedef struct {
+    size_t bytes; /* with those of its children, which it keeps alive */
     uint64_t hash;
-    struct hd_cached *next_in_bucket, *newer, *older;
-} hd_cached;
+    hd_plan *next_in_bucket, *newer, *older;
+} hd_cache_entry;
 
-/* The plan with this key, which the caller then holds; or NULL. Keys are multiples of 8 bytes. */
-hd_cached *hd_cache_find(const void *key, size_t key_bytes, uint64_t *era);
+/* The plan for a request, which the caller then holds; or NULL. The requests of two operations can
+ * have the very same bytes, so the operation is part of the key. */
+hd_plan *hd_cache_find(const hd_operation *operation, const void *request, uint64_t *era);
 
-/* Makes the caller the holder of a new plan. It is remembered unless the `era` in which
- * hd_cache_find() missed it is over. */
-void hd_cache_add(hd_cached *plan, size_t bytes, const void *key, size_t key_bytes, uint64_t era);
+/* Remembers a new plan, unless the `era` in which hd_cache_find() missed it is over. */
+void hd_cache_add(hd_plan *plan, uint64_t era);
 
 /* Drops all plans and begins a new era, as a request may now give another plan. */
 void hd_cache_forget(void);
-
-void hd_cache_release(hd_cached *plan);
 
 #endif

@@ -8,17 +8,11 @@ static const double memory_bandwidth = 5, total_memory_bandwidth = 80;
 /* Starting and joining a team of spinning threads: a fixed part, and a part per thread. */
 static const double team_cycles = 3000, member_cycles = 550;
 
-/* The share of a working set that is gone from a cache when it is next read. It starts to miss well
- * before it fills the cache, and is gone only well after. */
-static double miss_rate(double working_set, int64_t capacity) {
-    const double starts = 0.25, ends = 1.75;
-    const double rate = (working_set / (double)capacity - starts) / (ends - starts);
-    return rate < 0 ? 0 : rate > 1 ? 1 : rate;
-}
+static const hd_miss_curve misses = {.start = 0.25, .span = 1.5};
 
 static double beyond_l2(const hd_target *target, double working_set, int64_t l3_capacity) {
     const double crowding = 3; /* other layers and other programs keep their data in L3 too */
-    const double missing = miss_rate(crowding * working_set, l3_capacity);
+    const double missing = hd_miss_rate(misses, crowding * working_set, l3_capacity);
     const double share = total_memory_bandwidth / target->threads;
     const double memory = share < memory_bandwidth ? share : memory_bandwidth;
     const double l3 = target->cpu.l3.bytes_per_cycle;
@@ -30,7 +24,8 @@ double hd_shared_byte_cycles(const hd_target *target, double working_set) {
 }
 
 double hd_private_byte_cycles(const hd_target *target, double working_set) {
-    return miss_rate(working_set, target->l2) * beyond_l2(target, working_set, target->l3);
+    return hd_miss_rate(misses, working_set, target->l2) *
+           beyond_l2(target, working_set, target->l3);
 }
 
 double hd_overlapped_cycles(double arithmetic, double transfers) {

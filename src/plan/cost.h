@@ -9,6 +9,18 @@ enum {
     HD_WRITE = 2 /* what writing a byte beyond L2 costs, in reads: its line is read first */
 };
 
+/* A working set starts to miss well before it fills a cache, and is gone only well after. Both
+ * figures are in units of the cache's size. */
+typedef struct {
+    double start, span;
+} hd_miss_curve;
+
+/* The share of a working set that has left a cache when it is next read. */
+static inline double hd_miss_rate(hd_miss_curve curve, double working_set, int64_t capacity) {
+    const double share = (working_set / (double)capacity - curve.start) / curve.span;
+    return share < 0 ? 0 : share > 1 ? 1 : share;
+}
+
 /* Cycles per byte to read again data from beyond L2, which lies in a working set of so many bytes
  * that all threads share. */
 double hd_shared_byte_cycles(const hd_target *target, double working_set);

@@ -1,8 +1,7 @@
 #include "plan/device.h"
 
 #include "base/arithmetic.h"
-#include "machine/gpu.h"
-#include "plan/occupancy.h"
+#include "occupancy/occupancy.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -25,6 +24,13 @@ heddle_status hd_check_capability(const heddle_gpu *gpu) {
     return HEDDLE_OK;
 }
 
+/* That of the capability's largest chips. Each run asks the driver whether its own has as much. */
+static int largest_cluster(const heddle_gpu *gpu) {
+    if (gpu->major < 9)
+        return 1;
+    return gpu->major <= 10 ? 2 * HD_PORTABLE_CLUSTER_BLOCKS : HD_PORTABLE_CLUSTER_BLOCKS;
+}
+
 heddle_status hd_device_from_options(const heddle_plan_options *options, hd_device *device) {
     memset(device, 0, sizeof *device);
     if (!options->gpu)
@@ -33,6 +39,7 @@ heddle_status hd_device_from_options(const heddle_plan_options *options, hd_devi
     HD_TRY(hd_import_gpu(options->gpu, &device->gpu));
     HD_TRY(hd_check_capability(&device->gpu));
     device->on_gpu = true;
+    device->cluster_blocks = largest_cluster(&device->gpu);
     device->guessed_sm_count = !device->gpu.sm_count;
     if (device->guessed_sm_count)
         device->gpu.sm_count = GUESSED_SM_COUNT;
@@ -46,12 +53,6 @@ heddle_status hd_context_for_device(const hd_device *device, const heddle_contex
         return hd_context_for_target(&device->target, theirs, context);
     *context = (heddle_context)HEDDLE_CONTEXT_INIT;
     return hd_import_struct("context", context, theirs);
-}
-
-int hd_max_cluster_blocks(const heddle_gpu *gpu) {
-    if (gpu->major < 9)
-        return 1;
-    return gpu->major <= 10 ? 2 * HD_PORTABLE_CLUSTER_BLOCKS : HD_PORTABLE_CLUSTER_BLOCKS;
 }
 
 heddle_occupancy hd_launch_occupancy(const heddle_gpu *gpu, const hd_launch *launch) {

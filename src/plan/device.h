@@ -3,19 +3,21 @@
 #define HD_PLAN_DEVICE_H
 
 #include "heddle/occupancy.h"
+#include "machine/gpu.h"
 #include "plan/explain.h"
 
 enum {
-    HD_VECTOR_BYTES = 16,           /* a thread's widest load */
-    HD_PORTABLE_CLUSTER_BLOCKS = 8, /* any chip with clusters allows so many */
+    HD_PORTABLE_CLUSTER_BLOCKS = 8 /* a kernel must be allowed to have more */
 };
 
 /* Like a hd_target, it can be part of a cache key. */
 typedef struct {
     hd_target target; /* for a GPU, only the algorithm and the workspace cap are set */
     heddle_gpu gpu;
+    int cluster_blocks; /* the most in a cluster; 1 where there are no clusters */
     bool on_gpu;
     bool guessed_sm_count; /* the GPU is a bare capability */
+    bool is_part;          /* of a caller's GPU: what the context of a run has */
 } hd_device;
 
 heddle_status hd_device_from_options(const heddle_plan_options *options, hd_device *device);
@@ -26,9 +28,6 @@ heddle_status hd_check_capability(const heddle_gpu *gpu);
 /* Like hd_context_for_target(), for either kind of device. */
 heddle_status hd_context_for_device(const hd_device *device, const heddle_context *theirs,
                                     heddle_context *context);
-
-/* The most blocks in a cluster; 1 where there are no clusters. */
-int hd_max_cluster_blocks(const heddle_gpu *gpu);
 
 typedef struct {
     const char *module; /* the source's path below src/ */

@@ -1,6 +1,7 @@
 #include "plan/explain.h"
 
 #include "base/arithmetic.h"
+#include "plan/solver.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,36 +10,33 @@
 
 enum {
     MAX_FACTS = 32,
-    MAX_RIVALS = 32,
+    TEXT_BYTES = 12288,
+    CHILD_BYTES = 160,
 };
 
 struct heddle_explanation {
     const hd_target *target;
     const char *section;
-    size_t fact_count, rival_count, length;
+    size_t fact_count, rival_count, length, capacity;
     heddle_fact facts[MAX_FACTS];
     char notes[MAX_FACTS][96];
-    heddle_rival rivals[MAX_RIVALS];
-    char text[12288];
+    heddle_rival rivals[HD_MAX_SOLVERS];
+    char text[];
 };
 
-typedef struct {
-    char text[32];
-} words;
-
-static words size_in_words(int64_t bytes) {
+hd_label hd_size_in_words(int64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double value = (double)bytes;
     size_t unit = 0;
     for (; value >= 1024; unit++)
         value /= 1024;
-    words result;
+    hd_label result;
     snprintf(result.text, sizeof result.text, "%.*g %s", value < 999 ? 3 : 4, value, units[unit]);
     return result;
 }
 
-static words name_in_words(const char *name) {
-    words result;
+static hd_label name_in_words(const char *name) {
+    hd_label result;
     snprintf(result.text, sizeof result.text, "%s", name);
     for (char *c = result.text; (c = strchr(c, '_'));)
         *c = ' ';
@@ -46,7 +44,7 @@ static words name_in_words(const char *name) {
 }
 
 static void append_list(heddle_explanation *e, const char *format, va_list arguments) {
-    vsnprintf(e->text + e->length, sizeof e->text - e->length, format, arguments);
+    vsnprintf(e->text + e->length, e->capacity - e->length, format, arguments);
     e->length += strlen(e->text + e->length);
 }
 
@@ -57,11 +55,14 @@ HD_PRINTF(2) static void append(heddle_explanation *e, const char *format, ...) 
     va_end(arguments);
 }
 
-heddle_status hd_explain_begin(const hd_target *target, heddle_explanation **explanation) {
-    *explanation = calloc(1, sizeof **explanation);
+heddle_status hd_explain_begin(const hd_target *target, size_t children,
+                               heddle_explanation **explanation) {
+    const size_t capacity = TEXT_BYTES + children * CHILD_BYTES;
+    *explanation = calloc(1, sizeof **explanation + capacity);
     if (!*explanation)
         return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate an explanation");
     (*explanation)->target = target;
+    (*explanation)->capacity = capacity;
     return HEDDLE_OK;
 }
 
@@ -77,8 +78,8 @@ void hd_explain_machine(heddle_explanation *explanation) {
     const hd_target *target = explanation->target;
     hd_explain_headline(explanation, "Machine:   %s, %s, %d thread%s with L1 %s, L2 %s, L3 %s each",
                         target->cpu.name, heddle_isa_name(target->cpu.isa), target->threads,
-                        target->threads == 1 ? "" : "s", size_in_words(target->l1).text,
-                        size_in_words(target->l2).text, size_in_words(target->l3).text);
+                        target->threads == 1 ? "" : "s", hd_size_in_words(target->l1).text,
+                        hd_size_in_words(target->l2).text, hd_size_in_words(target->l3).text);
 }
 
 void hd_explain_section(heddle_explanation *explanation, const char *section) {
@@ -98,11 +99,11 @@ void hd_explain_noted(heddle_explanation *explanation, const char *name, int64_t
     explanation->facts[explanation->fact_count++] =
         (heddle_fact){explanation->section, name, value, note};
 
-    words label = name_in_words(name);
+    hd_label label = name_in_words(name);
     char *unit = strstr(label.text, " bytes");
     if (unit) {
         *unit = '\0';
-        append(explanation, "  %-26s %10s", label.text, size_in_words(value).text);
+        append(explanation, "  %-26s %10s", label.text, hd_size_in_words(value).text);
     } else {
         append(explanation, "  %-26s %10" PRId64, label.text, value);
     }
@@ -120,17 +121,17 @@ void hd_explain_working_set(heddle_explanation *explanation, const char *name, i
     for (size_t level = 0; level < HD_COUNT(capacities); level++) {
         if (bytes <= capacities[level]) {
             hd_explain_noted(explanation, name, bytes, "fits L%zu (%s)", level + 1,
-                             size_in_words(capacities[level]).text);
+                             hd_size_in_words(capacities[level]).text);
             return;
         }
     }
     hd_explain_noted(explanation, name, bytes, "in memory, past %s of cache",
-                     size_in_words(capacities[2]).text);
+                     hd_size_in_words(capacities[2]).text);
 }
 
 void hd_explain_finish(heddle_explanation *explanation, const heddle_rival *rivals, size_t count) {
-    explanation->rival_count = (size_t)hd_min((int64_t)count, MAX_RIVALS);
-    memcpy(explanation->rivals, rivals, explanation->rival_count * sizeof *rivals);
+    explanation->rival_count = count;
+    memcpy(explanation->rivals, rivals, count * sizeof *rivals);
     double chosen = 1;
     for (size_t i = 0; i < count; i++)
         chosen = rivals[i].chosen && rivals[i].cycles > 0 ? rivals[i].cycles : chosen;
@@ -142,7 +143,7 @@ void hd_explain_finish(heddle_explanation *explanation, const heddle_rival *riva
             append(explanation, "declined: %s\n", rival->declined);
         else
             append(explanation, "%10.0f %7.2fx %10s\n", rival->cycles, rival->cycles / chosen,
-                   size_in_words((int64_t)rival->workspace_bytes).text);
+                   hd_size_in_words((int64_t)rival->workspace_bytes).text);
     }
     explanation->target = NULL;
 }

@@ -5,8 +5,17 @@
 #include "base/status.h"
 #include "plan/target.h"
 
-/* The target must outlive hd_explain_finish(). */
-heddle_status hd_explain_begin(const hd_target *target, heddle_explanation **explanation);
+typedef struct {
+    char text[32];
+} hd_label;
+
+/* Such as "1.5 MiB". */
+hd_label hd_size_in_words(int64_t bytes);
+
+/* The text has room for a line on each of so many child plans. The target must outlive
+ * hd_explain_finish(). */
+heddle_status hd_explain_begin(const hd_target *target, size_t children,
+                               heddle_explanation **explanation);
 
 /* A line of the text's head, such as "Problem: ...". */
 HD_PRINTF(2) void hd_explain_headline(heddle_explanation *explanation, const char *format, ...);

@@ -1,5 +1,6 @@
 #include "plan/target.h"
 
+#include "base/arithmetic.h"
 #include "base/parallel.h"
 #include "base/status.h"
 #include "machine/cpu.h"
@@ -19,6 +20,7 @@ bool heddle_get_reproducible(void) {
 
 void hd_target_set_limits(hd_target *target, const heddle_plan_options *options) {
     target->max_workspace_bytes = options->max_workspace_bytes;
+    target->max_packed_bytes = options->max_packed_bytes;
     if (options->algorithm && strcmp(options->algorithm, "auto") != 0)
         strncpy(target->algorithm, options->algorithm, sizeof target->algorithm - 1);
 }
@@ -58,6 +60,16 @@ void hd_target_set_threads(hd_target *target, int threads) {
     target->l2 = heddle_cache_share(&target->cpu, 2, threads);
     target->l3 = heddle_cache_share(&target->cpu, 3, threads);
     target->shared_l3 = heddle_cache_share(&target->cpu, 3, 1);
+}
+
+int64_t hd_packed_cap(const hd_target *target) {
+    return target->max_packed_bytes < HD_HUGE ? (int64_t)target->max_packed_bytes : HD_HUGE;
+}
+
+heddle_status hd_refuse_packed_cap(const hd_target *target, int64_t least) {
+    return HD_FAIL(HEDDLE_UNSUPPORTED,
+                   "max_packed_bytes is %zu, but the least that will do is %" PRId64 " bytes",
+                   target->max_packed_bytes, least);
 }
 
 bool hd_target_allows(const hd_target *target, const char *name) {

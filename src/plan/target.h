@@ -13,7 +13,7 @@ typedef struct {
     int threads;
     int64_t l1, l2, l3; /* each thread's share, in bytes */
     int64_t shared_l3;  /* what data that all threads read can fill */
-    size_t max_workspace_bytes;
+    size_t max_workspace_bytes, max_packed_bytes;
     bool reproducible, cold_weights;
     char algorithm[48]; /* empty for "auto" */
 } hd_target;
@@ -27,9 +27,15 @@ heddle_status hd_target_from_options(const heddle_plan_options *options, hd_targ
 heddle_status hd_context_for_target(const hd_target *target, const heddle_context *theirs,
                                     heddle_context *context);
 
-/* The algorithm and the workspace cap, in a zeroed target. */
+/* The algorithm and the caps on memory, in a zeroed target. */
 void hd_target_set_limits(hd_target *target, const heddle_plan_options *options);
 void hd_target_set_threads(hd_target *target, int threads);
+
+/* The target's cap on packed weights; HD_HUGE if it has none. */
+int64_t hd_packed_cap(const hd_target *target);
+
+/* Fails, and names the `least` cap that would do. */
+heddle_status hd_refuse_packed_cap(const hd_target *target, int64_t least);
 
 /* Whether the target's algorithm is "auto", or `name`, or the first words of it. */
 bool hd_target_allows(const hd_target *target, const char *name);

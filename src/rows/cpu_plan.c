@@ -99,10 +99,10 @@ static const char *propose_split(const heddle_rows_problem *problem, const hd_de
     if (problem->inner > 1)
         return "rows are not contiguous";
     if (problem->width <= HD_LINE_FLOATS)
-        return "a row is too short to share";
+        return "a row is too short to split among threads";
     const hd_target *target = &device->target;
     if (target->reproducible && !*target->algorithm && problem->width <= LONGEST_ROW)
-        return "a reproducible plan splits only what it must";
+        return "a reproducible plan splits only rows that are too long to take whole";
     const double cycles = hd_rows_cycles(problem, target, 2);
     hd_rows_tasks *t = &c->tasks;
     t->workers = hd_useful_threads(target, cycles / 2);
@@ -135,7 +135,5 @@ static void explain_contiguous(const heddle_rows_problem *problem, const hd_devi
     hd_rows_explain_threads(t, explanation);
 }
 
-const hd_rows_solver hd_rows_cpu_whole = {"whole", propose_whole, hd_rows_run_tasks,
-                                          explain_contiguous};
-const hd_rows_solver hd_rows_cpu_split = {"split", propose_split, hd_rows_run_tasks,
-                                          explain_contiguous};
+const hd_rows_method hd_rows_cpu_whole = {propose_whole, hd_rows_run_tasks, explain_contiguous};
+const hd_rows_method hd_rows_cpu_split = {propose_split, hd_rows_run_tasks, explain_contiguous};

@@ -1,6 +1,7 @@
 /* Taking contiguous rows through the tile kernels. Whole rows go through both passes at once. Split
  * ones have their segments summed up, those summaries merged, and then the segments written. */
 #include "base/parallel.h"
+#include "epilogue/activate_all.h"
 #include "rows/problem.h"
 #include "rows/solver.h"
 #include "rows/tile.h"
@@ -88,6 +89,8 @@ static void run_tiles(const task_round *r, hd_tile *tile, int64_t tiles, int64_t
     if (tensors->sum)
         r->convert->narrow(dtype, tile->source, element_at(job, tensors->sum, start), count);
     r->passes->write(tile, summaries);
+    hd_activate_all(job->device->target.cpu.isa, job->activations, job->activation_count,
+                    tile->result, tile->result, count);
     if (dtype != HEDDLE_FLOAT32)
         r->convert->narrow(dtype, tile->result, element_at(job, tensors->result, start), count);
 }
@@ -102,7 +105,8 @@ static void run_task(const void *argument, int64_t index, int worker) {
                     .columns = hd_min(t->segment_width, width - column),
                     .weight = r->weight ? r->weight + column : NULL,
                     .bias = r->bias ? r->bias + column : NULL,
-                    .stream = t->stream && job->tensors.result != job->tensors.source};
+                    .stream = t->stream && job->tensors.result != job->tensors.source &&
+                              !job->activation_count};
     if (r->write && (job->tensors.dweight || job->tensors.dbias)) {
         const size_t bytes = (size_t)tile.columns * sizeof(float);
         tile.dweight = memset(partial_sums(job, group, 0) + column, 0, bytes);
@@ -110,11 +114,12 @@ static void run_task(const void *argument, int64_t index, int worker) {
     }
 
     char *scratch = job->workspace + t->tiles_at + worker * t->worker_bytes;
+    const bool overlaps = t->overlap && !job->tensors.residual && !job->activation_count;
     hd_summary own[HD_MAX_TILE_ROWS];
     const heddle_range rows = heddle_split_evenly(job->problem->outer, t->groups, group);
     for (int64_t row = rows.first, left = rows.count; left > 0;) {
         tile.rows = hd_min(t->tile_rows, left);
-        const int64_t tiles = t->overlap && !job->tensors.residual ? left / tile.rows : 1;
+        const int64_t tiles = overlaps ? left / tile.rows : 1;
         /* A row's merged summary stands in the place of its first segment's. */
         run_tiles(r, &tile, tiles, row * width + column, scratch,
                   t->segments == 1 ? own : summaries_of(job, row) + (r->write ? 0 : segment));

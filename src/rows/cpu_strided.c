@@ -1,6 +1,7 @@
 /* The CPU's solver for rows that are not contiguous. A segment is a run of neighbouring rows, and a
  * group takes it at some of the outer indices. */
 #include "base/parallel.h"
+#include "epilogue/activate_all.h"
 #include "plan/cost.h"
 #include "rows/problem.h"
 #include "rows/solver.h"
@@ -30,10 +31,16 @@ static void run_task(const void *argument, int64_t index, int worker) {
     const hd_rows_tasks *t = &job->plan->tasks;
     const heddle_range outer = heddle_split_evenly(p->outer, t->groups, index / t->segments);
     const int64_t first = index % t->segments * t->segment_width;
-    for (int64_t i = outer.first; i < outer.first + outer.count; i++)
-        HD_KERNELS_FOR(hd_strided, job->device->target.cpu.isa)
-            ->run(p, &job->tensors, i * p->width * p->inner + first,
-                  hd_min(t->segment_width, p->inner - first));
+    const int64_t rows = hd_min(t->segment_width, p->inner - first);
+    const heddle_isa isa = job->device->target.cpu.isa;
+    for (int64_t i = outer.first; i < outer.first + outer.count; i++) {
+        const int64_t start = i * p->width * p->inner + first;
+        HD_KERNELS_FOR(hd_strided, isa)->run(p, &job->tensors, start, rows);
+        for (int64_t column = 0; column < p->width && job->activation_count; column++) {
+            float *y = (float *)job->tensors.result + start + column * p->inner;
+            hd_activate_all(isa, job->activations, job->activation_count, y, y, rows);
+        }
+    }
 }
 
 static heddle_status run(const hd_rows_job *job) {
@@ -54,4 +61,4 @@ static void explain(const heddle_rows_problem *problem, const hd_device *device,
     hd_rows_explain_threads(&plan->tasks, explanation);
 }
 
-const hd_rows_solver hd_rows_cpu_strided = {"strided", propose, run, explain};
+const hd_rows_method hd_rows_cpu_strided = {propose, run, explain};

@@ -1,12 +1,14 @@
 /* The launches of a run on contiguous rows. */
+#include "rows/gpu_schedule.h"
+#include "rows/plan.h"
 #include "rows/problem.h"
-#include "rows/solver.h"
+#include "run/substitute.h"
 
 #include <stdio.h>
 
 enum {
     WARP = HEDDLE_WARP_THREADS,
-    SUMS_PER_THREAD = 8, /* of the partial ones, when they are added up */
+    SUMS_PER_THREAD = 16, /* of the partial ones, when they are added up */
     SECTOR_FLOATS = 8,
 };
 
@@ -16,10 +18,16 @@ static bool is_aligned(const hd_rows_tensors *t) {
     return hd_start_on_vectors(pointers, HD_COUNT(pointers));
 }
 
-static heddle_status fit_clusters(const hd_rows_job *job, hd_rows_teams *teams) {
-    int resident = 0;
-    HD_TRY(hd_cuda_resident_clusters(job->session, &teams->launch, &resident));
-    hd_rows_fill_waves(teams, hd_max(resident, 1));
+static heddle_status schedule(const hd_rows_job *job, hd_rows_teams *t, hd_rows_parameters *p) {
+    int clusters = 0;
+    if (t->exchange == HD_ROWS_CLUSTER && t->resident) {
+        HD_TRY(hd_cuda_resident_clusters(job->session, &t->launch, &clusters));
+        clusters = (int)hd_max(clusters, 1);
+    }
+    if (job->tensors.residual) /* twice the rows would push each other out of L2 */
+        t->lead_groups = 0;
+    hd_rows_schedule(t, clusters, p);
+    t->launch.blocks = p->groups * t->team_blocks;
     return HEDDLE_OK;
 }
 
@@ -55,24 +63,37 @@ static heddle_status add_partial_sums(const hd_rows_job *job, const char *module
     return hd_cuda_launch(job->session, &launch, p);
 }
 
+HD_DEFINE_RUN_SUBSTITUTE(hd_rows_job, hd_rows_method_of)
+
 heddle_status hd_rows_run_teams(const hd_rows_job *job) {
     const hd_rows_candidate *plan = job->plan;
     hd_rows_teams teams = is_aligned(&job->tensors) ? plan->teams : plan->ragged_teams;
-    if (teams.exchange == HD_ROWS_CLUSTER && teams.resident)
-        HD_TRY(fit_clusters(job, &teams));
+    hd_plan *substitute = NULL;
+    HD_TRY(hd_find_substitute(&hd_rows_operation, job->problem, job->device, &teams.launch,
+                              job->session, &substitute));
+    if (substitute)
+        return run_substitute(*job, substitute);
     hd_rows_parameters parameters = {.problem = *job->problem,
                                      .tensors = job->tensors,
                                      .exchange = teams.exchange,
                                      .team_threads = teams.team_threads,
                                      .team_blocks = teams.team_blocks,
                                      .vectors = teams.vectors,
-                                     .staged = teams.staged,
-                                     .summary_stride = 1,
-                                     .groups = teams.groups};
+                                     .inverse_width = 1 / (float)job->problem->width,
+                                     .tile_rows = teams.tile_rows,
+                                     .tile_vectors = teams.tile_vectors,
+                                     .parameters_at = teams.parameters_at,
+                                     .staging = teams.staging,
+                                     .summary_stride = 1};
+    HD_TRY(schedule(job, &teams, &parameters));
     if (job->workspace) {
         parameters.summaries = job->workspace + plan->summaries_at;
         parameters.partial_sums = (float *)(job->workspace + plan->partial_sums_at);
     }
+    if (teams.exchange == HD_ROWS_GRID) /* see cuda/post.cuh */
+        HD_CUDA_TRY(job->session->driver, cuMemsetD8Async, parameters.summaries, 0xFF,
+                    (size_t)(job->problem->outer * teams.team_blocks) * HD_ROWS_SUMMARY_BYTES,
+                    job->session->stream);
     if (teams.exchange == HD_ROWS_COLLECT)
         HD_TRY(publish_summaries(job, &teams.launch, &parameters));
     HD_TRY(hd_cuda_launch(job->session, &teams.launch, &parameters));

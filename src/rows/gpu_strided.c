@@ -57,4 +57,4 @@ static void explain(const heddle_rows_problem *problem, const hd_device *device,
     hd_explain_launch(explanation, &device->gpu, &plan->teams.launch);
 }
 
-const hd_rows_solver hd_rows_gpu_strided = {"strided", propose, run, explain};
+const hd_rows_method hd_rows_gpu_strided = {propose, run, explain};

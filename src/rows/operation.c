@@ -1,7 +1,6 @@
-/* The row operations, as tuning, plan files and the log see them. */
+/* The row operations, as the planner, tuning, plan files and the log see them. */
 #include "rows/plan.h"
 #include "rows/problem.h"
-#include "tune/solvers.h"
 
 enum {
     SOURCE,
@@ -20,39 +19,6 @@ static void spell(hd_speller *s, void *problem) {
     hd_spell_numbers(s, "shape", "xx", (int64_t *[]){&p->outer, &p->width, &p->inner});
     if (hd_is_norm(p) && p->dtype != HEDDLE_FLOAT32)
         hd_spell_flag(s, "float32_parameters", &p->float32_parameters);
-}
-
-/* ---- Candidates ---- */
-
-/* Each solver proposes one candidate, so the others come from asking it in other ways. */
-static void offer_as(const heddle_rows_plan *plan, const hd_device *device, hd_rows_wishes wishes,
-                     const hd_offers *offers) {
-    const bool streams = !device->on_gpu && hd_rows_can_stream(&plan->request.problem);
-    heddle_rows_plan copy = *plan;
-    hd_offer_solvers(offers, &copy.base, device, &wishes,
-                     streams ? &copy.chosen.tasks.stream : NULL);
-}
-
-/* The model's costs hardly tell launch shapes apart, so the nearer ones come first. */
-static void offer_launches(const heddle_rows_plan *plan, const hd_offers *offers) {
-    static const hd_rows_wishes shapes[] = {
-        {0, 0, 0},   {4, 0, 0},   {2, 0, 0},   {8, 0, 0},  {0, 256, 0}, {0, 0, 1},   {0, 0, 2},
-        {0, 0, 4},   {3, 0, 0},   {6, 0, 0},   {0, 64, 0}, {1, 0, 0},   {0, 512, 0}, {4, 256, 0},
-        {2, 256, 0}, {8, 256, 0}, {4, 512, 0}, {4, 0, 2},  {2, 0, 2},   {0, 0, 8},
-    };
-    for (size_t i = 0; i < HD_COUNT(shapes); i++)
-        offer_as(plan, &plan->request.device, shapes[i], offers);
-}
-
-static void offer(const hd_plan *base, const hd_offers *offers) {
-    const heddle_rows_plan *plan = (const heddle_rows_plan *)base;
-    hd_device device = plan->request.device;
-    if (device.on_gpu)
-        offer_launches(plan, offers);
-    for (int threads = device.target.threads; threads; threads /= 2) {
-        hd_target_set_threads(&device.target, threads);
-        offer_as(plan, &device, (hd_rows_wishes){0}, offers);
-    }
 }
 
 static void list_settings(const hd_plan *base, hd_words *settings) {
@@ -102,14 +68,18 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
 
 const hd_operation hd_rows_operation = {
     .name = "rows",
-    .layout = HD_PLAN_LAYOUT(heddle_rows_plan, device),
+    .layout = HD_PLAN_LAYOUT(heddle_rows_plan),
+    .runs_on_gpus = true,
     .blank_problem = &(const heddle_rows_problem)HEDDLE_ROWS_PROBLEM_INIT,
     .import = hd_rows_import_problem,
     .spell = spell,
-    .make = hd_choose_solver,
+    .make = hd_choose,
+    .solvers = hd_rows_solvers,
     .propose = hd_rows_propose,
-    .offer = offer,
+    .explain_problem = hd_rows_explain_problem,
+    .explain_choice = hd_rows_explain_choice,
     .list_settings = list_settings,
+    .was_offered = hd_rows_was_offered,
     .size_tensors = size_tensors,
     .run = run,
 };

@@ -1,7 +1,8 @@
 /* Running a plan: checking the caller's buffers, and finding a workspace on the right device. */
 #include "rows/plan.h"
 #include "rows/problem.h"
-#include "tune/site.h"
+#include "run/device_guard.h"
+#include "saved/log.h"
 
 #include <string.h>
 
@@ -121,15 +122,16 @@ static heddle_status run(const heddle_rows_plan *plan, const heddle_rows_args *a
     if (!problem->width || (!buffers[RESULT].bytes && !given.dweight && !given.dbias))
         return HEDDLE_OK;
 
-    hd_site site;
+    hd_device_guard guard;
     heddle_status status =
-        hd_enter_site(device, &resources, buffers, BUFFER_COUNT, workspace_bytes, &site);
-    const hd_rows_job job = {problem,    device,         &plan->chosen, tensors_of(problem, &given),
-                             &resources, site.workspace, site.session};
+        hd_enter_device(device, &resources, buffers, BUFFER_COUNT, workspace_bytes, &guard);
+    const hd_rows_job job = {
+        problem,    device,          &plan->chosen,           tensors_of(problem, &given),
+        &resources, guard.workspace, .session = guard.session};
     if (status == HEDDLE_OK)
-        status = buffers[RESULT].bytes ? plan->solver->run(&job)
+        status = buffers[RESULT].bytes ? hd_rows_method_of(plan->chosen.solver)->run(&job)
                                        : clear_gradients(&job, buffers[DWEIGHT].bytes);
-    return hd_leave_site(&site, status);
+    return hd_leave_device(&guard, status);
 }
 
 heddle_status heddle_rows_run(const heddle_rows_plan *plan, const heddle_rows_args *args,

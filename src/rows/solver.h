@@ -4,6 +4,8 @@
 #define HD_ROWS_SOLVER_H
 
 #include "cuda/session.h"
+#include "heddle/post_ops.h"
+#include "plan/solver.h"
 #include "rows/cuda/parameters.h"
 
 /* On a CPU, a task takes one segment of each row of one group. */
@@ -25,9 +27,11 @@ typedef struct {
     hd_rows_form form;
     hd_rows_exchange exchange;
     int team_threads, team_blocks, vectors;
-    bool staged;
+    hd_rows_staging staging;
+    int tile_rows, tile_vectors, parameters_at;
     bool resident; /* it has few groups, which stay until all rows are done */
-    int64_t groups, most_groups;
+    int64_t groups;
+    int64_t lead_groups; /* unless it is 0, a group prefetches for the one so many after it */
     int group_unit; /* if teams take several rows, there must be a multiple of this many groups */
 } hd_rows_teams;
 
@@ -39,8 +43,8 @@ typedef struct {
 } hd_rows_wishes;
 
 typedef struct {
+    HD_CANDIDATE;
     hd_rows_wishes wishes;
-    double cycles;
     int64_t scratch_bytes;
     int64_t summaries_at, partial_sums_at; /* in the workspace */
     union {
@@ -60,12 +64,14 @@ typedef struct {
 
     const heddle_context *context;
     char *workspace;
-    const hd_cuda_session *session; /* on a GPU */
+    hd_cuda_session *session; /* on a GPU */
+
+    /* What a step of a sequence applies to its float32 result. */
+    const heddle_post_op *activations;
+    int64_t activation_count;
 } hd_rows_job;
 
 typedef struct {
-    const char *name;
-
     /* Fills in a candidate that has only its wishes and returns NULL, or returns why there is none.
      * No size is 0. */
     const char *(*propose)(const heddle_rows_problem *problem, const hd_device *device,
@@ -73,11 +79,15 @@ typedef struct {
     heddle_status (*run)(const hd_rows_job *job);
     void (*explain)(const heddle_rows_problem *problem, const hd_device *device,
                     const hd_rows_candidate *plan, heddle_explanation *explanation);
-} hd_rows_solver;
+} hd_rows_method;
 
-extern const hd_rows_solver hd_rows_cpu_whole, hd_rows_cpu_split, hd_rows_cpu_strided;
-extern const hd_rows_solver hd_rows_gpu_warp, hd_rows_gpu_block, hd_rows_gpu_cluster,
-    hd_rows_gpu_split, hd_rows_gpu_strided;
+static inline const hd_rows_method *hd_rows_method_of(const hd_solver *solver) {
+    return solver->method;
+}
+
+extern const hd_rows_method hd_rows_cpu_whole, hd_rows_cpu_split, hd_rows_cpu_strided;
+extern const hd_rows_method hd_rows_gpu_warp, hd_rows_gpu_block, hd_rows_gpu_cluster,
+    hd_rows_gpu_grid, hd_rows_gpu_split, hd_rows_gpu_strided;
 
 /* What the CPU's solvers share: the cost on one thread of reading the inputs so many times, and a
  * section of the explanation. */
@@ -87,8 +97,9 @@ void hd_rows_explain_threads(const hd_rows_tasks *tasks, heddle_explanation *exp
 /* Whether a CPU's tasks may have `stream` set. */
 bool hd_rows_can_stream(const heddle_rows_problem *problem);
 
-/* Sets the groups of resident teams, for a GPU that holds `resident` groups at once. */
-void hd_rows_fill_waves(hd_rows_teams *teams, int64_t resident);
+/* For a step of a sequence, which has no plan of its own. No size is 0. */
+hd_rows_candidate hd_rows_cheapest_on_cpu(const heddle_rows_problem *problem,
+                                          const hd_device *device);
 
 heddle_status hd_rows_run_tasks(const hd_rows_job *job);
 heddle_status hd_rows_run_teams(const hd_rows_job *job);

@@ -1,57 +1,32 @@
-/* A sequence's plan: steps, and the tensors that they read and write. */
+/* A sequence's plan: its values, and the steps that make them. */
 #ifndef HD_SEQUENCE_PLAN_H
 #define HD_SEQUENCE_PLAN_H
 
-#include "plan/target.h"
-#include "sequence/conv.h"
-
-typedef enum {
-    HD_IN_ARENA,
-    HD_IN_INPUT,
-    HD_IN_OUTPUT,
-} hd_place;
-
-typedef struct hd_tensor {
-    heddle_shape shape;
-    hd_place place;
-    int64_t at;             /* the offset in the arena, or the number of the input or output */
-    int64_t readers;        /* how many operands of steps it is */
-    int64_t last_step;      /* that reads or writes it */
-    struct hd_tensor *next; /* in the arena, while that is laid out */
-} hd_tensor;
-
-typedef enum {
-    HD_STEP_CONV,
-    HD_STEP_CHAIN,
-    HD_STEP_POINTWISE,
-    HD_STEP_POOL,
-    HD_STEP_COPY, /* into some of the result's channels */
-    HD_STEP_TO_CHANNELS_LAST,
-    HD_STEP_TO_CHANNELS_FIRST,
-} hd_step_kind;
-
-typedef struct {
-    hd_step_kind kind;
-    hd_tensor *source, *addend, *result;
-    heddle_value value;    /* that `layer` makes */
-    heddle_layer layer;    /* unless the step only moves data */
-    int64_t first_channel; /* of a copy */
-    hd_packed_conv conv;
-    struct hd_chain *chain;
-} hd_step;
+#include "plan/plan.h"
+#include "sequence/graph.h"
 
 struct heddle_sequence_plan {
+    hd_plan base; /* never in the cache, as it must go before its sequence */
+    struct {
+        hd_device device; /* without the algorithm, which is a preference for the layers */
+    } request;
+    hd_candidate chosen;
+
     heddle_sequence *sequence;
     hd_target target;
-    hd_step *steps;
-    hd_tensor *tensors;
-    const hd_tensor **ends; /* the inputs, then the outputs */
-    int64_t step_count, tensor_count, input_count, output_count;
-    /* The workspace is the arena, and after it the convolutions' scratch memory. */
-    int64_t arena_bytes, scratch_bytes;
+    hd_region region;
+    hd_graph graph;
+    hd_schedule schedule;
+    const hd_step **steps;
+    const hd_tensor **inputs; /* NULL for a known one */
+    hd_output *outputs;
+    int64_t step_count, input_count, output_count;
+    int64_t arena_bytes; /* at the start of the workspace; the rest is the running step's */
 };
 
-/* Gives each tensor in the arena its offset, and returns the arena's size. */
-int64_t hd_lay_out_arena(hd_step *steps, int64_t count);
+extern const hd_operation hd_sequence_operation;
+
+/* Gives each storage in the arena its offset, and the plan its `arena_bytes`. */
+heddle_status hd_lay_out_arena(heddle_sequence_plan *plan);
 
 #endif

@@ -68,10 +68,6 @@ HD_INLINE vec vec_if_negative(vec v, vec other) {
     return _mm256_blendv_ps(v, other, _mm256_cmp_ps(v, vec_zero(), _CMP_LT_OQ));
 }
 
-HD_INLINE bool vec_any_nan(vec v) {
-    return _mm256_movemask_ps(_mm256_cmp_ps(v, v, _CMP_UNORD_Q)) != 0;
-}
-
 HD_INLINE vec vec_swap(vec v, int distance) {
     return distance == 1   ? _mm256_shuffle_ps(v, v, _MM_SHUFFLE(2, 3, 0, 1))
            : distance == 2 ? _mm256_shuffle_ps(v, v, _MM_SHUFFLE(1, 0, 3, 2))

@@ -61,10 +61,6 @@ HD_INLINE vec vec_if_negative(vec v, vec other) {
     return _mm512_mask_mov_ps(v, _mm512_cmp_ps_mask(v, vec_zero(), _CMP_LT_OQ), other);
 }
 
-HD_INLINE bool vec_any_nan(vec v) {
-    return _mm512_cmp_ps_mask(v, v, _CMP_UNORD_Q) != 0;
-}
-
 HD_INLINE vec vec_swap(vec v, int distance) {
     return distance == 1   ? _mm512_shuffle_ps(v, v, _MM_SHUFFLE(2, 3, 0, 1))
            : distance == 2 ? _mm512_shuffle_ps(v, v, _MM_SHUFFLE(1, 0, 3, 2))

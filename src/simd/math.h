@@ -1,6 +1,7 @@
 /* Words of the vocabulary for sums across lanes and for exponentials:
  *
  *   vec_sum(v), vec_top(v)           the sum and the largest of the lanes
+ *   vec_lane_numbers()               0, 1, 2, ...
  *   vec_keep_first(v, n, other)      the first n lanes of v, and `other` in the rest
  *   vec_rounded(product)             the same, but never fused with what follows, nor reordered
  *   vec_exp(v)                       for v up to 88; it keeps a NaN, and is 0 below the normals
@@ -30,14 +31,16 @@ HD_INLINE float vec_top(vec v) {
     return v[0];
 }
 
-HD_INLINE vec vec_keep_first(vec v, int64_t count, vec other) {
-    if (count == LANES)
-        return v;
-    vec_int lane = {0};
+HD_INLINE vec_int vec_lane_numbers(void) {
+    vec_int numbers = {0};
     HD_UNROLL
     for (int i = 0; i < LANES; i++)
-        lane[i] = i;
-    return vec_choose(lane < (int32_t)count, v, other);
+        numbers[i] = i;
+    return numbers;
+}
+
+HD_INLINE vec vec_keep_first(vec v, int64_t count, vec other) {
+    return count == LANES ? v : vec_choose(vec_lane_numbers() < (int32_t)count, v, other);
 }
 
 HD_INLINE vec vec_rounded(vec v) {

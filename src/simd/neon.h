@@ -71,10 +71,6 @@ HD_INLINE vec vec_if_negative(vec v, vec other) {
     return vbslq_f32(vcltzq_f32(v), other, v);
 }
 
-HD_INLINE bool vec_any_nan(vec v) {
-    return __builtin_isnan(vmaxvq_f32(v));
-}
-
 HD_INLINE vec vec_swap(vec v, int distance) {
     return distance == 1 ? vrev64q_f32(v) : vextq_f32(v, v, 2);
 }

@@ -71,13 +71,6 @@ HD_INLINE vec vec_if_negative(vec v, vec other) {
     return vec_choose(v < vec_zero(), other, v);
 }
 
-HD_INLINE bool vec_any_nan(vec v) {
-    bool any = false;
-    for (int lane = 0; lane < LANES; lane++)
-        any |= __builtin_isnan(v[lane]);
-    return any;
-}
-
 HD_INLINE vec vec_swap(vec v, int distance) {
     vec swapped = v;
     for (int lane = 0; lane < LANES; lane++)

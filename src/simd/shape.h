@@ -31,7 +31,8 @@ static inline hd_simd_shape hd_simd_shape_of(heddle_isa isa) {
 }
 
 /* A kernel file exports one table, named by HD_KERNEL(name). The first macro declares its builds;
- * the second points to the one for an instruction set that heddle_isa_available() accepts. */
+ * the second points to the one for an instruction set that heddle_isa_available() accepts, and
+ * is a constant if that is. */
 #define HD_DECLARE_KERNELS(type, name)                                                             \
     extern const type name##_portable, name##_avx2, name##_avx512, name##_neon
 
@@ -43,7 +44,7 @@ static inline hd_simd_shape hd_simd_shape_of(heddle_isa isa) {
 #elif defined(__aarch64__) && !defined(HD_PORTABLE_ONLY)
 #define HD_KERNELS_FOR(name, isa) ((isa) == HEDDLE_ISA_NEON ? &name##_neon : &name##_portable)
 #else
-#define HD_KERNELS_FOR(name, isa) ((void)(isa), &name##_portable)
+#define HD_KERNELS_FOR(name, isa) (&name##_portable + 0 * (isa))
 #endif
 
 #endif

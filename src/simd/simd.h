@@ -16,7 +16,6 @@
  *                               and spills the accumulators of an unrolled loop
  *   vec_at_least(v, low), vec_at_most(v, high)     both keep a NaN in v
  *   vec_if_negative(v, other)   `other` in the lanes where v < 0, else v
- *   vec_any_nan(v)
  *   vec_swap(v, distance)       lane i takes lane i ^ distance, a power of two below LANES
  *   vec_transpose(rows)         of LANES vectors, in place */
 #ifndef HD_SIMD_SIMD_H

@@ -2,10 +2,10 @@
 #include "tune/contest.h"
 
 #include "base/arithmetic.h"
-#include "tune/field.h"
-#include "tune/file.h"
-#include "tune/log.h"
-#include "tune/store.h"
+#include "saved/file.h"
+#include "saved/log.h"
+#include "saved/store.h"
+#include "tune/shortlist.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,8 +43,8 @@ typedef struct {
 typedef struct {
     const heddle_tuning *tuning;
     hd_entry entry;
-    hd_field field;
-    hd_track track;
+    hd_shortlist shortlist;
+    hd_testbed testbed;
     int64_t start;
     double last_report;
     int admitted, running, rounds;
@@ -93,15 +93,15 @@ static double model_seconds(const contest *c) {
 }
 
 static heddle_status report(const contest *c, bool finished) {
-    const heddle_tuning_progress progress = {
-        .problem = c->entry.key.problem.text,
-        .algorithm = hd_chosen_rival(leader(c)->plan)->algorithm,
-        .model_algorithm = hd_chosen_rival(c->runners[0].plan)->algorithm,
-        .seconds = leader(c)->share * model_seconds(c),
-        .model_seconds = model_seconds(c),
-        .elapsed_seconds = elapsed(c),
-        .candidates = c->admitted,
-        .finished = finished};
+    const heddle_tuning_progress progress = {.problem = c->entry.key.problem.text,
+                                             .algorithm = hd_plan_algorithm(leader(c)->plan),
+                                             .model_algorithm =
+                                                 hd_plan_algorithm(c->runners[0].plan),
+                                             .seconds = leader(c)->share * model_seconds(c),
+                                             .model_seconds = model_seconds(c),
+                                             .elapsed_seconds = elapsed(c),
+                                             .candidates = c->admitted,
+                                             .finished = finished};
     if (c->tuning->progress && !c->tuning->progress(c->tuning->argument, &progress))
         return HD_FAIL(HEDDLE_CANCELLED, "the progress function has cancelled the tuning");
     return HEDDLE_OK;
@@ -118,26 +118,25 @@ static heddle_status report_when_due(contest *c) {
 
 /* The first run of each is not counted: it faults pages in, and loads kernels. */
 static heddle_status admit(contest *c) {
-    for (int i = 0; i < c->field.count; i++) {
+    for (int i = 0; i < c->shortlist.count; i++) {
         if (i >= 2 && elapsed(c) > admission * c->tuning->seconds)
             break;
-        const hd_plan *plan = c->field.plans[i];
-        hd_trial trial = c->track.trial;
+        const hd_plan *plan = c->shortlist.plans[i];
+        hd_trial trial = c->testbed.trial;
         if (plan->operation->prepare)
             HD_TRY(plan->operation->prepare(plan, &trial));
-        const double doubt =
-            hd_chosen_rival(plan)->cycles / hd_chosen_rival(c->field.plans[0])->cycles;
+        const double doubt = hd_chosen(plan)->cycles / hd_chosen(c->shortlist.plans[0])->cycles;
         c->runners[i] =
             (runner){plan, trial.prepared, .handicap = pow(fmax(doubt, 1), trust_in_model)};
         c->admitted = c->running = i + 1;
-        HD_TRY(hd_track_time(&c->track, plan, trial.prepared, c->runners[i].times));
+        HD_TRY(hd_testbed_time(&c->testbed, plan, trial.prepared, c->runners[i].times));
         HD_TRY(report_when_due(c));
     }
     return HEDDLE_OK;
 }
 
 static int warm_ups(const contest *c, const runner *r) {
-    const bool cold = c->track.device != HD_CPU || c->track.ballast;
+    const bool cold = c->testbed.device != HD_CPU || c->testbed.ballast;
     return cold ? 0 : (int)fmin(warm_up_seconds / r->times[0], MOST_WARM_UPS);
 }
 
@@ -147,7 +146,7 @@ static heddle_status run_round(contest *c) {
         runner *r = &c->runners[(c->rounds + turn) % c->running];
         double seconds = 0;
         for (int run = warm_ups(c, r); run >= 0; run--)
-            HD_TRY(hd_track_time(&c->track, r->plan, r->prepared, &seconds));
+            HD_TRY(hd_testbed_time(&c->testbed, r->plan, r->prepared, &seconds));
         r->times[c->rounds] = fmax(seconds, 1e-9);
     }
     c->rounds++;
@@ -188,12 +187,12 @@ static heddle_status save_winner(contest *c) {
 }
 
 static heddle_status hold(contest *c, const hd_plan *plan, int device) {
-    HD_TRY(hd_field_select(plan, c->tuning->candidates, &c->field));
+    HD_TRY(hd_shortlist_select(plan, c->tuning->candidates, &c->shortlist));
     int64_t workspace_bytes = 0;
-    for (int i = 0; i < c->field.count; i++)
+    for (int i = 0; i < c->shortlist.count; i++)
         workspace_bytes =
-            hd_max(workspace_bytes, (int64_t)hd_chosen_rival(c->field.plans[i])->workspace_bytes);
-    HD_TRY(hd_track_open(plan, device, (size_t)workspace_bytes, &c->track));
+            hd_max(workspace_bytes, hd_chosen(c->shortlist.plans[i])->workspace_bytes);
+    HD_TRY(hd_testbed_open(plan, device, (size_t)workspace_bytes, &c->testbed));
     HD_TRY(admit(c));
     HD_TRY(race(c));
     HD_TRY(save_winner(c));
@@ -211,8 +210,8 @@ heddle_status hd_tune(const hd_plan *plan, int device, const heddle_tuning *tuni
     const heddle_status status = hold(c, plan, device);
     for (int i = 0; i < c->admitted; i++)
         free(c->runners[i].prepared);
-    hd_track_close(&c->track);
-    hd_field_free(&c->field);
+    hd_testbed_close(&c->testbed);
+    hd_shortlist_free(&c->shortlist);
     free(c);
     return status;
 }

@@ -3,7 +3,7 @@
 #define HD_TUNE_CONTEST_H
 
 #include "heddle/tune.h"
-#include "tune/track.h"
+#include "tune/testbed.h"
 
 /* Measures candidates for the plan's request on the device of hd_find_device(), and saves the
  * winner. The tuning has been checked, and its path is one of hd_store_path(). */

@@ -5,6 +5,7 @@ import pytest
 LAYERS = {
     "conv": "mb2ic8ih6oc8kh3",
     "batch-norm": "mb2ic8ih6",
+    "group-norm": "g4mb2ic8ih6",
     "log-softmax": "5x70",
     "rms-norm": "5x70",
     "bitpack": "5x70",

@@ -192,6 +192,17 @@ def test_gates(cli):
     )
 
 
+def test_a_gate_asks_for_a_block_size(cli):
+    """With 40 KiB of shared memory, blocks of 1,024 fill an SM, and blocks of 128 reach 31%."""
+    gate = "occupancy", "--min-occupancy", "75%", "--shared", "40K", "--arch", "9.0"
+    assert "--threads N" in cli.refusal(*gate, input=entry())
+    assert "--threads N" in cli.refusal(*gate, "--registers", 32)
+    for size in "--threads", "--max-threads":
+        assert "below 75%" in cli(*gate, size, 128, input=entry(), status=1).stderr
+        assert cli.json(*gate, size, 1024, input=entry())["passed"]
+    assert cli.json("occupancy", "--no-spills", input=entry())["passed"]
+
+
 def test_names_stay_text(cli, tmp_path):
     name = '</text><script>&"%s\x07'
     table = cli(*COMMAND, "--svg", tmp_path / "a.svg", input=entry(name)).stdout

@@ -67,6 +67,7 @@ def test_check_compares_every_value_of_a_small_layer(cli, conv_pass, layout):
 @pytest.mark.parametrize(
     "flags",
     [
+        ["--post-ops", "prelu,gelu,product,linear:30:1"],
         ["--post-ops", "relu:0.1,sum:2,clamp:-1:inf"],
         ["--post-ops", "sum", "--pass", "backward-data", "--packing", "ahead"],
         ["--packing", "each-run", "--threads", 3],
@@ -76,6 +77,14 @@ def test_check_compares_every_value_of_a_small_layer(cli, conv_pass, layout):
 )
 def test_check_passes_with_other_options(cli, flags):
     assert "1 of 1 passed" in cli("check", LAYER, *flags).stdout
+
+
+@pytest.mark.parametrize("conv_pass", PASSES)
+def test_check_passes_where_a_result_cancels_by_chance(cli, conv_pass):
+    """The first has one bias, whose gradient is near zero. The others have one output."""
+    layers = ["mb2ic1oc1ih33iw1kh7kw1"]
+    layers += [f"mb1ic{channels}oc1ih1kh1" for channels in range(1, 100)]
+    assert "100 of 100 passed" in cli("check", *layers, "--pass", conv_pass).stdout
 
 
 def test_check_says_when_it_samples(cli):

@@ -38,6 +38,8 @@ def test_both_versions_give_the_programs_calls(cli, name):
         ("conv backward-weights", "2x32x14x14 -> 32 k3 p1 nhwc", 1),
         ("conv forward", "2x32x14x14 -> 32 k3 p1 nhwc +sum +relu", 2),
         ("conv forward", "2x32x14x14 -> 32 k3 s2 g32 nhwc +clamp", 1),
+        ("conv forward", "2x32x14x14 -> 32 k3 p1 nhwc +gelu", 1),
+        ("conv forward", "1x8x6x6x6 -> 8 k3 p1 nhwc", 1),
         ("conv backward-data", "2x16x28x28 -> 32 k4 s2 p1 nhwc", 1),  # a deconvolution
         ("batch-norm training", "2x32x196 float32 nhwc", 2),
         ("batch-norm backward", "2x32x196 float32 nhwc", 1),
@@ -46,8 +48,7 @@ def test_both_versions_give_the_programs_calls(cli, name):
         ("batch-norm training", "2x16x144 float32 nhwc", 1),
     ]
     reasons = [call["skipped"] for call in report["layers"] if call["skipped"]]
-    for reason, cause in zip(reasons, ["eltwise_gelu_erf", "in u8", "a depth"], strict=True):
-        assert cause in reason
+    assert ["in u8" in reason for reason in reasons] == [True]
     assert [other["operation"] for other in report["other_primitives"]] == ["reorder"]
     assert report["log"]["library"].startswith(f"oneDNN {name[6]}.")
     assert report["passed"]
@@ -60,7 +61,7 @@ def test_totals_add_up(cli):
     assert report["whole_log"]["count"] == len(times)
     assert report["whole_log"]["logged_seconds"] == pytest.approx(sum(times))
     run = [call for call in report["layers"] if not call["skipped"]]
-    assert len(run) == len(report["layers"]) - 1  # all but the one in three dimensions
+    assert len(run) == len(report["layers"])
     total = report["total"]
     for key in "seconds", "logged_seconds":
         assert total[key] == pytest.approx(sum(call["count"] * call[key] for call in run))
@@ -72,8 +73,8 @@ def test_totals_add_up(cli):
 def test_the_table_has_the_total_and_what_was_not_run(cli):
     text = cli("bench", LOGS / "onednn3.txt", "--seconds", 0).stdout
     assert "oneDNN 3.13.4, with Intel AVX2 on 2 threads" in text
-    assert re.search(r"\ntotal +15 .* [\d.]+x\n", text)
-    assert "eltwise_gelu_erf" in text.split("Skipped:")[1]
+    assert re.search(r"\ntotal +17 .* [\d.]+x\n", text)
+    assert "in u8" in text.split("Skipped:")[1]
     assert "do not compare" in cli("bench", "-", "--threads", 1, input=ONEDNN3[:900]).stdout
 
 
@@ -107,6 +108,46 @@ def test_a_damaged_line_is_named_and_left_out(cli):
     assert "2 damaged lines" in done.stdout
 
 
+@pytest.mark.parametrize("time", ["0.25", "0,25"])
+@pytest.mark.parametrize("fields", [",", ",,", "lda:16 attr-post-ops:sum:1 ,", "lda:16 ,,"])
+def test_a_gemm_is_listed_as_not_run(cli, fields, time):
+    """Older versions of oneDNN give these lines one field less than all others."""
+    tensors = " ".join(f"{name}_f32::blocked:ab:f0" for name in ("src", "wei", "dst"))
+    gemm = f"onednn_verbose,exec,cpu,gemm_api,,undef,{tensors},{fields}4x6:6x5,{time}"
+    log = f"{gemm}\n{CONV}\n{gemm}\n"
+    others = replay(cli, "-", input=log)["other_primitives"]
+    assert others == [{"operation": "gemm_api", "count": 2, "logged_seconds": 0.00025}]
+    done = cli("bench", "-", "--seconds", 0, input=log)
+    assert re.search(r"not run:\ngemm_api +2 +500 us", done.stdout)
+    assert not done.stderr
+
+
+@pytest.mark.parametrize(
+    ("axes", "whole", "broadcast"),
+    [
+        ("iw9ow7kw3", 7, 3),
+        ("ih1oh1kh1_iw9ow7kw3", 11, 7),
+        ("id4od4kd1_ih5oh3kh3_iw9ow7kw3", 30, 15),
+    ],
+)
+def test_an_addition_is_a_sum_only_along_all_axes(cli, axes, whole, broadcast):
+    line = re.sub("_ih14.*,", f"_{axes},", CONV).replace(",,", ",attr-post-ops:binary_add:f32:{},")
+    assert only_call(cli, line.format(whole))["shape"].endswith("+sum")
+    assert "binary_add" in only_call(cli, line.format(broadcast))["skipped"]
+
+
+def test_a_transposed_convolution_with_a_depth(cli):
+    line = re.sub("_ih14.*,", "_id3od6kd2sd2pd0_ih4oh8kh2sh2ph0_iw5ow5kw1sw1pw0,", CONV)
+    call = only_call(cli, line.replace(",convolution,", ",deconvolution,"))
+    assert (call["pass"], call["passed"]) == ("backward-data", True)
+    assert call["shape"] == "2x32x6x8x5 -> 32 k2x2x1 s2x2x1 nhwc"
+
+
+def test_a_convolution_with_a_depth_of_one_runs(cli):
+    flat = CONV.replace("_ih14", "_id1od1kd1sd1dd0pd0_ih14").replace("acdb", "acdeb")
+    assert only_call(cli, flat)["shape"] == "2x32x14x14 -> 32 k3 p1 nhwc"
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -115,11 +156,14 @@ def test_a_damaged_line_is_named_and_left_out(cli):
         (CONV.replace("mb2_", "mb2000000_").replace("14", "140"), "memory"),
         (CONV.replace("mb2_", "mb" + "9" * 30), "past the limit"),
         (CONV.replace(",,", ",attr-post-ops:binary_add:f32:2,"), "binary_add"),
+        (CONV.replace(",,", ",attr-post-ops:eltwise_swish:1.702,"), "with those numbers"),
+        (CONV.replace(",,", ",attr-post-ops:eltwise_sqrt,"), "lacks the post-op eltwise_sqrt"),
+        (NORM.replace(",,", ",attr-post-ops:eltwise_relu:0.1,"), "other than a plain ReLU"),
         (NORM.replace("f32", "s8"), "in s8"),
         (NORM.replace("ih14", "ih" + "9" * 30), "past the limit"),
         (NORM.replace("mb2ic32ih14iw14", "mb1ic32"), "value"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_what_cannot_run_has_its_reason(cli, line, cause):
     assert cause in only_call(cli, line)["skipped"]
@@ -128,6 +172,10 @@ def test_what_cannot_run_has_its_reason(cli, line, cause):
 def test_fused_and_frozen_forms(cli):
     added = CONV.replace(",,", ",attr-post-ops:binary_add:f32:15+eltwise_clip:0:1e+06,")
     assert only_call(cli, added)["shape"].endswith("+sum +clamp")
+    chain = "eltwise_swish:1+eltwise_hardswish:0.166667:0.5+prelu:2+binary_mul:f32:15"
+    call = only_call(cli, CONV.replace(",,", f",attr-post-ops:{chain},"))
+    assert call["shape"].endswith("+silu +hardswish +prelu +product")
+    assert call["passed"]
     norm = NORM.replace("f32", "bf16").replace("flags:CH", "flags:GCHA")
     call = only_call(cli, norm.replace("forward_training", "backward"))
     assert call["pass"] == "backward-frozen"
@@ -172,6 +220,13 @@ def test_flags_count_for_more_than_the_log(cli):
     assert (conv["problem"]["layout"], norm["problem"]["layout"]) == ("nchw", "nhwc")
     assert conv["algorithm"].startswith("direct")
     assert plans("batch-norm", "--algorithm", "unbalanced")[1]["algorithm"] == "unbalanced"
+
+
+def test_a_logged_cap_on_packed_weights_holds(cli):
+    problem = "conv layout=nhwc packed=yes channels=64:64 size=99x99 kernel=3x3"
+    line = f"heddle_call | cpu threads=1 max_packed={64 * 64 * 9 * 4} | {problem} | any | time_ns=9"
+    facts = {fact["name"]: fact["value"] for fact in cli.layer("plan", "-", input=line)["facts"]}
+    assert facts["packed_weights_bytes"] == 64 * 64 * 9 * 4
 
 
 def test_a_gpus_call_has_no_logged_time(cli):

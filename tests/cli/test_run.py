@@ -58,10 +58,55 @@ def test_forward_with_bias_and_post_ops(cli):
     assert Path("y.npy").read_bytes() == saved(np.load("y.npy"))
 
 
+def test_activations_and_slopes(cli):
+    cli.json(*(FORWARD + "--slopes b.npy --post-ops prelu,linear:0.25,tanh").split())
+    assert_close(np.load("y.npy"), np.tanh(np.where(Y < 0, Y * BIAS[:, None, None], Y) / 4))
+
+
+def test_counts_are_exact_and_the_report_names_what_ran(cli):
+    mask, ones = (random(1, 16, 48, 48) > 0).astype(np.float32), np.ones((16, 16, 3, 3), np.float32)
+    np.save("x", mask)
+    np.save("w", ones)
+    call = "run conv --padding 1 --input x.npy --weight w.npy --output y.npy"
+    assert cli.json(*call.split())["algorithm"].startswith("direct")
+    assert np.array_equal(np.load("y.npy"), oracle.conv2d(mask, ones, padding=1))
+
+
 def test_channels_last_files(cli):
     np.save("x", X.transpose(0, 2, 3, 1))
     cli(*FORWARD.split(), "--layout", "nhwc")
     assert_close(np.load("y.npy"), Y.transpose(0, 2, 3, 1))
+
+
+@pytest.mark.parametrize("layout", ["nchw", "nhwc"])
+@pytest.mark.parametrize(("size", "kernel"), [((20,), (4,)), ((5, 6, 7), (2, 3, 1))])
+def test_the_files_give_the_rank_in_every_pass(cli, layout, size, kernel):
+    def filed(image):
+        return np.moveaxis(image, 1, -1) if layout == "nhwc" else image
+
+    x, weight, layer = random(2, 4, *size), random(6, 4, *kernel), {"stride": 2, "padding": 1}
+    y = oracle.conv2d(x, weight, **layer)
+    dy = random(*y.shape)
+    dx, dweight, dbias = oracle.gradients(x, weight, dy, **layer)
+    for name, array in {"x": filed(x), "w": weight, "dy": filed(dy)}.items():
+        np.save(name, array)
+    size, kernel = ("x".join(map(str, sizes)) for sizes in (size, kernel))
+    for files, name, expected in [
+        ("--input x.npy --weight w.npy", "output", filed(y)),
+        (f"--gradient dy.npy --weight w.npy --size {size}", "output", filed(dx)),
+        (f"--gradient dy.npy --input x.npy --kernel {kernel}", "weight-output", dweight),
+        ("--gradient dy.npy", "bias-output", dbias),
+    ]:
+        cli(*f"run conv --stride 2 --padding 1 --layout {layout} {files} --{name} out.npy".split())
+        assert_close(np.load("out.npy"), expected, GRADIENT_TOLERANCE)
+
+
+def test_flags_and_files_of_another_rank(cli):
+    np.save("w", WEIGHT[..., None])
+    assert_refused(cli, FORWARD, "--stride is '2x1', which is for 2 axes, but the layer is 3-D")
+    assert_refused(cli, FORWARD + "--stride 2", "--input x.npy", "must have 5 axes")
+    np.save("w", WEIGHT[0, 0])
+    assert_refused(cli, FORWARD, "--weight w.npy", "must have 3, 4 or 5 axes")
 
 
 def test_an_empty_batch(cli):
@@ -134,6 +179,7 @@ BAD_FILES = {
     "object ('|O')": saved(X.astype(object)),
     "structured": saved(np.zeros(3, [("a", "f4")])),
     "shape (4, 7, 9), but must have 4 axes": saved(X[0]),
+    "shape (1, 2, 4, 7, 9), but must have 4 axes": saved(X[None]),
     "shape (), but": saved(np.array(1, np.float32)),
     "limit of 64": with_header(SHAPED % str((1,) * 65)),
     "limit of 2^44": with_header(SHAPED % f"(0, {2**40}, {2**70})"),
@@ -145,6 +191,7 @@ BAD_FILES = {
     "no dictionary": with_header(SHAPED % "(-2, 4, 7, 9)"),
     "descr, fortran_order and shape": with_header("{'descr': '<f4', 'descr': '<f4', 'shape': ()}"),
     "version is 4.0": b"\x93NUMPY\x04\x00" + saved(X)[8:],
+    "version is 1.1": b"\x93NUMPY\x01\x01" + saved(X)[8:],
     "limit of 65535 bytes": b"\x93NUMPY\x02\x00\xff\xff\xff\xff",
     ".npz": b"PK\x03\x04" + bytes(100),
     "does not begin as a .npy file": b"1.0, 2.0, 3.0\n",
@@ -169,7 +216,8 @@ def test_bad_files_name_their_cause(cli, cause):
         (FORWARD + "--groups 1", ["(2, 4, 7, 9)", "(2, 2, 7, 9)"]),
         (FORWARD + "--addend dy.npy", ["--post-ops"]),
         (FORWARD + "--post-ops sum", ["--addend"]),
-        (FORWARD + "--algorithm winograd", ["winograd"]),
+        (FORWARD + "--post-ops prelu", ["--slopes"]),
+        (FORWARD + "--algorithm winograd-f4", ["winograd-f4"]),
         (FORWARD + "--accumulate", ["only for backward-weights"]),
         (BACKWARD_DATA, ["needs --size"]),
         (BACKWARD_DATA + "--size 9", ["(2, 6, 4, 10)", "(2, 6, 5, 10)"]),

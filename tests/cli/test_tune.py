@@ -24,6 +24,8 @@ def saved_line(report):
     "problem",
     [
         f"{LAYER} --pass backward-weights --cold-weights --threads 1",
+        "mb1ic16id6oc16kd3pd1",
+        "mb1ic16iw90oc16kw7dw1pw6 --pass backward-data",
         "layer-norm --rows 9 --width 100 --dtype float16",
         "batch-norm mb4ic16ih5",
         "bitpack --rows 9 --width 100",
@@ -55,7 +57,7 @@ def test_a_second_call_measures_only_what_is_new(cli):
 def test_a_spent_budget_leaves_the_rest(cli):
     report = cli.json("tune", "resnet18", "--budget", 1e-4, env={"HEDDLE_PLANS": "new.txt"})
     assert report["plans"] == "new.txt"
-    assert report["layers"][-1]["skipped"] == "the budget was spent"
+    assert report["layers"][-1]["skipped"] == "the time of --budget ran out before this layer"
 
 
 def test_a_log_is_tuned_without_logging_the_trials(cli):

@@ -2,6 +2,7 @@
 #include "support/conv_case.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static heddle_status try_plan(const heddle_conv_problem *problem,
@@ -33,6 +34,7 @@ TEST(impossible_shapes) {
     assert_invalid(p.layout = (heddle_layout)7, "layout is 7");
     assert_invalid(p.pass = (heddle_conv_pass)3, "pass is 3");
     assert_invalid(p.struct_size = 0, "problem.struct_size is 0");
+    assert_invalid(p.struct_size -= 4, "problem.struct_size");
     assert_fails(try_plan(NULL, NULL), HEDDLE_INVALID, "problem is NULL");
 }
 
@@ -47,7 +49,7 @@ TEST(sizes_that_overflow) {
 TEST(bad_post_ops) {
     assert_invalid(p.post_op_count = 9, "post_op_count is 9");
     assert_invalid(p.post_ops[p.post_op_count++].slope = NAN, "slope nan");
-    assert_invalid(p.post_ops[p.post_op_count++].kind = (heddle_post_op_kind)9, "kind is 9");
+    assert_invalid(p.post_ops[p.post_op_count++].kind = (heddle_post_op_kind)99, "kind is 99");
     assert_invalid(
         (p.post_ops[p.post_op_count++] = (heddle_post_op){HEDDLE_POST_CLAMP, 0, 2, 1, 0}),
         "clamps from 2 to 1");
@@ -81,12 +83,12 @@ TEST(extreme_problems_are_planned_or_refused) {
 }
 
 TEST(bad_options) {
-    const heddle_conv_problem problem = square_problem(8, 8, 9, 5, 0);
+    const heddle_conv_problem problem = square_problem(8, 8, 9, 1, 0);
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     options.algorithm = "wino";
     assert_fails(try_plan(&problem, &options), HEDDLE_INVALID, "winograd-f4-fused");
     options.algorithm = "winograd";
-    assert_fails(try_plan(&problem, &options), HEDDLE_UNSUPPORTED, "needs a 3x3 kernel");
+    assert_fails(try_plan(&problem, &options), HEDDLE_UNSUPPORTED, "has 2 to 5 taps");
     options.algorithm = NULL;
     options.max_workspace_bytes = 10;
     assert_fails(try_plan(&problem, &options), HEDDLE_UNSUPPORTED, "the least workspace");
@@ -126,7 +128,11 @@ TEST(bad_buffers_leave_the_result_untouched) {
     assert_refused(args.bias = c.result + 3, "overlaps bias");
     assert_refused(args.x = (const float *)((const char *)c.x + 2), "no multiple of 4");
     assert_refused(args.addend = c.addend, "no post-op is a sum");
-    assert_refused((context.workspace = c.dy, context.workspace_bytes = 8), "workspace_bytes is 8");
+    const size_t needed = heddle_conv_plan_workspace_bytes(plan);
+    void *one_short = malloc(needed - 1);
+    assert_refused((context.workspace = one_short, context.workspace_bytes = needed - 1),
+                   "but the plan needs");
+    free(one_short);
     assert_refused((context.workspace = c.result, context.workspace_bytes = 1 << 20),
                    "workspace (");
     assert_refused(args.struct_size += 8, "args.struct_size");
@@ -177,6 +183,27 @@ TEST(packed_weights_fit_only_plans_that_read_their_form) {
     case_free(&c);
 }
 
+/* The taps are packed phase by phase. */
+TEST(a_transposed_packing_fits_only_its_own_strides) {
+    heddle_conv_problem problem = square_problem(8, 8, 9, 3, 1);
+    problem.pass = HEDDLE_CONV_BACKWARD_DATA;
+    problem.packed_weights = true;
+    static const float weights[8 * 8 * 3 * 3];
+    heddle_conv_plan *plans[4];
+    for (int i = 0; i < 4; i++) {
+        problem.height.stride = 1 + i / 2;
+        problem.width.stride = 1 + i % 2;
+        plans[i] = plan_for(&problem, "direct-general", 1);
+    }
+    heddle_conv_packed *packed = NULL;
+    assert_ok(heddle_conv_pack(plans[0], weights, NULL, &packed));
+    for (int i = 0; i < 4; i++) {
+        assert_int_equal(heddle_conv_packed_fits(packed, plans[i]), i == 0);
+        heddle_conv_plan_free(plans[i]);
+    }
+    heddle_conv_packed_free(packed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(impossible_shapes),
@@ -187,6 +214,7 @@ int main(void) {
         cmocka_unit_test(bad_buffers_leave_the_result_untouched),
         cmocka_unit_test(bad_gradient_buffers),
         cmocka_unit_test(packed_weights_fit_only_plans_that_read_their_form),
+        cmocka_unit_test(a_transposed_packing_fits_only_its_own_strides),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

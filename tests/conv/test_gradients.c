@@ -74,15 +74,20 @@ static void check_same_bits(conv_case *c, const heddle_conv_plan *plan) {
 
 TEST(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone) {
     static const int thread_counts[] = {1, 2, 3, 7, 16};
-    static const int64_t groups[] = {1, 18, 72};
-    size_t ran[16] = {0}, count = 0;
-    for (size_t g = 0; g < HD_COUNT(groups); g++) {
-        heddle_conv_problem problem = square_problem(72, 72, 20, 3, 1);
-        problem.pass = HEDDLE_CONV_BACKWARD_WEIGHTS;
-        problem.layout = (heddle_layout)(g != 1);
-        problem.batch = 2;
-        problem.groups = groups[g];
-        conv_case c = case_create(&problem, g, false);
+    static const char *const layers[] = {
+        "layout=nhwc channels=72:72 size=20x20 kernel=3x3 padding=1:1x1:1",
+        "layout=nchw channels=72:72 size=20x20 kernel=3x3 padding=1:1x1:1 groups=18",
+        "layout=nhwc channels=72:72 size=20x20 kernel=3x3 padding=1:1x1:1 groups=72",
+        "layout=nhwc channels=16:8 size=4x7x7 kernel=3x3x3 padding=1:1x1:1x1:1",
+        "layout=nchw channels=16:8 size=4x7x7 kernel=3x3x3 padding=1:1x1:1x1:1",
+        "layout=nhwc channels=16:8 size=11x11 kernel=3x3 dilation=4x4 padding=4:4x4:4",
+        "layout=nhwc channels=16:8 size=11x11 kernel=1x7 padding=0:0x3:3",
+        "layout=nhwc channels=16:8 size=11x11 kernel=3x3 stride=2x2 padding=1:1x1:1",
+    };
+    size_t ran[HD_MAX_SOLVERS] = {0}, count = 0;
+    for (size_t i = 0; i < HD_COUNT(layers); i++) {
+        heddle_conv_problem problem = problem_from("pass=backward-weights batch=2 %s", layers[i]);
+        conv_case c = case_create(&problem, i, false);
         c.with_bias = true;
         case_expect(&c);
         heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;

@@ -3,6 +3,7 @@
 #include "support/conv_case.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define WINOGRAD_TOLERANCE 3e-5
@@ -112,7 +113,7 @@ static void scattered_non_finite(form f) {
         if (pass != HEDDLE_CONV_BACKWARD_WEIGHTS)
             c.problem.post_ops[c.problem.post_op_count++] =
                 (heddle_post_op){.kind = HEDDLE_POST_SUM, .scale = 1};
-        c.with_bias = c.in_place = true; /* what is redone must not be added twice */
+        c.with_bias = c.in_place = true; /* a tile that goes direct must not add it twice */
         case_check_all(&c, 0, WINOGRAD_TOLERANCE);
         case_free(&c);
     }
@@ -133,6 +134,19 @@ static void huge_gradient(form f) {
 
 TEST(a_huge_weight_gradient_stays_finite) {
     in_all_forms(huge_gradient);
+}
+
+/* The depthwise kernel does not multiply rows of padding pixel by pixel. */
+TEST(an_infinite_depthwise_weight_gives_nan_where_it_meets_padding) {
+    for (int64_t kernel = 4; kernel <= 7; kernel++) {
+        heddle_conv_problem problem = square_problem(20, 20, 7, kernel, kernel / 2);
+        problem.groups = 20;
+        conv_case c = case_create(&problem, 1, false);
+        c.weights[kernel / 2] = c.weights[c.sizes.weights - 1 - kernel / 2] = INFINITY;
+        case_check_all(&c, 1e-6, WINOGRAD_TOLERANCE);
+        assert_true(isnan(c.expected[offset_of(&problem, 20, 7, 7, 0, 0, 3)]));
+        case_free(&c);
+    }
 }
 
 TEST(the_identity_filter_at_every_size_to_26) {
@@ -268,12 +282,41 @@ TEST(the_usual_chains_of_post_ops) {
     }
 }
 
+/* Stores that pass the caches need a whole line, and fault on any other address. */
+TEST(a_result_that_outgrows_the_caches_may_start_anywhere) {
+    const heddle_conv_problem problem = square_problem(16, 16, 24, 3, 1);
+    conv_case c = case_create(&problem, 1, false);
+    case_expect(&c);
+    float *room = aligned_alloc(64, (size_t)(c.sizes.result + 16) * sizeof(float));
+    for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa)) {
+        heddle_cpu cpu = cpu_with(isa);
+        cpu.l1.bytes = cpu.l2.bytes = cpu.l3.bytes = 4096;
+        heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+        options.cpu = &cpu;
+        options.threads = 1;
+        options.algorithm = "winograd";
+        heddle_conv_plan *plan = NULL;
+        assert_ok(heddle_conv_plan_create(&problem, &options, &plan));
+        assert_int_equal(conv_fact(plan, "streaming_stores"), 1);
+        for (int offset = 0; offset < 16; offset++) {
+            conv_case moved = c;
+            moved.result = room + offset;
+            case_run(&moved, plan, NULL);
+            case_compare(&moved, plan, WINOGRAD_TOLERANCE);
+        }
+        heddle_conv_plan_free(plan);
+    }
+    free(room);
+    case_free(&c);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_nan_reaches_only_the_outputs_that_read_it),
         cmocka_unit_test(huge_values_stay_finite_and_infinite_ones_do_not_become_nan),
         cmocka_unit_test(every_pass_puts_non_finite_values_where_the_reference_does),
         cmocka_unit_test(a_huge_weight_gradient_stays_finite),
+        cmocka_unit_test(an_infinite_depthwise_weight_gives_nan_where_it_meets_padding),
         cmocka_unit_test(the_identity_filter_at_every_size_to_26),
         cmocka_unit_test(padding_wider_than_the_kernel),
         cmocka_unit_test(channels_that_are_no_multiple_of_a_vector),
@@ -281,6 +324,7 @@ int main(void) {
         cmocka_unit_test(the_bias_gradient_alone),
         cmocka_unit_test(relu_lets_nan_through_in_body_and_tail),
         cmocka_unit_test(the_usual_chains_of_post_ops),
+        cmocka_unit_test(a_result_that_outgrows_the_caches_may_start_anywhere),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

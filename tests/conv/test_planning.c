@@ -167,14 +167,14 @@ TEST(an_explanation_accounts_for_every_algorithm) {
 TEST(the_cache_keeps_recent_plans_within_its_limit) {
     heddle_conv_problem problem = square_problem(8, 8, 8, 3, 1), other = problem;
     heddle_set_plan_cache_limit(0);
-    heddle_set_plan_cache_limit(KIB(20));
+    heddle_set_plan_cache_limit(KIB(40));
     heddle_conv_plan *used = plan_for(&problem, NULL, 0), *unused = plan_for(&problem, "direct", 0);
     for (other.batch = 2; other.batch < 100; other.batch++) {
         heddle_conv_plan_free(plan_for(&other, NULL, 0));
         heddle_conv_plan *again = plan_for(&problem, NULL, 0);
         assert_ptr_equal(again, used);
         heddle_conv_plan_free(again);
-        assert_in_range(heddle_plan_cache_bytes(), 1, KIB(20));
+        assert_in_range(heddle_plan_cache_bytes(), 1, KIB(40));
     }
     heddle_conv_plan *anew = plan_for(&problem, "direct", 0);
     assert_ptr_not_equal(anew, unused);

@@ -85,7 +85,7 @@ TEST(any_threads_and_caches_give_the_same_bits) {
     }
 }
 
-/* Winograd's weight gradient is then redone by direct convolution. */
+/* Winograd then leaves some tiles to direct convolution. */
 TEST(so_does_an_infinity) {
     for (int pass = HEDDLE_CONV_FORWARD; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
         const heddle_conv_problem problem =

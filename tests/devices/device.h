@@ -7,8 +7,8 @@
 #define TESTS_DEVICES_DEVICE_H
 
 #include "base/arithmetic.h"
-#include "cli/trial/tensor.h"
-#include "reference/compare.h"
+#include "check/reference/compare.h"
+#include "check/trial/tensor.h"
 #include "support/test.h"
 
 #include <stdio.h>
@@ -41,12 +41,12 @@ static inline const char *const *batch_norm_algorithms(void) {
 
 static inline const char *const *rows_algorithms(void) {
     static const char *const on_cpu[] = {"auto", "whole", "split", NULL};
-    static const char *const on_gpu[] = {"auto", "warp", "block", "cluster", "split", NULL};
+    static const char *const on_gpu[] = {"auto", "warp", "block", "cluster", "grid", "split", NULL};
     return device == DEVICE_CPU ? on_cpu : on_gpu;
 }
 
 static inline int64_t pick(int64_t count) {
-    return (int64_t)(reference_random(&random_state) % (uint64_t)count);
+    return reference_below(&random_state, count);
 }
 
 /* One of the machines that the device can stand in for: any instruction set that the CPU has, with

@@ -1,8 +1,8 @@
 /* Batch norm against the reference, and on inputs that have broken other libraries. */
 #include "batch_norm/plan.h"
-#include "cli/trial/batch_norm.h"
+#include "check/reference/values.h"
+#include "check/trial/batch_norm.h"
 #include "devices/device.h"
-#include "reference/values.h"
 
 #include <math.h>
 
@@ -105,6 +105,10 @@ TEST(shapes_that_need_several_slabs_rounds_and_teams) {
             check(random_recipe(shapes[i][0], shapes[i][1], shapes[i][2]));
 }
 
+static void take(void *plan, const hd_candidate *candidate) {
+    hd_plan_take(plan, candidate);
+}
+
 /* Gives the strips that ran, or zeros if the solver declines. */
 static hd_strips check_launch(batch_norm_recipe r, size_t solver, hd_batch_norm_wishes wishes) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
@@ -113,10 +117,10 @@ static hd_strips check_launch(batch_norm_recipe r, size_t solver, hd_batch_norm_
     assert_ok(heddle_batch_norm_plan_create(&r.problem, &options, &plan));
     heddle_batch_norm_plan wished = *plan;
     heddle_batch_norm_plan_free(plan);
-    heddle_rival rival;
-    assert_true(
-        hd_batch_norm_propose(&wished.base, &wished.request.device, solver, &wishes, &rival));
-    if (rival.declined)
+    const hd_search search = {&wished.base, &wished.request.device,
+                              &hd_batch_norm_solvers(&wished.base).first[solver], .visit = take,
+                              .visitor = &wished};
+    if (hd_batch_norm_propose_as(&search, wishes))
         return (hd_strips){0};
     r.misaligned = 0;
     batch_norm_trial trial = batch_norm_trial_start(&r, &wished);

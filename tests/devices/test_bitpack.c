@@ -1,7 +1,7 @@
 /* Packing and unpacking against the reference, and on inputs that have broken other libraries. */
-#include "cli/trial/bitpack.h"
+#include "check/reference/values.h"
+#include "check/trial/bitpack.h"
 #include "devices/device.h"
-#include "reference/values.h"
 
 #include <math.h>
 

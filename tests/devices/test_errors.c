@@ -37,10 +37,19 @@ TEST(bad_problems_and_options) {
     options.algorithm = "quick";
     assert_fails(plan_rows(p, options), HEDDLE_INVALID, "split, strided");
 
+    heddle_batch_norm_problem fold = HEDDLE_BATCH_NORM_PROBLEM_INIT;
+    fold.pass = HEDDLE_BATCH_NORM_FOLD, fold.relu = true;
+    fold.batch = fold.channels = fold.space = 1;
+    assert_fails(heddle_batch_norm_plan_create(&fold, NULL, &(heddle_batch_norm_plan *){NULL}),
+                 HEDDLE_INVALID, "cannot be folded");
+
     heddle_bitpack_problem bits = HEDDLE_BITPACK_PROBLEM_INIT;
     heddle_bitpack_plan *plan = NULL;
     bits.dtype = (heddle_dtype)13;
     assert_fails(heddle_bitpack_plan_create(&bits, NULL, &plan), HEDDLE_INVALID, "dtype is 13");
+    bits.dtype = HEDDLE_FLOAT32, bits.threshold_kind = (heddle_threshold_kind)3;
+    assert_fails(heddle_bitpack_plan_create(&bits, NULL, &plan), HEDDLE_INVALID,
+                 "threshold_kind is 3");
 }
 
 /* Up to the largest tensors, on chips that no test runs on. */

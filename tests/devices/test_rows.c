@@ -1,7 +1,7 @@
 /* The row operations against the reference, and on inputs that have broken other libraries. */
-#include "cli/trial/rows.h"
+#include "check/reference/values.h"
+#include "check/trial/rows.h"
 #include "devices/device.h"
-#include "reference/values.h"
 
 #include <math.h>
 
@@ -102,6 +102,34 @@ TEST(every_algorithm_with_random_options) {
                               *algorithm);
             }
         }
+    }
+}
+
+/* Enough rows that a GPU's teams each take several, whether from memory, tiles or stints. */
+TEST(many_rows_of_any_width) {
+    const bool few = brief || device == DEVICE_CPU;
+    const int cases = device == DEVICE_CPU ? VARIANTS : brief ? 4 * VARIANTS : 12 * VARIANTS;
+    for (int i = 0; i < cases; i++) {
+        const int64_t width = llround(8 * pow(25000, (double)pick(1000) / 1000));
+        const int64_t outer = (few ? 100000 : 1000000) / width + 1 + pick(few ? 10 : 30);
+        check(with_random_options(recipe_of(i % VARIANTS, pick(DTYPES), outer, width)), "auto");
+    }
+}
+
+/* Those of a norm's backward pass that just fit a cluster, and those that need the whole GPU. */
+TEST(several_rounds_of_the_longest_rows_that_are_read_once) {
+    if (device == DEVICE_CPU)
+        skip();
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.gpu = &gpu;
+    for (int64_t width = 150001; width < 200000; width += 40000) {
+        rows_recipe r = recipe_of(OPERATIONS + HEDDLE_LAYER_NORM, HEDDLE_FLOAT32, 19, width);
+        heddle_rows_plan *plan = NULL;
+        assert_ok(heddle_rows_plan_create(&r.problem, &options, &plan));
+        rows_trial trial = rows_trial_start(&r, plan);
+        assert_agrees(&trial);
+        rows_trial_free(&trial);
+        heddle_rows_plan_free(plan);
     }
 }
 
@@ -284,6 +312,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_width_with_a_pointer_off_alignment),
         cmocka_unit_test(every_algorithm_with_random_options),
+        cmocka_unit_test(many_rows_of_any_width),
+        cmocka_unit_test(several_rounds_of_the_longest_rows_that_are_read_once),
         cmocka_unit_test(long_rows),
         cmocka_unit_test(softmax_along_any_axis),
         cmocka_unit_test(empty_tensors),

@@ -1,13 +1,14 @@
 /* Every candidate that tuning could pick for the operations that also run on a GPU, against the
  * reference; and tuning itself, on the device. */
-#include "cli/trial/batch_norm.h"
-#include "cli/trial/bitpack.h"
-#include "cli/trial/rows.h"
+#include "check/trial/batch_norm.h"
+#include "check/trial/bitpack.h"
+#include "check/trial/rows.h"
 #include "devices/device.h"
-#include "tune/any.h"
+#include "plan/plan.h"
+#include "saved/problem.h"
 
 enum {
-    MOST_CANDIDATES = 128
+    MOST_CANDIDATES = 160
 };
 
 /* Checks the candidates of one problem, each once. */
@@ -33,7 +34,7 @@ static void examine(void *visitor, const hd_plan *candidate) {
                  choice.text, error);
 }
 
-/* Tunes the problem, and returns how many candidates it has. */
+/* Tunes the problem, and returns how many candidates its operation offers. */
 static int check_candidates(const char *name, const void *problem, void *recipe,
                             double (*error)(void *, const hd_plan *)) {
     const hd_operation *const *operation = hd_operations;
@@ -44,17 +45,18 @@ static int check_candidates(const char *name, const void *problem, void *recipe,
     options.gpu = device == DEVICE_CPU ? NULL : &gpu;
     options.threads = 3;
     options.tuning = &tuning;
-    heddle_status status = HEDDLE_OK;
-    hd_plan *plan = hd_plan_create(*operation, problem, &options, &status);
-    assert_ok(status);
+    hd_plan *plan = NULL;
+    assert_ok(hd_plan_create(*operation, problem, &options, (void *)&plan));
     assert_int_equal(plan->origin, HD_TUNED);
 
     static examiner e;
     e = (examiner){error, .recipe = recipe};
+    assert_ok(hd_visit_candidates(plan, examine, &e));
+    const int offered = e.count;
     examine(&e, plan);
-    (*operation)->offer(plan, &(hd_offers){examine, &e});
-    hd_cache_release(&plan->cached);
-    return e.count;
+    assert_int_equal(e.count, offered); /* the winner was among them */
+    hd_plan_release(plan);
+    return offered;
 }
 
 static double rows_error(void *recipe, const hd_plan *candidate) {
@@ -100,7 +102,7 @@ TEST(batch_norm) {
         r.problem.batch = 3;
         r.problem.channels = i % 3 ? 100 : 64;
         r.problem.space = i % 3 ? 49 : 256;
-        assert_true(check_candidates("batch-norm", &r.problem, &r, batch_norm_error) >= 1);
+        assert_true(check_candidates("batch-norm", &r.problem, &r, batch_norm_error) >= 2);
     }
 }
 
@@ -119,7 +121,9 @@ TEST(bitpack) {
         r.problem.rows = 7;
         r.problem.width = 1001;
         const int count = check_candidates("bitpack", &r.problem, &r, bitpack_error);
-        assert_true(count >= (device == DEVICE_CPU ? 2 : 1));
+        const int solvers = r.problem.pass == HEDDLE_BITPACK_PACK ? 2 : 1;
+        /* On a GPU, each has one launch. */
+        assert_true(device == DEVICE_CPU ? count > solvers : count == solvers);
     }
 }
 

@@ -39,6 +39,22 @@ def test_classify_sees_a_cat_as_pytorch_does():
     assert re.search(r"Heddle takes [\d.]+ ms, PyTorch [\d.]+ ms", output)
 
 
+def test_detect_finds_a_cup_as_pytorch_does(tmp_path):
+    options = "--size", "224", "--out", tmp_path / "boxes.png"
+    output = output_of(sys.executable, ROOT / "examples/detect.py", *options, may_warn=True)
+    assert re.search(r"^cup \d+%", output, re.MULTILINE)
+    assert "are PyTorch's" in output
+    assert float(re.search(r"Heddle ran ([\d.]+)%", output)[1]) > 90
+    assert (tmp_path / "boxes.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_volume_gets_pytorchs_labels():
+    sizes = "--size", "40", "--window", "32"
+    output = output_of(sys.executable, ROOT / "examples/segment_volume.py", *sizes, may_warn=True)
+    assert "Of 64,000 labels, 0 differ" in output
+    assert "Heddle ran 100% of the multiply-adds" in output
+
+
 def test_binary_embeddings_are_the_librarys():
     output = output_of(sys.executable, ROOT / "examples/binary_embeddings.py", may_warn=True)
     assert "The bits are those of sentence-transformers" in output

@@ -3,8 +3,9 @@
 #include "cli/calls/operation.h"
 #include "cli/logs/log.h"
 #include "fuzz/fuzz.h"
+#include "plan/plan.h"
+#include "saved/problem.h"
 #include "support/test.h"
-#include "tune/any.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,14 +3,15 @@
 #include "base/arithmetic.h"
 #include "batch_norm/plan.h"
 #include "bitpack/plan.h"
-#include "cli/trial/batch_norm.h"
-#include "cli/trial/bitpack.h"
-#include "cli/trial/rows.h"
+#include "check/trial/batch_norm.h"
+#include "check/trial/bitpack.h"
+#include "check/trial/rows.h"
 #include "conv/plan.h"
+#include "fuzz/draw.h"
 #include "fuzz/fuzz.h"
+#include "plan/plan.h"
 #include "rows/plan.h"
 #include "support/conv_case.h"
-#include "tune/any.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,55 +24,6 @@ enum {
     MOST_WORKSPACE_BYTES = 1 << 24,
 };
 
-/* ---- Drawing from the input, which is followed by zeros ---- */
-
-static const uint8_t *next, *end;
-
-static int64_t draw(int64_t count) {
-    return next < end ? *next++ % count : 0;
-}
-
-static unsigned draw_set(unsigned among) {
-    const int64_t low = draw(256);
-    return among & (unsigned)(low | draw(256) << 8);
-}
-
-/* Mostly below `usual`; else whole vectors, or near any power of two up to 2^bits. */
-static int64_t draw_size(int64_t usual, int bits) {
-    const int64_t kind = draw(32), small = draw(256);
-    if (kind < 27)
-        return small % usual;
-    if (kind < 31)
-        return 16 * (1 + small % (1 + usual / 8)) - 1;
-    return hd_max(0, (INT64_C(1) << small % (bits + 1)) - draw(256));
-}
-
-static heddle_cache draw_cache(void) {
-    heddle_cache cache = {.bytes = (INT64_C(1) << draw(41)) / 8};
-    cache.bytes *= draw(9);
-    cache.line_bytes = (int32_t)draw_size(256, 30);
-    cache.cores = (int32_t)draw_size(18, 30) - 1;
-    cache.bytes_per_cycle = (double[]){0, 8.5, 16, 1e-3, 1e6}[draw(5)];
-    return cache;
-}
-
-static heddle_plan_options draw_options(heddle_cpu *cpu) {
-    *cpu = (heddle_cpu)HEDDLE_CPU_INIT;
-    cpu->isa = (heddle_isa)draw(HEDDLE_ISA_NEON + 1);
-    cpu->threads = 1 + (int32_t)draw_size(8, 10) % HEDDLE_MAX_THREADS;
-    cpu->cores = cpu->hardware_threads = (int32_t)draw_size(64, 30);
-    cpu->l1 = draw_cache();
-    cpu->l2 = draw_cache();
-    cpu->l3 = draw_cache();
-    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
-    options.cpu = cpu;
-    options.reproducible = draw(8) == 7;
-    options.cold_weights = draw(2);
-    if (draw(8) == 7)
-        options.max_workspace_bytes = ((size_t)1 << draw(32)) - 1;
-    return options;
-}
-
 /* ---- Candidates ---- */
 
 /* The candidate with the lowest lot wins. Each algorithm has the same chance. */
@@ -82,41 +34,42 @@ typedef struct {
 
 static void draw_lot(void *visitor, const hd_plan *candidate) {
     lottery *l = visitor;
-    const heddle_rival *rival = hd_chosen_rival(candidate);
-    assert_true(rival->cycles >= 0 && isfinite(rival->cycles));
+    const hd_candidate *chosen = hd_chosen(candidate);
+    assert_true(chosen->cycles >= 0 && isfinite(chosen->cycles));
     uint64_t algorithm = l->seed;
-    for (const char *letter = rival->algorithm; *letter; letter++)
+    for (const char *letter = chosen->solver->name; *letter; letter++)
         algorithm = 31 * algorithm + (uint8_t)*letter;
     const uint64_t lot = reference_random(&algorithm) << 32 | reference_random(&l->state) >> 32;
     if (lot <= l->lowest) {
         l->lowest = lot;
-        memcpy(l->winner, candidate, candidate->operation->layout.bytes);
+        hd_plan_assign(l->winner, candidate);
     }
 }
 
-/* A plan to free(); NULL if the problem is invalid or the options leave no algorithm. */
+/* A plan to release; NULL if the problem is invalid or the options leave no algorithm. */
 static void *draw_plan(const hd_operation *operation, const void *problem) {
     heddle_cpu cpu;
     const heddle_plan_options options = draw_options(&cpu);
-    heddle_status status = HEDDLE_OK;
-    hd_plan *plan = hd_plan_create(operation, problem, &options, &status);
+    hd_plan *plan = NULL;
+    const heddle_status status = hd_plan_create(operation, problem, &options, (void *)&plan);
     if (!plan) {
         assert_true(status == HEDDLE_INVALID || status == HEDDLE_UNSUPPORTED);
         return NULL;
     }
     const uint64_t seed = draw_set(~0U);
-    lottery l = {seed, seed, UINT64_MAX, malloc(operation->layout.bytes)};
-    memcpy(l.winner, plan, operation->layout.bytes);
+    lottery l = {seed, seed, UINT64_MAX, NULL};
+    assert_ok(hd_plan_allocate(operation, hd_problem_of(plan), &l.winner));
+    hd_plan_assign(l.winner, plan);
     if (seed % 4 && !options.reproducible)
-        operation->offer(plan, &(hd_offers){draw_lot, &l});
-    hd_cache_release(&plan->cached);
-    assert_true(hd_chosen_rival(l.winner)->workspace_bytes <= options.max_workspace_bytes);
+        assert_ok(hd_visit_candidates(plan, draw_lot, &l));
+    hd_plan_release(plan);
+    assert_true(hd_plan_workspace_bytes(l.winner) <= options.max_workspace_bytes);
     return l.winner;
 }
 
 static bool can_run(const void *plan, int64_t elements) {
     return heddle_isa_available(hd_target_of(plan)->cpu.isa) && elements <= MOST_ELEMENTS &&
-           hd_chosen_rival(plan)->workspace_bytes <= MOST_WORKSPACE_BYTES;
+           hd_plan_workspace_bytes(plan) <= MOST_WORKSPACE_BYTES;
 }
 
 static int64_t elements_of(int64_t a, int64_t b, int64_t c) {
@@ -159,6 +112,8 @@ static heddle_conv_problem draw_conv(void) {
     const int64_t kernel = (int64_t[]){3, 1, 3, 5}[draw(4)];
     p.height = draw_axis(kernel, 16);
     p.width = draw(4) ? draw_axis(kernel, 40) : p.height;
+    if (draw(4) == 3)
+        p.depth = draw_axis(kernel, 5);
     p.post_op_count = p.pass == HEDDLE_CONV_BACKWARD_WEIGHTS ? 0 : draw(4);
     for (int64_t i = 0; i < p.post_op_count; i++) {
         const int64_t op = draw(256);
@@ -184,6 +139,10 @@ static double conv_error(const heddle_conv_problem *p, const heddle_conv_plan *p
     conv_case c = case_create(p, (uint64_t)draw(256), true);
     c.with_bias = draw(2);
     c.in_place = draw(2);
+    /* Mostly halves, as "auto" gives whole numbers to an exact algorithm. */
+    const bool gradient = p->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
+    for (int64_t i = 0; c.seed % 4 != 3 && i < (gradient ? sizes.y : sizes.weights); i++)
+        (gradient ? c.dy : c.weights)[i] /= 2;
     case_expect(&c);
     heddle_context context = HEDDLE_CONTEXT_INIT;
     context.pool_function = draw(2) ? last_job_first : NULL;
@@ -204,7 +163,7 @@ static void try_conv(void) {
     heddle_explanation *explanation = NULL;
     assert_ok(heddle_conv_plan_explain(plan, &explanation));
     judge(explanation, conv_error(&problem, plan), 0.1);
-    free(plan);
+    hd_plan_release((hd_plan *)plan);
 }
 
 /* ---- The other operations ---- */
@@ -240,7 +199,7 @@ static void try_batch_norm(void) {
         batch_norm_trial_free(&trial);
     }
     judge(explanation, error, tensor_tolerance(p->dtype));
-    free(plan);
+    hd_plan_release((hd_plan *)plan);
 }
 
 static void try_rows(void) {
@@ -273,7 +232,7 @@ static void try_rows(void) {
         rows_trial_free(&trial);
     }
     judge(explanation, error, tensor_tolerance(p->dtype));
-    free(plan);
+    hd_plan_release((hd_plan *)plan);
 }
 
 static void try_bitpack(void) {
@@ -301,15 +260,14 @@ static void try_bitpack(void) {
         bitpack_trial_free(&trial);
     }
     judge(explanation, error, 0);
-    free(plan);
+    hd_plan_release((hd_plan *)plan);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static void (*const tries[])(void) = {try_conv, try_conv,       try_conv, try_conv,
                                           try_conv, try_batch_norm, try_rows, try_bitpack};
     heddle_set_plan_cache_limit(0);
-    next = data;
-    end = data + size;
+    draw_from(data, size);
     tries[draw(HD_COUNT(tries))]();
     return 0;
 }

@@ -1,8 +1,8 @@
 /* Plan files. Each entry must read back as it is written, and must leave a plan for its problem. */
 #include "fuzz/fuzz.h"
+#include "saved/file.h"
+#include "saved/store.h"
 #include "support/test.h"
-#include "tune/file.h"
-#include "tune/store.h"
 
 #include <stdlib.h>
 
@@ -36,13 +36,13 @@ static void apply(hd_entry entry, const hd_subject *subject) {
     options.algorithm = subject->algorithm;
     options.cold_weights = subject->cold_weights;
     options.max_workspace_bytes = (size_t)subject->max_workspace;
-    heddle_status status = HEDDLE_OK;
-    hd_plan *plan = hd_plan_create(subject->operation, &subject->problem, &options, &status);
-    if (!plan)
+    options.max_packed_bytes = (size_t)subject->max_packed;
+    hd_plan *plan = NULL;
+    if (hd_plan_create(subject->operation, &subject->problem, &options, (void *)&plan) != HEDDLE_OK)
         return;
     const hd_words choice = hd_choice_of(plan);
     assert_true(plan->origin != HD_TUNED || hd_has_words(&choice, &entry.choice));
-    hd_cache_release(&plan->cached);
+    hd_plan_release(plan);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,6 +1,6 @@
 /* Training on more float16 values than a float16 or a float32 can sum. */
+#include "check/reference/values.h"
 #include "huge/memory.h"
-#include "reference/values.h"
 
 #include <math.h>
 

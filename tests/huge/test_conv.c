@@ -63,8 +63,8 @@ static void check_algorithms(heddle_layout layout, int64_t kernel, int64_t group
             continue;
         fill(y, problem.out_channels * PIXELS, NAN);
         assert_ok(heddle_conv_run(plan, &args, NULL));
+        check_sums(&problem, solver_of(plan)->exact ? 0 : 0.01F);
         heddle_conv_plan_free(plan);
-        check_sums(&problem, strstr(options.algorithm, "winograd") ? 0.01F : 0);
         ran++;
     }
     assert_true(ran > 0);

@@ -1,9 +1,9 @@
 /* Rows and bit packing on more than 2^32 elements. A few rows are checked against the reference,
  * and then repeated: each copy must give their result. */
-#include "cli/trial/bitpack.h"
-#include "cli/trial/rows.h"
+#include "check/reference/values.h"
+#include "check/trial/bitpack.h"
+#include "check/trial/rows.h"
 #include "huge/memory.h"
-#include "reference/values.h"
 
 enum {
     PIECE_ROWS = 9,

@@ -1,6 +1,6 @@
 /* Each row operation at each width, with each of its pointers in turn one element off alignment.
  * devices/test_rows.c draws a sample of these. */
-#include "cli/trial/rows.h"
+#include "check/trial/rows.h"
 #include "devices/device.h"
 
 static void check_pointers(rows_recipe r) {

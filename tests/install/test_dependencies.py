@@ -21,9 +21,15 @@ def failure_of(*command):
     ("settings", "packages"),
     [
         (["CC=absent", "CXX=absent", *PYTHON], "gcc libc6-dev g++\n"),
-        ([NO_LIBRARIES, "-DHEDDLE_CLI=OFF"], "libhwloc-dev\n"),
-        ([NO_LIBRARIES, "-DHEDDLE_TESTS=ON"], "libhwloc-dev libjansson-dev libcmocka-dev\n"),
-        (["-DPKG_CONFIG_EXECUTABLE=/nowhere"], "pkg-config libhwloc-dev libjansson-dev\n"),
+        ([NO_LIBRARIES, "-DHEDDLE_CLI=OFF"], "libhwloc-dev libexpat1-dev\n"),
+        (
+            [NO_LIBRARIES, "-DHEDDLE_TESTS=ON"],
+            "libhwloc-dev libexpat1-dev libjansson-dev libcmocka-dev\n",
+        ),
+        (
+            ["-DPKG_CONFIG_EXECUTABLE=/nowhere"],
+            "pkg-config libhwloc-dev libexpat1-dev libjansson-dev\n",
+        ),
         (["CC=clang", "-DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON"], "libomp-"),
         ([*PYTHON, "-DPython_INCLUDE_DIR=/nowhere"], "python3-dev\n"),
     ],
@@ -38,5 +44,5 @@ def test_cmake(settings, packages):
 
 def test_pip():
     output = failure_of(NO_LIBRARIES, sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT)
-    assert "cannot find: hwloc 2, Jansson" in output
-    assert "sudo apt install libhwloc-dev libjansson-dev" in output
+    assert "cannot find: hwloc 2.1 or later, Expat, Jansson" in output
+    assert "sudo apt install libhwloc-dev libexpat1-dev libjansson-dev" in output

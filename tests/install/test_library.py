@@ -54,6 +54,7 @@ def test_the_installed_files(prefix, libraries):
         *(f"include/{header}" for header in files_in(ROOT / "include")),
         *(f"{lib}/libheddle.{end}" for end in ("a", "so", f"so.{MAJOR}", f"so.{VERSION}")),
         *(f"{lib}/cmake/heddle/heddleConfig{end}.cmake" for end in ("", "-release", "Version")),
+        f"{lib}/libheddle_onnxruntime.so",
         f"{lib}/pkgconfig/heddle.pc",
         "share/doc/heddle/LICENSE",
         "share/man/man1/heddle.1",
@@ -61,6 +62,12 @@ def test_the_installed_files(prefix, libraries):
     for file in [*libraries.rglob("*.cmake"), *libraries.rglob("*.pc")]:
         assert not re.search(f"{re.escape(str(ROOT))}|/opt/first", file.read_text())
     output_of(prefix / "bin/heddle", "check", "mb1ic8ih8oc8kh3ph1", may_warn=True)
+
+
+def test_the_plug_in_exports_only_its_entries(libraries):
+    symbols = output_of("nm", "-D", "--defined-only", "-P", libraries / "libheddle_onnxruntime.so")
+    entries = {"CreateEpFactories", "ReleaseEpFactory", "heddle_onnxruntime_report"}
+    assert set(re.findall(r"^(\S+) \w ", symbols, re.MULTILINE)) == entries
 
 
 def test_the_man_page_is_well_formed_and_has_every_flag(prefix):
@@ -79,8 +86,10 @@ def test_each_header_stands_alone(prefix, compiler, language, standard):
     sources = []
     for header in (prefix / "include/heddle").iterdir():
         lines = [f"#include <heddle/{header.name}>"] * 2
-        for macro in re.findall(r"#define (\w+)_INIT\b", header.read_text()):
-            lines.append(f"{macro.lower()} a_{macro.lower()} = {macro}_INIT;")
+        for macro in re.findall(r"#define (\w+)_INIT\s", header.read_text()):
+            kind = "heddle_post_op" if macro.startswith("HEDDLE_POST_") else macro.lower()
+            array = "[]" if macro == "HEDDLE_POST_OPS" else ""
+            lines.append(f"{kind} a_{macro.lower()}{array} = {macro}_INIT;")
         sources.append(Path(f"{header.stem}.c"))
         sources[-1].write_text("\n".join([*lines, ""]))
     flags = ["-fsyntax-only", *STRICT, f"-I{prefix}/include", f"-std={standard}"]
@@ -152,7 +161,7 @@ def test_a_parent_project_keeps_its_own_settings(repository, tmp_path):
     entries = json.loads(output_of("ninja", "-C", "C", "-t", "compdb"))
     commands = {Path(entry["file"]).name: entry["command"] for entry in entries}
     assert not re.search(r" -(w|W|O|D|f|std)", commands["main.c"])
-    assert " -O3 " in commands["winograd.c"]
+    assert " -O3 " in commands["outputs.c"]
 
 
 def test_make_install_builds_all_that_it_installs(repository, prefix, tmp_path):

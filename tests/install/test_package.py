@@ -52,6 +52,10 @@ def check_installation(programs, monkeypatch):
     assert "/libgomp.so.1" in runtime
     assert not re.search(r"lib(cudart|nvrtc)", maps)
     assert not [file for file in programs.parent.rglob("lib*omp*") if "numpy" not in str(file)]
+    [plugin] = programs.parent.glob("lib/*/site-packages/heddle/libheddle_onnxruntime.so")
+    output_of(
+        programs / "python", "-c", f"import ctypes; ctypes.CDLL('{plugin}').CreateEpFactories"
+    )
     assert output_of(programs / "heddle", "check", "mb1ic8ih8oc8kh3ph1", "--json", may_warn=True)
 
 
@@ -93,6 +97,7 @@ def test_the_wheel_has_a_readme_and_a_licence_for_all_that_it_carries(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         [metadata] = (archive.read(name) for name in names if name.endswith("/METADATA"))
+        assert not [name for name in names if b"libexpat.so" in archive.read(name)]
     metadata = email.message_from_string(metadata.decode())
     assert metadata.get_payload().startswith("# Heddle")
     assert metadata["Description-Content-Type"] == "text/markdown"
@@ -102,7 +107,7 @@ def test_the_wheel_has_a_readme_and_a_licence_for_all_that_it_carries(wheel):
     carried = set(re.findall(r"\.libs/lib([a-z]+)", " ".join(names)))
     licences = {Path(name).stem.removeprefix("lib") for name in names if "/licenses/" in name}
     assert {"hwloc", "jansson"} <= carried
-    assert {"LICENSE", *carried} <= licences
+    assert {"LICENSE", "expat", *carried} <= licences
 
 
 def test_without_openmp_both_name_it(programs, monkeypatch):

@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -73,28 +74,63 @@ TEST(the_cap_on_the_instruction_set) {
     assert_fails(hd_widest_isa("sse9", &capped), HEDDLE_INVALID, "HEDDLE_ISA is \"sse9\"");
 }
 
-/* In a child, and before the other tests probe: a process probes only once. */
-static void check_binding_to_one_cpu(const char *synthetic) {
-    const pid_t child = fork();
-    if (child == 0) {
-        if (synthetic)
-            setenv("HWLOC_SYNTHETIC", synthetic, true);
-        cpu_set_t one;
-        CPU_ZERO(&one);
-        CPU_SET(sched_getcpu(), &one);
-        heddle_cpu cpu = HEDDLE_CPU_INIT;
-        const bool probed =
-            sched_setaffinity(0, sizeof one, &one) == 0 && heddle_cpu_probe(&cpu) == HEDDLE_OK;
-        _exit(probed && cpu.threads == 1 && heddle_get_num_threads() == 1 ? 0 : 1);
-    }
-    int status = -1;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+static int rebindings;
+
+/* hwloc calls this in the place of the C library's. */
+int count_rebinding(pid_t pid, size_t bytes, const cpu_set_t *cpus) __asm__("sched_setaffinity");
+__attribute__((visibility("default"))) int count_rebinding(pid_t pid, size_t bytes,
+                                                           const cpu_set_t *cpus) {
+    rebindings++;
+    return (int)syscall(SYS_sched_setaffinity, pid, bytes, cpus);
 }
 
-TEST(a_process_bound_to_one_cpu_gets_one_thread) {
-    check_binding_to_one_cpu(NULL);
-    check_binding_to_one_cpu("core:64 pu:1");
+/* In a child, and before the other tests probe: a process probes only once. */
+static bool holds_in_a_child(bool (*check)(void), const char *variable, const char *value) {
+    const pid_t child = fork();
+    if (child == 0) {
+        if (variable)
+            setenv(variable, value, true);
+        _exit(!check());
+    }
+    int status = -1;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+static bool stays_on_one_cpu(void) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    double gflops = 0;
+    return count_rebinding(0, sizeof one, &one) == 0 && heddle_cpu_probe(&cpu) == HEDDLE_OK &&
+           cpu.threads == 1 && heddle_get_num_threads() == 1 &&
+           heddle_cpu_save("/dev/null") == HEDDLE_OK &&
+           heddle_cpu_load("machine/hosts/laptop.xml", &cpu) == HEDDLE_OK &&
+           heddle_cpu_load(chiplets, &cpu) == HEDDLE_OK &&
+           heddle_cpu_measure_peak(0, &gflops) == HEDDLE_OK &&
+           (rebindings == 1 || sysconf(_SC_NPROCESSORS_ONLN) == 1);
+}
+
+TEST(a_process_bound_to_one_cpu_stays_there_and_gets_one_thread) {
+    assert_true(holds_in_a_child(stays_on_one_cpu, NULL, NULL));
+    assert_true(holds_in_a_child(stays_on_one_cpu, "HWLOC_SYNTHETIC", "core:64 pu:1"));
+    assert_true(holds_in_a_child(stays_on_one_cpu, "HWLOC_COMPONENTS", "-linux"));
+}
+
+static bool finds_a_cache(void) {
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    return heddle_cpu_probe(&cpu) == HEDDLE_OK && cpu.l1.bytes > 0;
+}
+
+TEST(an_unbound_thread_asks_the_cpus_for_caches_that_linux_does_not_list) {
+#ifndef __x86_64__
+    skip();
+#endif
+    cpu_set_t allowed;
+    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    if (CPU_COUNT(&allowed) < sysconf(_SC_NPROCESSORS_CONF))
+        skip();
+    assert_true(holds_in_a_child(finds_a_cache, "HWLOC_COMPONENTS", "-linux"));
 }
 
 TEST(setting_the_threads) {
@@ -123,7 +159,8 @@ int main(void) {
         cmocka_unit_test(a_topology_without_caches_or_cores),
         cmocka_unit_test(quotas_of_both_versions),
         cmocka_unit_test(the_cap_on_the_instruction_set),
-        cmocka_unit_test(a_process_bound_to_one_cpu_gets_one_thread),
+        cmocka_unit_test(a_process_bound_to_one_cpu_stays_there_and_gets_one_thread),
+        cmocka_unit_test(an_unbound_thread_asks_the_cpus_for_caches_that_linux_does_not_list),
         cmocka_unit_test(setting_the_threads),
         cmocka_unit_test(an_older_callers_struct_is_filled_only_as_far_as_it_goes),
     };

@@ -134,6 +134,8 @@ TEST(what_a_file_may_and_may_not_say) {
     assert_ok(load_changed(saved, "<?xml", "\xEF\xBB\xBF\r\n<?xml", &cpu));
     assert_ok(load_changed(epyc, "Number\" value=\"17", "Number\" value=\"1", &cpu)); /* Zen 3 */
     assert_int_equal(cpu.isa, HEDDLE_ISA_AVX2);
+    assert_ok(load_changed(saved, "Model\" value=\"", "Model\" value=\"&lt;&#34;R&amp;D> ", &cpu));
+    assert_string_equal(cpu.name, "<\"R&D> AMD EPYC");
     assert_fails(load_changed(saved, "\"avx2", "\"mmx", &cpu), HEDDLE_INVALID, "'mmx'");
     assert_fails(load_changed(saved, "Format\" value=\"1", "Format\" value=\"2", &cpu),
                  HEDDLE_UNSUPPORTED, "format 2");
@@ -141,7 +143,7 @@ TEST(what_a_file_may_and_may_not_say) {
     assert_fails(load_changed(saved, "</object>", "", &cpu), HEDDLE_INVALID, "damaged");
     assert_fails(heddle_cpu_load("machine/test_hosts.h", &cpu), HEDDLE_SYSTEM_ERROR,
                  "No such file");
-    assert_fails(heddle_cpu_load("conftest.py", &cpu), HEDDLE_INVALID, "no machine's file");
+    assert_fails(heddle_cpu_load("conftest.py", &cpu), HEDDLE_INVALID, "not a machine file");
 }
 
 /* Given to hwloc as they are, several of these crash it. */
@@ -155,9 +157,15 @@ TEST(damage_is_harmless_or_refused) {
         {"<object type=\"Core\"", "<!-- <object> --><object\ntype = 'Core'"},
         {"version=\"2.0\"", "version=\"3.0\""},
         {"\"L2Cache\"", "\"Cache\""},
+        {"<object type=\"Core\"", "<![CDATA[<object>]]><object note=\"a>b\" type=\"&#67;ore\""},
+        {"</topology>", "</topology>\n$ exit"},
+        {"type=\"Core\"", "type=Core", ":26: not well-formed"},
+        {"type=\"Core\"", "type=\"&core;\"", ":26: undefined entity"},
+        {"type=\"Core\"", "", ":26: the object has no type"},
+        {"<support", "<object type=\"Machine\"/><support", "outside the machine"},
         {" cpuset=\"0x00000001", " cpuset=\",0x1", ":22: the object's cpuset"},
         {" cpuset=\"0x00000003", " cpuset=\"0xf...f", ":4: the object's cpuset"},
-        {"\"Core\"", "\"PU\"", ":27: the file is damaged"},
+        {"\"Core\"", "\"PU\"", ":27: the object lies inside a PU"},
         {"\"PU\" os_index=\"0", "\"PU\" os_index=\"4000000000", "damaged"},
         {"cache_size=\"524288", "cache_size=\"524,288", ":22: cache_size"},
     };
@@ -175,10 +183,10 @@ TEST(synthetic_topologies) {
     assert_ok(heddle_cpu_load("package:2 l2:8(size=1MiB) core:1 pu:2", &cpu));
     assert_int_equal(cpu.threads, 16);
     assert_int_equal(cpu.l2.bytes, 1 << 20);
-    assert_fails(heddle_cpu_load("cores:many", &cpu), HEDDLE_INVALID, "no synthetic topology");
+    assert_fails(heddle_cpu_load("cores:many", &cpu), HEDDLE_INVALID, "nor a synthetic");
     assert_fails(heddle_cpu_load("core:99999 pu:99999", &cpu), HEDDLE_INVALID, "limit of 4096");
     assert_fails(heddle_cpu_load("l2:2(size=1)99999", &cpu), HEDDLE_INVALID, "limit of 4096");
-    assert_fails(heddle_cpu_load("memcache:2 pu:2", &cpu), HEDDLE_INVALID, "no synthetic topology");
+    assert_fails(heddle_cpu_load("memcache:2 pu:2", &cpu), HEDDLE_INVALID, "nor a synthetic");
     assert_ok(heddle_cpu_load("2 3 2", &cpu));
     assert_int_equal(cpu.hardware_threads, 12);
     assert_ok(heddle_cpu_load("Package:1 [NUMANode(memory=9)] L2Cache:2(size=4096) Core:1 "

@@ -1,11 +1,11 @@
 /* The properties of cache balance and thread balance, on random sizes. */
-#include "reference/compare.h"
+#include "check/reference/compare.h"
 #include "support/test.h"
 
 static uint64_t random_state = 1;
 
 static int64_t pick(int64_t count) {
-    return (int64_t)(reference_random(&random_state) % (uint64_t)count);
+    return reference_below(&random_state, count);
 }
 
 TEST(a_round_is_as_many_blocks_as_fit) {

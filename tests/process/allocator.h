@@ -29,8 +29,8 @@ void real_free(void *block) BEHIND("free");
 /* Whose allocations are watched. Each takes in those before it. */
 typedef enum {
     NOBODY,
-    HEDDLE,
-    LIBC, /* as in fopen() */
+    HEDDLE, /* with Expat, which survives a refusal as well */
+    LIBC,   /* as in fopen() */
     EVERYBODY,
 } allocator_client;
 
@@ -46,9 +46,9 @@ static allocator_client client_at(const void *address) {
     Dl_info theirs, ours;
     if (!dladdr(address, &theirs) || !dladdr(&allocator, &ours))
         return EVERYBODY;
-    return theirs.dli_fbase == ours.dli_fbase     ? HEDDLE
-           : strstr(theirs.dli_fname, "/libc.so") ? LIBC
-                                                  : EVERYBODY;
+    if (theirs.dli_fbase == ours.dli_fbase || strstr(theirs.dli_fname, "/libexpat.so"))
+        return HEDDLE;
+    return strstr(theirs.dli_fname, "/libc.so") ? LIBC : EVERYBODY;
 }
 
 EARLY static void forget_block(const void *block) {

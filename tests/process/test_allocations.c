@@ -107,7 +107,7 @@ TEST(plans_explanations_packed_weights_and_workspaces) {
     for (const char *const *sample = samples; *sample; sample++) {
         sample_result(*sample);
         const char *words = strstr(*sample, "packed")     ? "packed weights"
-                            : strstr(*sample, "sequence") ? "chain of layers"
+                            : strstr(*sample, "sequence") ? "packed weights"
                             : strstr(*sample, "conv")     ? "the workspace"
                                                           : "an explanation";
         refuse_each((scenario){use_cramped, *sample, LIBC, .words = words});

@@ -165,7 +165,7 @@ static void churn_the_cache(void *argument, int thread) {
         if (round % 50 == thread)
             heddle_set_plan_cache_limit(round % 100 == thread ? 0 : 16 << 10);
         expect(heddle_plan_cache_bytes() <= 16 << 10);
-        expect(hd_chosen_rival(plan.plan)->cycles > 0);
+        expect(hd_chosen(plan.plan)->cycles > 0);
         sample_plan_free(&plan);
     }
 }

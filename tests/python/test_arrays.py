@@ -1,5 +1,7 @@
 """Arrays of each framework and of any strides, going in and coming out."""
 
+import ctypes
+import os
 import sys
 import warnings
 
@@ -13,6 +15,7 @@ import oracle
 from oracle import assert_close, channels_last, random
 from programs import output_of_script
 
+UNDER_ASAN = "asan" in os.environ.get("LD_PRELOAD", "")
 X, WEIGHT = random(2, 5, 8, 9), random(7, 5, 3, 3)
 Y = oracle.conv2d(X, WEIGHT)
 
@@ -189,6 +192,23 @@ class Stranger:
         return self.array.__dlpack_device__()
 
 
+class Offset(Stranger):
+    """Points 64 bytes before its values, and says so in the DLTensor's byte_offset."""
+
+    def __dlpack__(self, stream=None):
+        capsule = super().__dlpack__()
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        pointer_of = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+        words = (ctypes.c_uint64 * 6).from_address(pointer_of(capsule, b"dltensor"))
+        words[0] -= 64
+        words[5] += 64
+        return capsule
+
+
+def test_the_byte_offset_of_dlpack_counts(conv):
+    assert_close(conv(Offset(np.concatenate([X, X])[2:])), Y)
+
+
 def test_other_arrays_that_speak_dlpack_give_numpys(conv):
     for x in X, np.asfortranarray(X):
         y = conv(Stranger(x))
@@ -246,6 +266,7 @@ def test_out_has_an_entry_for_each_result():
     assert not dweight.any()
 
 
+@pytest.mark.skipif(UNDER_ASAN, reason="it cannot work under a cap on the address space")
 def test_a_result_past_all_memory_is_an_error():
     script = (
         "import numpy as np, resource, heddle",

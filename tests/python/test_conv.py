@@ -1,6 +1,7 @@
 """The convolution functions against PyTorch's, and what they refuse."""
 
 import copy
+import inspect
 import pickle
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn import functional
 
 import heddle
 import oracle
@@ -28,53 +30,101 @@ class Case(NamedTuple):
         return f"Case({self.x.shape}, {self.x.strides}, {self.weight.shape}, {self.layer})"
 
 
-def pairs(least, most):
-    return st.tuples(st.integers(least, most), st.integers(least, most))
+def per_axis(rank, least, most):
+    return st.tuples(*[st.integers(least, most)] * rank)
+
+
+def of_rank(name, rank):
+    return getattr(heddle, name.format(rank))
 
 
 layouts = st.sampled_from([np.asarray, channels_last])
+all_ranks = pytest.mark.parametrize("rank", [1, 2, 3])
 
 
 @st.composite
-def cases(draw):
-    groups, kernel, dilation = draw(st.integers(1, 3)), draw(pairs(1, 4)), draw(pairs(1, 2))
-    inputs, outputs = draw(pairs(1, 20))
-    size = [(k - 1) * d + draw(st.integers(3, 12)) for k, d in zip(kernel, dilation, strict=True)]
+def cases(draw, rank):
+    groups, (inputs, outputs) = draw(st.integers(1, 3)), draw(per_axis(2, 1, 20))
+    kernel, dilation = draw(per_axis(rank, 1, [9, 4, 3][rank - 1])), draw(per_axis(rank, 1, 2))
+    room = draw(per_axis(rank, 3, [70, 12, 6][rank - 1]))
+    size = [(k - 1) * d + more for k, d, more in zip(kernel, dilation, room, strict=True)]
     x = draw(layouts)(random(draw(st.integers(1, 3)), groups * inputs, *size))
     weight = draw(layouts)(random(groups * outputs, inputs, *kernel))
-    layer = {"stride": draw(pairs(1, 3)), "padding": draw(st.tuples(pairs(-1, 3), pairs(-1, 3)))}
-    return Case(x, weight, {**layer, "dilation": dilation, "groups": groups})
+    padding = draw(st.tuples(*[per_axis(2, -1, 3)] * rank))
+    layer = {"stride": draw(per_axis(rank, 1, 3)), "padding": padding, "dilation": dilation}
+    return Case(x, weight, {**layer, "groups": groups})
 
 
-@given(cases())
-def test_forward(case):
-    x, weight, layer = case
+@all_ranks
+@given(data=st.data())
+def test_forward(rank, data):
+    x, weight, layer = data.draw(cases(rank))
     bias = random(len(weight))
     expected = oracle.conv2d(x, weight, bias, **layer)
-    assert_close(heddle.conv2d(x, weight, bias, **layer), expected)
-    assert_close(heddle.Conv2d(weight, bias, **layer)(x), expected)
+    assert_close(of_rank("conv{}d", rank)(x, weight, bias, **layer), expected)
+    conv = of_rank("Conv{}d", rank)(weight, bias, **layer)
+    assert_close(conv(x), expected)
+    assert_close(conv(x[0]), expected[0])
 
 
-@given(cases(), layouts)
-def test_gradients(case, layout):
-    x, weight, layer = case
+@all_ranks
+@given(data=st.data(), layout=layouts)
+def test_gradients(rank, data, layout):
+    x, weight, layer = data.draw(cases(rank))
     dy = layout(random(*oracle.conv2d(x, weight, **layer).shape, seed=1))
-    dx = heddle.conv2d_backward_data(dy, weight, x.shape, **layer)
-    actual = (dx, *heddle.conv2d_backward_weights(x, dy, weight.shape, **layer))
+    dx = of_rank("conv{}d_backward_data", rank)(dy, weight, x.shape, **layer)
+    actual = dx, *of_rank("conv{}d_backward_weights", rank)(x, dy, weight.shape, **layer)
     for ours, theirs in zip(actual, oracle.gradients(x, weight, dy, **layer), strict=True):
         assert_close(ours, theirs, GRADIENT_TOLERANCE)
 
 
-@given(cases(), pairs(0, 1), pairs(0, 2))
-def test_transposed(case, padding, extra):
-    _, weight, layer = case
+@all_ranks
+@given(data=st.data(), layout=layouts)
+def test_transposed(rank, data, layout):
+    _, weight, layer = data.draw(cases(rank))
+    padding, extra = data.draw(per_axis(rank, 0, 1)), data.draw(per_axis(rank, 0, 2))
     stride, dilation, groups = layer["stride"], layer["dilation"], layer["groups"]
     extra = tuple(e % max(s, d) for e, s, d in zip(extra, stride, dilation, strict=True))
-    x, bias = random(2, len(weight), 3, 4), random(weight.shape[1] * groups)
-    arguments = (stride, padding, extra, groups, dilation)
-    y = torch.conv_transpose2d(double(x), double(weight), double(bias), *arguments)
-    actual = heddle.conv_transpose2d(x, weight, bias, *arguments, post_ops=["relu"])
+    x, bias = layout(random(2, len(weight), *(3, 3, 4)[-rank:])), random(weight.shape[1] * groups)
+    name, arguments = f"conv_transpose{rank}d", (stride, padding, extra, groups, dilation)
+    y = getattr(torch, name)(double(x), double(weight), double(bias), *arguments)
+    actual = getattr(heddle, name)(x, weight, bias, *arguments, post_ops=["relu"])
     assert_close(actual, y.relu().numpy(), GRADIENT_TOLERANCE)
+
+
+@all_ranks
+@pytest.mark.parametrize("layout", [np.asarray, channels_last])
+def test_every_rank_keeps_the_layout_pads_to_the_same_size_and_is_pickled(rank, layout):
+    x, weight = layout(random(2, 5, *(4, 5, 6)[-rank:])), random(5, 5, *(2, 3, 4)[-rank:])
+    conv = pickle.loads(pickle.dumps(of_rank("Conv{}d", rank)(weight, padding="same")))
+    function = pickle.loads(pickle.dumps(of_rank("conv{}d", rank)))
+    assert list(inspect.signature(function).parameters)[:3] == ["x", "weight", "bias"]
+    for y in conv(x), function(x, weight, padding="same"):
+        assert y.strides == x.strides
+        assert_close(y, oracle.conv2d(x, weight, padding=((0, 1), (1, 1), (1, 2))[-rank:]))
+
+
+def test_explanations_show_all_axes():
+    plan = heddle.conv3d_explain((2, 8, 5, 6, 7), (4, 8, 1, 3, 2), stride=(2, 1, 1), layout="nhwc")
+    assert "NDHWC, x 2x8x5x6x7, y 2x4x3x4x6" in plan
+    assert "kernel 1x3x2, stride 2x1x1" in plan
+    assert "x 1x8x1x50, y 1x4x1x44" in heddle.conv1d_explain((8, 50), (4, 8, 3), dilation=3)
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "weight", "layer", "message"),
+    [
+        (heddle.conv1d, X, WEIGHT[0], {}, r"must be \(N, C, L\) or \(C, L\)"),
+        (heddle.conv1d, X[0], WEIGHT, {}, "3 sizes"),
+        (heddle.conv1d, X[:, :, 0], WEIGHT[:, :, 0], {"padding": (1, 2)}, "must be one value$"),
+        (heddle.conv3d, X[0], WEIGHT[:, :, None], {}, r"must be \(N, C, D, H, W\)"),
+        (heddle.conv3d, X[:, :, None], WEIGHT[..., None], {}, "the kernel's depth is 3"),
+        (heddle.conv3d, X[:, :, None], WEIGHT[:, :, None], {"stride": (1, 2)}, "value or three"),
+    ],
+)
+def test_arguments_of_another_rank(function, x, weight, layer, message):
+    with pytest.raises(ValueError, match=message):
+        function(x, weight, **layer)
 
 
 @pytest.mark.parametrize("algorithm", ["direct", "winograd"])
@@ -95,6 +145,34 @@ def test_post_ops(algorithm, post_ops, expected):
     out = DY.copy()
     assert conv(X, addend=out, out=out) is out
     assert_close(out, expected)
+
+
+ACTIVATIONS = {
+    **{name: getattr(functional, name) for name in ("silu", "sigmoid", "tanh", "gelu", "mish")},
+    **{name: getattr(functional, name) for name in ("hardswish", "hardsigmoid", "elu", "softplus")},
+    "gelu_tanh": lambda y: functional.gelu(y, approximate="tanh"),
+    ("elu", 0.5): lambda y: functional.elu(y, 0.5),
+    ("softplus", 2): lambda y: functional.softplus(y, 2),
+    ("hardsigmoid", 5): lambda y: (y * 0.2 + 0.5).clamp(0, 1),
+    ("linear", 2, -1): lambda y: y * 2 - 1,
+}
+
+
+@pytest.mark.parametrize("op", ACTIVATIONS, ids=str)
+def test_activations_are_those_of_pytorch(op):
+    y = torch.from_numpy(heddle.conv2d(X, WEIGHT / 4, BIAS, algorithm="direct"))
+    actual = heddle.conv2d(X, WEIGHT / 4, BIAS, post_ops=[op], algorithm="direct")
+    torch.testing.assert_close(torch.from_numpy(actual), ACTIVATIONS[op](y))
+
+
+def test_slopes_are_copied_and_pickled():
+    slopes = BIAS[::-1].copy()
+    expected = np.where(Y < 0, Y * slopes[:, None, None], Y) * DY
+    options = {"post_ops": ("prelu", "product"), "slopes": slopes}
+    assert_close(heddle.conv2d(X, WEIGHT, BIAS, addend=DY, **options), expected)
+    conv = heddle.Conv2d(WEIGHT, BIAS, **options)
+    slopes[:] = 0
+    assert_close(pickle.loads(pickle.dumps(conv))(X, addend=DY), expected)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +249,10 @@ def test_a_layer_can_be_copied(clone):
         ({"dilation": 2**70}, ValueError, "dilation is"),
         ({"padding": (1, 1, 1, 1)}, ValueError, "one value or two"),
         ({"padding": "full"}, ValueError, "'same' or 'valid'"),
-        ({"post_ops": ["gelu"]}, ValueError, "'gelu'"),
+        ({"post_ops": ["swish"]}, ValueError, "'swish'.*'silu'"),
+        ({"post_ops": ["prelu"]}, ValueError, "no slopes"),
+        ({"slopes": BIAS}, ValueError, 'no "prelu"'),
+        ({"post_ops": ["prelu"], "slopes": BIAS[1:]}, ValueError, r"slopes.*\(23,\)"),
         ({"post_ops": ("relu", 0.1)}, ValueError, "each must be"),
         ({"post_ops": ["relu"] * 9}, ValueError, "limit is 8"),
         ({"post_ops": ["sum"]}, ValueError, "no addend"),

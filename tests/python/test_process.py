@@ -124,6 +124,47 @@ def test_a_forked_child_and_its_parent_both_go_on(imports):
     assert output == "0 True\n"
 
 
+@pytest.mark.parametrize("imports", ["import heddle, torch", "import torch, heddle"])
+def test_a_new_thread_follows_pytorchs_thread_count(imports):
+    """Each call is the first thing that its thread does, and the log tells its threads."""
+    script = f"""
+import os, threading, numpy as np
+os.dup2(1, 2)
+{imports}
+x, weight = np.ones((2, 8, 9, 9), np.float32), np.ones((8, 8, 1, 1), np.float32)
+conv, tensor = heddle.Conv2d(weight), torch.from_numpy(x)
+torch.set_num_threads(1)
+heddle.set_verbose(True)
+for call in (
+    lambda: conv(x),
+    lambda: heddle.conv2d(x, weight),
+    lambda: heddle.softmax(tensor),
+    lambda: heddle.batch_norm_training(x),
+    lambda: heddle.compare_and_bitpack(x, 0),
+    lambda: print(conv.explain(x).replace(" 1 thread", "threads=1")),
+    lambda: print(f"threads={{heddle.get_num_threads()}}"),
+    lambda: print(heddle.conv2d_explain(x.shape, weight.shape).replace(" 1 thread", "threads=1")),
+):
+    thread = threading.Thread(target=call)
+    thread.start()
+    thread.join()
+"""
+    assert re.findall(r"threads=(\d+)", output_of_script(script)) == ["1"] * 8
+
+
+def test_workers_flush_denormals_when_the_caller_does():
+    output = output_of_script(
+        "import numpy as np, torch, heddle",
+        "heddle.set_num_threads(2)",
+        "x = np.full((16, 64, 56, 56), 1e-20, np.float32)",
+        "conv = heddle.Conv2d(np.full((64, 64, 1, 1), 1e-22, np.float32))",
+        "for flush in False, True, False:",
+        "    torch.set_flush_denormal(flush)",
+        "    print((conv(x).view(np.int32) == 0).mean())",
+    )
+    assert output.split() == ["0.0", "1.0", "0.0"]
+
+
 def test_no_framework_but_numpy_is_imported():
     loaded = output_of_script("import sys, heddle", THREADED_CALL, "print(*sys.modules)").split()
     assert not {"torch", "jax"} & set(loaded)

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 import heddle
-from devices import DEVICES, assert_near, needs_gpu
+from devices import DEVICES, assert_near, import_cupy, needs_gpu
 
 FLOATS = [torch.float32, torch.float16, torch.bfloat16]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
@@ -144,7 +144,7 @@ def test_bad_calls_name_their_cause_and_write_nothing(device):
 def test_explanations_need_no_gpu():
     plan = heddle.rows_explain("softmax", (512, 131072), "bfloat16", device="H100")
     assert plan.algorithm == "cluster"
-    assert heddle.rows_explain("softmax", (512, 131072), device="sm_80").algorithm == "split"
+    assert heddle.rows_explain("softmax", (512, 131072), device="sm_80").algorithm == "grid"
     for explained in plan, heddle.bitpack_explain((1000, 384), device="sm_80"):
         facts = {fact.name: fact for fact in explained.facts}
         assert facts["load_bytes"].value == 16
@@ -228,14 +228,14 @@ def test_jax():
 
 @needs_gpu
 def test_cupy_on_its_current_stream():
-    cupy = pytest.importorskip("cupy")
+    cupy = import_cupy()
     with cupy.cuda.Stream(non_blocking=True):
         assert_works_in(cupy.asarray, cupy.asnumpy)
 
 
 @needs_gpu
 def test_frameworks_on_different_streams_may_be_mixed():
-    cupy = pytest.importorskip("cupy")
+    cupy = import_cupy()
     x = torch.randn(4096, 1024, device="cuda")
     with cupy.cuda.Stream(non_blocking=True):
         weight, out = cupy.zeros(1024, "float32"), cupy.empty((1024, 4096), "float32").T
@@ -248,7 +248,7 @@ def test_frameworks_on_different_streams_may_be_mixed():
 
 @needs_gpu
 def test_cupy_keeps_channels_last():
-    cupy = pytest.importorskip("cupy")
+    cupy = import_cupy()
     x = cupy.arange(120, dtype="float32").reshape(2, 3, 4, 5).transpose(0, 3, 1, 2)
     y, mean, _ = heddle.batch_norm_training(x)
     assert y.strides == x.strides

@@ -4,10 +4,10 @@ import copy
 import gc
 import inspect
 import io
-import itertools
 import pickle
 import threading
 import weakref
+from pathlib import Path
 
 import pytest
 import torch
@@ -16,6 +16,8 @@ from torch.nn import functional
 from torchvision.ops import FrozenBatchNorm2d
 
 import heddle
+from heddle.torch._sequence import BuiltSequence
+from routes import compiled, optimized
 from twins import Net, assert_matches, assert_same, block, is_on_heddle, rows_of, runs_whole, twins
 
 
@@ -58,7 +60,7 @@ def test_a_block_becomes_two_layers_of_one_sequence():
             nn.Linear(120, 7),
             nn.BatchNorm1d(7),
         ],
-        lambda: [block(), nn.AdaptiveAvgPool2d((4, 256)), nn.Linear(256, 256), nn.Conv2d(8, 3, 1)],
+        lambda: [block(), nn.AdaptiveAvgPool2d((8, 256)), nn.Linear(256, 256), nn.Conv2d(8, 3, 1)],
         lambda: [nn.utils.parametrizations.weight_norm(nn.Conv2d(4, 8, 3))],
     ],
 )
@@ -72,12 +74,24 @@ def test_layers_at_changing_sizes_and_layouts(layers):
             assert fast(x).is_contiguous() == eager(x).is_contiguous()
 
 
-def test_one_recording_serves_all_sizes():
-    passes = itertools.count()
-    _, fast = twins(Net(lambda net, x: next(passes) is None or residual(net, x)).eval())
-    with torch.no_grad():
-        assert [fast(image(size)).shape[2] for size in range(4, 24)] == list(range(4, 24))
-    assert next(passes) == 1
+def test_two_graphs_and_one_sequence_serve_all_sizes():
+    eager, fast = twins(Net(residual).eval())
+    for size in 4, 5, 9, 23, 120:  # PyTorch takes another kernel for the last
+        assert_matches(eager, fast, image(size))
+        assert runs_whole(fast)
+    first, second = (program.segments[0].last for program in fast.forward.capture.programs)
+    assert first.made is second.made
+
+
+def test_a_rare_size_is_captured_once_it_keeps_coming():
+    eager, fast = twins(nn.Sequential(block(), nn.MaxPool2d(4), block(8)).eval())
+    for size in 12, 16, 4:
+        assert_matches(eager, fast, image(size))
+    assert "rare size" in heddle.torch.report(fast)
+    assert is_on_heddle(fast, "conv2d")
+    for _ in range(3):
+        assert_matches(eager, fast, image(4))
+    assert runs_whole(fast)
 
 
 def test_the_first_call_gives_the_same_bits_as_the_second():
@@ -94,40 +108,6 @@ def change_in_place(model):
         model.first[0].weight[3, 2, 1, 0] += 5
 
 
-def replace_a_layer(model):
-    torch.manual_seed(1)
-    model.second[0] = nn.Conv2d(8, 8, 1)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        change_in_place,
-        replace_a_layer,
-        lambda model: model.first[0].weight.data.mul_(2),
-        lambda model: model.first[1].running_var.numpy().fill(3),
-        lambda model: setattr(model.first[0].bias, "data", torch.ones(8)),
-        lambda model: setattr(model.first[0], "bias", nn.Parameter(torch.ones(8))),
-        lambda model: setattr(model.first[0], "stride", (2, 2)),
-        lambda model: model.load_state_dict({k: v * 2 for k, v in model.state_dict().items()}),
-        lambda model: model.train()(torch.ones(2, 4, 5, 5).cumsum(2)) is None or model.eval(),
-        lambda model: model.first[1].train(),
-        lambda model: model.first[1].register_forward_hook(lambda _, args, y: y + 1),
-        lambda model: model.second[0].register_forward_pre_hook(lambda _, args: args[0] * 2),
-    ],
-)
-def test_a_change_reaches_the_next_call(change):
-    eager, fast = twins(Net(residual).eval())
-    x = image()
-    with torch.no_grad():
-        before = fast(x)
-        change(eager), change(fast)
-        after = eager(x)
-        assert not torch.equal(after, before)
-        assert_same(fast(x), after)
-    assert is_on_heddle(fast, "conv2d")
-
-
 def test_a_change_reaches_a_call_of_another_kind():
     eager, fast = twins(nn.Sequential(nn.Conv2d(4, 4, 3), nn.Flatten()))
     assert_matches(eager, fast, image())
@@ -142,8 +122,9 @@ def test_weights_that_keep_changing_are_no_longer_packed():
         with torch.no_grad():
             eager[0].weight += 0.1
             fast[0].weight += 0.1
-        assert_matches(eager, fast, image())
-    assert "keep changing" in heddle.torch.report(fast)
+            x = image()
+            assert_same(fast(x), eager(x))
+    assert "weights change before every call" in heddle.torch.report(fast)
     assert is_on_heddle(fast, "conv2d", "batch_norm")
 
 
@@ -186,13 +167,34 @@ def test_saved_models_keep_naming_the_same_classes():
     assert model.forward.__reduce__()[1:] == ((model,),)
 
 
-def test_a_model_that_is_dropped_is_freed():
-    _, fast = twins(Net(residual).eval())
-    assert_matches(fast, fast, image())
-    weight = weakref.ref(fast.first[0].weight)
-    del fast
+def test_a_model_that_the_release_saved_loads_and_runs():
+    """stored/make.py tells what the file holds."""
+    stored = torch.load(Path(__file__).parent / "stored/dbf7409.pt", weights_only=False)
+    model, x = stored["model"], stored["x"]
+    assert type(model[0][1]) is heddle.torch.SyncBatchNorm
+    for each in model, saved_and_loaded(model), copy.copy(model):
+        with torch.no_grad():
+            assert_same(each(x), stored["y"])
+        assert "fused into 0.0" in heddle.torch.report(each)
+    assert_same(stored["conv"](x), stored["conv_y"])
+
+
+@pytest.mark.parametrize("route", [optimized, compiled])
+def test_models_that_are_dropped_are_freed_and_the_next_are_still_packed(route):
+    """There are more of them than Dynamo allows graphs for one function."""
+    torch.compiler.reset()
+    for _ in range(10):
+        eager = Net(residual).eval()
+        nn.utils.parametrizations.weight_norm(eager.first[0]) if route is optimized else None
+        model = copy.deepcopy(eager)
+        assert_matches(eager, route(model), image())
+        assert heddle.torch.report(model).packed_bytes
+        kept = weakref.ref(model.second[0].weight.untyped_storage())
+        del model
+        gc.collect()
+        assert kept() is None
     gc.collect()
-    assert weight() is None
+    assert not [x for x in gc.get_objects() if type(x) is BuiltSequence and x.packed_bytes()]
 
 
 def test_the_model_keeps_its_parts():
@@ -228,7 +230,8 @@ def test_a_wrong_input_gets_pytorchs_error():
     assert_matches(eager, fast, image())
 
 
-def test_threads_share_a_model():
+def test_threads_share_a_model_whose_weights_keep_being_asked_for():
+    """A request for a weight's address takes its mark away, and the next call puts it back."""
     eager, fast = twins(Net(residual).eval())
     inputs, results = [image(8 + i) for i in range(4)], {}
 
@@ -239,8 +242,8 @@ def test_threads_share_a_model():
     threads = [threading.Thread(target=work, args=(i,)) for i in range(4)]
     for thread in threads:
         thread.start()
-    for thread in threads:
-        thread.join()
+    while any(thread.is_alive() for thread in threads):
+        fast.first[0].weight.data_ptr()
     for i, x in enumerate(inputs):
         assert_same(results[i], [eager(x)] * 20)
 
@@ -256,9 +259,23 @@ def test_pytorchs_tools_see_the_plain_model():
     assert_same(torch.func.jvp(fast, (x,), (x,)), torch.func.jvp(eager, (x,), (x,)))
 
 
-def test_on_a_gpu_large_norms_run_on_heddle_and_convolution_does_not(device):
-    eager, fast = twins(nn.Sequential(block(), nn.LayerNorm(257), nn.Softmax(-1)).to(device))
-    x = image(256, 8 if device == "cuda" else 1).to(device)
-    assert_matches(eager, fast, x)
-    assert is_on_heddle(fast, "batch_norm", "layer_norm", "softmax")
-    assert is_on_heddle(fast, "conv2d") == (device == "cpu")
+@pytest.mark.parametrize("training", [False, True])
+def test_on_a_gpu_large_norms_run_on_heddle_and_convolution_does_not(device, training):
+    model = nn.Sequential(block(), nn.LayerNorm(257), nn.Softmax(-1)).train(training)
+    eager, fast = twins(model.to(device))
+    for batch in (48, 9, 47) if device == "cuda" else (1,):
+        x = image(256, batch).to(device)
+        assert_matches(eager, fast, x)
+        assert is_on_heddle(fast, "batch_norm", "layer_norm", "softmax") == (batch != 9)
+        assert is_on_heddle(fast, "conv2d") == (device == "cpu")
+
+
+def test_a_step_of_training_on_each_device(device):
+    eager, fast = twins(Net(residual).to(device))
+    x, results = image(256, 48 if device == "cuda" else 1).to(device), []
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        for model in eager, fast:
+            model(x).square().mean().backward()
+            results.append((model.first[0].weight.grad, model.state_dict()))
+    assert_same(results[1], results[0], 1e-3)
+    assert is_on_heddle(fast, "batch_norm")

@@ -60,9 +60,10 @@ IMAGE_MODELS = {
 def test_image_model(name):
     eager, fast = twins(IMAGE_MODELS[name]().eval())
     assert_matches(eager, fast, torch.randn(2, 3, 64, 64))
+    assert len(fast.forward.last.segments) == 1
     assert_matches(eager, fast, torch.randn(1, 3, 64, 64 if name == "vit" else 96))
     assert is_on_heddle(fast, "conv2d")
-    assert runs_whole(fast) != (name in ("swin", "ghostnet_050"))  # which index, and change views
+    assert runs_whole(fast) != (name == "tf_efficientnet_lite0")  # whose sizes are tangled
 
 
 def test_detection():
@@ -87,7 +88,7 @@ def test_language_model(kind):
             eager, fast, tokens, attention_mask=(tokens > 10) | (torch.arange(length) == 0)
         )
     assert "heddle" in {row.runs_on for row in rows_of(fast, "linear")}
-    assert {row.runs_on for row in rows_of(fast, "layer_norm")} <= {"heddle"}
+    assert kind == "llama" or is_on_heddle(fast, "layer_norm")  # which spells its norms out
 
 
 @pytest.mark.parametrize("name", ["resnet18", "resnet50"])
@@ -103,3 +104,19 @@ def test_pretrained_resnet_on_photographs(name):
             assert_same(logits.topk(5).indices, expected.topk(5).indices)
             assert (logits - expected).abs().max() <= 1e-4
     assert {row.runs_on for row in rows_of(model)} == {"heddle"}
+
+
+def test_pretrained_vision_transformer_on_photographs():
+    model = transformers.AutoModel.from_pretrained("facebook/dinov2-small").eval()
+    del model.encoder.layer[4:]
+    eager, fast = twins(model)
+    for photo in skimage.data.chelsea()[:280, :420:2], skimage.data.astronaut()[::4, ::4]:
+        x = torch.from_numpy(photo.copy()).permute(2, 0, 1)[None].contiguous() / 64 - 2
+        with torch.no_grad():
+            assert_same(fast(x).last_hidden_state, eager(x).last_hidden_state)
+    assert is_on_heddle(fast, "conv2d", "linear", "layer_norm", "scaled_dot_product_attention")
+
+
+def test_conversion_refuses_a_batch_norm_that_does_more():
+    with pytest.raises(TypeError, match="BatchNormAct2d does more"):
+        heddle.torch.SyncBatchNorm.convert_sync_batchnorm(timm.layers.BatchNormAct2d(4))

@@ -21,6 +21,13 @@ def convolutions():
     yield leaf(2, 1, 9, 8), leaf(6, 1, 3, 2), None, [2, 1], [0, 1], [1, 2], False, [0, 0], 1
     yield leaf(1, 4, 1, 1), leaf(4, 3, 3, 3), leaf(6), [2, 2], [0, 0], [1, 1], True, [1, 0], 2
     yield leaf(2, 4, 5, 5), leaf(4, 1, 3, 3), leaf(1), [1, 2], [1, 1], [3, 3], True, [2, 2], 1
+    yield leaf(2, 4, 20), leaf(6, 2, 5), leaf(6), [2], [3], [2], False, [0], 2
+    yield leaf(2, 1, 9), leaf(3, 1, 3), None, [1], [1], [1], False, [0], 1
+    yield leaf(2, 4, 7), leaf(4, 3, 8), leaf(3), [4], [2], [1], True, [1], 1
+    ones, zeros = [1, 1, 1], [0, 0, 0]
+    yield leaf(2, 4, 5, 6, 7), leaf(6, 4, 3, 3, 3), leaf(6), ones, ones, ones, False, zeros, 1
+    yield leaf(1, 1, 6, 5, 4), leaf(3, 1, 2, 1, 3), None, [2, 1, 1], zeros, ones, False, zeros, 1
+    yield leaf(1, 4, 2, 1, 3), leaf(4, 3, 2, 2, 3), leaf(6), [2] * 3, zeros, ones, True, ones, 2
 
 
 def batch_norm(x, weight, bias, mean, var, training, momentum, eps, addend, relu):

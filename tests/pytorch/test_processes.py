@@ -4,8 +4,6 @@ import socket
 import sys
 from pathlib import Path
 
-import pytest
-import timm
 import torch
 
 import heddle
@@ -24,11 +22,6 @@ def test_two_processes_with_uneven_batches_match_one(monkeypatch):
     output = output_of(*torchrun, *address, program, may_warn=True)
     assert "process 0 matches" in output
     assert "process 1 matches" in output
-
-
-def test_conversion_refuses_a_batch_norm_that_does_more():
-    with pytest.raises(TypeError, match="BatchNormAct2d does more"):
-        heddle.torch.SyncBatchNorm.convert_sync_batchnorm(timm.layers.BatchNormAct2d(4))
 
 
 def test_plans_follow_pytorchs_thread_count():

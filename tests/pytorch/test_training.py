@@ -1,6 +1,7 @@
 """Training under optimize() and torch.compile(), against eager."""
 
 import copy
+import itertools
 
 import pytest
 import torch
@@ -10,6 +11,8 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 import heddle
+from heddle.torch._routes import dispatch
+from heddle.torch._sequence import BuiltSequence
 from twins import Net, assert_matches, assert_same, block, is_on_heddle, rows_of, twins
 
 
@@ -96,6 +99,104 @@ def test_a_frozen_part_runs_as_a_sequence_until_it_thaws():
     assert_trains_alike(eager, fast)
     assert "in sequence 1" in rows_of(fast, "conv2d")[0].note
     assert_trains_alike(eager.requires_grad_(), fast.requires_grad_())
+
+
+def test_images_stay_channels_last_between_sequences_and_batch_norms(monkeypatch):
+    """As in a teacher network, which takes the batch's statistics without autograd."""
+    eager, fast = twins(nn.Sequential(block(), block(8), block(8), nn.AdaptiveAvgPool2d(1)))
+    layouts, run = [], BuiltSequence.run
+
+    def noting(sequence, planned, inputs):
+        layouts.append(inputs[0].is_contiguous(memory_format=torch.channels_last))
+        return run(sequence, planned, inputs)
+
+    monkeypatch.setattr(BuiltSequence, "run", noting)
+    with torch.no_grad():
+        assert_same(fast(x := torch.randn(2, 4, 8, 8)), eager(x))
+    assert layouts == [False, True, True, True]
+    assert [row.note for row in rows_of(fast, "relu")] == [f"fused into {i}.1" for i in range(3)]
+
+
+class Levels(nn.Module):
+    """A U-Net of two levels, of any rank."""
+
+    def __init__(self, rank, norm):
+        super().__init__()
+        conv, grow = getattr(nn, f"Conv{rank}d"), getattr(nn, f"ConvTranspose{rank}d")
+        norm = getattr(nn, f"{norm}{rank}d")
+        self.first = nn.Sequential(
+            conv(1, 8, 3, 1, 1), norm(8, affine=True), nn.LeakyReLU(0.1, True)
+        )
+        self.down = nn.Sequential(conv(8, 16, 3, 2, 1), norm(16, affine=True), nn.ReLU())
+        self.grow, self.head = grow(16, 8, 2, 2), conv(16, 3, 1)
+
+    def forward(self, x):
+        x = self.first(x)
+        return self.head(torch.cat([self.grow(self.down(x)), x], 1))
+
+
+@pytest.mark.parametrize("norm", ["BatchNorm", "InstanceNorm"])
+@pytest.mark.parametrize("size", [(24,), (4, 6, 8)])
+def test_signals_and_volumes_train(size, norm):
+    eager, fast = twins(Levels(len(size), norm))
+    for seed in range(2):
+        x = torch.randn(2, 1, *size)
+        ours, theirs = step(fast, x, seed), step(eager, x, seed)
+        assert_same(ours, theirs)
+        assert [t.stride() for t in ours[:2]] == [t.stride() for t in theirs[:2]]
+    assert is_on_heddle(fast, f"conv{len(size)}d", f"conv_transpose{len(size)}d")
+    assert is_on_heddle(fast, "batch_norm" if norm == "BatchNorm" else "instance_norm")
+
+
+@pytest.mark.parametrize("norm", [nn.GroupNorm(2, 8), nn.InstanceNorm3d(8, affine=True)])
+def test_a_group_or_instance_norm_takes_over_its_activation(norm):
+    activations = nn.ReLU(True), nn.LeakyReLU(0.2, True), nn.SiLU(), nn.GELU("tanh"), nn.GELU()
+    layers = [m for f in activations for m in (nn.Conv3d(8, 8, 1), copy.deepcopy(norm), f)]
+    x, dy, results = torch.randn(2, 8, 3, 4, 5), torch.randn(2, 8, 3, 4, 5), []
+    for model in (models := twins(nn.Sequential(*layers))):
+        y = model(x)
+        with torch.no_grad():
+            model[1].bias.add_(1)  # PyTorch's backward pass does not read it
+        gradients = torch.autograd.grad(y, [*model.parameters()], dy)
+        results.append((y, y.stride(), torch.cat([g.flatten() for g in gradients])))
+    assert_same(results[1], results[0], 3e-5)
+    notes = [row.note for row in rows_of(models[1])[2::3]]
+    assert notes == [f"fused into {i}" for i in range(1, len(layers), 3)]
+
+
+def channels_last(x):
+    return x.movedim(1, -1).contiguous().movedim(-1, 1)
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize(
+    ("name", "x", "weight", "settings"),
+    [
+        ("conv1d", (2, 4, 9), (6, 4, 4), {"padding": "same"}),
+        ("conv1d", (4, 9), (6, 2, 3), {"dilation": [2], "groups": 2}),
+        ("conv2d", (4, 5, 6), (6, 4, 2, 3), {"padding": "same"}),
+        ("conv3d", (2, 4, 5, 6, 7), (6, 4, 3, 2, 1), {"padding": "same", "dilation": 1}),
+        ("conv3d", (1, 4, 5, 6, 7), (6, 4, 3, 3, 3), {"stride": (1, 2, 2)}),
+        ("conv3d", (4, 5, 6, 7), (6, 4, 3, 3, 3), {"padding": "valid"}),
+        ("conv_transpose1d", (2, 4, 9), (4, 3, 4), {"stride": 2, "output_padding": 1}),
+        ("conv_transpose3d", (1, 4, 2, 3, 4), (4, 3, 2, 2, 2), {"stride": 2}),
+        ("conv_transpose3d", (2, 4, 2, 3, 4), (4, 3, 3, 3, 3), {"padding": (0, 1, 1)}),
+    ],
+)
+def test_single_calls_have_eagers_values_and_strides(name, x, weight, settings):
+    """PyTorch picks a kernel by the sizes, and its kernels differ in the layout that they give."""
+    function = getattr(torch, name)
+    for layouts in itertools.product([torch.clone, channels_last], repeat=2):
+        args = [
+            f(torch.randn(s)).requires_grad_() for f, s in zip(layouts, (x, weight), strict=True)
+        ]
+        y, placement = dispatch(function, args, settings, {})
+        assert placement().algorithm
+        expected = function(*args, **settings)
+        dy = torch.randn(y.shape)
+        ours, theirs = ((t, *torch.autograd.grad(t, args, dy)) for t in (y, expected))
+        assert_same(ours, theirs)
+        assert [t.stride() for t in ours[:2]] == [t.stride() for t in theirs[:2]]
 
 
 class Reversed(torch.autograd.Function):

@@ -1,8 +1,8 @@
 /* With `reproducible` on, the bits of a result follow from the problem and the instruction set, and
  * those of a row from that row. */
 #include "base/arithmetic.h"
-#include "reference/compare.h"
-#include "reference/values.h"
+#include "check/reference/compare.h"
+#include "check/reference/values.h"
 #include "support/conv_case.h"
 
 #include <stdlib.h>

@@ -77,6 +77,39 @@ TEST(the_largest_of_a_window_is_nan_wherever_one_stands) {
     heddle_sequence_free(sequence);
 }
 
+TEST(the_mean_of_a_large_window_of_equal_values_is_that_value) {
+    enum {
+        COUNT = 1 << 20
+    };
+    static float x[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        x[i] = 0.7f;
+    const heddle_shape shapes[] = {{1, 1, 1, COUNT, HEDDLE_NHWC},
+                                   {1, 1, COUNT, 1, HEDDLE_NHWC},
+                                   {1, 70, 100, 140, HEDDLE_NHWC}};
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    assert_ok(heddle_cpu_probe(&cpu));
+    options.cpu = &cpu;
+    for (int i = 0; i < 6; i++) {
+        const heddle_shape *shape = &shapes[i / 2];
+        heddle_layer layer = HEDDLE_LAYER_INIT;
+        layer.kind = i % 2 ? HEDDLE_LAYER_AVERAGE_POOL : HEDDLE_LAYER_ADAPTIVE_AVERAGE_POOL;
+        layer.height.kernel = shape->height;
+        layer.width.kernel = shape->width;
+        heddle_sequence *sequence = chain(layer, 1);
+        for (cpu.isa = first_isa(); heddle_isa_name(cpu.isa); cpu.isa = next_isa(cpu.isa)) {
+            heddle_sequence_plan *plan = NULL;
+            float y[70] = {0};
+            assert_ok(heddle_sequence_plan_create(sequence, shape, &options, &plan));
+            assert_ok(heddle_sequence_run(plan, (const float *[]){x}, (float *[]){y}, NULL));
+            assert_memory_equal(y, x, (size_t)shape->channels * sizeof(float));
+            heddle_sequence_plan_free(plan);
+        }
+        heddle_sequence_free(sequence);
+    }
+}
+
 TEST(a_plan_outlives_another_whose_weights_it_shares) {
     static float x[FLOATS], y[FLOATS];
     heddle_sequence *sequence = chain(conv_layer(), 2);
@@ -158,7 +191,52 @@ TEST(shapes_that_do_not_fit_name_their_value) {
     assert_unplanned(pool_layer(), image, SIZE_MAX, HEDDLE_INVALID, "value 4: the height is 0");
     assert_unplanned(pool_layer(), (heddle_shape){most, most, most, most, HEDDLE_NCHW}, SIZE_MAX,
                      HEDDLE_INVALID, "value 0: the element count");
-    assert_unplanned(conv_layer(), image, 1000, HEDDLE_UNSUPPORTED, "the arena needs");
+    assert_unplanned(conv_layer(), image, 1000, HEDDLE_UNSUPPORTED, "between layers, needs");
+}
+
+/* The layer's second operand is the sequence's second input, of the shape `other`. */
+static void assert_mismatched(heddle_layer layer, heddle_shape other, const char *words) {
+    heddle_sequence *sequence = chain(layer, 0);
+    heddle_value value = HEDDLE_NO_VALUE;
+    assert_ok(heddle_sequence_add_input(sequence, &value));
+    assert_ok(heddle_sequence_add_layer(sequence, &layer, &value));
+    assert_ok(heddle_sequence_add_output(sequence, value, HEDDLE_NHWC));
+    heddle_sequence_plan *plan = NULL;
+    assert_fails(heddle_sequence_plan_create(sequence, (heddle_shape[]){image, other}, NULL, &plan),
+                 HEDDLE_INVALID, words);
+    heddle_sequence_free(sequence);
+}
+
+TEST(addends_and_parts_must_match_on_every_axis) {
+    heddle_layer sum = conv_layer(), concat = HEDDLE_LAYER_INIT;
+    sum.post_ops[sum.post_op_count++].kind = HEDDLE_POST_SUM;
+    sum.addend = 1;
+    concat.kind = HEDDLE_LAYER_CONCAT;
+    concat.parts = (const heddle_value[]){0, 1};
+    concat.part_count = 2;
+    assert_mismatched(
+        sum, (heddle_shape){1, 1, SIZE, SIZE, 0},
+        "the addend must have the result's sizes; this is the add of 1x20x8x8, 1x1x8x8");
+    for (int i = 0; i < 2; i++) {
+        const heddle_layer *layer = i ? &concat : &sum;
+        assert_mismatched(*layer, (heddle_shape){3, CHANNELS, SIZE, SIZE, 0}, "3x20x8x8");
+        assert_mismatched(*layer, (heddle_shape){1, CHANNELS, 1, SIZE, 0}, "1x20x1x8");
+        assert_mismatched(*layer, (heddle_shape){1, CHANNELS, SIZE, 3, 0}, "1x20x8x3");
+    }
+}
+
+TEST(outputs_may_touch_but_not_overlap) {
+    static float x[FLOATS], y[2 * FLOATS];
+    heddle_sequence *sequence = chain(conv_layer(), 2);
+    assert_ok(heddle_sequence_add_output(sequence, 1, HEDDLE_NHWC));
+    heddle_sequence_plan *plan = NULL;
+    assert_ok(heddle_sequence_plan_create(sequence, &image, NULL, &plan));
+    const float *inputs[] = {x};
+    assert_ok(heddle_sequence_run(plan, inputs, (float *[]){y, y + FLOATS}, NULL));
+    assert_fails(heddle_sequence_run(plan, inputs, (float *[]){y, y + FLOATS - 1}, NULL),
+                 HEDDLE_INVALID, "overlaps an output");
+    heddle_sequence_plan_free(plan);
+    heddle_sequence_free(sequence);
 }
 
 TEST(bad_buffers_are_refused) {
@@ -185,10 +263,13 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_of_any_length_needs_room_for_two_values),
         cmocka_unit_test(the_largest_of_a_window_is_nan_wherever_one_stands),
+        cmocka_unit_test(the_mean_of_a_large_window_of_equal_values_is_that_value),
         cmocka_unit_test(a_plan_outlives_another_whose_weights_it_shares),
         cmocka_unit_test(a_bad_layer_is_refused_and_leaves_no_value),
         cmocka_unit_test(the_limit_on_entries_holds),
         cmocka_unit_test(shapes_that_do_not_fit_name_their_value),
+        cmocka_unit_test(addends_and_parts_must_match_on_every_axis),
+        cmocka_unit_test(outputs_may_touch_but_not_overlap),
         cmocka_unit_test(bad_buffers_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

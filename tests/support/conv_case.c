@@ -1,8 +1,10 @@
 #include "support/conv_case.h"
 
 #include "conv/problem.h"
+#include "heddle/log.h"
 #include "support/guarded.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -19,8 +21,26 @@ heddle_conv_problem square_problem(int64_t in_channels, int64_t out_channels, in
     return problem;
 }
 
+heddle_conv_problem cubic_problem(int64_t in_channels, int64_t out_channels, int64_t size,
+                                  int64_t kernel, int64_t padding) {
+    heddle_conv_problem problem = square_problem(in_channels, out_channels, size, kernel, padding);
+    problem.depth = problem.height;
+    return problem;
+}
+
+heddle_conv_problem problem_from(const char *format, ...) {
+    char words[256] = "conv ";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(words + strlen(words), sizeof words - strlen(words), format, arguments);
+    va_end(arguments);
+    heddle_conv_problem problem = HEDDLE_CONV_PROBLEM_INIT;
+    assert_ok(heddle_parse_problem(words, "conv", &problem));
+    return problem;
+}
+
 int64_t pick(uint64_t *state, int64_t least, int64_t most) {
-    return least + (int64_t)(reference_random(state) % (uint64_t)(most - least + 1));
+    return least + reference_below(state, most - least + 1);
 }
 
 void fill(float *values, int64_t count, float value) {
@@ -47,8 +67,8 @@ static float *random_tensor(int64_t count, uint64_t *state, bool integers) {
 }
 
 conv_case case_create(const heddle_conv_problem *problem, uint64_t seed, bool integers) {
-    int64_t height = 0, width = 0;
-    assert_ok(heddle_conv_output_size(problem, &height, &width));
+    int64_t outputs[3];
+    assert_ok(heddle_conv_output_sizes(problem, outputs));
     conv_case c = {.problem = *problem, .sizes = reference_conv_measure(problem), .seed = seed};
     c.x = random_tensor(c.sizes.x, &seed, integers);
     c.dy = random_tensor(c.sizes.y, &seed, integers);
@@ -58,7 +78,9 @@ conv_case case_create(const heddle_conv_problem *problem, uint64_t seed, bool in
     c.result = random_tensor(c.sizes.result, &seed, integers);
     c.dbias = random_tensor(c.sizes.bias, &seed, integers);
     c.expected = calloc((size_t)(c.sizes.result + c.sizes.bias), sizeof(double));
+    c.allowed = calloc((size_t)c.sizes.result + 1, sizeof(double));
     assert_non_null(c.expected);
+    assert_non_null(c.allowed);
     return c;
 }
 
@@ -71,6 +93,7 @@ void case_free(conv_case *c) {
     guarded_free(c->result, bytes_of(c->sizes.result));
     guarded_free(c->dbias, bytes_of(c->sizes.bias));
     free(c->expected);
+    free(c->allowed);
 }
 
 static bool is_weight_gradient(const conv_case *c) {
@@ -84,6 +107,8 @@ static heddle_conv_args args_of(const conv_case *c) {
     args.weight = c->weights;
     args.bias = c->with_bias ? c->bias : NULL;
     args.addend = hd_has_sum(&c->problem) ? c->addend : NULL;
+    args.slopes =
+        heddle_post_ops_read_slopes(c->problem.post_ops, c->problem.post_op_count) ? c->bias : NULL;
     args.y = args.dx = args.dweight = c->result;
     args.dbias = c->with_bias ? c->dbias : NULL;
     args.accumulate = c->in_place;
@@ -93,13 +118,22 @@ static heddle_conv_args args_of(const conv_case *c) {
 /* Gradients that accumulate start from the addend and the bias. */
 void case_expect(conv_case *c) {
     const heddle_conv_args args = args_of(c);
-    reference_conv(&c->problem, &args, c->expected);
+    double squares = 0;
+#pragma omp parallel for schedule(dynamic, 256) reduction(+ : squares) if (c->sizes.result > 4096)
+    for (int64_t i = 0; i < c->sizes.result; i++) {
+        const reference_sum sum = reference_conv_sum_at(&c->problem, &args, i);
+        const double start = is_weight_gradient(c) && c->in_place ? c->addend[i] : 0;
+        c->expected[i] = start + sum.value;
+        c->allowed[i] = 1e-4 * sum.magnitudes + 2 * FLT_EPSILON * (sum.added + fabs(start)) +
+                        (sum.magnitudes > 0 ? FLT_MIN : 0);
+        squares += isfinite(sum.squares) ? sum.squares : 0;
+    }
+    c->squares = squares;
     if (!is_weight_gradient(c))
         return;
     double *dbias = c->expected + c->sizes.result;
-    reference_conv_dbias(&c->problem, c->dy, dbias);
-    for (int64_t i = 0; c->in_place && i < c->sizes.result; i++)
-        c->expected[i] += c->addend[i];
+    squares = reference_conv_dbias(&c->problem, c->dy, dbias);
+    c->bias_squares = isfinite(squares) ? squares : 0;
     for (int64_t i = 0; c->in_place && i < c->sizes.bias; i++)
         dbias[i] += c->bias[i];
 }
@@ -130,18 +164,49 @@ void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *
     heddle_conv_packed_free(packed);
 }
 
+/* A result is [image][channels / inner][place][inner], where a place is a pixel or a tap. Weights
+ * count as one image, with a channel for each pair of an output and an input. */
+double case_share_of_promise(const conv_case *c) {
+    const heddle_conv_problem *p = &c->problem;
+    const bool gradient = is_weight_gradient(c);
+    const bool last = (gradient ? p->weight_layout : p->layout) == HEDDLE_NHWC;
+    const int64_t images = gradient ? 1 : p->batch;
+    const int64_t channels =
+        gradient ? p->out_channels * p->in_channels / p->groups : c->sizes.bias;
+    const int64_t inner = !last ? 1 : gradient ? p->in_channels / p->groups : channels;
+    const int64_t places = images ? c->sizes.result / images / channels : 0;
+    double share = 0;
+    for (int64_t n = 0; n < images * places; n++) {
+        const int64_t first = n / places * places * channels + n % places * inner;
+        double error = 0, allowed = 0;
+        for (int64_t k = 0; k < channels; k++) {
+            const int64_t i = first + k / inner * places * inner + k % inner;
+            if (isfinite(c->expected[i]) && isfinite(c->allowed[i])) {
+                error += isnan(c->result[i]) ? INFINITY : fabs(c->result[i] - c->expected[i]);
+                allowed += c->allowed[i];
+            }
+        }
+        share = error == 0 ? share : fmax(share, error / allowed);
+    }
+    return share;
+}
+
 void case_compare(const conv_case *c, const heddle_conv_plan *plan, double tolerance) {
-    double error = c->bias_alone ? 0 : reference_error(c->result, c->expected, c->sizes.result);
+    double error = c->bias_alone ? 0
+                                 : reference_error_of_sums(c->result, c->expected, c->sizes.result,
+                                                           c->squares);
     if (is_weight_gradient(c) && c->with_bias)
-        error =
-            fmax(error, reference_error(c->dbias, c->expected + c->sizes.result, c->sizes.bias));
-    if (error <= tolerance)
+        error = fmax(error, reference_error_of_sums(c->dbias, c->expected + c->sizes.result,
+                                                    c->sizes.bias, c->bias_squares));
+    const double share = c->bias_alone ? 0 : case_share_of_promise(c);
+    if (error <= tolerance && share <= 1)
         return;
     heddle_explanation *explanation = NULL;
     assert_ok(heddle_conv_plan_explain(plan, &explanation));
     fputs(heddle_explanation_text(explanation), stderr);
-    fail_msg("error %g > %g with seed %" PRIu64 ", bias %d, in place %d, weight layout %d", error,
-             tolerance, c->seed, c->with_bias, c->in_place, c->problem.weight_layout);
+    fail_msg("error %g of %g allowed, and %g of the promise, with seed %" PRIu64
+             ", bias %d, in place %d, weight layout %d",
+             error, tolerance, share, c->seed, c->with_bias, c->in_place, c->problem.weight_layout);
 }
 
 heddle_cpu cpu_with(heddle_isa isa) {
@@ -171,7 +236,11 @@ int64_t conv_fact(const heddle_conv_plan *plan, const char *name) {
     return value;
 }
 
-void case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance) {
+const hd_solver *solver_of(const heddle_conv_plan *plan) {
+    return hd_chosen((const hd_plan *)plan)->solver;
+}
+
+void case_check_all(conv_case *c, double exact_tolerance, double inexact_tolerance) {
     case_expect(c);
     int ran = 0;
     for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa)) {
@@ -187,8 +256,7 @@ void case_check_all(conv_case *c, double direct_tolerance, double winograd_toler
             assert_ok(status);
             assert_string_equal(heddle_conv_plan_algorithm(plan), options.algorithm);
             case_run(c, plan, NULL);
-            const bool winograd = strstr(options.algorithm, "winograd");
-            case_compare(c, plan, winograd ? winograd_tolerance : direct_tolerance);
+            case_compare(c, plan, solver_of(plan)->exact ? exact_tolerance : inexact_tolerance);
             heddle_conv_plan_free(plan);
             ran++;
         }

@@ -2,8 +2,9 @@
 #ifndef TESTS_SUPPORT_CONV_CASE_H
 #define TESTS_SUPPORT_CONV_CASE_H
 
-#include "reference/compare.h"
-#include "reference/conv.h"
+#include "check/reference/compare.h"
+#include "check/reference/conv.h"
+#include "plan/plan.h"
 #include "support/test.h"
 
 typedef struct {
@@ -13,14 +14,23 @@ typedef struct {
     bool with_bias;  /* or with its gradient */
     bool bias_alone; /* backward weights gets neither x nor dweight */
     bool in_place;   /* the addend is the result; for backward weights, the gradients accumulate */
-    float *x, *dy, *weights, *bias, *addend;
+    float *x, *dy, *weights, *bias, *addend; /* the bias also serves as a PReLU's slopes */
     float *result, *dbias;
     double *expected;
+    double *allowed;              /* each value's share of its pixel's error, or its tap's */
+    double squares, bias_squares; /* of all terms of the result, and of dbias */
 } conv_case;
 
 /* Square, NHWC, batch 1, stride 1. */
 heddle_conv_problem square_problem(int64_t in_channels, int64_t out_channels, int64_t size,
                                    int64_t kernel, int64_t padding);
+
+/* The same with a depth. */
+heddle_conv_problem cubic_problem(int64_t in_channels, int64_t out_channels, int64_t size,
+                                  int64_t kernel, int64_t padding);
+
+/* From the words of a plan file, such as "channels=8:8 size=9x9". */
+HD_PRINTF(1) heddle_conv_problem problem_from(const char *format, ...);
 
 /* A number from `least` to `most`. */
 int64_t pick(uint64_t *state, int64_t least, int64_t most);
@@ -41,7 +51,12 @@ void case_expect(conv_case *c);
 /* Poisons the result and runs the plan, in a guarded workspace. `context` may give a pool. */
 void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *context);
 
-/* Fails, with a description of the case and the plan, unless the result is near `expected`. */
+/* The largest error of a pixel, or for backward weights of a tap, over what docs/accuracy.md
+ * promises there. Values that should not be finite are left out. */
+double case_share_of_promise(const conv_case *c);
+
+/* Fails, with a description of the case and the plan, unless the result keeps that promise and its
+ * relative L2 error is within `tolerance`. */
 void case_compare(const conv_case *c, const heddle_conv_plan *plan, double tolerance);
 
 /* This machine, but with `isa`. */
@@ -53,8 +68,11 @@ heddle_conv_plan *plan_for(const heddle_conv_problem *problem, const char *algor
 /* A fact of a convolution's explanation; -1 if it has none of that name. */
 int64_t conv_fact(const heddle_conv_plan *plan, const char *name);
 
-/* Runs and compares every algorithm that accepts the case, on every instruction set. Winograd gets
- * `winograd_tolerance`. */
-void case_check_all(conv_case *c, double direct_tolerance, double winograd_tolerance);
+/* What the plan's solver declares of itself. */
+const hd_solver *solver_of(const heddle_conv_plan *plan);
+
+/* Runs and compares every algorithm that accepts the case, on every instruction set. Its tolerance
+ * goes by whether its solver is `exact`. */
+void case_check_all(conv_case *c, double exact_tolerance, double inexact_tolerance);
 
 #endif

@@ -3,8 +3,14 @@
 import pytest
 import torch
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+needs_gpu = pytest.mark.skipif(
+    not torch.cuda.is_available(), reason="there is no GPU, or PyTorch is a build without CUDA"
+)
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+def import_cupy():
+    return pytest.importorskip("cupy", reason="this GPU test needs CuPy")
 
 
 def assert_near(actual, expected):

@@ -20,7 +20,8 @@ void *guarded_allocate(size_t bytes, bool at_end) {
         mmap(NULL, usable + 2 * page_bytes(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_ptr_not_equal(mapping, MAP_FAILED);
     char *start = mapping + page_bytes();
-    assert_int_equal(mprotect(start, usable, PROT_READ | PROT_WRITE), 0);
+    if (usable) /* qemu refuses an empty range */
+        assert_int_equal(mprotect(start, usable, PROT_READ | PROT_WRITE), 0);
     memset(start, 0xFF, usable);
     return at_end ? start + usable - bytes : start;
 }

@@ -5,7 +5,6 @@ import torch
 import torch.nn.functional as functional
 
 FORWARD_TOLERANCE, GRADIENT_TOLERANCE = 1e-5, 2e-5
-NO_PADDING = ((0, 0), (0, 0))
 
 
 def random(*shape, seed=0):
@@ -13,21 +12,22 @@ def random(*shape, seed=0):
 
 
 def channels_last(array):
-    return np.ascontiguousarray(array.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
+    return np.moveaxis(np.ascontiguousarray(np.moveaxis(array, 1, -1)), -1, 1)
 
 
 def double(array):
     return None if array is None else torch.from_numpy(np.array(array, np.float64))
 
 
-def _convolve(x, weight, bias, stride=1, padding=NO_PADDING, dilation=1, groups=1):
-    rows, columns = [(padding, padding)] * 2 if isinstance(padding, int) else padding
-    padded = functional.pad(x, (*columns, *rows))
-    return functional.conv2d(padded, weight, bias, stride, 0, dilation, groups)
+def _convolve(x, weight, bias, stride=1, padding=0, dilation=1, groups=1):
+    rank = weight.dim() - 2
+    axes = [(padding, padding)] * rank if isinstance(padding, int) else padding
+    padded = functional.pad(x, [side for axis in reversed(axes) for side in axis])
+    return getattr(functional, f"conv{rank}d")(padded, weight, bias, stride, 0, dilation, groups)
 
 
 def conv2d(x, weight, bias=None, **layer):
-    """`padding` is a number, or ((top, bottom), (left, right))."""
+    """Of the weight's rank. `padding` is a number, or (before, after) for each axis."""
     return _convolve(double(x), double(weight), double(bias), **layer).numpy()
 
 

@@ -1,6 +1,7 @@
 #include "support/samples.h"
 
 #include "base/memory.h"
+#include "saved/problem.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 
 #define DENSE " batch=2 channels=20:36 size=13x11 kernel=3x3 padding=1:1x1:1"
 #define NARROW " batch=2 channels=44:44 size=21x19 kernel=3x3 padding=1:1x1:1"
+#define VOLUME " channels=8:16 size=3x7x6 kernel=3x3x3 padding=1:1x1:1x1:1"
 #define PLANES " shape=6x21x401"
 
 const char *const samples[] = {
@@ -24,6 +26,9 @@ const char *const samples[] = {
     "conv layout=nhwc groups=44 pass=backward-data stride=2x2" NARROW,
     "conv layout=nchw groups=44 pass=backward-weights" NARROW,
     "conv layout=nhwc groups=11 pass=backward-weights" NARROW,
+    "conv layout=nhwc post_ops=sum,relu" VOLUME,
+    "conv layout=nchw pass=backward-weights batch=8" VOLUME,
+    "conv layout=nhwc channels=16:16 size=13x11 kernel=3x6 dilation=4x1 padding=4:4x3:2",
     "batch-norm pass=training relu=yes" PLANES,
     "batch-norm pass=training relu=yes layout=nhwc" PLANES,
     "batch-norm pass=training relu=yes dtype=float16 shape=9x2x5001",
@@ -37,6 +42,9 @@ const char *const samples[] = {
     "batch-norm pass=backward-sums" PLANES,
     "batch-norm pass=backward-apply" PLANES,
     "batch-norm pass=fold shape=1x61x901",
+    "group-norm groups=7 post_ops=silu" PLANES,
+    "group-norm groups=3 layout=nhwc shape=1x21x2406",
+    "group-norm groups=21 pass=backward post_ops=gelu" PLANES,
     "rows operation=softmax shape=131x397x1",
     "rows operation=log-softmax shape=1x70001x1",
     "rows operation=log-softmax pass=backward shape=3x61x301",
@@ -92,6 +100,48 @@ static heddle_status add_layer(heddle_sequence *sequence, heddle_layer_kind kind
     return heddle_sequence_add_layer(sequence, &layer, value);
 }
 
+/* On `*value` and a second operand, unless that is none. */
+static heddle_status add_node(heddle_sequence *sequence, heddle_node node, heddle_node_kind kind,
+                              heddle_value other, heddle_value *value) {
+    node.kind = kind;
+    node.name = "sample";
+    node.operands = (const heddle_value[]){*value, other, other};
+    node.operand_count = other == HEDDLE_NO_VALUE ? 1 : kind == HEDDLE_NODE_ATTENTION ? 3 : 2;
+    return heddle_sequence_add_node(sequence, &node, value);
+}
+
+static heddle_status add_constant(heddle_sequence *sequence, heddle_dtype dtype, int rank,
+                                  const int64_t *sizes, const void *data, heddle_value *value) {
+    const heddle_tensor tensor = heddle_dense_tensor(dtype, rank, sizes, data);
+    return heddle_sequence_add_constant(sequence, &tensor, value);
+}
+
+/* A node of each family of steps. Together they keep the image's sizes. */
+static heddle_status add_nodes(heddle_sequence *sequence, heddle_value *value) {
+    heddle_value amounts = 0, sizes = 0, matrix = 0;
+    HD_TRY(
+        add_constant(sequence, HEDDLE_INT64, 1, (int64_t[]){4}, (int64_t[]){1, 2, 3, 4}, &amounts));
+    HD_TRY(add_constant(sequence, HEDDLE_INT64, 1, (int64_t[]){2}, (int64_t[]){HEIGHT, WIDTH},
+                        &sizes));
+    HD_TRY(add_constant(sequence, HEDDLE_FLOAT32, 2, (int64_t[]){WIDTH, WIDTH}, pattern, &matrix));
+    heddle_node node = HEDDLE_NODE_INIT;
+    node.axis = -1;
+    node.axes[node.axis_count++] = 2;
+    node.axes[node.axis_count++] = 3;
+    node.keep_axes = true;
+    node.epsilon = 1;
+    const heddle_value image = *value, none = HEDDLE_NO_VALUE;
+    HD_TRY(add_node(sequence, node, HEDDLE_NODE_REDUCE_MEAN, none, value));
+    HD_TRY(add_node(sequence, node, HEDDLE_NODE_ADD, image, value));
+    HD_TRY(add_node(sequence, node, HEDDLE_NODE_PAD, amounts, value));
+    HD_TRY(add_node(sequence, node, HEDDLE_NODE_RESIZE, sizes, value));
+    HD_TRY(add_node(sequence, node, HEDDLE_NODE_GROUP_NORM, none, value));
+    HD_TRY(add_node(sequence, node, HEDDLE_NODE_ATTENTION, image, value));
+    HD_TRY(add_node(sequence, node, HEDDLE_NODE_MATMUL, matrix, value));
+    HD_TRY(add_node(sequence, node, HEDDLE_NODE_RMS_NORM, none, value));
+    return add_node(sequence, node, HEDDLE_NODE_ADD, image, value);
+}
+
 /* On a cramped machine the first two layers are a chain. */
 static heddle_status build_sequence(heddle_sequence **sequence) {
     heddle_value value = HEDDLE_NO_VALUE;
@@ -100,6 +150,7 @@ static heddle_status build_sequence(heddle_sequence **sequence) {
     HD_TRY(add_layer(*sequence, HEDDLE_LAYER_CONV, 1, 1, &value));
     HD_TRY(add_layer(*sequence, HEDDLE_LAYER_CONV, 3, CHANNELS, &value));
     HD_TRY(add_layer(*sequence, HEDDLE_LAYER_CONV, 3, 1, &value));
+    HD_TRY(add_nodes(*sequence, &value));
     HD_TRY(add_layer(*sequence, HEDDLE_LAYER_POINTWISE, 1, 1, &value));
     HD_TRY(add_layer(*sequence, HEDDLE_LAYER_MAX_POOL, 3, 1, &value));
     HD_TRY(add_layer(*sequence, HEDDLE_LAYER_CONCAT, 1, 1, &value));
@@ -128,43 +179,38 @@ heddle_status sample_plan_create(const char *sample, const heddle_plan_options *
     const hd_words words = hd_words_of(sample, strlen(sample));
     const hd_operation *operation = NULL;
     hd_any_request problem;
-    heddle_status status = hd_read_problem(&words, &operation, &problem);
-    if (status == HEDDLE_OK)
-        plan->plan = hd_plan_create(operation, &problem, options, &status);
-    return status;
+    HD_TRY(hd_read_problem(&words, &operation, &problem));
+    return hd_plan_create(operation, &problem, options, (void *)&plan->plan);
 }
 
 void sample_plan_free(sample_plan *plan) {
-    hd_cache_release((hd_cached *)plan->plan);
+    hd_plan_release(plan->plan);
     heddle_sequence_plan_free(plan->sequence_plan);
     heddle_sequence_free(plan->sequence);
 }
 
+static const hd_plan *base_of(const sample_plan *plan) {
+    return plan->plan ? plan->plan : (const hd_plan *)plan->sequence_plan;
+}
+
 size_t sample_workspace_bytes(const sample_plan *plan) {
-    return plan->plan ? hd_chosen_rival(plan->plan)->workspace_bytes
-                      : heddle_sequence_plan_workspace_bytes(plan->sequence_plan);
+    return hd_plan_workspace_bytes(base_of(plan));
 }
 
 heddle_status sample_explain(const sample_plan *plan, heddle_explanation **explanation) {
-    const void *own = plan->plan;
-    if (!own)
-        own = heddle_sequence_plan_conv(plan->sequence_plan, 1);
-    const hd_operation *operation = ((const hd_plan *)own)->operation;
-    return is_of(operation, "conv")         ? heddle_conv_plan_explain(own, explanation)
-           : is_of(operation, "batch-norm") ? heddle_batch_norm_plan_explain(own, explanation)
-           : is_of(operation, "rows")       ? heddle_rows_plan_explain(own, explanation)
-                                            : heddle_bitpack_plan_explain(own, explanation);
+    return hd_plan_explain(base_of(plan), explanation);
 }
 
 typedef struct {
     sample_visitor *visit;
     void *visitor;
-    int offers[32]; /* so far, by rival */
+    int offers[HD_MAX_SOLVERS]; /* so far, by solver */
 } tour;
 
 static void visit_some(void *visitor, const hd_plan *candidate) {
     tour *t = visitor;
-    const int number = t->offers[hd_chosen_rival(candidate) - hd_rivals_of(candidate)]++;
+    const hd_solvers solvers = candidate->operation->solvers(candidate);
+    const int number = t->offers[hd_chosen(candidate)->solver - solvers.first]++;
     if (number == 0 || number == 1 || number == 6)
         t->visit(t->visitor, &(sample_plan){.plan = (hd_plan *)candidate});
 }
@@ -173,7 +219,7 @@ void sample_visit_candidates(const sample_plan *plan, sample_visitor *visit, voi
     tour t = {visit, visitor, {0}};
     visit(visitor, plan);
     if (plan->plan)
-        plan->plan->operation->offer(plan->plan, &(hd_offers){visit_some, &t});
+        assert_ok(hd_visit_candidates(plan->plan, visit_some, &t));
 }
 
 /* ---- Runs ---- */

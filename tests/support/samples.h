@@ -3,8 +3,8 @@
 #ifndef TESTS_SUPPORT_SAMPLES_H
 #define TESTS_SUPPORT_SAMPLES_H
 
+#include "plan/plan.h"
 #include "support/test.h"
-#include "tune/any.h"
 
 /* As the log spells them, and "sequence". The last is NULL. */
 extern const char *const samples[];

@@ -41,7 +41,7 @@ def assert_same(actual, expected, tolerance=1e-4):
 
 @torch.no_grad()
 def assert_matches(eager, fast, *inputs, **keywords):
-    """Both in the call that may record, and in the next."""
+    """Both in the call that may capture, and in the next."""
     expected = eager(*inputs, **keywords)
     for _ in range(2):
         assert_same(fast(*inputs, **keywords), expected)

@@ -1,7 +1,8 @@
 /* A convolution's candidates, as plan files name them. */
 #include "conv/plan.h"
+#include "plan/plan.h"
+#include "saved/problem.h"
 #include "support/conv_case.h"
-#include "tune/any.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,7 @@ static int compare(const void *a, const void *b) {
 static void check_names(const heddle_conv_problem *problem, int threads) {
     heddle_conv_plan *plan = plan_for(problem, NULL, threads);
     count = 0;
-    hd_conv_operation.offer(&plan->base, &(hd_offers){collect, NULL});
+    assert_ok(hd_visit_candidates(&plan->base, collect, NULL));
     qsort(all, count, sizeof *all, compare);
     const named own = {.choice = hd_choice_of(&plan->base)};
     assert_non_null(bsearch(&own, all, count, sizeof *all, compare));
@@ -59,10 +60,11 @@ TEST(different_candidates_have_different_names) {
     }
 }
 
-TEST(every_request_can_be_a_key) {
+TEST(every_request_and_candidate_fits_the_planner) {
     for (const hd_operation *const *operation = hd_operations; *operation; operation++) {
         assert_in_range((*operation)->layout.request_bytes, 1, sizeof(hd_any_request));
         assert_int_equal((*operation)->layout.request_bytes % sizeof(uint64_t), 0);
+        assert_in_range((*operation)->layout.candidate_bytes, 1, sizeof(hd_any_candidate));
     }
 }
 
@@ -98,7 +100,7 @@ TEST(a_problem_is_read_as_it_was_written) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(different_candidates_have_different_names),
-        cmocka_unit_test(every_request_can_be_a_key),
+        cmocka_unit_test(every_request_and_candidate_fits_the_planner),
         cmocka_unit_test(a_problem_is_read_as_it_was_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* Tuning, and saved plans. Which candidate wins is left to chance: no test depends on a time. */
+#include "saved/entry.h"
 #include "support/conv_case.h"
 #include "support/scratch.h"
-#include "tune/entry.h"
 
 #include <string.h>
 #include <sys/wait.h>
@@ -158,11 +158,11 @@ TEST(bad_entries_are_reported_with_their_lines_and_not_used) {
         {"@ | threads=0 | " PROBLEM " | direct-general | " TIMES, "threads is 0"},
         {"@ | threads=1 | " PROBLEM " groups=5 | direct-general | " TIMES, "no multiple of groups"},
         {"@ | threads=1 | " PROBLEM " colour=red | direct-general | " TIMES, "'colour=red'"},
-        {"@ | threads=1 | fft size=8 | direct-general | " TIMES, "'fft' is no operation"},
-        {"@ | threads=1 | " PROBLEM " | direct-1x1 | " TIMES, "none of its problem's candidates"},
-        {"@ | threads=1 | " PROBLEM " | direct | " TIMES, "none of its"},
-        {"@ | threads=1 | " PROBLEM " | direct-general workers=64 | " TIMES, "none of its"},
-        {"@ | threads=1 | " PROBLEM " | winograd-f4-fused width=-16 | " TIMES, "none of its"},
+        {"@ | threads=1 | fft size=8 | direct-general | " TIMES, "'fft' is not the name"},
+        {"@ | threads=1 | " PROBLEM " | direct-1x1 | " TIMES, "no solver offers the plan"},
+        {"@ | threads=1 | " PROBLEM " | direct | " TIMES, "no solver offers"},
+        {"@ | threads=1 | " PROBLEM " | direct-general workers=64 | " TIMES, "no solver offers"},
+        {"@ | threads=1 | " PROBLEM " | winograd-f4-fused width=-16 | " TIMES, "no solver offers"},
         {"@ | threads=1 max_workspace=1 | " PROBLEM " | direct-general | " TIMES,
          "least workspace"},
     };
@@ -208,7 +208,7 @@ TEST(other_files_are_neither_read_nor_written) {
     assert_fails(heddle_load_plans(path), HEDDLE_UNSUPPORTED, "reads only 'heddle-plans 1'");
     assert_fails(heddle_set_tuning(&tuning), HEDDLE_UNSUPPORTED, "'heddle-plans 2'");
     write_text(path, "my thesis");
-    assert_fails(heddle_set_tuning(&tuning), HEDDLE_INVALID, ":1: this is no plan file");
+    assert_fails(heddle_set_tuning(&tuning), HEDDLE_INVALID, ":1: this is not a plan file");
     assert_string_equal(read_text(path), "my thesis");
     assert_fails(heddle_load_plans("/dev/zero"), HEDDLE_INVALID, "longer than the limit");
 }
@@ -254,7 +254,7 @@ TEST(cancelling_bad_settings_and_other_machines) {
     tuning = brief_tuning();
     options.cpu = &other;
     assert_fails(heddle_conv_plan_create(&problem, &options, &plan), HEDDLE_UNSUPPORTED,
-                 "no such machine");
+                 "this machine is another");
     options.tuning = NULL;
     assert_ok(heddle_set_tuning(&tuning));
     assert_int_equal(choice_for(1, options).line, -1);
@@ -263,8 +263,7 @@ TEST(cancelling_bad_settings_and_other_machines) {
     assert_int_equal(choice_for(2, one_thread(NULL)).line, -1);
 }
 
-/* The file must never change: users' files are like it. A later planner may no longer offer what an
- * entry names, but must still find the entry. */
+/* The file must never change: users' files are like it. */
 TEST(the_sample_of_format_1_is_understood) {
     assert_ok(heddle_load_plans("tune/plans-format-1.txt"));
     heddle_cpu cpu = HEDDLE_CPU_INIT;
@@ -280,12 +279,10 @@ TEST(the_sample_of_format_1_is_understood) {
         problem.packed_weights = pass == HEDDLE_CONV_FORWARD;
         heddle_conv_plan *plan = NULL;
         assert_ok(heddle_conv_plan_create(&problem, &options, &plan));
-        assert_int_equal(hd_max(conv_fact(plan, "saved_line"), conv_fact(plan, "refused_line")),
-                         2 + pass);
+        assert_int_equal(conv_fact(plan, "saved_line"), 2 + pass);
         heddle_conv_plan_free(plan);
     }
-    for (const char *line = warnings; *line; line = strchr(line, '\n') + 1)
-        assert_non_null(memmem(line, strcspn(line, "\n"), "candidates", strlen("candidates")));
+    assert_string_equal(warnings, "");
 }
 
 int main(void) {

@@ -1,52 +1,75 @@
-"""optimize(): giving modules a `forward` that runs on Heddle."""
+"""optimize() and restore(): giving modules a `forward` that runs on Heddle, and taking it away."""
 
-import functools
-import inspect
+import sys
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor, nn
+from torch import nn
+from torch._C._dynamo.eval_frame import get_eval_frame_callback
+from torch._dynamo import trace_rules
+from torch.compiler import is_dynamo_compiling
 
-from heddle.torch._layers import linear_gains
-from heddle.torch._recorder import Trace
-from heddle.torch._routes import LEAST_ELEMENTS_ON_GPU, ROUTES, TOO_SMALL
-from heddle.torch._runner import RECORDING_COST, Runner
-from heddle.torch._watch import StateWatch, has_hooks
+from heddle._conv_settings import integer
+from heddle._core import check_conv_algorithm
+from heddle.torch._mapped import move_out_of_files
+from heddle.torch._routes import pytorch_is_plain
+from heddle.torch._routing import others_watch_calls, outer_routing, routes_calls
+from heddle.torch._runner import Runner
+from heddle.torch._settings import DEFAULTS, Settings
 
 Model = TypeVar("Model", bound=nn.Module)
 
-_ROUTED_LAYERS = (
-    *(nn.Conv2d, nn.ConvTranspose2d, nn.modules.batchnorm._BatchNorm),
-    *(nn.LayerNorm, nn.RMSNorm, nn.Softmax, nn.LogSoftmax, nn.Softmax2d),
-)
-_ROUTED_NAMES = {func.__name__ for func in ROUTES}
-
-# While it is watched, this takes another path with other results at padded positions.
-_UNTRACEABLE = (nn.TransformerEncoder, torch.jit.ScriptModule)
+_OWN_ATTRIBUTES = "forward", "__reduce_ex__"
 
 
-@functools.lru_cache(maxsize=1024)
-def _routed_names_in(forward: Any) -> set[str]:
-    code = getattr(inspect.unwrap(forward), "__code__", None)
-    return _ROUTED_NAMES.intersection(code.co_names if code else ())
+def _without_own_attributes(part: Any) -> Any:
+    """Of what a module is rebuilt from."""
+    if type(part) is not dict or not isinstance(part.get("__reduce_ex__"), _Reducer):
+        return part
+    return {name: x for name, x in part.items() if not isinstance(x, Forward | _Reducer)}
 
 
-def _routes_calls(module: nn.Module) -> bool:
-    """Watching for calls slows all others a little, so only some modules' passes are watched."""
-    names = _routed_names_in(type(module).forward)
-    return isinstance(module, _ROUTED_LAYERS) or not names <= module._modules.keys()
+class _Reducer:
+    """A module's own `__reduce_ex__`. Without it, copy.copy() would give the copy a `forward` that
+    runs the original."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self._module = module
+
+    def __call__(self, protocol: int) -> tuple[Any, ...]:
+        module = self._module
+        kind: Any = type(module)
+        create, arguments, *rest = kind.__reduce_ex__(module, max(protocol, 2))
+        arguments = tuple(map(_without_own_attributes, arguments))
+        rest = list(map(_without_own_attributes, rest))
+        if not isinstance(forward := vars(module).get("forward"), Forward):
+            return create, arguments, *rest
+        return Forward.rebuild, (create, arguments, forward.settings), *rest
 
 
 class Forward(Runner):
     """Stands in a module's own attributes, where it hides the method of its class.
 
-    Saved models name this class and pass it their module, so both must stay as they are.
+    Saved models name this class and call it or rebuild(), so their arguments must stay as they are.
     """
 
-    def __init__(self, module: nn.Module) -> None:
-        super().__init__()
-        self.__wrapped__ = type(module).forward.__get__(module)  # for inspect.signature()
-        self._module = module
+    def __init__(self, module: nn.Module, settings: Settings = DEFAULTS) -> None:
+        super().__init__(module, settings)
+        vars(module)["__reduce_ex__"] = _Reducer(module)
+
+    @classmethod
+    def rebuild(
+        cls, create: Callable[..., nn.Module], arguments: tuple[Any, ...], settings: Settings
+    ) -> nn.Module:
+        module = create(*arguments)
+        vars(module)["forward"] = cls(module, settings)
+        return module
+
+    @property
+    def __wrapped__(self) -> Any:
+        """For inspect.signature()."""
+        return type(self.module).forward.__get__(self.module)
 
     @property
     def __code__(self) -> Any:
@@ -54,74 +77,76 @@ class Forward(Runner):
         return self.__wrapped__.__code__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Forward, (self._module,)
+        is_usual = (self.settings.algorithm, self.settings.max_memory) == ("auto", None)
+        return Forward, (self.module,) if is_usual else (self.module, self.settings)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if torch.compiler.is_compiling():
-            return self.forward(*args, **kwargs)
-        return self.run(args, kwargs)
-
-    def why_not_worth_it(self, x: Tensor) -> str | None:
-        count = x.numel()
-        if not x.is_cpu:
-            return TOO_SMALL if count < LEAST_ELEMENTS_ON_GPU else None
-        if not (x.is_nested or self._has_convolutions) and x.shape[-1:] == (count,):
-            return TOO_SMALL  # one row, as when a language model adds a token
-        if type(self._module) is not nn.Linear:
-            return None
-        weight = self._module.weight
-        if torch.is_grad_enabled() and (weight.requires_grad or x.requires_grad):
-            return "autograd follows it"
-        return None if linear_gains(count, weight.shape) else TOO_SMALL
-
-    @functools.cached_property
-    def _has_convolutions(self) -> bool:
-        return any(isinstance(m, nn.Conv2d | nn.ConvTranspose2d) for m in self._module.modules())
-
-    def routes_calls(self) -> bool:
-        return _routes_calls(self._module)
-
-    def forward(self, /, *args: Any, **kwargs: Any) -> Any:
-        return type(self._module).forward(self._module, *args, **kwargs)
-
-    def watch(self) -> StateWatch:
-        modules = list(self._module.modules())
-        return StateWatch(modules, (inspect.unwrap(type(module).forward) for module in modules))
-
-    def why_untraceable(self) -> str | None:
-        modules = list(self._module.modules())
-        if has_hooks(modules[1:]):
-            return "a module in it has hooks"
-        kinds = (type(module).__name__ for module in modules if isinstance(module, _UNTRACEABLE))
-        return next((f"it holds a {kind}" for kind in kinds), None)
-
-    def on_new_program(self, trace: Trace) -> None:
-        """If sizes keep changing, the parts that ask for them give up together with the whole."""
-        for module in list(self._module.modules())[1:]:
-            if isinstance(inner := vars(module).get("forward"), Forward):
-                inner.forget()
-                inner.spend(3 * RECORDING_COST if module in trace.size_readers else 0)
+        if is_dynamo_compiling() or get_eval_frame_callback() or not pytorch_is_plain():
+            return type(self.module).forward(self.module, *args, **kwargs)
+        if not torch._C._len_torch_function_stack():
+            return self.run(args, kwargs)
+        if not (outer := outer_routing()):
+            return self.forward(*args, **kwargs) if others_watch_calls() else self.run(args, kwargs)
+        torch._C._pop_torch_function_stack()
+        try:
+            return self(*args, **kwargs)
+        finally:
+            torch._C._push_on_torch_function_stack(outer)
 
 
-def _attach(module: nn.Module) -> bool:
+def _attach(module: nn.Module, settings: Settings) -> bool:
     """Whether the module has anything for Heddle to do."""
     if isinstance(module, torch.jit.ScriptModule):
         return False
-    inner = [_attach(child) for child in module.children()]
-    wanted = any(inner) or isinstance(module, nn.Linear) or _routes_calls(module)
+    inner = [_attach(child, settings) for child in module.children()]
+    wanted = any(inner) or isinstance(module, nn.Linear) or routes_calls(module)
     usual = "forward" not in vars(module) or isinstance(module.forward, Forward)
-    if wanted and usual and type(module).forward is not nn.Module.forward:
-        module.forward = Forward(module)
+    # Dynamo cannot get at the methods of a class that is allow_in_graph(), as in diffusers.
+    is_opaque = trace_rules.is_callable_allowed(type(module))
+    if wanted and usual and not is_opaque and type(module).forward is not nn.Module.forward:
+        vars(module)["forward"] = Forward(module, settings)
     return wanted
 
 
-def optimize(model: Model) -> Model:
+def _check_model(model: object) -> None:
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"model is a {type(model).__name__}, but must be a torch.nn.Module")
+
+
+def _weight_bytes(model: nn.Module) -> int:
+    weights = (p for p in model.parameters() if not nn.parameter.is_lazy(p) and p.dim() > 1)
+    return sum(weight.numel() * weight.element_size() for weight in weights)
+
+
+def optimize(model: Model, algorithm: str = "auto", max_memory: int | None = None) -> Model:
     """Makes `model` run on Heddle where it can, for inference and training, and returns it.
 
     As model.to() does, it changes the model in place. Its modules, parameters and hooks stay the
-    same objects. Calling it again drops all that was recorded and packed.
+    same objects. Calling it again drops all that was captured and packed.
+
+    Args:
+        algorithm: for its convolutions, as heddle.Conv2d takes it. A layer that this algorithm
+            cannot run takes "auto".
+        max_memory: a cap in bytes on its packed weights, under which layers take smaller forms.
+            Those for which no room is left run unpacked.
     """
-    if not isinstance(model, nn.Module):
-        raise TypeError(f"model is a {type(model).__name__}, but must be a torch.nn.Module")
-    _attach(model)
+    _check_model(model)
+    if not isinstance(algorithm, str):
+        raise TypeError(f"algorithm is {algorithm!r}, but must be a name such as 'auto'")
+    check_conv_algorithm(algorithm)
+    if max_memory is not None:
+        max_memory = integer("max_memory", max_memory, 0, sys.maxsize)
+    move_out_of_files(model)
+    _attach(restore(model), Settings(algorithm, max_memory, _weight_bytes(model)))
+    return model
+
+
+def restore(model: Model) -> Model:
+    """Undoes optimize(), and returns the model. It frees the packed weights, and the model then
+    pickles without Heddle."""
+    _check_model(model)
+    for module in model.modules():
+        for name in _OWN_ATTRIBUTES:
+            if isinstance(vars(module).get(name), Forward | _Reducer):
+                del vars(module)[name]
     return model

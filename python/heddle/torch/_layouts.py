@@ -1,49 +1,123 @@
-"""A program's images are channels last, whatever they were in the recorded pass. This keeps the
-difference from showing."""
+"""Heddle's images are channels last, whatever they would be in eager PyTorch. This keeps the
+difference from showing: a value gets eager's strides wherever something could tell."""
 
-from collections.abc import Sequence
-from typing import Any
+import operator
+from collections.abc import Collection, Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, fx
 
-from heddle.torch._steps import Step, Value
+from heddle.torch._nodes import (
+    aliased_operands,
+    hints,
+    is_plain,
+    is_pytorchs,
+    operation_of,
+    reads_what_it_writes,
+    storages_of,
+    tensors_of,
+    value_of,
+)
 
-_RESHAPES = {Tensor.view: Tensor.reshape, Tensor.view_as: Tensor.reshape_as}
+# For these, the operands' strides decide at most the result's.
+ANY_LAYOUT = {
+    *(f"{kind}{rank}d" for kind in ("conv", "conv_transpose") for rank in (1, 2, 3)),
+    *("linear", "matmul", "mm", "bmm", "addmm", "instance_norm", "max_pool3d", "avg_pool3d"),
+    *("batch_norm", "group_norm", "layer_norm", "rms_norm", "softmax", "log_softmax"),
+    *("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d", "interpolate", "mean", "sum", "amax"),
+    *("add", "sub", "mul", "div", "truediv", "neg", "clamp", "sigmoid", "tanh", "elu", "gelu"),
+    *("relu", "relu6", "leaky_relu", "hardtanh", "hardswish", "hardsigmoid", "silu", "mish"),
+    *("prelu", "_prelu_kernel", "cat", "pixel_shuffle", "clone"),
+    *("pad", "constant_pad_nd", "reflection_pad2d", "replication_pad2d"),
+    *("chunk", "split", "split_with_sizes", "slice", "select", "permute", "transpose"),
+    *("unsqueeze", "squeeze", "expand", "alias", "size"),
+}
 
-# These read the memory as it lies, or draw random numbers in its order.
-_LAYOUT_SHOWS = ("as_strided", "view", "dropout", "_like", "bernoulli", "normal", "uniform")
 
-# The results of these share memory with nothing, whatever the layout.
-_ALWAYS_NEW = {"conv2d", "conv_transpose2d", "linear", "batch_norm", "group_norm", "layer_norm"}
-_ALWAYS_NEW |= {"add", "sub", "mul", "cat", "relu", "max_pool2d", "avg_pool2d", "interpolate"}
+def order_by_strides(sizes: Sequence[int], strides: Sequence[int]) -> tuple[int, ...]:
+    return tuple(sorted(range(len(sizes)), key=lambda axis: (-strides[axis], sizes[axis] == 1)))
 
 
-def in_order(tensor: Tensor, order: Sequence[int] | None) -> Tensor:
-    """Dense with its axes in that order from the outermost, if there is one."""
-    if order is None:
+def order_of(value: Tensor) -> tuple[int, ...]:
+    """Its axes in memory, from the outermost."""
+    return order_by_strides(hints(value.shape), hints(value.stride()))
+
+
+def dense_strides(shape: Sequence[int], order: Sequence[int]) -> tuple[int, ...]:
+    strides, stride = [0] * len(shape), 1
+    for axis in reversed(order):
+        strides[axis], stride = stride, stride * (shape[axis] or 1)
+    return tuple(strides)
+
+
+def is_dense(value: Tensor) -> bool:
+    """Of a fake: whether it has the very strides that in_order() would give it."""
+    return hints(value.stride()) == dense_strides(hints(value.shape), order_of(value))
+
+
+def in_order(tensor: Tensor, order: Sequence[int]) -> Tensor:
+    """`tensor` if it is dense with its axes in that order, and else such a copy."""
+    strides = dense_strides(tensor.shape, order)
+    if tensor.stride() == strides:
         return tensor
-    if order == tuple(range(len(order))):
-        return tensor.contiguous()
-    if tensor.permute(order).is_contiguous():
-        return tensor
-    like = {"dtype": tensor.dtype, "device": tensor.device}
-    return torch.empty_permuted(tensor.shape, order, **like).copy_(tensor)
+    return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
 
 
-def allow_other_layouts(steps: Sequence[Step]) -> None:
-    """A view may then be a copy, and a copy a view. That shows only if one is changed in place."""
-    for step in steps:
-        first = step.args[0] if step.args else None
-        if not isinstance(first, Value) or first.stored is not None:
-            continue
-        arguments: list[Any] = [*step.args, *step.kwargs.values()]
-        maker = first.maker
-        if step.func in _RESHAPES and not any(isinstance(a, torch.dtype) for a in arguments):
-            step.func = _RESHAPES[step.func]
-        elif step.func in (torch.conv2d, torch.conv_transpose2d):
-            step.extras["channels_last"] = True
-        elif any(word in step.name for word in _LAYOUT_SHOWS):
-            step.prepare = lambda x, order=first.order: in_order(x, order)
-        if step.in_place and maker and not (maker.in_place or maker.name in _ALWAYS_NEW):
-            step.prepare = lambda x, order=first.order: in_order(x.clone(), order)
+def _can_be_restored(node: fx.Node) -> bool:
+    """Whether in_order() can give eager's strides to the result, or to what it is a view of."""
+    if aliased_operands(node) or not tensors_of(node):
+        return True
+    return is_plain(value_of(node)) and is_dense(value_of(node))
+
+
+def _takes_any_layout(node: fx.Node) -> bool:
+    if "in_sequence" in node.meta:
+        return True
+    if node.target is operator.getitem:  # a view, or one of several results
+        return bool(aliased_operands(node))
+    if not is_pytorchs(node) or reads_what_it_writes(node):
+        return False
+    is_pointwise = torch.Tag.pointwise in getattr(node.target, "tags", ())
+    known = operation_of(node) in ANY_LAYOUT or is_pointwise or "may_copy" in node.meta
+    return known and _can_be_restored(node)
+
+
+def mark_strides_that_show(graph: fx.Graph, results: Sequence[fx.Node]) -> None:
+    """Those of `results`, of what unknown calls take, and of all that these are views of."""
+    for node in reversed(graph.nodes):
+        shown = results if node.op == "output" else node.all_input_nodes
+        if _takes_any_layout(node):
+            shown = aliased_operands(node) if strides_show(node) else []
+        for operand in shown:
+            operand.meta["strides_show"] = True
+
+
+def strides_show(node: fx.Node) -> bool:
+    return "strides_show" in node.meta
+
+
+def _suggests_either_layout(node: fx.Node) -> bool:
+    """An image of one channel or pixel. What its strides say decides the layout of what is computed
+    from it, but a fake may say otherwise than the real one would."""
+    value = value_of(node)
+    return (
+        is_plain(value) and value.is_cpu and value.dim() in (4, 5) and 1 in hints(value.shape[1:])
+    )
+
+
+def hide_layouts(graph: fx.Graph, ours: Collection[fx.Node]) -> None:
+    """Heddle makes `ours`, in any layout. A value whose strides show gets eager's as soon as it is
+    made, so that there are never two copies of which one could be changed."""
+    free: set[fx.Node] = set()
+    for node in list(graph.nodes):
+        result = node
+        if tensors_of(node) and (node in ours or not free.isdisjoint(node.all_input_nodes)):
+            if not strides_show(node):
+                free.add(node)
+            elif node in ours or (not aliased_operands(node) and _can_be_restored(node)):
+                with graph.inserting_after(node):
+                    result = graph.call_function(in_order, (node, order_of(value_of(node))))
+                result.meta = {"val": value_of(node), "storages": storages_of(node)}
+                node.replace_all_uses_with(result, lambda user, new=result: user is not new)
+        if _suggests_either_layout(node) and not node.meta.get("is_weight"):
+            free.add(result)

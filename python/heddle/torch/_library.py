@@ -42,7 +42,7 @@ def gradients_with_history(
     a `y` that it has computed again from the inputs."""
     wanted = [t is not None and t.requires_grad for t in inputs]
     sources = [t for t, is_wanted in zip(inputs, wanted, strict=True) if is_wanted]
-    gradients = iter(torch.autograd.grad(y, sources, dy, create_graph=True))
+    gradients = iter(torch.autograd.grad(y, sources, dy, create_graph=True) if sources else ())
     return [next(gradients) if is_wanted else None for is_wanted in wanted]
 
 

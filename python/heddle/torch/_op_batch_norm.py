@@ -11,15 +11,26 @@ from torch import Tensor
 
 import heddle
 from heddle.torch._library import differentiate, gradients_with_history, operation, separate
+from heddle.torch._op_conv import (
+    all_but_channels,
+    in_layout,
+    laid_out,
+    memory_format,
+    suggests_channels_last,
+)
 
 _DEVICES = ["CPU", "CUDA"]
 
 
 def dense(x: Tensor) -> Tensor:
-    """x, or a contiguous copy. As in PyTorch, only images and volumes stay channels last."""
-    if x.is_contiguous() or (x.dim() in (4, 5) and x.movedim(1, -1).is_contiguous()):
+    """x or a copy, laid out like PyTorch's result: only images and volumes stay channels last."""
+    if x.dim() not in (4, 5):
+        return x.contiguous()
+    if x.is_contiguous():
+        return laid_out(x, False)
+    if x.is_contiguous(memory_format=memory_format(True, x.dim())):
         return x
-    return x.contiguous()
+    return in_layout(x, suggests_channels_last(x))
 
 
 def _empty_results(
@@ -115,8 +126,8 @@ def batch_norm_backward(
 
 
 def save_for_backward(ctx: Any, inputs: tuple[Any, ...], *mean_invstd_mask: Tensor | None) -> None:
-    x, weight, bias, _, _, ctx.training, _, ctx.eps, _, ctx.relu = inputs
-    ctx.save_for_backward(x, weight, bias, *mean_invstd_mask)
+    x, weight, _, _, _, ctx.training, _, ctx.eps, _, ctx.relu = inputs
+    ctx.save_for_backward(x, weight, *mean_invstd_mask)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
@@ -127,17 +138,15 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None
 
 def _gradients_with_history(ctx: Any, dy: Tensor) -> list[Tensor | None]:
     *inputs, mean, invstd, mask = ctx.saved_tensors
-    x, weight, bias = inputs = separate(inputs)
+    x, weight = inputs = separate(inputs)
     if ctx.relu:  # what the mask lets through is the addend's gradient
         ones = torch.ones_like(x)
         with torch.no_grad():
             passed = batch_norm_backward(ones, x, weight, mean, invstd, mask, True, True)[3]
         dy = dy * passed
-    if not any(ctx.needs_input_grad[:3]):
-        return [None, None, None, dy]
     frozen = (None, None, True, 0, ctx.eps) if ctx.training else (mean, invstd**-2, False, 0, 0)
-    y = torch.batch_norm(x, weight, bias, *frozen, False)
-    return [*gradients_with_history(y, dy, inputs), dy]
+    y = torch.batch_norm(x, weight, None, *frozen, False)
+    return [*gradients_with_history(y, dy, inputs), dy.sum(all_but_channels(dy)), dy]
 
 
 def backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
@@ -147,7 +156,7 @@ def backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]
     elif torch.is_grad_enabled():
         gradients = _gradients_with_history(ctx, dy)
     else:
-        x, weight, _bias, mean, invstd, mask = ctx.saved_tensors
+        x, weight, mean, invstd, mask = ctx.saved_tensors
         gradients = torch.ops.heddle.batch_norm_backward(
             dy, x, weight, mean, invstd, mask if ctx.relu else None, not ctx.training, wanted[3]
         )

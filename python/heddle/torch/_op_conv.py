@@ -1,7 +1,10 @@
-"""torch.ops.heddle.convolution: aten's, in two dimensions, with a choice of the result's layout."""
+"""torch.ops.heddle.convolution: aten's, with a choice of the result's layout."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from math import prod
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -15,19 +18,78 @@ from heddle.torch._library import (
     separate,
 )
 
+Result = TypeVar("Result")
 
-def memory_format(channels_last: bool) -> torch.memory_format:
-    return torch.channels_last if channels_last else torch.contiguous_format
+
+def memory_format(channels_last: bool, axes: int = 4) -> torch.memory_format:
+    """For an image or a volume. PyTorch has no channels-last format for three axes."""
+    if not channels_last:
+        return torch.contiguous_format
+    return torch.channels_last if axes == 4 else torch.channels_last_3d
+
+
+def in_layout(x: Tensor, channels_last: bool) -> Tensor:
+    """x, or a dense copy in that layout."""
+    if channels_last and x.dim() == 3:
+        return x if x.mT.is_contiguous() else _empty(x, x.shape, True).copy_(x)
+    return x.contiguous(memory_format=memory_format(channels_last, x.dim()))
+
+
+def _empty(like: Tensor, shape: Sequence[int], channels_last: bool) -> Tensor:
+    order = (0, *range(2, len(shape)), 1) if channels_last else range(len(shape))
+    return torch.empty_permuted(shape, tuple(order), dtype=like.dtype, device=like.device)
+
+
+def of_rank(name: str, weight: Sequence[int]) -> Any:
+    """One of Heddle's functions, such as "conv{}d", for a weight of that shape."""
+    if len(weight) not in (3, 4, 5):
+        raise ValueError(f"weight has the shape {tuple(weight)}, but must have 3, 4 or 5 axes")
+    return getattr(heddle, name.format(len(weight) - 2))
+
+
+def suggests_channels_last(x: Tensor) -> bool:
+    """PyTorch's rule for images and volumes, dense or not: from the channels through the last axis
+    to the first, each stride reaches past the axis before. If in doubt, it says no."""
+    sizes, strides = x.shape, x.stride()
+    if len(sizes) not in (4, 5) or not strides[1]:
+        return False
+    reach = strides[1]
+    for axis in 1, *range(len(sizes) - 1, 1, -1):
+        if strides[axis] < reach:
+            return False
+        reach = strides[axis] * sizes[axis]
+    return bool(strides[0] >= reach != strides[1])
+
+
+def pytorch_gives_channels_last(x: Tensor, weight: Tensor, settings: Sequence[Any]) -> bool:
+    """For a convolution's result and x's gradient. `settings` run from the stride to the groups."""
+    if weight.dim() == 3:  # PyTorch makes x contiguous, and runs it as an image of one row
+        return not weight.is_contiguous() and suggests_channels_last(weight.unsqueeze(2))
+    suggested = suggests_channels_last(x) or suggests_channels_last(weight)
+    if weight.dim() == 4 or not suggested:
+        return suggested
+    backend = torch._C._select_conv_backend(x, weight, None, *settings)  # small volumes have theirs
+    layout = torch._C._conv_determine_backend_memory_format(x, weight, backend)
+    return bool(layout == torch.channels_last_3d)
+
+
+def preferring(algorithm: str, run: Callable[..., Result]) -> Result:
+    """Calls it with that algorithm, or with "auto" if that cannot run the pass."""
+    if algorithm != "auto":
+        with suppress(ValueError):
+            return run(algorithm=algorithm)
+    return run(algorithm="auto")
 
 
 def laid_out(x: Tensor, channels_last: bool) -> Tensor:
     """Heddle reads the layout from the strides, which axes of size 1 leave open."""
-    x = x.contiguous(memory_format=memory_format(channels_last))
-    _, channels, height, width = x.shape
-    if channels > 1 and height * width > 1:
+    x = in_layout(x, channels_last)
+    shape = x.shape
+    if shape[1] > 1 and prod(shape[2:]) > 1:
         return x
-    inner = (1, width * channels, channels) if channels_last else (height * width, width, 1)
-    return x.as_strided(x.shape, (channels * height * width, *inner))
+    step = shape[1] if channels_last else 1
+    inner = [step * prod(shape[axis + 1 :]) for axis in range(2, len(shape))]
+    return x.as_strided(shape, (prod(shape[1:]), 1 if channels_last else prod(shape[2:]), *inner))
 
 
 def _empty_result(
@@ -41,14 +103,14 @@ def _empty_result(
     output_padding: Sequence[int],
     groups: int,
     channels_last: bool,
+    algorithm: str = "auto",
 ) -> Tensor:
     shape = [x.shape[0], weight.shape[1] * groups if transposed else weight.shape[0]]
-    for i in range(2):
+    for i in range(weight.dim() - 2):
         size, reach = x.shape[2 + i], (weight.shape[2 + i] - 1) * dilation[i] + 1 - 2 * padding[i]
         grown = (size - 1) * stride[i] + reach + output_padding[i]
         shape.append(grown if transposed else (size - reach) // stride[i] + 1)
-    layout = memory_format(channels_last)
-    return torch.empty(shape, dtype=x.dtype, device=x.device, memory_format=layout)
+    return _empty(x, shape, channels_last)
 
 
 @operation(_empty_result, ["CPU"])
@@ -63,23 +125,25 @@ def convolution(
     output_padding: Sequence[int],
     groups: int,
     channels_last: bool,
+    algorithm: str = "auto",
 ) -> Tensor:
-    x = laid_out(x, channels_last)
-    stride, padding, dilation = tuple(stride), tuple(padding), tuple(dilation)
+    layer = laid_out(x, channels_last), weight, bias, tuple(stride), tuple(padding)
     if transposed:
-        y = heddle.conv_transpose2d(
-            x, weight, bias, stride, padding, output_padding, groups, dilation
-        )
+        function = of_rank("conv_transpose{}d", weight.shape)
+        run = partial(function, *layer, output_padding, groups, tuple(dilation))
     else:
-        y = heddle.conv2d(x, weight, bias, stride, padding, dilation, groups)
-    return y.contiguous(memory_format=memory_format(channels_last))
+        run = partial(of_rank("conv{}d", weight.shape), *layer, tuple(dilation), groups)
+    return in_layout(preferring(algorithm, run), channels_last)
+
+
+def all_but_channels(x: Tensor) -> tuple[int, ...]:
+    return 0, *range(2, x.dim())
 
 
 def _empty_gradients(dy: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> tuple[Tensor, ...]:
-    *_, channels_last, wanted = rest
-    layout = memory_format(channels_last)
+    channels_last, wanted = rest[6:8]
     return (
-        torch.empty_like(x, memory_format=layout) if wanted[0] else x.new_empty(0),
+        _empty(x, x.shape, channels_last) if wanted[0] else x.new_empty(0),
         torch.empty_like(weight) if wanted[1] else x.new_empty(0),
         x.new_empty(dy.shape[1] if wanted[2] else 0),
     )
@@ -98,27 +162,32 @@ def convolution_backward(
     groups: int,
     channels_last: bool,
     wanted: Sequence[bool],
+    algorithm: str = "auto",
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The gradients of x, the weight and the bias. Those that are not wanted are empty."""
     dy = laid_out(dy, channels_last)
     pads = [(size, size) for size in padding]
     dx = x.new_empty(0)
-    _, dweight, dbias = _empty_gradients(dy, x, weight, channels_last, [False, *wanted[1:]])
+    dweight = torch.empty_like(weight) if wanted[1] else x.new_empty(0)
+    dbias = x.new_empty(dy.shape[1] if wanted[2] else 0)
     if transposed:  # a whole stride of output padding is one that no output reaches
         pads = [(p, p - o + o % s) for p, o, s in zip(padding, output_padding, stride, strict=True)]
     layer = (tuple(stride), tuple(pads), tuple(dilation), groups)
 
     if wanted[0] and transposed:
-        dx = heddle.conv2d(dy, weight, None, *layer)
+        forward = of_rank("conv{}d", weight.shape)
+        dx = preferring(algorithm, partial(forward, dy, weight, None, *layer))
     elif wanted[0]:
-        dx = heddle.conv2d_backward_data(dy, weight, x.shape, *layer)
+        backward_data = of_rank("conv{}d_backward_data", weight.shape)
+        dx = preferring(algorithm, partial(backward_data, dy, weight, x.shape, *layer))
     if wanted[2] and transposed:
-        torch.sum(dy, (0, 2, 3), out=dbias)
+        torch.sum(dy, all_but_channels(dy), out=dbias)
     with_bias = wanted[2] and not transposed
     if wanted[1] or with_bias:
         x = laid_out(x, channels_last)
         source, gradient = (dy, x) if transposed else (x, dy)
-        heddle.conv2d_backward_weights(
+        run = partial(
+            of_rank("conv{}d_backward_weights", weight.shape),
             source,
             gradient,
             weight.shape,
@@ -127,27 +196,34 @@ def convolution_backward(
             bias_grad=with_bias,
             out=(dweight if wanted[1] else None, dbias if with_bias else None),
         )
+        preferring(algorithm, run)
     if wanted[0]:
-        dx = dx.contiguous(memory_format=memory_format(channels_last))
+        dx = in_layout(dx, channels_last)
     return dx, dweight, dbias
 
 
 def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs[:3])
-    ctx.settings = inputs[3:]
+    """Not the bias: as in PyTorch, it may change before the backward pass."""
+    ctx.save_for_backward(*inputs[:2])
+    *ctx.settings, ctx.channels_last, ctx.algorithm = inputs[3:]
+
+
+def like_pytorchs(ctx: Any, dx: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    return laid_out(dx, pytorch_gives_channels_last(x, weight, ctx.settings))
 
 
 def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-    x, weight, bias = ctx.saved_tensors
+    (x, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad[:3]
     if torch.is_grad_enabled():
-        inputs = separate([x, weight, bias])
-        y = torch.convolution(*inputs, *ctx.settings[:-1])
-        gradients = gradients_with_history(y, dy, inputs)
+        inputs = separate([x, weight])
+        y = torch.convolution(*inputs, None, *ctx.settings)
+        gradients = [*gradients_with_history(y, dy, inputs), dy.sum(all_but_channels(dy))]
     else:
-        wanted = ctx.needs_input_grad[:3]
-        all_three = torch.ops.heddle.convolution_backward(dy, x, weight, *ctx.settings, wanted)
-        gradients = [g if w else None for g, w in zip(all_three, wanted, strict=True)]
-    return *gradients, *[None] * len(ctx.settings)
+        dx, *gradients = torch.ops.heddle.convolution_backward(
+            dy, x, weight, *ctx.settings, ctx.channels_last, wanted, ctx.algorithm
+        )
+        gradients = [like_pytorchs(ctx, dx, x, weight) if wanted[0] else None, *gradients]
+    return *(g if w else None for g, w in zip(gradients, wanted, strict=True)), *[None] * 8
 
 
 differentiate("convolution", save, backward)

@@ -1,202 +1,154 @@
-"""From a trace to a program: sequences for runs of layers, and single steps between them."""
+"""From one of Dynamo's graphs to a program: sequences where it is inference, and single calls in
+the rest. optimize() and the compile backend both come this way."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from math import prod
-from typing import Any
+import torch
+from torch import fx
 
-from torch import Tensor
-from torch.utils import _pytree as pytree
-
-from heddle.torch._fusion import fuse_batch_norms, fuse_layers
-from heddle.torch._layers import READERS, Kind, Layer, is_pytorchs, linear_gains
-from heddle.torch._layouts import allow_other_layouts, in_order
-from heddle.torch._recorder import Trace
-from heddle.torch._replay import as_function
-from heddle.torch._routes import ROUTES, TOO_SMALL, DeclinedError, require
-from heddle.torch._sequence import BuiltSequence
-from heddle.torch._steps import Step, Value, leaves, needed_for, replace
-from heddle.torch._watch import WeightWatch
-
-_MOST_LAYERS = 1024  # in one sequence, which keeps it well within its limit
-
-
-@dataclass(eq=False)
-class Segment:
-    """Steps that run as one sequence, or one by one on inputs that it does not take."""
-
-    layers: list[Layer]
-    inputs: list[Value]
-    results: list[Value]
-    sequence: BuiltSequence
-    steps: list[Step]
-
-    def operands(self) -> list[Value]:
-        return self.inputs
-
-    @cached_property
-    def _one_by_one(self) -> Callable[..., list[Tensor]]:
-        return as_function(self.inputs, self.steps, self.results)
-
-    def run(self, *inputs: Tensor) -> list[Tensor]:
-        return self.sequence.run(inputs) or self._one_by_one(*inputs)
+from heddle.torch._calls import leave_gpu_calls_that_cannot_gain, route_calls
+from heddle.torch._dynamo import ClassGuard
+from heddle.torch._graph import has_a_row, opens_a_context, reshapes_in_place, take_over
+from heddle.torch._inference import compile_inference
+from heddle.torch._layouts import hide_layouts, in_order, mark_strides_that_show, strides_show
+from heddle.torch._nodes import (
+    as_function,
+    is_plain,
+    operands_of,
+    operation_of,
+    replace_by_call,
+    results_of,
+    step_of,
+    subgraph,
+    value_of,
+)
+from heddle.torch._norm_tails import fuse_norms
+from heddle.torch._readers import READERS
+from heddle.torch._reasons import NO_SUCH_OPERATION, TOO_SMALL, Reason, reason_for
+from heddle.torch._rehearsal import Rehearsal
+from heddle.torch._segment import Segment
+from heddle.torch._settings import Settings
+from heddle.torch._sizes import compute_sizes_first, is_size
+from heddle.torch._steps import Step, name_of
+from heddle.torch._stretches import inference_stretches
 
 
-class _Constants:
-    """The values that the model's own tensors decide, such as a frozen batch norm's scale."""
-
-    def __init__(self, trace: Trace) -> None:
-        self.steps: list[Step] = []
-        self.sources: set[Value] = set()
-        """Those from which constants were taken."""
-        self._known: set[Value] = set()
-        self._changed = trace.changed
-        for step in trace.steps if not trace.is_random else ():
-            if not step.in_place and all(map(self.has, step.operands())):
-                self.steps.append(step)
-                self._known.update(value for value in step.results if value.is_plain)
-
-    def has(self, value: Value) -> bool:
-        if value.stored is None:
-            return value in self._known
-        return value.is_plain and id(value.stored) not in self._changed
-
-    def tensor_for(self, value: Value) -> Tensor | Value:
-        if not self.has(value):
-            require(value.stored is None, "the pass changes its tensors")
-            return value
-        steps = needed_for([value], self.steps) if value.stored is None else []
-        self.sources.update([value], *(step.operands() for step in steps))
-        tensor: Any = as_function([], steps, [value])()[0] if steps else value.stored
-        return tensor.detach()
+def _first_weight(graph: fx.Graph) -> tuple[int, str] | None:
+    """Its place among the inputs, and the layer that takes it."""
+    for place, node in enumerate(graph.find_nodes(op="placeholder")):
+        users = list(filter(has_a_row, node.users))
+        if node.meta["is_weight"] and is_plain(value_of(node)) and users:
+            return place, step_of(users[0]).layer
+    return None
 
 
-def _layer_of(step: Step, constants: _Constants) -> Layer | None:
-    """Or else notes why the step is no layer."""
-    if step.name not in READERS or not is_pytorchs(step):
-        return None
-    try:
-        require(step.results[0].is_plain, "autograd follows it, or it is not float32")
-        require(all(step.results[0].shape), "it is empty")
-        args, kwargs = replace(Value, constants.tensor_for, (step.args, step.kwargs))
-        layer = READERS[step.name](*args, **kwargs)
-    except DeclinedError as error:
-        if step.func not in ROUTES:
-            step.placement = str(error)
-        return None
-    except TypeError:  # another form of the function
-        return None
-    layer.steps = [step]
-    return layer
+def _why_as_written(graph: fx.Graph) -> str:
+    odd = (node for node in graph.nodes if opens_a_context(node) or reshapes_in_place(node))
+    return next((f"it calls {name_of(node.target)}" for node in odd), "")
 
 
-def _is_of_rows(layer: Layer) -> bool | None:
-    """None if the layer does the same to rows as to images."""
-    rank = len(layer.sources[0].shape)
-    if rank == 2 or (rank == 4 and layer.channel_axis is None):
-        return None
-    return rank != 4 or layer.channel_axis == -1
+def _other_strides(node: fx.Node) -> str:
+    cause = f"PyTorch's tracer has other strides for {operation_of(node)} than its kernel"
+    return Reason(cause, "Contiguous inputs and weights may avoid that.")
 
 
-def _runs(steps: Iterable[Step], constants: _Constants) -> Iterator[Step | list[Layer]]:
-    run: list[Layer] = []
-    forms: set[bool | None] = set()
-    for step in steps:
-        layer = _layer_of(step, constants)
-        if run and (
-            not layer or forms | {_is_of_rows(layer)} >= {False, True} or len(run) == _MOST_LAYERS
-        ):
-            yield run
-            run, forms = [], set()
-        if layer:
-            run.append(layer)
-            forms.add(_is_of_rows(layer))
-        else:
-            yield step
-    if run:
-        yield run
-
-
-def _gains(layer: Layer) -> bool:
-    """Whether it is worth a sequence on its own. PyTorch is as quick with a sum, ReLU or copy."""
-    name = layer.steps[0].name
-    if name == "linear" and layer.weight is not None:
-        return linear_gains(prod(layer.sources[0].shape), layer.weight.shape)
-    return name == "batch_norm" or layer.kind not in (Kind.POINTWISE, Kind.CONCAT, Kind.FLATTEN)
-
-
-def _order_to_restore(output: Any) -> Sequence[int] | None:
-    is_new = isinstance(output, Value) and output.maker and output.stored is None
-    return output.order if is_new else None
+def _put_results_in_order(graph: fx.Graph, orders: dict[int, tuple[int, ...]]) -> None:
+    output = graph.output_node()
+    with graph.inserting_before(output):
+        results = [
+            graph.call_function(in_order, (node, orders[place])) if place in orders else node
+            for place, node in enumerate(output.args[0])
+        ]
+    output.args = (tuple(results),)
 
 
 class Program:
-    """`others` are the same module's, with which this one shares what sequences it can."""
+    """It holds no part of the model: `run` takes the graph's inputs, the weights among them."""
 
-    weights: WeightWatch
+    def __init__(self, module: fx.GraphModule, settings: Settings) -> None:
+        graph = take_over(module.graph)
+        self.steps: list[Step] = [step_of(node) for node in graph.nodes if has_a_row(node)]
+        self.segments: list[Segment] = []
+        self.is_pure = False
+        """Whether it changes nothing outside itself, and draws no random number."""
+        self.is_one_sequence = False
+        """Whether it is pure, and PyTorch makes none of its calls."""
+        self.compile_id = torch._guards.CompileContext.current_compile_id()
+        self.class_guards: list[ClassGuard] = []
+        self.first_weight = _first_weight(graph)
 
-    def __init__(self, trace: Trace, others: Sequence["Program"]) -> None:
-        self.trace = trace
-        self._outputs = list(leaves(Value, trace.outputs))
-        self._uses = Counter([*self._outputs, *(v for s in trace.steps for v in s.operands())])
-        self._constants = constants = _Constants(trace)
-        current = (other for other in others if not other.weights.changed())
-        self._built = [part.sequence for other in current for part in other.segments()]
-        hoisted = set(constants.steps)
+        self.why_as_written = _why_as_written(graph)
+        """If its calls must run one by one, each giving eager PyTorch's strides."""
 
-        parts: list[Step | Segment] = []
-        for run in _runs((step for step in trace.steps if step not in hoisted), constants):
-            parts += [run] if isinstance(run, Step) else self._parts_for(run)
-        del self._built
-        self.fused = fuse_batch_norms(parts, self._uses)
-        parts = [part for part in parts if part not in self.fused]
-        wanted = [*self._outputs, *(value for part in parts for value in part.operands())]
-        self.parts = [*needed_for(wanted, constants.steps), *parts]
-        allow_other_layouts(trace.steps)
-        self.weights = WeightWatch([v.stored for v in constants.sources if v.stored is not None])
-        self._replay = as_function(trace.inputs, self.parts, trace.outputs)
-        self._orders = [_order_to_restore(output) for output in trace.outputs]
-        self._returns_one = trace.structure.is_leaf()
+        leave_gpu_calls_that_cannot_gain(graph)
+        if not self.why_as_written:
+            self._compile(graph, settings)
+        if self.why_as_written:
+            route_calls(graph, settings, any_layout=False)
+        for inner in module.children():  # such as the body of a checkpoint
+            if isinstance(inner, fx.GraphModule):
+                self._route_calls_in(inner, settings)
+        self.run = as_function(graph, module)
 
-    def segments(self) -> list[Segment]:
-        return [part for part in self.parts if isinstance(part, Segment)]
+    def _route_calls_in(self, module: fx.GraphModule, settings: Settings) -> None:
+        graph = take_over(module.graph)
+        self.steps += [step_of(node) for node in graph.nodes if has_a_row(node)]
+        leave_gpu_calls_that_cannot_gain(graph)
+        route_calls(graph, settings, any_layout=False)
+        module.graph = graph
 
-    def _parts_for(self, run: list[Layer]) -> Sequence[Step | Segment]:
+    def _compile(self, graph: fx.Graph, settings: Settings) -> None:
+        """Or finds a reason to leave it as written. Where fakes have the wrong strides, that is
+        harmless only in a graph that is all one stretch: nothing in it looks at strides."""
+        has_layers = any(step.operation in READERS for step in self.steps)
+        rehearsal = Rehearsal(graph if has_layers else fx.Graph())
+        difference = rehearsal.first_difference()
+        orders = rehearsal.orders_of_results() if has_layers else None
+        compute_sizes_first(graph)
+        mark_strides_that_show(graph, graph.output_node().all_input_nodes)
+        stretches = [] if torch.is_autocast_enabled("cpu") else list(inference_stretches(graph))
+        is_whole = [*map(len, stretches)] == [sum(map(_does_work, graph.nodes))]
+
+        ours: set[fx.Node] = set()
+        for stretch in stretches if not difference or (is_whole and orders is not None) else ():
+            if not any(step_of(node).gains for node in stretch):
+                _note(stretch, TOO_SMALL)
+            elif results := self._replace(stretch, is_whole, settings):
+                self.is_pure = is_whole
+                ours.update(node for node in results if not strides_show(node))
+        if difference and not self.is_pure:
+            self.why_as_written = _other_strides(difference)
+            return
+        fuse_norms(graph)
+        hide_layouts(graph, ours | route_calls(graph, settings))
+        if self.is_pure and orders:
+            _put_results_in_order(graph, orders)
+
+    def _replace(self, stretch: list[fx.Node], is_whole: bool, settings: Settings) -> list[fx.Node]:
+        """Gives the new nodes of its results, or none if it stays as it is."""
+        sizes = filter(is_size, stretch[0].graph.find_nodes(op="placeholder"))
+        operands = list(dict.fromkeys([*sizes, *operands_of(stretch)]))
+        results = results_of(stretch)
         try:
-            require(any(map(_gains, run)), TOO_SMALL)
-            return [self._segment(run)]
-        except (DeclinedError, ValueError) as error:
-            for layer in run:
-                layer.steps[0].placement = str(error)
-            return [layer.steps[0] for layer in run]
+            function, segments, left = compile_inference(
+                subgraph(operands, stretch, results), settings
+            )
+        except Exception as error:  # whatever AOTAutograd cannot do, the calls can do as written
+            _note(stretch, reason_for(error))
+            return []
+        self.segments += segments
+        self.is_one_sequence = is_whole and len(segments) == 1 and not left
+        left.update(step for segment in segments for step in segment.steps)
+        folded = set(map(step_of, stretch)) - left
+        self.steps = [step for step in self.steps if step not in folded]
+        return replace_by_call(stretch, function, operands, results)
 
-    def _segment(self, run: list[Layer]) -> Segment:
-        of_rows = any(map(_is_of_rows, run))
-        steps = [layer.steps[0] for layer in run]
-        operands = [value for step in steps for value in step.operands()]
-        layers = fuse_layers(run, self._uses)
-        made, inner_uses = {layer.result for layer in layers}, Counter(operands)
-        inputs = list({v: None for layer in layers for v in layer.operands() if v not in made})
-        results = [
-            x.result
-            for x in layers
-            if self._uses[x.result] != inner_uses[x.result] or x is layers[-1]
-        ]
-        outputs = [(value, not of_rows and self._stays_channels_last(value)) for value in results]
-        fresh = BuiltSequence(inputs, layers, outputs, of_rows)
-        sequence = next(filter(fresh.does_the_same_as, self._built), fresh)
-        steps = needed_for(operands, self._constants.steps) + steps
-        return Segment(layers, inputs, results, sequence, steps)
 
-    def _stays_channels_last(self, value: Value) -> bool:
-        return len(value.shape) == 4 and not (
-            value in self._outputs and value.order == (0, 1, 2, 3)
-        )
+def _does_work(node: fx.Node) -> bool:
+    is_call = node.op.startswith("call") and node.target is not torch._C._set_grad_enabled
+    return is_call and not is_size(node)
 
-    def run(self, inputs: Sequence[Tensor]) -> Any:
-        outputs = map(in_order, self._replay(*inputs), self._orders)
-        if self._returns_one:
-            return next(outputs)
-        return pytree.tree_unflatten(outputs, self.trace.structure)
+
+def _note(stretch: list[fx.Node], reason: str) -> None:
+    """Why the layers among these calls are in no sequence."""
+    for node in stretch:
+        if operation_of(node) in READERS and step_of(node).placement is NO_SUCH_OPERATION:
+            step_of(node).placement = reason

@@ -14,23 +14,36 @@ from torch import Tensor
 from torch.nn import functional
 
 import heddle
-from heddle.torch import _op_batch_norm, _op_conv, _op_rows
-from heddle.torch._shortcuts import HeddleBatchNorm, HeddleConvolution, HeddleLayerNorm
+from heddle.torch import _op_conv, _op_group_norm, _op_rows
+from heddle.torch._op_batch_norm import dense
+from heddle.torch._op_conv import of_rank, preferring, pytorch_gives_channels_last
+from heddle.torch._reasons import (
+    AUTOCAST,
+    CPU_ONLY,
+    TOO_SMALL,
+    DeclinedError,
+    reason_for,
+    require,
+    wrong_dtype,
+)
+from heddle.torch._shortcuts import (
+    HeddleBatchNorm,
+    HeddleConvolution,
+    HeddleGroupNorm,
+    HeddleLayerNorm,
+)
+from heddle.torch._steps import Explain, Placement
+from heddle.torch._weights import for_reading
 
 # A call through Python costs as much as a GPU's kernel does on so many elements.
 LEAST_ELEMENTS_ON_GPU = 1 << 22
-TOO_SMALL = "it is too small to gain from Heddle"
+
+# It also takes the host longer than one of PyTorch's own, which is hidden only while the GPU has
+# work queued. On an H100, training gains once a model's calls write so many elements on average.
+BUSY_ELEMENTS_ON_GPU = 18_000_000
+
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
-
-
-class DeclinedError(Exception):
-    """Says why something stays on PyTorch."""
-
-
-Explain = Callable[[], heddle.Explanation]
-Placement = Explain | str
-"""How Heddle ran a call, or why it did not."""
 
 
 class Route(NamedTuple):
@@ -38,17 +51,27 @@ class Route(NamedTuple):
     explain: Explain
 
 
-def require(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise DeclinedError(otherwise)
+def pytorch_is_plain() -> bool:
+    """Whether no tracer, transform or dispatch mode needs to see PyTorch's own operations."""
+    return not (
+        torch._C._is_tracing()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._dispatch_tls_is_dispatch_key_included(torch._C.DispatchKey.PreDispatch)
+        or torch.autograd.forward_ad._current_level >= 0
+    )
 
 
-def pair(value: int | Sequence[int]) -> tuple[int, int]:
-    """Raises TypeError for anything but one or two integers."""
-    both: Any = value if isinstance(value, tuple | list) else (value,)
-    if not 0 < len(both) <= 2:
-        raise TypeError(f"{value} is not one or two sizes")
-    return operator.index(both[0]), operator.index(both[-1])
+def per_axis(value: int | Sequence[int], rank: int) -> tuple[int, ...]:
+    """Raises TypeError for anything but one integer, or one for each axis."""
+    sizes = value if isinstance(value, tuple | list) else (value,)
+    if len(sizes) not in (1, rank):
+        raise TypeError(f"{value} is not one size, or one for each of {rank} axes")
+    return tuple(map(operator.index, sizes)) * (rank // len(sizes))
+
+
+def pair(value: int | Sequence[int]) -> tuple[int, ...]:
+    return per_axis(value, 2)
 
 
 def padding_of(
@@ -59,7 +82,8 @@ def padding_of(
         totals = [(size - 1) * step for size, step in zip(kernel, dilation, strict=True)]
         return [(total // 2, total - total // 2) for total in totals]
     require(padding == "valid" or not isinstance(padding, str), "the padding is unknown")
-    return [(size, size) for size in pair(0 if isinstance(padding, str) else padding)]
+    sizes = per_axis(0 if isinstance(padding, str) else padding, len(kernel))
+    return [(size, size) for size in sizes]
 
 
 def _check(x: Tensor, dtypes: Sequence[torch.dtype], *parameters: Tensor | None) -> None:
@@ -72,7 +96,7 @@ def _check(x: Tensor, dtypes: Sequence[torch.dtype], *parameters: Tensor | None)
         if tensor.device != device:
             raise DeclinedError("the tensors are on different devices")
         if tensor.dtype not in dtypes:
-            raise DeclinedError(f"the dtype is {tensor.dtype}")
+            raise DeclinedError(wrong_dtype(tensor.dtype))
     require(not x.is_nested and x.dim() and x.numel(), "the input is nested, empty or a scalar")
     if not x.is_cpu:
         require(x.is_cuda and torch.version.cuda, "the device is neither a CPU nor NVIDIA's")
@@ -101,6 +125,13 @@ def _call(kernel: Callable[..., Any], shortcut: Any, *args: Any) -> Any:
     return getattr(torch.ops.heddle, kernel.__name__).default(*args)
 
 
+def _for_reading(*parameters: Tensor | None) -> Sequence[Tensor | None]:
+    """Inference must not look like a write to a sequence that has packed the same weights."""
+    if torch.is_grad_enabled():
+        return parameters
+    return [p if p is None else for_reading(p) for p in parameters]
+
+
 def _explainer(explain: Any, x: Tensor, shape: Sequence[int], **settings: Any) -> Explain:
     """Keeps no tensor alive."""
     dtype, device = x.dtype, x.device
@@ -110,56 +141,67 @@ def _explainer(explain: Any, x: Tensor, shape: Sequence[int], **settings: Any) -
 # Convolution
 
 
-def is_channels_last(x: Tensor) -> bool:
-    return bool(x.stride(1) == 1 and x.stride(3) > 1)
+def _explain_convolution(
+    x: Sequence[int], weight: Sequence[int], settings: Any, channels_last: bool, algorithm: str
+) -> heddle.Explanation:
+    stride, padding, dilation, transposed, _, groups = settings
+    if transposed:
+        meta = [torch.empty(shape, device="meta") for shape in (x, weight)]
+        x = torch.convolution(*meta, None, *settings).shape
+    run: Callable[..., heddle.Explanation] = partial(
+        of_rank("conv{}d_explain", weight),
+        *(x, weight, stride, padding, dilation, groups),
+        pass_="backward-data" if transposed else "forward",
+        layout="nhwc" if channels_last else "nchw",
+    )
+    return preferring(algorithm, run)
 
 
 def _convolution(
+    rank: int,
     x: Tensor,
     weight: Tensor,
     bias: Tensor | None,
-    stride: tuple[int, int],
+    stride: Any,
     padding: Any,
-    dilation: tuple[int, int],
-    output_padding: tuple[int, int] | None,
+    dilation: Any,
+    output_padding: tuple[int, ...] | None,
     groups: int,
-    channels_last: bool,
+    channels_last: bool = False,
+    algorithm: str = "auto",
 ) -> Route:
-    require(x.is_cpu, "Heddle's convolution is for CPUs")
-    require(not torch.is_autocast_enabled("cpu"), "autocast asks for 16 bits")
+    """As PyTorch does, it gives x a batch axis if it has none, and the odd pixel of "same"."""
+    require(x.is_cpu, CPU_ONLY)
+    require(not torch.is_autocast_enabled("cpu"), AUTOCAST)
     _check(x, (torch.float32,), weight, bias)
-    require(x.dim() == weight.dim() == 4, "the input has no batch axis")
+    require(weight.dim() == rank + 2 and x.dim() - rank in (1, 2), "a tensor has other axes")
+    stride, dilation = per_axis(stride, rank), per_axis(dilation, rank)
+    is_batch, transposed = x.dim() == rank + 2, output_padding is not None
+    x = x if is_batch else x.unsqueeze(0)
     if isinstance(padding, str):
-        rows, columns = padding_of(padding, weight.shape[2:], dilation)
-        require(padding != "same" or stride == (1, 1), "the padding is 'same' with a stride")
-        require(rows[0] == rows[1] and columns[0] == columns[1], "the padding is uneven")
-        padding = rows[0], columns[0]
-    padding = pair(padding)
+        require(not transposed, "the padding is no number")
+        require(padding != "same" or set(stride) == {1}, "the padding is 'same' with a stride")
+        sides = padding_of(padding, weight.shape[2:], dilation)
+        odd = [side for before, after in reversed(sides) for side in (0, after - before)]
+        x, padding = functional.pad(x, odd) if any(odd) else x, [before for before, _ in sides]
+    padding = per_axis(padding, rank)
     require(min(padding) >= 0, "the padding is negative")
-    transposed = output_padding is not None
-    channels_last = channels_last or is_channels_last(x) or is_channels_last(weight)
-    settings = stride, padding, dilation, transposed, output_padding or (0, 0), groups
-    shapes = x.shape, weight.shape
+    settings = stride, padding, dilation, transposed, output_padding or (0,) * rank, groups
+    # In 1-D, PyTorch's other operations and all gradients would undo a channels-last result.
+    channels_last = channels_last and is_batch and rank > 1
+    channels_last = channels_last or pytorch_gives_channels_last(x, weight, settings)
 
-    def explain() -> heddle.Explanation:
-        meta = [torch.empty(shape, device="meta") for shape in shapes]
-        larger = torch.convolution(*meta, None, *settings) if transposed else meta[0]
-        return heddle.conv2d_explain(
-            larger.shape,
-            shapes[1],
-            stride,
-            padding,
-            dilation,
-            groups,
-            pass_="backward-data" if transposed else "forward",
-            layout="nhwc" if channels_last else "nchw",
-        )
-
-    kernels = _op_conv.convolution, None if transposed else HeddleConvolution
-    return Route(partial(_call, *kernels, x, weight, bias, *settings, channels_last), explain)
+    shortcut = None if transposed or algorithm != "auto" else HeddleConvolution
+    args = x, *_for_reading(weight, bias), *settings, channels_last, algorithm
+    run = partial(_call, _op_conv.convolution, shortcut, *args)
+    explain = partial(
+        _explain_convolution, x.shape, weight.shape, settings, channels_last, algorithm
+    )
+    return Route(run if is_batch else lambda: run().squeeze(0), explain)
 
 
-def _conv2d(
+def _conv(
+    rank: int,
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
@@ -167,15 +209,15 @@ def _conv2d(
     padding: Any = 0,
     dilation: Any = 1,
     groups: int = 1,
-    *,
-    channels_last: bool = False,
+    **extras: Any,
 ) -> Route:
     return _convolution(
-        input, weight, bias, pair(stride), padding, pair(dilation), None, groups, channels_last
+        rank, input, weight, bias, stride, padding, dilation, None, groups, **extras
     )
 
 
-def _conv_transpose2d(
+def _conv_transpose(
+    rank: int,
     input: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
@@ -184,12 +226,11 @@ def _conv_transpose2d(
     output_padding: Any = 0,
     groups: int = 1,
     dilation: Any = 1,
-    *,
-    channels_last: bool = False,
+    **extras: Any,
 ) -> Route:
-    stride, dilation, extra = pair(stride), pair(dilation), pair(output_padding)
+    extra = per_axis(output_padding, rank)
     return _convolution(
-        input, weight, bias, stride, padding, dilation, extra, groups, channels_last
+        rank, input, weight, bias, stride, padding, dilation, extra, groups, **extras
     )
 
 
@@ -222,21 +263,69 @@ def _batch_norm(
     if addend is not None:
         _check(x, (x.dtype,), addend)
         require(addend.shape == x.shape, "the addend is broadcast")
-    args = x, weight, bias, *running, bool(training), momentum, eps, addend, relu
-
-    def run() -> Tensor:
-        if x.is_cpu and x.dtype is torch.float32:
-            return HeddleBatchNorm.apply(*args)
-        y, *_, updated = _call(_op_batch_norm.batch_norm, None, *args)
-        if training and running_mean is not None and running_var is not None:
-            # As PyTorch's own, this leaves the versions that autograd checks as they are.
-            running_mean.data.copy_(updated[0])
-            running_var.data.copy_(updated[1])
-        return y
-
-    how = {"pass_": "training" if training else "apply", "relu": relu}
+    if training or torch.is_grad_enabled():
+        args = x, weight, bias, *running, bool(training), momentum, eps, addend, relu
+        run, pass_ = partial(HeddleBatchNorm.apply, *args), "training" if training else "apply"
+    else:
+        tensors = dense(x), *_for_reading(weight, bias, *running)
+        run = partial(heddle.batch_norm_inference, *tensors, eps, addend=addend, relu=relu)
+        pass_ = "inference"
+    how = {"pass_": pass_, "relu": relu}
     layout = "nchw" if x.is_contiguous() else "nhwc"
-    return Route(run, _explainer(heddle.batch_norm_explain, x, x.shape, **how, layout=layout))
+    explain = _explainer(heddle.batch_norm_explain, x, x.shape, **how, layout=layout)
+    return Route(run, explain)
+
+
+# Group norm
+
+
+def _group_norm(
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    *,
+    activation: tuple[str, float] = ("", 0.0),
+) -> Route:
+    x = input
+    require(x.is_cpu, CPU_ONLY)
+    require(x.dim() > 1, "the input has no channels")
+    _check_parameters(x, x.shape[1:2], weight, bias)
+    require(type(num_groups) is int and x.numel() > num_groups, "a group has a single value")
+    if activation[0] and bias is not None and torch.is_grad_enabled():
+        bias = bias.clone()  # the backward pass reads it, and PyTorch lets it change before that
+    args = x, num_groups, *_for_reading(weight, bias), eps, *activation
+    explain = _explainer(
+        lambda shape, dtype, **how: heddle.group_norm_explain(shape, num_groups, dtype, **how),
+        *(x, x.shape),
+        post_ops=_op_group_norm.post_ops_of(*activation),
+        layout="nhwc" if _op_conv.suggests_channels_last(x) else "nchw",
+    )
+    return Route(lambda: _call(_op_group_norm.group_norm, HeddleGroupNorm, *args)[0], explain)
+
+
+def _instance_norm(
+    input: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+    *,
+    channels_last: bool = False,
+    **extras: Any,
+) -> Route:
+    """PyTorch's result is contiguous. With `channels_last` it may follow the input instead."""
+    require(input.is_cpu, CPU_ONLY)
+    is_plain = use_input_stats and running_mean is None and running_var is None
+    require(is_plain, "it has running statistics")
+    _check(input, _FLOATS)
+    require(input.shape[2:].numel() > 1, "a channel has a single value")
+    x = input if channels_last else input.contiguous()
+    return _group_norm(x, x.shape[1], weight, bias, eps, **extras)
 
 
 # Rows
@@ -282,15 +371,25 @@ def _rms_norm(
     eps: float | None = None,
 ) -> Route:
     require(input.is_cpu or not torch.is_autocast_enabled("cuda"), "autocast decides the dtype")
+    require(
+        input.is_contiguous(), "its input is not contiguous"
+    )  # or PyTorch's result would not be
     require(weight is None or weight.dtype == input.dtype, "the weight has another dtype")
     eps = torch.finfo(torch.float32).eps if eps is None else eps
     return _norm(_op_rows.rms_norm, input, normalized_shape, eps, weight)
 
 
+CONVOLUTIONS = {
+    getattr(torch, f"{name}{rank}d"): partial(route, rank)
+    for name, route in (("conv", _conv), ("conv_transpose", _conv_transpose))
+    for rank in (1, 2, 3)
+}
+
 ROUTES: dict[Any, Callable[..., Route]] = {
-    torch.conv2d: _conv2d,
-    torch.conv_transpose2d: _conv_transpose2d,
+    **CONVOLUTIONS,
     functional.batch_norm: _batch_norm,
+    functional.group_norm: _group_norm,
+    functional.instance_norm: _instance_norm,
     **dict.fromkeys((functional.layer_norm, torch.layer_norm), _layer_norm),
     **dict.fromkeys((functional.rms_norm, torch.rms_norm), _rms_norm),
     **{
@@ -302,15 +401,17 @@ ROUTES: dict[Any, Callable[..., Route]] = {
 
 
 def dispatch(
-    func: Any, args: Sequence[Any], kwargs: Mapping[str, Any], **extras: Any
+    func: Any, args: Sequence[Any], kwargs: Mapping[str, Any], extras: Mapping[str, Any]
 ) -> tuple[Any, Placement]:
     """Runs a call of one of the functions of ROUTES. `extras` are for the route alone."""
     try:
+        require(pytorch_is_plain(), "a tracer or a transform follows it")
         route = ROUTES[func](*args, **kwargs, **extras)
         return route.run(), route.explain
     except (DeclinedError, TypeError, ValueError) as error:
-        reason = str(error)
+        reason = reason_for(error)
     y = func(*args, **kwargs)
     if extras.get("addend") is not None:
         y = y + extras["addend"]
+    y = _op_group_norm.activate(y, *extras.get("activation", ()))
     return y.relu() if extras.get("relu") else y, reason

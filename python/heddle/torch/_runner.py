@@ -1,205 +1,198 @@
-"""Running a forward pass in the best way that stays right: as a program, or else call by call."""
+"""Running a module's forward pass in the best way that stays right: as a graph, or part by part."""
 
+import functools
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from enum import Enum, auto
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.overrides import TorchFunctionMode
-from torch.utils import _pytree as pytree
+from torch import Tensor, nn
+from torch._dynamo.convert_frame import compile_lock
 
+from heddle.torch._capture import BadCallError, Capture
+from heddle.torch._entry import MISS
+from heddle.torch._faithful import SideEffectError, check_before_tracing, find_hooks
+from heddle.torch._patience import ODD_SIZE, History, Patience
 from heddle.torch._program import Program
-from heddle.torch._recorder import (
-    CONSTANTS,
-    Recorder,
-    Trace,
-    context_allows_traces,
-    pytorch_is_plain,
+from heddle.torch._reasons import CPU_ONLY, NEEDS_GRADIENT, TOO_SMALL, DeclinedError, Reason
+from heddle.torch._routes import BUSY_ELEMENTS_ON_GPU
+from heddle.torch._routing import Routing, routes_calls
+from heddle.torch._settings import Settings
+from heddle.torch._steps import Step
+from heddle.torch._worth import linear_gains
+
+_CHECKPOINTED = Reason("it is under a checkpoint, whose two passes must save the same tensors")
+_NOTHING_TO_FUSE = "it has no layers to pack or fuse"
+_RAISED = "Dynamo is turned off, or its graph has raised an error"
+
+_CONVOLUTIONS = (
+    *(nn.Conv1d, nn.Conv2d, nn.Conv3d),
+    *(nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d),
 )
-from heddle.torch._routes import PLAIN_TENSORS, ROUTES, Placement, dispatch
-from heddle.torch._steps import name_of
-from heddle.torch._watch import StateWatch
+_NORMS = nn.modules.batchnorm._BatchNorm
+_IMAGE_LAYERS = *_CONVOLUTIONS, _NORMS
+_PLAIN_LAYERS = {nn.Linear, nn.Conv2d, nn.BatchNorm2d, nn.LayerNorm, nn.RMSNorm}
 
-_MOST_PROGRAMS = 8
 
-# Recording and packing cost a few passes. A pass earns one credit, so a model that is different
-# every time soon runs call by call, and loses a few percent by trying again.
-RECORDING_COST = 100
-_MOST_CREDIT = _MOST_PROGRAMS * RECORDING_COST
+class _Gains(Enum):
+    """When a graph of a module can be quicker than its parts."""
+
+    NEVER = auto()
+    ON_ROWS = auto()
+    ALWAYS = auto()
+
+
+def _needs_gradient(layer: nn.Module, x: Tensor) -> bool:
+    return bool(torch.is_grad_enabled() and (x.requires_grad or layer.weight.requires_grad))
+
+
+def _why_plain(layer: nn.Module, x: Tensor) -> str | None:
+    """Why one of _PLAIN_LAYERS stays with PyTorch, where that is quick to tell."""
+    kind = type(layer)
+    if not x.is_cpu:
+        if kind is nn.Linear or kind is nn.Conv2d:
+            return CPU_ONLY
+        return TOO_SMALL if x.numel() < BUSY_ELEMENTS_ON_GPU else None
+    if kind is not nn.Linear:
+        return None
+    if not linear_gains(x.numel(), (layer.out_features, layer.in_features)):
+        return TOO_SMALL
+    return NEEDS_GRADIENT if _needs_gradient(layer, x) else None
 
 
 class _Thread(threading.local):
-    recorder: Recorder | None = None
+    why_no_capture = ""
+    """Within a pass that may be captured whole before long, or that is about to fail."""
 
 
 _thread = _Thread()
 
 
-class _Routing(TorchFunctionMode):
-    def __init__(self, placements: dict[str, Placement]) -> None:
-        super().__init__()
-        self._placements = placements
-
-    def __torch_function__(
-        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
-    ) -> Any:
-        if func not in ROUTES or not pytorch_is_plain():
-            return func(*args, **(kwargs or {}))
-        result, self._placements[name_of(func)] = dispatch(func, args, kwargs or {})
-        return result
-
-
-def _describe(arguments: Iterable[Any]) -> tuple[list[Tensor], list[Any]] | str:
-    """The distinct tensors, and what a trace may rely on apart from their sizes; or why not."""
-    inputs: dict[int, Tensor] = {}
-    kinds: list[Any] = []
-    for x in arguments:
-        kind = type(x)
-        if kind in CONSTANTS:
-            kinds += kind, x
-        elif kind not in PLAIN_TENSORS:
-            return f"it takes a {kind.__name__}"
-        elif x.dtype is not torch.float32 or not x.is_cpu or x.layout is not torch.strided:
-            return "an input is not float32 on the CPU"
-        elif x.is_nested or not x.numel():
-            return "an input is nested or empty"
-        elif id(x) in inputs:
-            kinds.append(list(inputs).index(id(x)))
-        else:
-            inputs[id(x)], strides = x, x.stride()
-            kinds.append((len(strides), x.requires_grad, x.is_contiguous(), strides[1:2] == (1,)))
-    return (list(inputs.values()), kinds) if inputs else "it takes no tensor"
-
-
-def _with_sizes(key: Any, inputs: Sequence[Tensor]) -> Any:
-    return key, *[x.shape for x in inputs]
-
-
-def _agree(actual: Any, expected: Any) -> bool:
-    """Whether two results differ by no more than rounding could explain."""
-    if not isinstance(expected, Tensor) or actual.shape != expected.shape:
-        return not isinstance(expected, Tensor)
-    if not expected.is_floating_point():
-        return bool((actual != expected).sum() <= 0.01 * expected.numel())
-    actual, expected = (t.detach().nan_to_num(0, 0, 0) for t in (actual, expected))
-    return bool(torch.dist(actual, expected) <= 0.01 * expected.norm())
-
-
 class Runner:
-    """Subclasses say what the pass is, and what it depends on."""
-
-    def __init__(self) -> None:
-        self.last: Program | str | None = None
-        """How the last pass ran: its program, or why it had none."""
-        self.placements: dict[str, Placement] = {}
-        """Of the calls of passes without a program, by name."""
-        self._credit = _MOST_CREDIT
+    def __init__(self, module: nn.Module, settings: Settings) -> None:
+        self.module, self.settings = module, settings
         self.forget()
 
-    def forward(self, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError
-
-    def watch(self) -> StateWatch:
-        raise NotImplementedError
-
-    def routes_calls(self) -> bool:
-        """Whether the pass itself, and not only the modules in it, calls what Heddle has."""
-        raise NotImplementedError
-
-    def why_not_worth_it(self, x: Tensor) -> str | None:
-        """If the checks before a pass on this first argument would cost more than it can gain."""
-        return None
-
-    def why_untraceable(self) -> str | None:
-        """What rules a trace out, among the things that watch() watches."""
-        return None
-
-    def on_new_program(self, trace: Trace) -> None:
-        """For what a program makes needless."""
-
-    def spend(self, credit: int) -> None:
-        self._credit = max(self._credit - credit, -_MOST_CREDIT)
-
     def forget(self) -> None:
-        self._programs: dict[Any, Program | str] = {}
-        self._state: StateWatch | None = None
-        self.last = None
+        """Drops the graphs, and with them the packed weights."""
+        self.last: Program | str | None = None
+        """How the last pass ran: its program, or why it had none."""
+        self.steps: dict[str, Step] = {}
+        """The calls of its own code, if it had none."""
+        self.result_elements = 0
+        """If it is one layer, and that stayed with PyTorch."""
+        self.capture: Capture | None = None
+        self._patience = Patience()
+        self._hooks: tuple[dict[int, Any], Reason] | None = None
+
+    def forward(self, /, *args: Any, **kwargs: Any) -> Any:
+        return type(self.module).forward(self.module, *args, **kwargs)
 
     def run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        if not pytorch_is_plain() or (_thread.recorder and not _thread.recorder.failure):
-            return self.forward(*args, **kwargs)
-        if args and type(args[0]) is Tensor and (reason := self.why_not_worth_it(args[0])):
-            self.last, self.placements = reason, {}
-            return self.forward(*args, **kwargs)
+        module = self.module
+        x: Any = args[0] if args else next(iter(kwargs.values()), None)
+        if type(x) is not Tensor or x.is_nested:
+            x = None
+        elif type(module) in _PLAIN_LAYERS and (reason := _why_plain(module, x)):
+            y = type(module).forward(module, *args, **kwargs)
+            self.last, self.steps, self.result_elements = reason, {}, y.numel()
+            return y
+        if reason := self._why_not_worth_it(x):
+            return self._run_parts(args, kwargs, reason)
+        self._patience.calls += 1
+        result = self._run_graph(args, kwargs)
+        return self._run_without_graph(args, kwargs) if result is MISS else result
 
-        self._credit += self._credit < _MOST_CREDIT
-        described = _describe((*args, *kwargs.values()))
-        found: Program | StateWatch | str = "autocast or checkpointing is on"
-        if isinstance(described, str):
-            found = described
-        elif context_allows_traces():
-            inputs, kinds = described
-            any_size = (torch.is_grad_enabled(), *kwargs, *kinds)
-            found = self._find(any_size, inputs)
-
-        if isinstance(found, StateWatch):
-            return self._record(lambda: self.forward(*args, **kwargs), inputs, any_size, found)
-        self.last = found
-        if isinstance(found, Program):
-            return found.run(inputs)
-        if not self.routes_calls():
-            return self.forward(*args, **kwargs)
-        with _Routing(self.placements):
-            return self.forward(*args, **kwargs)
-
-    def _find(self, key: Any, inputs: Sequence[Tensor]) -> Program | str | StateWatch:
-        """A program, why there can be none, or the watch under which to record one."""
-        found = self._programs.get(key) or self._programs.get(_with_sizes(key, inputs))
-        state = self._state
-        if (state and state.changed()) or (isinstance(found, Program) and found.weights.changed()):
-            self.forget()
-        elif found:
-            return found
-        if self._credit < RECORDING_COST:
-            return "it or its inputs keep changing"
-        self.spend(RECORDING_COST)
-        self._state = state = self._state or self.watch()
-        reason = self.why_untraceable()
-        return self._keep(key, reason) if reason else state
-
-    def _keep(self, key: Any, outcome: Program | str) -> Program | str:
-        self._programs = dict([*self._programs.items(), (key, outcome)][-_MOST_PROGRAMS:])
-        self.last = outcome
-        return outcome
-
-    def _record(
-        self,
-        forward: Callable[[], Any],
-        inputs: Sequence[Tensor],
-        key: Any,
-        state: StateWatch,
-    ) -> Any:
-        outer, self.last = _thread.recorder, None
-        _thread.recorder = recorder = Recorder(inputs, state.tensors)
-        try:
-            result = recorder.record(forward)
-        finally:
-            _thread.recorder = outer
-        if recorder.failure or state.changed():
-            self._keep(key, recorder.failure or "it sets attributes")
-            return result
-
-        trace = recorder.trace
-        program = Program(trace, [p for p in self._programs.values() if isinstance(p, Program)])
-        if not (trace.changed or trace.is_random):
-            # Running it now tests it, and gives this call the bits that later ones will have.
-            expected, result = result, program.run(inputs)
-            if not all(map(_agree, pytree.tree_leaves(result), pytree.tree_leaves(expected))):
-                self._keep(key, "its recording gives another result")
-                return expected
-        self._keep(key if trace.any_size else _with_sizes(key, inputs), program)
-        if not trace.any_size:
-            self.spend(2 * RECORDING_COST)  # as sizes often never repeat
-        self.on_new_program(trace)
+    def _run_graph(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        capture = self.capture
+        result = capture.run(self.module, args, kwargs) if capture else MISS
+        if capture and result is not MISS:
+            self.last = capture.last or "it makes no call"
         return result
+
+    @functools.cached_property
+    def _gains(self) -> _Gains:
+        modules = list(self.module.modules())
+        own_code = (m for m in modules if not type(m).__module__.startswith("torch.nn."))
+        if any(isinstance(m, _IMAGE_LAYERS) for m in modules) or any(map(routes_calls, own_code)):
+            return _Gains.ALWAYS
+        return _Gains.ON_ROWS if any(isinstance(m, nn.Linear) for m in modules) else _Gains.NEVER
+
+    def _why_not_worth_it(self, x: Tensor | None) -> str | None:
+        """If a graph could gain nothing, or its guards would cost more. `x` is the first input."""
+        module, with_autograd = self.module, torch.is_grad_enabled()
+        if with_autograd and torch._C._autograd._top_saved_tensors_default_hooks(False):
+            return _CHECKPOINTED
+        if self._hooks and self._hooks[0]:
+            return self._hooks[1]
+        if self._gains is _Gains.NEVER or (isinstance(module, _NORMS) and not module._modules):
+            return _NOTHING_TO_FUSE
+        if x is None or (self._gains is _Gains.ALWAYS and not with_autograd) or not x.is_cpu:
+            return None
+        if type(module) in _CONVOLUTIONS and _needs_gradient(module, x):
+            return NEEDS_GRADIENT
+        is_one_row = x.shape[-1:] == (x.numel(),)  # as when a language model adds a token
+        return TOO_SMALL if is_one_row and self._gains is _Gains.ON_ROWS else None
+
+    def _run_without_graph(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """No graph fits. This captures one, or runs the pass part by part."""
+        if self.capture and self.capture.was_reset():
+            self.forget()
+        history, sizes = self._patience.look_up(self.module, args, kwargs)
+        if reason := _thread.why_no_capture or self._patience.why_wait(history, sizes):
+            return self._run_parts(args, kwargs, reason, may_capture=reason is not ODD_SIZE)
+        if hooks := find_hooks(self.module):
+            self._hooks = hooks
+            return self._run_parts(args, kwargs, hooks[1])
+        try:
+            result = self._capture(args, kwargs, history, sizes)
+        except DeclinedError as error:
+            reason, kind = error.args[0], type(error)
+        else:
+            result = self._run_graph(args, kwargs) if result is MISS else result
+            if result is not MISS:
+                return result
+            reason, kind = _RAISED, BadCallError
+        result = self._run_parts(args, kwargs, reason, may_capture=kind is not BadCallError)
+        self._patience.note_decline(history, reason, kind is SideEffectError)  # if it did not raise
+        return result
+
+    def _capture(
+        self,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        history: History,
+        sizes: tuple[int, ...],
+    ) -> Any:
+        check_before_tracing(self.module, (*args, *kwargs.values()))
+        with compile_lock:
+            capture = self.capture = self.capture or Capture(self.settings)
+            known = capture.programs[-1:]
+            try:
+                result = capture.add(self.module, args, kwargs)
+            except DeclinedError:
+                self._patience.spend(history, sizes)
+                raise
+            if result is MISS and capture.programs[-1:] == known:  # another thread was first
+                return MISS
+            self._patience.spend(history, sizes)
+            history.captured.append(sizes)
+        for module in list(self.module.modules())[1:]:
+            if isinstance(inner := vars(module).get("forward"), Runner):
+                inner.forget()
+        return result
+
+    def _run_parts(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], reason: str, may_capture: bool = True
+    ) -> Any:
+        """The module's own Python code runs, and each module that it calls finds its own way."""
+        module, before = self.module, _thread.why_no_capture
+        self.last, self.steps = reason, {}
+        _thread.why_no_capture = before or ("" if may_capture else reason)
+        try:
+            with Routing(self.settings, self.steps) if routes_calls(module) else nullcontext():
+                return type(module).forward(module, *args, **kwargs)
+        finally:
+            _thread.why_no_capture = before

@@ -1,145 +1,158 @@
-"""A run of layers as one call into C, for inputs of any size."""
+"""A run of calls with their weights, as one call into C, for inputs of any size."""
 
-from collections.abc import Sequence
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-import heddle
-from heddle._conv_settings import post_op
-from heddle._core import LayerSequence, SequencePlan, get_num_threads, get_reproducible
-from heddle.torch._layers import Kind, Layer
-from heddle.torch._op_conv import memory_format
-from heddle.torch._steps import Value
+from heddle._core import NodeSequence, SequencePlan, digest, get_num_threads, get_reproducible
+from heddle.torch._layouts import dense_strides
+from heddle.torch._outline import Outline
+from heddle.torch._reasons import DeclinedError, Reason
+from heddle.torch._settings import Settings
+from heddle.torch._weights import address_of, bytes_spanned
 
 _MOST_PLANS = 8
-
-_Planned = tuple[SequencePlan, Sequence[tuple[Sequence[int], Sequence[int]]]]
-"""A plan, and the shape and the strides of each output."""
-
-
-def _is_channels_last(tensor: Tensor) -> bool:
-    return tensor.dim() == 4 and bool(tensor.is_contiguous(memory_format=torch.channels_last))
+_CPU = torch.device("cpu")
+_NO_ROOM = Reason("max_memory has no room to pack their weights", "Give optimize() a larger one.")
+_PACK_WEIGHTS = "conv", "transposed_conv", "linear"
 
 
-def _dense(tensor: Tensor | None) -> Tensor | None:
-    if tensor is None:
-        return None
-    tensor = tensor.detach().float()
-    return tensor if _is_channels_last(tensor) else tensor.contiguous()
+class Array(NamedTuple):
+    """A tensor by its address."""
+
+    dtype: str
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    address: int
+    bytes: int
+    owner: Tensor | None
+    """What keeps it alive, unless it lies in one of the model's weights."""
 
 
-def _same(a: Tensor | None, b: Tensor | None) -> bool:
-    if a is None or b is None:
-        return a is b
-    return bool(a.is_set_to(b) or torch.equal(a, b))
+def _array_of(tensor: Tensor, is_own: bool) -> Array:
+    dtype, place = str(tensor.dtype).removeprefix("torch."), address_of(tensor)
+    layout = tuple(tensor.shape), tensor.stride()
+    return Array(dtype, *layout, place, bytes_spanned(tensor), tensor if is_own else None)
 
 
-def _channels(layer: Layer) -> tuple[int, int]:
-    if layer.weight is None:
-        by_channel = layer.bias if layer.scale is None else layer.scale
-        return 0, 0 if by_channel is None else len(by_channel)
-    rows, columns = layer.weight.shape[0], layer.weight.shape[1] * layer.groups
-    return (rows, columns) if layer.kind == Kind.TRANSPOSED_CONV else (columns, rows)
+def arrays_of(tensors: Sequence[Tensor], weights: Sequence[Tensor]) -> list[Array]:
+    """A tensor in a mapped file can start at any byte, but C reads only aligned ones."""
+    models = {weight.untyped_storage()._cdata for weight in weights}
+    aligned = (t.clone() if address_of(t) % t.element_size() else t for t in tensors)
+    return [_array_of(t, t.untyped_storage()._cdata not in models) for t in aligned]
+
+
+class _Profiling(threading.local):
+    on_run: Callable[[Outline, SequencePlan, list[float]], None] | None = None
+    """If set, it gets the seconds of each step of this thread's runs."""
+
+
+profiling = _Profiling()
+
+
+class Planned(NamedTuple):
+    plan: SequencePlan
+    outputs: Sequence[tuple[Sequence[int], Sequence[int]]]
+    """The shape and the strides of each."""
+    further_inputs: list[Array]
+
+
+def plan_key(inputs: Sequence[Tensor], case: Hashable) -> Hashable:
+    return case, get_num_threads(), get_reproducible(), *[(x.shape, x.stride()) for x in inputs]
 
 
 class BuiltSequence:
-    """With `of_rows`, the channels are the tensors' last axis. Otherwise they are the second of
-    four, or of two. Each output is a value, and whether it is to be channels last."""
+    """It reads the model's own weights where they lie, and does not keep them alive: whoever runs
+    it has just checked that they are there, and unchanged."""
 
-    def __init__(
-        self,
-        inputs: Sequence[Value],
-        layers: Sequence[Layer],
-        outputs: Sequence[tuple[Value, bool]],
-        of_rows: bool,
-    ) -> None:
-        numbers = {value: i for i, value in enumerate([*inputs, *(x.result for x in layers)])}
-        origins = {value: i for i, value in enumerate(inputs)}
-        self._arrays = [_dense(t) for x in layers for t in (x.weight, x.scale, x.bias)]
-        self._sequence = LayerSequence()
-        self._settings: list[Any] = [of_rows, [self._sequence.add_input() for _ in inputs]]
-        for i, layer in enumerate(layers):
-            origins[layer.result] = origins[layer.sources[0]]
-            self._add(layer, numbers, self._arrays[3 * i : 3 * i + 3])
-        for value, channels_last in outputs:
-            self._sequence.add_output(numbers[value], channels_last)
-        self._outputs = [(numbers[v], len(v.shape), origins[v], last) for v, last in outputs]
-        self._of_rows = of_rows
-        self._plans: dict[Any, _Planned] = {}
-        self._last_plan: SequencePlan | None = None
+    def __init__(self, outline: Outline, constants: list[Array], settings: Settings) -> None:
+        self._outline, self._constants, self._settings = outline, constants, settings
+        self._lock = threading.Lock()
+        self.release()
 
-    def _add(self, layer: Layer, numbers: dict[Value, int], arrays: list[Tensor | None]) -> None:
-        settings: dict[str, Any] = {
-            "kind": int(layer.kind),
-            "sources": [numbers[value] for value in layer.sources],
-            "addend": numbers[layer.addend] if layer.addend else -1,
-            "windows": layer.windows,
-            "ceil_mode": bool(layer.ceil_mode),
-            "count_padding": bool(layer.count_padding),
-            "output_size": layer.output_size,
-            "channels": _channels(layer),
-            "groups": layer.groups,
-            "channels_last": arrays[0] is not None and not arrays[0].is_contiguous(),
-            "post_ops": list(map(post_op, layer.post_ops)),
-        }
-        addresses = [0 if array is None else array.data_ptr() for array in arrays]
-        self._sequence.add_layer(**settings, arrays=addresses)
-        self._settings.append(settings)
+    def release(self) -> None:
+        """Frees the packed weights. Another run would pack them again."""
+        with self._lock:
+            self._sequence: NodeSequence | None = None
+            self.plans: dict[Any, Planned] = {}
+            self.last_plan: SequencePlan | None = None
+            self._cap: int | None = None
+            self._settings.release(self)
 
-    def does_the_same_as(self, other: "BuiltSequence") -> bool:
-        same_layers = (self._settings, self._outputs) == (other._settings, other._outputs)
-        return same_layers and all(map(_same, self._arrays, other._arrays))
+    def _describe(self) -> NodeSequence:
+        sequence, outline = NodeSequence(), self._outline
+        for known in [False] * (outline.inputs + outline.sized) + [True] * outline.known:
+            sequence.add_input(known)
+        for array in self._constants:
+            sequence.add_constant(array[:4])
+        for node in outline.nodes:
+            sequence.add_node(node.kind, node.operands, node.settings, node.layer)
+        for output in outline.outputs:
+            sequence.add_output(*output)
+        return sequence
 
-    def _plan(self, inputs: Sequence[Tensor]) -> _Planned:
-        shapes: list[Sequence[int]]
-        if self._of_rows:
-            shapes = [(prod(x.shape[:-1]), x.shape[-1], 1, 1, True) for x in inputs]
+    def _weight_bytes(self) -> int:
+        outline = self._outline
+        packed = {node.operands[1] for node in outline.nodes if node.kind in _PACK_WEIGHTS}
+        constants = enumerate(self._constants, outline.first_constant)
+        return sum(4 * prod(array.sizes) for value, array in constants if value in packed)
+
+    def _plan(self, inputs: Sequence[Tensor], further: list[Array]) -> Planned:
+        settings = self._settings
+        sequence = self._sequence = self._sequence or self._describe()
+        if settings.max_memory is not None and self._cap is None:
+            self._cap = settings.claim(self, self._weight_bytes(), sequence.least_packed_bytes())
+            if self._cap is None:
+                raise DeclinedError(_NO_ROOM)
+        arrays = [array[:4] for array in (*(_array_of(x, False) for x in inputs), *further)]
+        plan, outputs = SequencePlan(sequence, arrays, settings.algorithm, self._cap), []
+        for i, (_, order) in enumerate(self._outline.outputs):
+            shape, strides = plan.output(i)
+            outputs.append((shape, strides if order is None else dense_strides(shape, order)))
+        return Planned(plan, outputs, further)
+
+    def plan_for(
+        self, inputs: Sequence[Tensor], case: Hashable, further: Callable[[], list[Array]]
+    ) -> Planned:
+        """`further` makes the sized and the known inputs, which are the same for each `case`.
+        Declines, or raises ValueError, if there is no plan for them."""
+        key = plan_key(inputs, case)
+        if not (planned := self.plans.get(key)):
+            with self._lock:
+                planned = self._plan(inputs, further())
+                self.plans = dict([*self.plans.items(), (key, planned)][-_MOST_PLANS:])
+        return planned
+
+    def run(self, planned: Planned, inputs: Sequence[Tensor]) -> list[Tensor]:
+        plan = self.last_plan = planned.plan
+        outputs = [
+            torch.empty_strided(shape, strides, dtype=torch.float32, device=_CPU)
+            for shape, strides in planned.outputs
+        ]
+        addresses = [*map(address_of, inputs)], [*map(Tensor.data_ptr, outputs)]
+        if on_run := profiling.on_run:
+            on_run(self._outline, plan, plan.profile(*addresses))
         else:
-            shapes = [(*(*x.shape, 1, 1)[:4], not x.is_contiguous()) for x in inputs]
-        plan, outputs = SequencePlan(self._sequence, shapes), []
-        for i, (_, rank, origin, channels_last) in enumerate(self._outputs):
-            _, channels, height, width = sizes = plan.output_shape(i)
-            shape = (*inputs[origin].shape[:-1], channels) if self._of_rows else sizes[:rank]
-            strides = [prod(shape[axis + 1 :]) for axis in range(rank)]
-            if channels_last:
-                strides = [channels * height * width, 1, channels * width, channels]
-            outputs.append((shape, strides))
-        return plan, outputs
-
-    def _takes(self, x: Tensor) -> bool:
-        return x.is_contiguous() or (not self._of_rows and _is_channels_last(x))
-
-    def run(self, inputs: Sequence[Tensor]) -> list[Tensor] | None:
-        """None if the inputs do not fit, as when a parameter before them has changed its kind."""
-        torch.get_num_threads()  # in a new thread, this brings OpenMP up to PyTorch's setting
-        key: tuple[Any, ...] = get_num_threads(), get_reproducible()
-        for x in inputs:
-            if x.dtype is not torch.float32 or not x.is_cpu:
-                return None
-            if x.requires_grad and torch.is_grad_enabled():
-                return None
-            key += x.shape, x.stride()
-        planned = self._plans.get(key)
-        if not planned:
-            if not all(map(self._takes, inputs)):
-                return self.run([x if self._takes(x) else self._copy(x) for x in inputs])
-            try:
-                planned = self._plan(inputs)
-            except ValueError:
-                return None
-            self._plans = dict([*self._plans.items(), (key, planned)][-_MOST_PLANS:])
-        plan, layouts = planned
-        self._last_plan = plan
-        outputs = [inputs[0].new_empty_strided(*layout) for layout in layouts]
-        plan.run([*map(Tensor.data_ptr, inputs)], [*map(Tensor.data_ptr, outputs)])
+            plan.run(*addresses)
         return outputs
 
-    def _copy(self, x: Tensor) -> Tensor:
-        return x.contiguous(memory_format=memory_format(x.dim() == 4 and not self._of_rows))
+    def packed_bytes(self) -> int:
+        sequence = self._sequence
+        return sequence.packed_bytes() if sequence else 0
 
-    def explain(self, value: int) -> heddle.Explanation | None:
-        """The last plan of the convolution that makes a value, if one does."""
-        return self._last_plan.explain(value) if self._last_plan else None
+
+_built: weakref.WeakValueDictionary[Any, BuiltSequence] = weakref.WeakValueDictionary()
+
+
+def sequence_for(outline: Outline, constants: list[Array], settings: Settings) -> BuiltSequence:
+    """The graphs for other sizes or modes get the same sequence, and so the same packed weights."""
+    contents = [
+        (*x[:3], x.owner is None and x.address, digest(x.address, x.bytes)) for x in constants
+    ]
+    key = id(settings), repr(outline), *contents
+    return _built.setdefault(key, BuiltSequence(outline, constants, settings))

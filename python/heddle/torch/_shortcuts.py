@@ -1,4 +1,4 @@
-"""The commonest layers of training, in float32 on the CPU, without the dispatcher.
+"""The commonest layers of training, without the dispatcher.
 
 Between two kernels the interpreter runs from cold caches. A pass through torch.library then costs
 more than a small layer gains. Each class takes the arguments of its operation, which the caller has
@@ -13,7 +13,7 @@ from torch import Tensor
 import heddle
 from heddle import _core
 from heddle._conv_settings import settings
-from heddle.torch import _op_batch_norm, _op_conv, _op_rows
+from heddle.torch import _op_batch_norm, _op_conv, _op_group_norm, _op_rows
 
 
 def _is_usual(dy: Tensor) -> bool:
@@ -22,27 +22,28 @@ def _is_usual(dy: Tensor) -> bool:
 
 
 class HeddleConvolution(torch.autograd.Function):
-    """Not transposed."""
+    """Not transposed, and under the algorithm "auto"."""
 
     @staticmethod
     def forward(ctx: Any, *args: Any) -> Tensor:
-        x, weight, bias, stride, padding, dilation, _, _, groups, channels_last = args
-        ctx.layer = settings(stride, padding, dilation, groups, (), "auto", None)
+        x, weight, bias, stride, padding, dilation, _, _, groups, channels_last, _ = args
+        ctx.layer = settings(len(stride), stride, padding, dilation, groups, (), "auto", None)
         y = _core.conv_forward(
-            ctx.layer, _op_conv.laid_out(x, channels_last), weight, bias, None, None
+            ctx.layer, _op_conv.laid_out(x, channels_last), weight, bias, None, None, None
         )
         _op_conv.save(ctx, args, y)
-        return y
+        return _op_conv.in_layout(y, channels_last)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         if not _is_usual(dy):
             return _op_conv.backward(ctx, dy)
-        x, weight, _ = ctx.saved_tensors
-        wanted, channels_last = ctx.needs_input_grad, ctx.settings[-1]
+        x, weight = ctx.saved_tensors
+        wanted, channels_last = ctx.needs_input_grad, ctx.channels_last
         dy, dx, parameters = _op_conv.laid_out(dy, channels_last), None, (None, None)
         if wanted[0]:
-            dx = _core.conv_backward_data(ctx.layer, dy, weight, x.shape, None, None)
+            dx = _core.conv_backward_data(ctx.layer, dy, weight, x.shape, None, None, None)
+            dx = _op_conv.like_pytorchs(ctx, dx, x, weight)
         if wanted[1] or wanted[2]:
             x, dweight = (
                 _op_conv.laid_out(x, channels_last),
@@ -51,11 +52,11 @@ class HeddleConvolution(torch.autograd.Function):
             parameters = _core.conv_backward_weights(
                 ctx.layer, x, dy, weight.shape, wanted[1], wanted[2], False, dweight
             )
-        return dx, *parameters, *[None] * 7
+        return dx, *parameters, *[None] * 8
 
 
 class HeddleBatchNorm(torch.autograd.Function):
-    """It updates the running statistics in place."""
+    """On any device. It updates the running statistics in place."""
 
     @staticmethod
     def forward(ctx: Any, *args: Any) -> Tensor:
@@ -66,7 +67,8 @@ class HeddleBatchNorm(torch.autograd.Function):
                 x, weight, bias, running_mean, running_var, momentum, eps, addend=addend, relu=relu
             )
         else:
-            mean, invstd = running_mean.clone(), (running_var + eps).rsqrt_()
+            mean = running_mean.to(torch.float32, copy=True)
+            invstd = (running_var.float() + eps).rsqrt_()
             both = heddle.batch_norm_apply(x, weight, bias, mean, invstd, addend=addend, relu=relu)
             y, *mask = both if relu else [both]
         ctx.strides = y.stride()
@@ -77,7 +79,7 @@ class HeddleBatchNorm(torch.autograd.Function):
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         if not _is_usual(dy):
             return _op_batch_norm.backward(ctx, dy)
-        (x, weight, _, mean, invstd, mask), wanted = ctx.saved_tensors, ctx.needs_input_grad
+        (x, weight, mean, invstd, mask), wanted = ctx.saved_tensors, ctx.needs_input_grad
         if x.stride() != ctx.strides:  # the mask is in y's order, and a hook may have changed x's
             x = x.new_empty_strided(x.shape, ctx.strides).copy_(x)
         dx, dweight, dbias, *daddend = heddle.batch_norm_backward(
@@ -93,6 +95,20 @@ class HeddleBatchNorm(torch.autograd.Function):
         )
         parameters = dweight if wanted[1] else None, dbias if wanted[2] else None
         return dx, *parameters, *[None] * 5, daddend[0] if daddend else None, None
+
+
+class HeddleGroupNorm(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *args: Any) -> tuple[Tensor, ...]:
+        results = _op_group_norm.group_norm(*args)
+        _op_group_norm.save(ctx, args, results)
+        return results
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor, *_: None) -> tuple[Tensor | None, ...]:
+        if not _is_usual(dy):
+            return _op_group_norm.backward(ctx, dy)
+        return _op_group_norm.backward(ctx, dy, kernel=_op_group_norm.group_norm_backward)
 
 
 class HeddleLayerNorm(torch.autograd.Function):

@@ -1,100 +1,72 @@
-"""What a forward pass did, as a list of calls that can be run again."""
+"""The calls that a model makes, as the report tells of them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import prod
 from typing import Any
 
-import torch
-from torch import Tensor, nn
+import heddle
+from heddle.torch._reasons import NO_SUCH_OPERATION
 
-from heddle.torch._routes import ROUTES, Placement, dispatch
-
-
-@dataclass(eq=False)
-class Value:
-    """A tensor in one state: changing it in place makes another value."""
-
-    shape: tuple[int, ...]
-    dtype: torch.dtype
-    order: tuple[int, ...] | None
-    """Its axes from the outermost in memory, if it was dense."""
-    is_plain: bool
-    """Whether it was float32 on the CPU, and autograd did not follow it."""
-    stored: Tensor | None = None
-    """The tensor itself, if the model holds it: a parameter, a buffer or an attribute."""
-    maker: "Step | None" = None
+Explain = Callable[[], heddle.Explanation]
+Placement = Explain | str
+"""How Heddle ran a call, or why it did not."""
 
 
 @dataclass(eq=False)
 class Step:
-    func: Callable[..., Any]
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    results: list[Value] = field(default_factory=list)
-    in_place: bool = False
-    """Whether it changes its first argument."""
-    nests: bool = False
-    """Whether it returns its results in a tuple or a list."""
-    module: nn.Module | None = None
-    placement: Placement = "Heddle has no such operation"
-    extras: dict[str, Any] = field(default_factory=dict)
-    """Keywords for its route."""
-    prepare: Callable[[Tensor], Tensor] | None = None
-    """What its first argument goes through."""
-
-    @property
-    def name(self) -> str:
-        """Without the marks of a method, or of working in place: `x += y` is "add"."""
-        name = name_of(self.func)
-        return name[3:-2] if self.in_place and name.startswith("__i") else name.strip("_")
-
-    def operands(self) -> list[Value]:
-        return list(leaves(Value, (self.args, self.kwargs, self.extras)))
-
-    def keywords(self) -> dict[str, Any]:
-        return {**self.kwargs, **self.extras}
-
-    def callee(self) -> Callable[..., Any]:
-        return self._route if self.func in ROUTES else self.func
-
-    def _route(self, *args: Any, **kwargs: Any) -> Tensor:
-        extras = {name: kwargs.pop(name) for name in self.extras}
-        result, self.placement = dispatch(self.func, args, kwargs, **extras)
-        return result
+    layer: str
+    """The module that makes the call, named from the one whose pass this is."""
+    operation: str
+    multiply_adds: int = 0
+    bytes: int = 0
+    """That it reads and writes, if it is in a graph."""
+    gains: bool = False
+    """Whether it would be worth a sequence even on its own."""
+    placement: Placement = NO_SUCH_OPERATION
+    """When it last ran by itself."""
+    fused_into: "Step | None" = None
+    """The norm that does its work then."""
 
 
-def name_of(func: Any) -> str:
-    name: str = getattr(func, "__name__", "")
-    return func.__self__.__name__ if name == "__get__" else name
+def name_of(function: Any) -> str:
+    """Of a function, of an operator without its overload, or of a method given by name."""
+    name = function if isinstance(function, str) else getattr(function, "__name__", "")
+    return str(name).partition(".")[0]
 
 
-def leaves(kind: type, tree: Any) -> Iterator[Any]:
-    """The objects of a kind in nested arguments."""
-    if isinstance(tree, tuple | list):
-        for branch in tree:
-            yield from leaves(kind, branch)
-    elif isinstance(tree, dict):
-        yield from leaves(kind, list(tree.values()))
-    elif isinstance(tree, kind):
-        yield tree
+_Shapes = Sequence[Sequence[int]]
 
 
-def replace(kind: type, replacement: Callable[[Any], Any], tree: Any) -> Any:
-    """Nested arguments with others in place of the objects of a kind."""
-    if isinstance(tree, kind):
-        return replacement(tree)
-    if type(tree) in (tuple, list):
-        return type(tree)([replace(kind, replacement, branch) for branch in tree])
-    if type(tree) is dict:
-        return {key: replace(kind, replacement, branch) for key, branch in tree.items()}
-    return tree
+def _convolution(operands: _Shapes, result: Sequence[int]) -> int:
+    return prod(result) * prod(operands[1][1:])
 
 
-def needed_for(wanted: Sequence[Value], steps: Sequence[Step]) -> list[Step]:
-    """Those of the steps that the wanted values come from."""
-    needed, kept = set(wanted), []
-    for step in reversed(steps):
-        if not needed.isdisjoint(step.results):
-            needed.update(step.operands())
-            kept.append(step)
-    return kept[::-1]
+def _transposed_convolution(operands: _Shapes, result: Sequence[int]) -> int:
+    return prod(operands[0]) * prod(operands[1][1:])
+
+
+def _product(operands: _Shapes, result: Sequence[int]) -> int:
+    return prod(result) * prod(operands[0][-1:])
+
+
+def _attention(operands: _Shapes, result: Sequence[int]) -> int:
+    return (prod(operands[0]) + prod(result)) * operands[1][-2]
+
+
+def _projections(operands: _Shapes, result: Sequence[int]) -> int:
+    """Each row meets every matrix. The first three operands are the activations."""
+    return prod(result[:-1]) * sum(prod(shape) for shape in operands[1:] if len(shape) == 2)
+
+
+MULTIPLY_ADDS: dict[str, Callable[[_Shapes, Sequence[int]], int]] = {
+    **{f"conv{rank}d": _convolution for rank in (1, 2, 3)},
+    **{f"conv_transpose{rank}d": _transposed_convolution for rank in (1, 2, 3)},
+    **dict.fromkeys(("linear", "matmul", "mm", "bmm"), _product),
+    **dict.fromkeys(("addmm", "baddbmm"), lambda operands, result: _product(operands[1:], result)),
+    "scaled_dot_product_attention": _attention,
+    "multi_head_attention_forward": _projections,
+    "_native_multi_head_attention": _projections,
+    "_transformer_encoder_layer_fwd": _projections,
+}
+"""By operation, from the shapes of its tensors and of its first result."""

@@ -1,5 +1,5 @@
 /* The first sweep: the sums of slabs. */
-#include "batch_norm/kernels/form.h"
+#include "batch_norm/kernels/variants.h"
 
 enum {
     CHAINS = HD_PLANE_STREAMS, /* a plane's sums are spread over so many vectors, against latency */

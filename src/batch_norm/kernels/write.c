@@ -1,5 +1,5 @@
 /* The second sweep: y or dx, with whatever is fused. */
-#include "batch_norm/kernels/form.h"
+#include "batch_norm/kernels/variants.h"
 
 enum {
     LINE = HD_LINE_FLOATS,

@@ -28,7 +28,7 @@ struct GradientMoments {
 // A sum over the rows for each of a thread's columns.
 template <class Share> struct ColumnSums {
     Floats<Share::LENGTH> vectors[Share::VECTORS] = {};
-    Floats<1> edges[2] = {};
+    Floats<1> edges[Share::EDGE_SLOTS] = {};
 
     HD_DEVICE auto &operator[](Piece<Share::LENGTH> piece) {
         return vectors[piece.slot];
@@ -80,27 +80,29 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_backward(const hd_rows
     Team<T, GradientMoments, true, true, FORM> team(p);
     using Share = typename decltype(team)::Share;
     const Share columns = team.own_share();
-    Inbox<Share, 0> x(p);
-    Inbox<Share, 1> dy(p);
-    x.order(p, p.tensors.source, team.first(columns));
-    dy.order(p, p.tensors.dy, team.first(columns));
-    const Parameter<Share, 0, true> weight(p, columns);
+    Inbox<Share> inbox(p);
+    inbox.order(p, team.first(columns));
+    const Parameter<Share, WEIGHT> staged_weight(p, columns, HD_ROWS_STAGED_AS_FLOATS);
+    const auto x = [&](auto piece) { return inbox.read(SOURCE, piece); };
+    const auto dy = [&](auto piece) { return inbox.read(DY, piece); };
+    const auto weight = [&](auto piece) {
+        return staged_weight.read(piece, HD_ROWS_STAGED_AS_FLOATS);
+    };
     ColumnSums<Share> dweight, dbias;
 
     team.for_rows(columns, [&](const Share &share, int64_t start, auto next) {
-        await_copies();
-        x.turn();
-        dy.turn();
-        x.order(p, p.tensors.source, next);
-        dy.order(p, p.tensors.dy, next);
+        inbox.turn(p, share);
+        inbox.order_early(p, next);
 
         GradientMoments row = {{{float(share.elements()), is_centered(p) ? share.sample(x) : 0}}};
         const auto add = [&](float x, float dy, float w) {
             row.g += dy * w;
             row.g_times_d += dy * w * row.x.add(x);
         };
-        share.for_pieces([&](auto piece) { for_values(add, x[piece], dy[piece], weight[piece]); });
-        if (!team.combine(row))
+        share.for_pieces([&](auto piece) { for_values(add, x(piece), dy(piece), weight(piece)); });
+        const bool combined = team.combine(row);
+        inbox.order_late(p, next);
+        if (!combined)
             return;
         if (p.tensors.dsum)
             next.prefetch(p.tensors.dsum);
@@ -123,10 +125,10 @@ template <class T, hd_rows_form FORM> HD_DEVICE void norm_backward(const hd_rows
             if (p.tensors.dsum)
                 dsum.load(p, part, p.tensors.dsum, start);
             part.write(p, start, [&](auto piece) {
-                const auto n = map_values(normalize, x[piece]), dy_values = dy[piece];
+                const auto n = map_values(normalize, x(piece)), dy_values = dy(piece);
                 dweight[piece] = map_values(plus_product, dweight[piece], dy_values, n);
                 dbias[piece] = map_values(plus, dbias[piece], dy_values);
-                const auto dx = map_values(gradient, n, dy_values, weight[piece]);
+                const auto dx = map_values(gradient, n, dy_values, weight(piece));
                 return p.tensors.dsum ? map_values(plus, dx, dsum[piece]) : dx;
             });
         }
@@ -149,10 +151,18 @@ extern "C" __global__ void norm_parameter_gradients(const __grid_constant__ hd_r
                      : index < 2 * width ? p.tensors.dbias
                                          : nullptr;
 
+    constexpr int AT_ONCE = 16; // loads, none of which waits for another
+    const int groups = gradient ? p.groups : 0;
+    const int64_t step = p.team_threads * 2 * width;
+    const float *from = p.partial_sums + lane * 2 * width + index;
     float sum = 0;
-#pragma unroll 16
-    for (int group = lane; group < (gradient ? p.groups : 0); group += p.team_threads)
-        sum += p.partial_sums[group * 2 * width + index];
+    for (int group = lane; group < groups; group += AT_ONCE * p.team_threads) {
+        Floats<AT_ONCE> parts;
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++, from += step)
+            parts.at[i] = group + i * p.team_threads < groups ? *from : 0;
+        for_values([&](float part) { sum += part; }, parts);
+    }
     sums[threadIdx.x] = sum;
     __syncthreads();
     if (lane > 0 || !gradient)

@@ -17,8 +17,14 @@ enum {
     BIASED = 4,
 };
 
-static const unsigned possible_terms[] = {
-    0, WEIGHTED, CENTERED, CENTERED | WEIGHTED, CENTERED | BIASED, CENTERED | WEIGHTED | BIASED};
+static const unsigned possible_terms[] = {0,
+                                          WEIGHTED,
+                                          BIASED,
+                                          WEIGHTED | BIASED,
+                                          CENTERED,
+                                          CENTERED | WEIGHTED,
+                                          CENTERED | BIASED,
+                                          CENTERED | WEIGHTED | BIASED};
 
 typedef struct {
     const float *x, *dy, *dsum, *weight, *bias;

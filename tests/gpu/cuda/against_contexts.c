@@ -1,4 +1,5 @@
 /* Runs among what else a program does with CUDA: contexts, streams, graphs, threads and fork(). */
+#include "check/trial/rows.h"
 #include "cuda/driver.h"
 #include "gpu/cuda/real_driver.h"
 #include "heddle/heddle.h"
@@ -14,7 +15,9 @@ _Static_assert(sizeof(hd_cuda_launch_attribute) == sizeof(CUlaunchAttribute) &&
                    offsetof(hd_cuda_launch_attribute, values) ==
                        offsetof(CUlaunchAttribute, value) &&
                    sizeof(hd_cuda_launch_config) == sizeof(CUlaunchConfig) &&
-                   offsetof(hd_cuda_launch_config, attributes) == offsetof(CUlaunchConfig, attrs),
+                   offsetof(hd_cuda_launch_config, attributes) == offsetof(CUlaunchConfig, attrs) &&
+                   sizeof(hd_cuda_sm_resource) == sizeof(CUdevResource) &&
+                   offsetof(hd_cuda_sm_resource, sm_count) == offsetof(CUdevResource, sm.smCount),
                "the structs must be those of cuda.h");
 
 enum {
@@ -120,6 +123,62 @@ TEST(a_stream_brings_its_own_context) {
     assert_driver(cuCtxDestroy_v2, own);
 }
 
+static CUgreenCtx create_green_context(unsigned sms, unsigned flags) {
+    CUdevResource whole, part;
+    CUdevResourceDesc description = NULL;
+    CUgreenCtx green = NULL;
+    assert_driver(cuDeviceGetDevResource, 0, &whole, CU_DEV_RESOURCE_TYPE_SM);
+    assert_driver(cuDevSmResourceSplitByCount, &part, &(unsigned){1}, &whole, NULL, flags, sms);
+    assert_driver(cuDevResourceGenerateDesc, &description, &part, 1);
+    assert_driver(cuGreenCtxCreate, &green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+    return green;
+}
+
+static void check_long_rows(heddle_rows_operation operation, heddle_rows_pass pass, int64_t width) {
+    rows_recipe r = {HEDDLE_ROWS_PROBLEM_INIT, .seed = 1};
+    r.problem.operation = operation;
+    r.problem.pass = pass;
+    r.problem.outer = 9;
+    r.problem.width = width;
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.gpu = &gpu;
+    heddle_rows_plan *plan = NULL;
+    assert_ok(heddle_rows_plan_create(&r.problem, &options, &plan));
+    rows_trial trial = rows_trial_start(&r, plan);
+    assert_true(rows_trial_check(&trial) <= tensor_tolerance(r.problem.dtype));
+    rows_trial_free(&trial);
+    heddle_rows_plan_free(plan);
+}
+
+/* On an H100, clusters stop at 8 blocks in the first, and at 2 in the second. */
+TEST(plans_for_the_whole_gpu_run_in_green_contexts) {
+    static const unsigned splits[] = {0, CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING};
+    for (size_t i = 0; i < HD_COUNT(splits); i++) {
+        CUgreenCtx green = create_green_context(8, splits[i]);
+        CUcontext context = NULL;
+        assert_driver(cuCtxFromGreenCtx, &context, green);
+        assert_driver(cuCtxSetCurrent, context);
+        run_whole();
+        for (int64_t width = 65536; width < 200000; width += 65537) {
+            check_long_rows(HEDDLE_SOFTMAX, HEDDLE_ROWS_FORWARD, width);
+            check_long_rows(HEDDLE_LAYER_NORM, HEDDLE_ROWS_BACKWARD, width);
+        }
+        assert_driver(cuCtxSetCurrent, NULL);
+        assert_driver(cuGreenCtxDestroy, green);
+    }
+}
+
+TEST(a_stream_brings_its_green_context) {
+    CUstream stream = NULL;
+    job j = start(&gpu);
+    CUgreenCtx green = create_green_context(8, 0);
+    assert_driver(cuGreenCtxStreamCreate, &stream, green, CU_STREAM_NON_BLOCKING, 0);
+    assert_ok(run(&j, stream));
+    finish(&j, stream, -1);
+    assert_driver(cuStreamDestroy_v2, stream);
+    assert_driver(cuGreenCtxDestroy, green);
+}
+
 TEST(runs_go_on_after_a_reset) {
     run_whole();
     assert_driver(cuDevicePrimaryCtxReset_v2, 0);
@@ -197,6 +256,8 @@ int main(void) {
         cmocka_unit_test(the_first_run_can_be_captured),
         cmocka_unit_test(a_thread_without_a_context_is_left_without_one),
         cmocka_unit_test(a_stream_brings_its_own_context),
+        cmocka_unit_test(plans_for_the_whole_gpu_run_in_green_contexts),
+        cmocka_unit_test(a_stream_brings_its_green_context),
         cmocka_unit_test(runs_go_on_after_a_reset),
         cmocka_unit_test(threads_share_a_kernel_among_plans_for_different_gpus),
         cmocka_unit_test(a_plan_for_a_larger_gpu_is_refused),

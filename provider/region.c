@@ -1,0 +1,209 @@
+#include "region.h"
+
+#include <stdlib.h>
+
+/* A plan takes about 2.5 KB for each node, so this holds a graph's plans to about 40 MB. */
+enum {
+    CACHED_NODES = 16384,
+    FEWEST_PLANS = 8,
+    MOST_PLANS = 128
+};
+
+/* ---- As ONNX Runtime calls it ---- */
+
+static OrtStatus *no_state(OrtNodeComputeInfo *self, OrtNodeComputeContext *context, void **state) {
+    *state = NULL;
+    return NULL;
+}
+
+static void release_no_state(OrtNodeComputeInfo *self, void *state) {}
+
+static OrtStatus *compute(OrtNodeComputeInfo *self, void *state, OrtKernelContext *context) {
+    return run_region((region *)self, context);
+}
+
+/* ---- The boundary ---- */
+
+static OrtStatus *value_of(graph *owner, const OrtValueInfo *info, heddle_value *result) {
+    const char *name = "";
+    if (info)
+        TRY(ort->GetValueInfoName(info, &name));
+    *result = find_value(owner, name);
+    return *result == NONE ? failure(ORT_FAIL, "'%s' is in no region that it claimed", name) : NULL;
+}
+
+static bool is_member(const region *self, const value *made) {
+    return made->node != NONE && self->graph->nodes[made->node].region == self->first_node;
+}
+
+enum {
+    IS_READ = 1,
+    GIVES_SIZES = 2
+};
+
+/* For each of the graph's values, how the region's recipes use it. */
+static char *list_uses(const region *self) {
+    char *uses = calloc((size_t)self->graph->value_count, 1);
+    for (heddle_value i = 0; uses && i < self->graph->value_count; i++) {
+        const value *made = &self->graph->values[i];
+        if (!made->recipe || !is_member(self, made))
+            continue;
+        for (int64_t place = 0; place < made->recipe->node.operand_count; place++)
+            if (made->recipe->operands[place] != NONE)
+                uses[made->recipe->operands[place]] |=
+                    gives_sizes(made->recipe, place) ? IS_READ | GIVES_SIZES : IS_READ;
+    }
+    return uses;
+}
+
+/* An input that has become a node's setting, such as a list of axes, is not read again. */
+static OrtStatus *bind_inputs(region *self, graph *owner, const info_list *infos,
+                              const char *uses) {
+    self->inputs = calloc(infos->count + 1, sizeof *self->inputs);
+    self->constants = calloc(infos->count + 1, sizeof *self->constants);
+    if (!self->inputs || !self->constants || !uses)
+        return out_of_memory();
+    for (size_t place = 0; place < infos->count; place++) {
+        region_input bound = {.place = place};
+        TRY(value_of(owner, infos->items[place], &bound.value));
+        const value *read = &owner->values[bound.value];
+        bound.known = read->known || (uses[bound.value] & GIVES_SIZES);
+        if (uses[bound.value] && read->constant)
+            self->constants[self->constant_count++] = bound;
+        else if (uses[bound.value])
+            self->inputs[self->input_count++] = bound;
+    }
+    return NULL;
+}
+
+static OrtStatus *bind_outputs(region *self, graph *owner, const info_list *infos) {
+    if (!(self->outputs = calloc(infos->count + 1, sizeof *self->outputs)))
+        return out_of_memory();
+    for (; self->output_count < infos->count; self->output_count++)
+        TRY(value_of(owner, infos->items[self->output_count], &self->outputs[self->output_count]));
+    self->first_node = infos->count ? region_of_value(owner, self->outputs[0]) : NONE;
+    return self->first_node == NONE ? failure(ORT_FAIL, "it got nodes that it did not claim")
+                                    : NULL;
+}
+
+static int64_t plans_to_keep(const region *self) {
+    int64_t taken = 0;
+    for (int64_t i = 0; i < self->graph->node_count; i++)
+        taken += self->graph->nodes[i].region != NONE;
+    const int64_t plans = CACHED_NODES / (taken ? taken : 1);
+    return plans < FEWEST_PLANS ? FEWEST_PLANS : plans > MOST_PLANS ? MOST_PLANS : plans;
+}
+
+OrtStatus *create_region(graph *owner, const OrtNode *fused, const settings *options,
+                         region **result) {
+    region *self = *result = malloc(sizeof *self);
+    if (!self)
+        return out_of_memory();
+    *self = (region){.interface = {.ort_version_supported = OLDEST_API_VERSION,
+                                   .CreateState = no_state,
+                                   .Compute = compute,
+                                   .ReleaseState = release_no_state},
+                     .graph = owner,
+                     .settings = options,
+                     .building = PTHREAD_MUTEX_INITIALIZER,
+                     .plans.lock = PTHREAD_MUTEX_INITIALIZER};
+    info_list inputs = {0}, outputs = {0};
+    OrtStatus *status = list_outputs(fused, &outputs);
+    if (!status && !(status = bind_outputs(self, owner, &outputs)) &&
+        !(status = list_inputs(fused, &inputs))) {
+        char *uses = list_uses(self);
+        status = bind_inputs(self, owner, &inputs, uses);
+        self->plans.capacity = plans_to_keep(self);
+        free(uses);
+    }
+    free(inputs.items);
+    free(outputs.items);
+    return status;
+}
+
+void free_region(region *self) {
+    if (!self)
+        return;
+    clear_plans(&self->plans);
+    heddle_sequence_free(self->sequence);
+    free(self->inputs);
+    free(self->constants);
+    free(self->outputs);
+    free(self);
+}
+
+OrtStatus *read_region_input(const region *self, const OrtKernelContext *context,
+                             const region_input *which, heddle_tensor *tensor) {
+    const char *name = self->graph->values[which->value].name;
+    const OrtValue *given = NULL;
+    TRY(ort->KernelContext_GetInput(context, which->place, &given));
+    return given ? read_tensor(given, name, tensor)
+                 : failure(ORT_INVALID_ARGUMENT, "'%s' has no value", name);
+}
+
+/* ---- The sequence. `numbers` has its number for each of the graph's values. ---- */
+
+static OrtStatus *add_recipe(heddle_sequence *sequence, const recipe *made, const char *name,
+                             const heddle_value *numbers, heddle_value *result) {
+    heddle_node step = made->node;
+    heddle_value *operands = calloc((size_t)step.operand_count + 1, sizeof *operands);
+    if (!operands)
+        return out_of_memory();
+    for (int64_t i = 0; i < step.operand_count; i++)
+        operands[i] = made->operands[i] == NONE ? HEDDLE_NO_VALUE : numbers[made->operands[i]];
+    step.operands = operands;
+    step.name = name;
+    OrtStatus *status = from_heddle(heddle_sequence_add_node(sequence, &step, result));
+    free(operands);
+    return status;
+}
+
+static OrtStatus *fill_sequence(const region *self, const OrtKernelContext *context,
+                                heddle_sequence *sequence, heddle_value *numbers) {
+    for (size_t i = 0; i < self->input_count; i++) {
+        heddle_value *number = &numbers[self->inputs[i].value];
+        TRY(from_heddle(self->inputs[i].known ? heddle_sequence_add_known_input(sequence, number)
+                                              : heddle_sequence_add_input(sequence, number)));
+    }
+    for (size_t i = 0; i < self->constant_count; i++) {
+        heddle_tensor tensor;
+        TRY(read_region_input(self, context, &self->constants[i], &tensor));
+        TRY(from_heddle(
+            heddle_sequence_add_constant(sequence, &tensor, &numbers[self->constants[i].value])));
+    }
+    for (heddle_value i = 0; i < self->graph->value_count; i++) {
+        const value *made = &self->graph->values[i];
+        if (!is_member(self, made))
+            continue;
+        const char *name = self->graph->nodes[made->node].name;
+        TRY(made->recipe
+                ? add_recipe(sequence, made->recipe, name, numbers, &numbers[i])
+                : from_heddle(heddle_sequence_add_constant(sequence, &made->tensor, &numbers[i])));
+    }
+    for (size_t i = 0; i < self->output_count; i++)
+        TRY(from_heddle(
+            heddle_sequence_add_output(sequence, numbers[self->outputs[i]], HEDDLE_NCHW)));
+    return NULL;
+}
+
+static OrtStatus *make_sequence(region *self, const OrtKernelContext *context) {
+    heddle_sequence *sequence = NULL;
+    TRY(from_heddle(heddle_sequence_create(&sequence)));
+    heddle_value *numbers = calloc((size_t)self->graph->value_count, sizeof *numbers);
+    OrtStatus *status = numbers ? fill_sequence(self, context, sequence, numbers) : out_of_memory();
+    free(numbers);
+    if (status)
+        heddle_sequence_free(sequence);
+    else
+        self->sequence = sequence;
+    return status;
+}
+
+OrtStatus *build_sequence(region *self, const OrtKernelContext *context) {
+    if (self->sequence)
+        return NULL;
+    pthread_mutex_lock(&self->building);
+    OrtStatus *status = self->sequence ? NULL : make_sequence(self, context);
+    pthread_mutex_unlock(&self->building);
+    return status;
+}

@@ -1,0 +1,109 @@
+"""A session that has Heddle among its providers."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from heddle.onnxruntime._plugin import (
+    PROVIDER,
+    append_heddle,
+    device_of,
+    entry_of,
+    has_heddle,
+    onnxruntime,
+)
+
+_CPU = "CPUExecutionProvider"
+
+Providers = Sequence[str | tuple[str, dict[Any, Any]]]
+
+# A model of opset 13 whose graph gives its float input "x" as its output.
+_VALUE = b"\x09\x0a\x01x\x12\x04\x0a\x02\x08\x01"
+_EMPTY_MODEL = b"\x08\x07\x42\x02\x10\x0d\x3a\x19\x12\x01g\x5a" + _VALUE + b"\x62" + _VALUE
+
+
+def _copy_of(options: onnxruntime.SessionOptions) -> onnxruntime.SessionOptions:
+    """All but their providers and custom operators. Only a session can copy options."""
+    profiling, options.enable_profiling = options.enable_profiling, False
+    try:
+        loader = onnxruntime.capi._pybind_state.InferenceSession
+        copy = loader(options, _EMPTY_MODEL, False, False).session_options
+    finally:
+        options.enable_profiling = profiling
+    copy.enable_profiling = profiling
+    return copy
+
+
+def _with_heddle(
+    providers: Providers | None, provider_options: Sequence[dict[Any, Any]] | None
+) -> dict[str, dict[Any, Any]]:
+    """The providers in their order. Unless they name Heddle, it comes just before the CPU's."""
+    inference = onnxruntime.capi.onnxruntime_inference_collection
+    available = [*onnxruntime.get_available_providers(), PROVIDER]
+    names, options = inference.check_and_normalize_provider_args(
+        providers, provider_options, available
+    )
+    listed = [pair for pair in zip(names, options, strict=True) if pair[0] in available]
+    if PROVIDER not in names:
+        before = next((i for i, (name, _) in enumerate(listed) if name == _CPU), len(listed))
+        listed.insert(before, (PROVIDER, {}))
+    return dict(listed)
+
+
+def _add_providers(options: onnxruntime.SessionOptions, providers: dict[str, Any]) -> None:
+    if has_heddle(options):
+        return
+    # Unless the CPU's provider is named, ONNX Runtime warns whenever that gets a node.
+    if entry_of(options, "session.disable_cpu_ep_fallback") != "1":
+        providers = providers | {_CPU: providers.get(_CPU, {})}
+    for name, settings in providers.items():
+        if name == PROVIDER:
+            append_heddle(options, settings)
+        elif name == _CPU:
+            options.add_provider_for_devices(device_of(_CPU), settings)
+        else:
+            options.add_provider(name, settings)
+
+
+class InferenceSession(onnxruntime.InferenceSession):
+    """ONNX Runtime's session, with its arguments, that runs on Heddle where that is faster.
+
+    Heddle's own options go into `providers`, as ("HeddleExecutionProvider", {...}).
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: str | bytes | os.PathLike[str],
+        sess_options: onnxruntime.SessionOptions | None = None,
+        providers: Providers | None = None,
+        provider_options: Sequence[dict[Any, Any]] | None = None,
+        **keywords: Any,
+    ) -> None:
+        self._source, self._given_options, self._keywords = path_or_bytes, sess_options, keywords
+        self.set_providers(providers, provider_options)
+
+    def set_providers(
+        self,
+        providers: Providers | None = None,
+        provider_options: Sequence[dict[Any, Any]] | None = None,
+    ) -> None:
+        """Makes the session anew, with Heddle among these providers."""
+        listed, given = _with_heddle(providers, provider_options), self._given_options
+        if given is None:
+            self._create(onnxruntime.SessionOptions(), listed)
+        elif given.has_providers() and not providers:
+            self._create(given, listed)
+        else:
+            try:
+                self._create(_copy_of(given), listed)
+            except onnxruntime.capi._pybind_state.Fail as error:
+                if "not a registered function/op" not in str(error):
+                    raise
+                self._create(given, listed)  # which alone have the caller's custom operators
+
+    def _create(self, options: onnxruntime.SessionOptions, providers: dict[str, Any]) -> None:
+        _add_providers(options, providers)
+        # With its fallback, ONNX Runtime would print a failure and go on without Heddle.
+        super().__init__(self._source, options, **self._keywords | {"enable_fallback": 0})
+        if int(self._keywords.get("enable_fallback", 1)) == 1:
+            self.enable_fallback()

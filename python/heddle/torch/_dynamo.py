@@ -1,0 +1,166 @@
+"""The guards that Dynamo leaves out, put back for Heddle's graphs alone."""
+
+import inspect
+import weakref
+from collections import OrderedDict, deque
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import FunctionType
+from typing import Any
+
+import torch._dynamo
+from torch import Tensor, fx, nn
+from torch._dynamo.callback import callback_handler
+from torch._dynamo.exc import SkipFrame
+from torch._dynamo.guards import GuardBuilder, install_guard
+from torch._dynamo.source import GlobalStateSource
+from torch._dynamo.symbolic_convert import InstructionTranslator
+from torch._dynamo.variables.torch import tracing_state_functions
+
+from heddle.torch._snapshot import Snapshot
+from heddle.torch._spare_guards import drop_spare_guards
+
+HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"
+GLOBAL_HOOKS = [getattr(nn.modules.module, f"_global{kind}") for kind in HOOKS]
+
+# As they are by default, each of these assumes that some part of a model never changes.
+_ALL_GUARDS = {
+    "skip_nnmodule_hook_guards": False,
+    "skip_tensor_guards_with_matching_dict_tags": False,
+    "use_recursive_dict_tags_for_guards": False,
+    "skip_guards_on_constant_func_defaults": False,
+    "assume_dunder_attributes_remain_unchanged": False,
+}
+
+# Python looks these up in a class, though no code names them.
+_IMPLICIT = {"__call__", "forward", "__getattr__", "__getitem__", "__iter__", "__len__"}
+
+_FIXED_MODULES = "builtins", "collections", "torch"
+
+CLASSES_ARE_WATCHED = "classes are watched"
+"""Among the locals that guards are checked on, it says that a snapshot does ClassGuard's work."""
+
+_while_compiling = ExitStack()
+
+
+def all_guards() -> Any:
+    """A context in which Dynamo skips none."""
+    return torch._dynamo.config.patch(_ALL_GUARDS)
+
+
+@contextmanager
+def attention_as_in_eager() -> Iterator[None]:
+    """Dynamo keeps nn.MultiheadAttention from its fast path. In PyTorch 2.10, the other path then
+    gives other strides. The caller holds Dynamo's lock."""
+    answers, question = tracing_state_functions(), nn.modules.activation._is_make_fx_tracing
+    names = inspect.unwrap(nn.MultiheadAttention.forward).__code__.co_varnames
+    before = answers[question]
+    answers[question] = before and "fast_path_blocked_by_tracing" in names
+    try:
+        yield
+    finally:
+        answers[question] = before
+
+
+def current_output() -> Any:
+    """For a backend: Dynamo's record of the frame that it is compiling."""
+    return InstructionTranslator.current_tx().output
+
+
+class ClassGuard:
+    """Whether classes still have the attributes that a trace may have read, and the hooks on all
+    modules are the same. It keeps no class alive: a parametrized module's own leads back to it."""
+
+    def __init__(self, kinds: Iterable[type], names: set[str]) -> None:
+        self._places, self._kept = [], []
+        for kind in kinds:
+            bases = (base for base in kind.__mro__ if base not in (nn.Module, object))
+            read = names & {name for base in bases for name in vars(base)}
+            for name in read | {"__call__", "_call_impl"} if issubclass(kind, nn.Module) else read:
+                value = getattr(kind, name, None)
+                if value is getattr(kind, name, None) and not isinstance(value, property):
+                    self._places.append((weakref.ref(kind), name))
+                    self._kept.append(None if type(value) is FunctionType else value)  # and its id
+        self._before = self._state()
+
+    def _state(self) -> Any:
+        values = [getattr(kind(), name, None) for kind, name in self._places]
+        codes = [value.__code__ for value in values if type(value) is FunctionType]
+        return [*map(id, values)], codes, [*map(list, GLOBAL_HOOKS)]
+
+    def __call__(self) -> bool:
+        return bool(self._state() == self._before)
+
+    def watch(self, snapshot: Snapshot) -> None:
+        """Notes all that it looks at."""
+        for reference, name in self._places:
+            if kind := reference():
+                snapshot.members_of(kind)
+                if type(value := getattr(kind, name, None)) is FunctionType:
+                    snapshot.attribute(value, "__code__")
+        for hooks in GLOBAL_HOOKS:
+            snapshot.keys_of(hooks)
+
+
+def _guard_classes(output: Any) -> list[ClassGuard]:
+    """Dynamo goes straight to a module's forward(), past a __call__() or a global hook that comes
+    later. In PyTorch 2.10 it also takes a class's attributes and its methods' code to be fixed.
+
+    Gives a list that gets the guard once Dynamo has built it."""
+    built: list[ClassGuard] = []
+    codes = output.tracing_context.traced_code
+    names = {x for code in codes for x in (*code.co_names, *code.co_consts) if type(x) is str}
+    by_identity = GuardBuilder.CLASS_MATCH, GuardBuilder.ID_MATCH
+    of_objects = {*map(type, output.side_effects.keepalive)}
+
+    def add(builder: Any, _: object) -> None:
+        named = (builder.get(guard) for guard in output.guards if guard.create_fn in by_identity)
+        kinds = of_objects | {x for x in named if isinstance(x, type)}
+        mutable = (kind for kind in kinds if kind.__module__ not in _FIXED_MODULES)
+        built.append(guard := ClassGuard(mutable, names | _IMPLICIT))
+        text = [f"({CLASSES_ARE_WATCHED!r} in L or classes_are_unchanged())"]
+        builder.add_python_lambda_leaf_guard_to_root(text, text, {"classes_are_unchanged": guard})
+
+    install_guard(GlobalStateSource().make_guard(add))
+    return built
+
+
+def _guard_orders(output: Any) -> None:
+    """PyTorch 2.10 reads an OrderedDict's keys as a dict's, and so misses move_to_end()."""
+
+    def add(builder: Any, _: object) -> None:
+        for source in output.guard_on_key_order:
+            values = builder.get(source)
+            is_ordered = isinstance(values, OrderedDict) and len(values) > 1
+            if is_ordered and all(type(key) in (str, int) for key in values):
+                text = [f"list({source.name}) == {list(values)!r}"]
+                builder.add_python_lambda_leaf_guard_to_root(text, text)
+
+    install_guard(GlobalStateSource().make_guard(add))
+
+
+def _drop_weak_references(output: Any) -> None:
+    """Dynamo's, to the weights. torch.utils.swap_tensors() refuses a tensor that has any."""
+    output.tracing_context.tensor_to_context.clear()
+    for mode in {x.fake.fake_mode for x in output.tracked_fakes if isinstance(x.fake, Tensor)}:
+        mode.fake_tensor_converter.meta_converter.describer.lookup_tensor.clear()
+
+
+def _on_compiled(_: object) -> None:
+    _while_compiling.close()
+
+
+def guard_everything(graph: fx.Graph) -> list[ClassGuard]:
+    """For a backend to call. Dynamo builds a graph's guards after that has returned, so the
+    settings hold until this one frame is compiled."""
+    output = current_output()
+    if any(type(x) is deque and x.maxlen for x in output.side_effects.keepalive):
+        raise SkipFrame("it uses a deque with a maxlen, which PyTorch 2.10 would not keep to")
+    if _on_compiled not in callback_handler.end_callbacks:
+        callback_handler.register_end_callback(_on_compiled)
+    _while_compiling.enter_context(all_guards())
+    _while_compiling.callback(_drop_weak_references, output)
+    switches = graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled)
+    drop_spare_guards(output, autograd_is_off=not (torch.is_grad_enabled() or switches))
+    _guard_orders(output)
+    return _guard_classes(output)

@@ -1,0 +1,84 @@
+"""Sending the calls of a module's own Python code to Heddle, when it runs without a graph."""
+
+import functools
+import inspect
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+from torch.utils._device import DeviceContext
+
+from heddle.torch._reasons import CPU_ONLY, NO_SUCH_OPERATION, TOO_SMALL
+from heddle.torch._routes import BUSY_ELEMENTS_ON_GPU, CONVOLUTIONS, ROUTES, dispatch
+from heddle.torch._settings import Settings
+from heddle.torch._steps import MULTIPLY_ADDS, Placement, Step, name_of
+
+_ROUTED_LAYERS = (
+    *(nn.modules.conv._ConvNd, nn.modules.batchnorm._NormBase, nn.GroupNorm),
+    *(nn.LayerNorm, nn.RMSNorm, nn.Softmax, nn.LogSoftmax, nn.Softmax2d),
+)
+_ROUTED_NAMES = {func.__name__ for func in ROUTES}
+
+
+@functools.lru_cache(maxsize=1024)
+def _routed_names_in(code: Any) -> set[str]:
+    return _ROUTED_NAMES.intersection(code.co_names if code else ())
+
+
+def routes_calls(module: nn.Module) -> bool:
+    """Watching for calls slows all others a little, so only some modules' passes are watched."""
+    if isinstance(module, _ROUTED_LAYERS):
+        return True
+    code = getattr(inspect.unwrap(type(module).forward), "__code__", None)
+    return not _routed_names_in(code) <= module._modules.keys()
+
+
+def _is_small_and_on_a_gpu(x: Any) -> bool:
+    """Without a graph, a call's own size is all that tells whether the GPU is kept busy."""
+    return isinstance(x, Tensor) and x.is_cuda and x.numel() < BUSY_ELEMENTS_ON_GPU
+
+
+class Routing(TorchFunctionMode):
+    """For one pass. It adds to `steps`, which has one for each kind of call."""
+
+    def __init__(self, settings: Settings, steps: dict[str, Step]) -> None:
+        super().__init__()
+        self._settings, self._steps = settings, steps
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs, name = kwargs or {}, name_of(func)
+        placement: Placement = NO_SUCH_OPERATION
+        if func in ROUTES and _is_small_and_on_a_gpu(args[0] if args else None):
+            result, placement = (
+                func(*args, **kwargs),
+                CPU_ONLY if func in CONVOLUTIONS else TOO_SMALL,
+            )
+        elif func in ROUTES:
+            extras = {"algorithm": self._settings.algorithm} if func in CONVOLUTIONS else {}
+            result, placement = dispatch(func, args, kwargs, extras)
+        else:
+            result = func(*args, **kwargs)
+            if name not in MULTIPLY_ADDS:
+                return result
+        step = self._steps.setdefault(name, Step("", name))
+        step.placement = placement
+        if name in MULTIPLY_ADDS and type(result) is Tensor and not result.is_nested:
+            shapes = [x.shape for x in (*args, *kwargs.values()) if isinstance(x, Tensor)]
+            step.multiply_adds += MULTIPLY_ADDS[name](shapes, result.shape)
+        return result
+
+
+def outer_routing() -> Routing | None:
+    """That of the calling module, if it is the innermost mode."""
+    count = torch._C._len_torch_function_stack()
+    mode = torch._C._get_function_stack_at(count - 1) if count else None
+    return mode if type(mode) is Routing else None
+
+
+def others_watch_calls() -> bool:
+    """Whether a mode would miss the calls that Heddle takes. torch.device() misses nothing."""
+    modes = map(torch._C._get_function_stack_at, range(torch._C._len_torch_function_stack()))
+    return any(type(mode) is not DeviceContext for mode in modes)

@@ -1,0 +1,66 @@
+#include "conv/packed_weights.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static hd_weight_format format_of(const heddle_conv_plan *plan, hd_form form) {
+    const hd_conv *conv = &plan->conv;
+    hd_weight_format format = {conv->matmul, conv->pass, conv->groups, conv->source_channels,
+                               .destination_channels = conv->destination_channels};
+    for (int i = 0; i < HD_MAX_RANK; i++) {
+        const hd_axis_cut cut = hd_cut_axis(conv, i, (hd_cut)hd_packing_of(form).cut);
+        format.kernel[i] = cut.kernel;
+        format.phases[i] = cut.whole ? conv->axes[i].tap_classes : cut.phases;
+    }
+    return format;
+}
+
+heddle_status hd_conv_pack_form(const heddle_conv_plan *plan, hd_form form, const float *weight,
+                                const float *scale, const heddle_context *context,
+                                heddle_conv_packed **packed) {
+    const size_t bytes = (size_t)hd_form_bytes(&plan->conv, plan->target.simd, form);
+    void *memory = NULL;
+    HD_TRY(hd_allocate("packed weights", sizeof **packed + bytes, &memory));
+    *packed = memory;
+    **packed = (heddle_conv_packed){format_of(plan, form), form, HD_ORDINARY_VALUES};
+    hd_pack_form(&plan->conv, &plan->target, form, weight, scale, (*packed)->values, context);
+    return HEDDLE_OK;
+}
+
+heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight,
+                               const heddle_context *context, heddle_conv_packed **packed) {
+    HD_REQUIRE(packed);
+    *packed = NULL;
+    HD_REQUIRE(plan);
+    heddle_context resources;
+    HD_TRY(hd_context_for_target(&plan->request.device.target, context, &resources));
+    if (plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
+        return HD_FAIL(HEDDLE_INVALID, "the backward weights pass has no weights to pack");
+    const hd_buffer plain = {"weight", weight, (size_t)hd_plain_weight_bytes(&plan->conv),
+                             .alignment = sizeof(float)};
+    HD_TRY(hd_check_buffers(&plain, 1));
+
+    /* The packing may serve other plans than this one, whose algorithm may be forced. */
+    const hd_exactness exactness = plan->needs_twin || !plan->chosen.solver->exact
+                                       ? hd_judge_weights(&plan->conv, weight, NULL)
+                                       : HD_ORDINARY_VALUES;
+    HD_TRY(hd_conv_plan_for_values(exactness, &plan));
+    HD_TRY(hd_conv_pack_form(plan, hd_form_of(plan->chosen.packing), weight, NULL, &resources,
+                             packed));
+    (*packed)->exactness = exactness;
+    return HEDDLE_OK;
+}
+
+void heddle_conv_packed_free(heddle_conv_packed *packed) {
+    free(packed);
+}
+
+bool heddle_conv_packed_fits(const heddle_conv_packed *packed, const heddle_conv_plan *plan) {
+    if (!packed || !plan)
+        return false;
+    const bool for_twin = packed->exactness != HD_ORDINARY_VALUES && hd_conv_judges_values(plan);
+    const heddle_conv_plan *reader = for_twin ? hd_conv_twin(plan) : plan;
+    const hd_weight_format format = format_of(plan, packed->form);
+    return reader && memcmp(&packed->format, &format, sizeof format) == 0 &&
+           hd_forms_within(packed->form) & hd_just(hd_form_of(reader->chosen.packing));
+}

@@ -1,0 +1,128 @@
+/* Group norm, as the planner, tuning, plan files and the log see it. */
+#include "epilogue/post_ops.h"
+#include "group_norm/plan.h"
+
+#include <string.h>
+
+static const heddle_group_norm_plan *own(const hd_plan *base) {
+    return (const heddle_group_norm_plan *)base;
+}
+
+static void spell(hd_speller *s, void *problem) {
+    heddle_group_norm_problem *p = problem;
+    hd_spell_choice(s, "pass", "forward|backward", &p->pass);
+    hd_spell_dtype(s, "dtype", &p->dtype);
+    hd_spell_choice(s, "layout", "nchw|nhwc", &p->layout);
+    hd_spell_numbers(s, "shape", "xx", (int64_t *[]){&p->batch, &p->channels, &p->space});
+    hd_spell_number(s, "groups", &p->groups);
+    hd_spell_post_ops(s, p->post_ops, &p->post_op_count);
+}
+
+/* ---- Planning ---- */
+
+static hd_solvers solvers(const hd_plan *base) {
+    (void)base;
+    static const hd_solver table[] = {{"private", &hd_group_norm_private, .error_bound = 1e-6},
+                                      {"shared", &hd_group_norm_shared, .error_bound = 1e-6}};
+    return HD_SOLVERS(table);
+}
+
+/* An empty problem is never run, and is planned as one element. */
+static const char *propose(hd_search *search) {
+    heddle_group_norm_problem problem = own(search->plan)->request.problem;
+    if (!hd_group_norm_tensor_bytes(&problem))
+        problem.batch = problem.channels = problem.space = problem.groups = 1;
+    const hd_group_norm_method *method = search->solver->method;
+    hd_group_norm_candidate c;
+    memset(&c, 0, sizeof c);
+    method->propose(&problem, &search->device->target, &c);
+    hd_offer(search, &c.base);
+    if (search->thorough && problem.dtype == HEDDLE_FLOAT32) {
+        c.stream = !c.stream;
+        hd_offer(search, &c.base);
+    }
+    return NULL;
+}
+
+/* ---- Explaining ---- */
+
+static void explain_problem(const hd_plan *base, heddle_explanation *explanation) {
+    const heddle_group_norm_problem *p = &own(base)->request.problem;
+    hd_words fused = {""};
+    for (int64_t i = 0; i < p->post_op_count; i++)
+        hd_add_word(&fused, "+%s", heddle_post_op_describe(p->post_ops[i].kind)->name);
+    hd_explain_headline(explanation,
+                        "Problem:   group_norm %s%s%s, %s, %s, batch %" PRId64 ", channels %" PRId64
+                        ", groups %" PRId64 ", space %" PRId64,
+                        hd_group_norm_is_backward(p) ? "backward" : "forward",
+                        p->post_op_count ? " " : "", fused.text, heddle_dtype_name(p->dtype),
+                        p->layout == HEDDLE_NCHW ? "NCHW" : "NHWC", p->batch, p->channels,
+                        p->groups, p->space);
+}
+
+static void explain_choice(const hd_plan *base, heddle_explanation *explanation) {
+    const heddle_group_norm_problem *p = &own(base)->request.problem;
+    const hd_group_norm_candidate *c = &own(base)->chosen;
+    hd_explain_section(explanation, "passes");
+    hd_explain_noted(explanation, "passes", 2, "%s",
+                     hd_group_norm_is_backward(p) ? "sum the gradients, then write dx"
+                                                  : "take the statistics, then normalise");
+    hd_explain_value(explanation, "streaming_stores", c->stream);
+    hd_explain_section(explanation, "blocking");
+    hd_explain_value(explanation, "groups_per_round", hd_divide_up(p->groups, c->sample_rounds));
+    hd_explain_noted(explanation, "rounds", p->batch * c->sample_rounds, "%s",
+                     c->private_rounds ? "each on one thread" : "each on all threads");
+    hd_explain_working_set(explanation, "round_bytes", c->round_bytes, !c->private_rounds);
+    hd_explain_section(explanation, "threads");
+    hd_explain_value(explanation, "workers", c->workers);
+    hd_explain_section(explanation, "memory");
+    hd_explain_noted(explanation, "least_traffic_bytes", hd_group_norm_least_traffic(p),
+                     "if each tensor moves once");
+}
+
+static void list_settings(const hd_plan *base, hd_words *settings) {
+    const hd_group_norm_candidate *c = &own(base)->chosen;
+    hd_add_number(settings, "workers", c->workers);
+    hd_add_number(settings, "sample_rounds", c->sample_rounds);
+    hd_add_number(settings, "stream", c->stream);
+}
+
+/* ---- Measuring ---- */
+
+enum {
+    X,
+    DY,
+    RESULT,
+    MEAN,
+    INVSTD,
+};
+
+static void size_tensors(const hd_plan *base, int64_t bytes[HD_MAX_TENSORS]) {
+    const heddle_group_norm_problem *p = &own(base)->request.problem;
+    bytes[X] = bytes[RESULT] = hd_group_norm_tensor_bytes(p);
+    bytes[DY] = hd_group_norm_is_backward(p) ? bytes[X] : 0;
+    bytes[MEAN] = bytes[INVSTD] = p->batch * p->groups * (int64_t)sizeof(float);
+}
+
+static heddle_status run(const hd_plan *base, const hd_trial *trial) {
+    void *const *t = trial->tensors;
+    heddle_group_norm_args args = {sizeof args, t[X], t[DY], .mean = t[MEAN], .invstd = t[INVSTD]};
+    *(hd_group_norm_is_backward(&own(base)->request.problem) ? &args.dx : &args.y) = t[RESULT];
+    return heddle_group_norm_run(own(base), &args, &trial->context);
+}
+
+const hd_operation hd_group_norm_operation = {
+    .name = "group-norm",
+    .layout = HD_PLAN_LAYOUT(heddle_group_norm_plan),
+    .blank_problem = &(const heddle_group_norm_problem)HEDDLE_GROUP_NORM_PROBLEM_INIT,
+    .import = hd_group_norm_import_problem,
+    .spell = spell,
+    .make = hd_choose,
+    .solvers = solvers,
+    .propose = propose,
+    .explain_problem = explain_problem,
+    .explain_choice = explain_choice,
+    .list_settings = list_settings,
+    .size_tensors = size_tensors,
+    .run = run,
+};

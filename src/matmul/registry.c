@@ -1,0 +1,40 @@
+/* The table of register kernels. */
+#include "matmul/matmul.h"
+
+#include "matmul/tile.h"
+
+/* The float32 kernels of kernels/, as they are compiled for one instruction set. */
+#define FLOAT32_KERNEL(ISA, features)                                                              \
+    {                                                                                              \
+        .needs = (features), .matrix_type = HEDDLE_FLOAT32, .panel_type = HEDDLE_FLOAT32,          \
+        .tile = {HD_TILE_ROWS, HD_TILE_VECTORS(HD_##ISA##_REGISTERS), HD_##ISA##_LANES},           \
+        .packing = {(int64_t)HD_TILE_VECTORS(HD_##ISA##_REGISTERS) * HD_##ISA##_LANES,             \
+                    sizeof(float)},                                                                \
+        .cost = {.multiply_adds = 2, .loads = 2, .latency = 4},                                    \
+        .strided = HD_KERNELS_FOR(hd_strided_product, HEDDLE_ISA_##ISA),                           \
+        .indirect = HD_KERNELS_FOR(hd_indirect_product, HEDDLE_ISA_##ISA),                         \
+        .windows = HD_KERNELS_FOR(hd_window_product, HEDDLE_ISA_##ISA),                            \
+    }
+
+static const hd_matmul kernels[] = {
+    FLOAT32_KERNEL(AVX512, HD_HAS_AVX512),
+    FLOAT32_KERNEL(AVX2, HD_HAS_AVX2),
+    FLOAT32_KERNEL(NEON, HD_HAS_NEON),
+    FLOAT32_KERNEL(PORTABLE, 0),
+};
+
+const hd_matmul *hd_matmul_at(size_t index) {
+    return index < HD_COUNT(kernels) ? &kernels[index] : NULL;
+}
+
+static bool suits(const hd_matmul *kernel, const heddle_cpu *cpu) {
+    return !(kernel->needs & ~hd_features_of(cpu)) &&
+           kernel->tile.lanes == hd_simd_shape_of(cpu->isa).lanes;
+}
+
+const hd_matmul *hd_matmul_for(const heddle_cpu *cpu, heddle_dtype matrix, heddle_dtype panel) {
+    for (const hd_matmul *kernel = kernels; kernel < kernels + HD_COUNT(kernels); kernel++)
+        if (suits(kernel, cpu) && kernel->matrix_type == matrix && kernel->panel_type == panel)
+            return kernel;
+    return NULL;
+}

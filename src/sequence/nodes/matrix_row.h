@@ -1,0 +1,20 @@
+/* One row times a matrix that is read where it lies: packing would take longer than the product. */
+#ifndef HD_SEQUENCE_NODES_MATRIX_ROW_H
+#define HD_SEQUENCE_NODES_MATRIX_ROW_H
+
+#include "simd/shape.h"
+
+typedef struct {
+    const float *data;
+    int64_t rows, columns;
+    int64_t row_stride, column_stride; /* both are positive, and one of them is 1 */
+} hd_matrix;
+
+typedef struct {
+    /* The row's values are adjacent. Sets `sums`, or adds to them, in whole vectors. */
+    void (*multiply)(const float *row, const hd_matrix *matrix, float *sums, bool accumulate);
+} hd_matrix_row_kernels;
+
+HD_DECLARE_KERNELS(hd_matrix_row_kernels, hd_matrix_row);
+
+#endif
