@@ -134,6 +134,56 @@ TEST(a_convolution_takes_the_doubling_of_pixels_and_no_other_resize) {
     }
 }
 
+/* ---- Branches ---- */
+
+static heddle_value branch(heddle_value x, int64_t kernel, int64_t stride, int64_t groups) {
+    return batch_norm(add_conv(g, plain_conv(g, x, kernel, stride, groups), x, 8));
+}
+
+TEST(parallel_branches_become_one_convolution) {
+    for (int64_t groups = 1; groups <= 8; groups *= 2) {
+        heddle_value x = image();
+        heddle_value y = APPLY(g, ADD, batch_norm(x), branch(x, 1, 1, groups));
+        y = APPLY(g, ADD, y, branch(x, 3, 1, groups));
+        expect(add_activation(g, y, HEDDLE_POST_RELU), "conv");
+
+        x = image();
+        expect(APPLY(g, ADD, branch(x, 7, 2, groups), branch(x, 3, 2, groups)), "conv");
+    }
+}
+
+TEST(branches_merge_through_differences_and_scales) {
+    const heddle_value x = image();
+    heddle_value y = APPLY(g, ADD, plus(batch_norm(x), 0.5), branch(x, 3, 1, 8));
+    y = APPLY(g, SUBTRACT, y, batch_norm(x));
+    expect(APPLY(g, ADD, x, APPLY(g, MULTIPLY, y, add_along(g, y, 1, 1))), "conv");
+}
+
+TEST(branches_with_other_groups_or_windows_stay_apart) {
+    heddle_value x = image();
+    expect(APPLY(g, ADD, branch(x, 3, 1, 8), branch(x, 1, 1, 1)), "conv conv");
+
+    x = image();
+    heddle_node shifted = plain_conv(g, x, 3, 1, 1);
+    shifted.windows[0] = (heddle_window){3, 1, 1, 2, 0};
+    expect(APPLY(g, ADD, add_conv(g, shifted, x, 8), conv(x, 1, 8)), "conv conv");
+}
+
+TEST(a_mask_stays_a_branch_of_its_own) {
+    const heddle_value x = image(), mask = add_parameter(g, SIZES(8, 8, 3, 3), 0, 1);
+    g->values[mask].leaf.is_mask = true;
+    graph_evaluate(g, &g->values[mask]);
+    expect(APPLY(g, ADD, ADD_NODE(g, plain_conv(g, x, 3, 1, 1), x, mask), conv(x, 1, 8)),
+           "conv conv");
+}
+
+TEST(a_branch_with_a_weight_that_is_not_finite_stays_apart) {
+    const heddle_value x = image(), weight = add_parameter(g, SIZES(8, 8, 1, 1), 0, 1);
+    g->values[weight].exact.data[3] = NAN;
+    expect(APPLY(g, ADD, ADD_NODE(g, plain_conv(g, x, 1, 1, 1), x, weight), conv(x, 3, 8)),
+           "conv conv");
+}
+
 /* ---- Patterns ---- */
 
 static heddle_value spell_activation(heddle_value x, int form, double error) {
@@ -277,6 +327,11 @@ int main(void) {
         cmocka_unit_test(pointwise_nodes_in_a_row_are_one_step),
         cmocka_unit_test(zero_padding_joins_a_convolution_and_no_other_does),
         cmocka_unit_test(a_convolution_takes_the_doubling_of_pixels_and_no_other_resize),
+        cmocka_unit_test(parallel_branches_become_one_convolution),
+        cmocka_unit_test(branches_merge_through_differences_and_scales),
+        cmocka_unit_test(branches_with_other_groups_or_windows_stay_apart),
+        cmocka_unit_test(a_mask_stays_a_branch_of_its_own),
+        cmocka_unit_test(a_branch_with_a_weight_that_is_not_finite_stays_apart),
         cmocka_unit_test(activations_in_pieces_become_post_ops_but_their_near_misses_do_not),
         cmocka_unit_test(norms_in_pieces_become_one_step),
         cmocka_unit_test(a_norm_in_pieces_over_the_channels_becomes_one_step),

@@ -13,6 +13,10 @@ heddle_status hd_fuse(const hd_graph *graph);
 /* Turns what is spelled out in pieces into one node. */
 heddle_status hd_recognize(const hd_graph *graph, hd_value *value);
 
+/* Makes one convolution of a sum of parallel branches. This pass goes from the last value to the
+ * first, so that it meets a whole sum before its parts. */
+heddle_status hd_merge_branches(const hd_graph *graph, hd_value *value);
+
 /* Gives the value's work to the step that makes one of its operands. */
 heddle_status hd_join_tail(const hd_graph *graph, hd_value *value);
 
@@ -36,6 +40,12 @@ static inline bool hd_is_sole(const hd_value *value, heddle_node_kind kind) {
 
 /* The number of a known value that has one element; NaN for any other. */
 float hd_scalar_of(const hd_value *value);
+
+/* Whether it is a constant that, broadcast to the sizes of `like`, varies along no other axis. */
+bool hd_is_constant_along(const hd_value *value, const hd_tensor *like, int axis);
+
+/* Whether all its operands after the first are fixed, or absent. */
+bool hd_has_fixed_parameters(const hd_value *value);
 
 /* Takes one reader from a value, which may be NULL. If that was its last, `heir` does its work. */
 void hd_let_go(hd_value *value, hd_value *heir);

@@ -3,6 +3,7 @@
 #include "base/status.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 bool hd_become(hd_value *value, heddle_node node, hd_value *const *operands, int64_t count) {
     hd_value *all[HD_MAX_STEP_OPERANDS] = {0};
@@ -41,6 +42,22 @@ hd_value *hd_unscaled(hd_value *value, double *scale) {
         *scale *= factor;
     }
     return value;
+}
+
+void hd_keep_summed_taps(const hd_value *value, float *taps) {
+    float *none = NULL;
+    if (!atomic_compare_exchange_strong(&value->origin->summed_taps, &none, taps))
+        free(taps);
+}
+
+heddle_status hd_summed_weight(const hd_graph *graph, const hd_value *value, hd_tensor sizes,
+                               hd_value **weight) {
+    hd_lay_out(&sizes, hd_plain_order());
+    HD_TRY(HD_TAKE(graph->region, 1, &sizes.storage));
+    *sizes.storage = (hd_storage){HD_IN_CONSTANT, .data = value->origin->summed_taps};
+    HD_TRY(hd_region_take(graph->region, 1, sizeof(hd_value), (void *)weight));
+    **weight = (hd_value){.origin = value->origin, .tensor = sizes, .fixed = true};
+    return HEDDLE_OK;
 }
 
 /* Zeros around a convolution's source become its own padding. */

@@ -25,4 +25,12 @@ hd_value *hd_multiple_of(const hd_value *value, double *factor);
 /* Takes the numbers off a multiple that has one reader, and multiplies the scale by them. */
 hd_value *hd_unscaled(hd_value *value, double *scale);
 
+/* Gives the sequence the weights that a fusion has summed for a value, to keep for all its plans
+ * and to free. If two threads make them at once, one set stays. */
+void hd_keep_summed_taps(const hd_value *value, float *taps);
+
+/* Those weights, as a constant of these sizes. */
+heddle_status hd_summed_weight(const hd_graph *graph, const hd_value *value, hd_tensor sizes,
+                               hd_value **weight);
+
 #endif

@@ -48,14 +48,6 @@ static void add_line(attempt *a, float scale, float shift) {
 
 /* ---- Numbers for each channel ---- */
 
-static bool is_by_channel(const attempt *a, const hd_value *constant) {
-    const hd_tensor view = hd_broadcast(&constant->tensor, &a->head->tensor);
-    for (int axis = 0; axis < view.rank; axis++)
-        if (axis != channel_axis(a) && view.sizes[axis] > 1 && view.strides[axis])
-            return false;
-    return hd_is_constant(constant);
-}
-
 static float number_for(const attempt *a, const hd_value *constant, int64_t channel) {
     const hd_tensor *tensor = &constant->tensor;
     const int axis = channel_axis(a) - (a->head->tensor.rank - tensor->rank);
@@ -99,11 +91,8 @@ static heddle_status fold(attempt *a, bool scales) {
 }
 
 static heddle_status join_batch_norm(attempt *a) {
-    for (int64_t i = 1; i < a->value->operand_count; i++)
-        if (a->value->operands[i] && !a->value->operands[i]->fixed)
-            return HEDDLE_OK;
     const bool scales = a->value->operands[2] || a->value->operands[3];
-    return channel_axis(a) == 1 ? fold(a, scales) : HEDDLE_OK;
+    return channel_axis(a) == 1 && hd_has_fixed_parameters(a->value) ? fold(a, scales) : HEDDLE_OK;
 }
 
 static heddle_status join_slopes(attempt *a) {
@@ -160,7 +149,7 @@ static heddle_status join_arithmetic(attempt *a) {
     const bool shifts = hd_is(a->value, HEDDLE_NODE_ADD) || hd_is(a->value, HEDDLE_NODE_SUBTRACT);
     const bool is_scalar = !isnan(hd_scalar_of(a->other));
     if (a->head->kind->tail == HD_WHOLE_TAIL) {
-        const bool by_channel = is_by_channel(a, a->other);
+        const bool by_channel = hd_is_constant_along(a->other, &a->head->tensor, channel_axis(a));
         if (by_channel && hd_is(a->value, HEDDLE_NODE_PRELU))
             return join_slopes(a);
         if (by_channel && !is_scalar && (shifts || (multiplies && a->other->fixed)))

@@ -28,23 +28,21 @@ static float summed_tap(const float *filter, const int64_t *strides, int row, in
     return (float)sum;
 }
 
-/* The sequence keeps them for all its plans. If two threads make them at once, one set stays. */
-static heddle_status sum_taps(hd_origin *origin, const hd_tensor *weight) {
-    if (origin->summed_taps)
+static heddle_status sum_taps(const hd_value *value, const hd_tensor *weight) {
+    if (value->origin->summed_taps)
         return HEDDLE_OK;
     const int64_t outputs = weight->sizes[0], inputs = weight->sizes[1];
     float *taps = calloc((size_t)(inputs * outputs * SUMMED_TAPS * SUMMED_TAPS), sizeof(float));
     if (!taps)
         return HD_FAIL(HEDDLE_OUT_OF_MEMORY, "cannot allocate the weights of an upsampling layer");
     const float *filters = hd_constant_data(weight);
-    float *tap = taps, *none = NULL;
+    float *tap = taps;
     for (int64_t i = 0; i < inputs; i++)
         for (int64_t o = 0; o < outputs; o++)
             for (int k = 0; k < SUMMED_TAPS * SUMMED_TAPS; k++)
                 *tap++ = summed_tap(filters + o * weight->strides[0] + i * weight->strides[1],
                                     weight->strides, k / SUMMED_TAPS, k % SUMMED_TAPS);
-    if (!atomic_compare_exchange_strong(&origin->summed_taps, &none, taps))
-        free(taps);
+    hd_keep_summed_taps(value, taps);
     return HEDDLE_OK;
 }
 
@@ -67,17 +65,11 @@ heddle_status hd_take_upsampling(const hd_graph *graph, hd_value *value) {
         sizes[2] * sizes[3] < LEAST_PIXELS_PER_CHANNEL * sizes[1] || !hd_doubles_pixels(resize))
         return HEDDLE_OK;
 
-    HD_TRY(sum_taps(value->origin, &weight->tensor));
+    HD_TRY(sum_taps(value, &weight->tensor));
+    const hd_tensor transposed = {
+        HEDDLE_FLOAT32, 4, .sizes = {weight->tensor.sizes[1], sizes[1], SUMMED_TAPS, SUMMED_TAPS}};
     hd_value *summed = NULL;
-    HD_TRY(HD_TAKE(graph->region, 1, &summed));
-    *summed = (hd_value){
-        .origin = weight->origin,
-        .tensor = {HEDDLE_FLOAT32, 4,
-                   .sizes = {weight->tensor.sizes[1], sizes[1], SUMMED_TAPS, SUMMED_TAPS}},
-        .fixed = true};
-    hd_lay_out(&summed->tensor, hd_plain_order());
-    HD_TRY(HD_TAKE(graph->region, 1, &summed->tensor.storage));
-    *summed->tensor.storage = (hd_storage){HD_IN_CONSTANT, .data = value->origin->summed_taps};
+    HD_TRY(hd_summed_weight(graph, value, transposed, &summed));
     hd_become(value, node, (hd_value *[]){resize->operands[0], summed, value->operands[2]}, 3);
     return HEDDLE_OK;
 }

@@ -21,7 +21,7 @@ static recipe *draw_single(graph *g) {
 static recipe *draw_pattern(graph *g) {
     return ONE_OF(g, recipe *, draw_layer, draw_layer, draw_layer, draw_tail, draw_tail,
                   draw_spelled_activation, draw_spelled_norm, draw_spelled_groups,
-                  draw_squeeze_and_excite, draw_padded_conv, draw_inverted_residual,
+                  draw_squeeze_and_excite, draw_padded_conv, draw_inverted_residual, draw_branches,
                   draw_dense_block, draw_split_block, draw_pyramid, draw_upsampling,
                   draw_normed_conv, draw_channel_mixer, draw_self_attention, draw_concat);
 }

@@ -111,6 +111,42 @@ heddle_value draw_inverted_residual(graph *g, heddle_value x) {
     return has_shortcut ? add_either_way(g, HEDDLE_NODE_ADD, y, x) : draw_tail(g, y);
 }
 
+/* Mostly one that fits into a window of `widest` taps. */
+static heddle_value add_branch(graph *g, heddle_value x, heddle_node widest, int64_t channels) {
+    heddle_node node = widest;
+    for (heddle_window *w = node.windows; w < node.windows + node.window_count; w++) {
+        const int64_t margin = between(g, 0, (w->kernel - 1) / 2);
+        const int64_t shift = chance(g, 24);
+        w->kernel -= 2 * margin;
+        w->pad_before -= margin * w->dilation + shift;
+        w->pad_after -= margin * w->dilation - shift;
+    }
+    node.groups = chance(g, 16) ? 1 : node.groups;
+    return add_conv(g, node, nearly(g, x), channels);
+}
+
+/* As in RepVGG, MobileOne and FastViT. */
+heddle_value draw_branches(graph *g, heddle_value x) {
+    const int64_t inputs = size_of(g, x, 1), stride = 1 + chance(g, 4);
+    const int64_t groups = ONE_OF(g, int64_t, 1, inputs, draw_divisor(g, inputs));
+    const int64_t channels = chance(g, 4) ? groups * between(g, 1, 3) : inputs;
+    heddle_node widest = plain_conv(g, x, ONE_OF(g, int64_t, 3, 3, 1, 5, 4), stride, groups);
+    if (chance(g, 6)) {
+        heddle_window *w = &widest.windows[0];
+        *w = (heddle_window){w->kernel, stride, 2, 2 * w->pad_before, 2 * w->pad_after};
+    }
+    widest.padding = chance(g, 8) ? HEDDLE_PADDING_SAME_UPPER : HEDDLE_PADDING_GIVEN;
+    heddle_value sum = draw_batch_norm(g, add_conv(g, widest, x, channels));
+    for (int64_t left = between(g, 1, 3); left > 0; left--) {
+        const bool is_bare = stride == 1 && channels == inputs && chance(g, 2);
+        heddle_value y = is_bare ? x : add_branch(g, x, widest, channels);
+        y = chance(g, 4) ? y : draw_batch_norm(g, y);
+        sum = add_either_way(g, chance(g, 4) ? HEDDLE_NODE_SUBTRACT : HEDDLE_NODE_ADD, sum, y);
+        sum = chance(g, 4) ? draw_affine(g, sum) : sum;
+    }
+    return draw_tail(g, sum);
+}
+
 /* Each layer reads all before it: as a list that grows, or as the last concatenation and one more.
  */
 heddle_value draw_dense_block(graph *g, heddle_value x) {

@@ -102,8 +102,8 @@ recipe draw_concat, draw_gather, draw_shuffle, draw_reshape, draw_flatten, draw_
     draw_unsqueeze, draw_permute, draw_slice, draw_split, draw_expand, draw_known_arithmetic,
     draw_folded_constant;
 recipe draw_tail, draw_layer, draw_spelled_activation, draw_spelled_norm, draw_spelled_groups,
-    draw_squeeze_and_excite, draw_padded_conv, draw_inverted_residual, draw_dense_block,
-    draw_split_block, draw_pyramid, draw_upsampling, draw_normed_conv, draw_channel_mixer,
-    draw_self_attention;
+    draw_squeeze_and_excite, draw_padded_conv, draw_inverted_residual, draw_branches,
+    draw_dense_block, draw_split_block, draw_pyramid, draw_upsampling, draw_normed_conv,
+    draw_channel_mixer, draw_self_attention;
 
 #endif
