@@ -75,8 +75,11 @@ static heddle_status hear(hd_plan *plan, const hd_device *device, const hd_solve
     const hd_candidate *best = &f.best.base, *chosen = hd_chosen(plan);
     if (!declined && !fits(&device->target, best))
         declined = over_the_cap;
-    *rival = (heddle_rival){solver->name, declined, .cycles = best->cycles,
-                            .workspace_bytes = (size_t)best->workspace_bytes};
+    /* An error names the least workspace, which may be that of more threads. */
+    if (declined != over_the_cap || rival->declined != over_the_cap ||
+        (size_t)best->workspace_bytes < rival->workspace_bytes)
+        *rival = (heddle_rival){solver->name, declined, .cycles = best->cycles,
+                                .workspace_bytes = (size_t)best->workspace_bytes};
     if (!declined && best->solver && (!chosen->solver || best->cycles < chosen->cycles))
         hd_plan_take(plan, best);
     hd_release_children(best->children);
