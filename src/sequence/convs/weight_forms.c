@@ -111,14 +111,27 @@ static void look_at_packings(layer_forms *forms, int64_t made) {
 
 /* ---- What must be packed ---- */
 
+/* A 3-D layer on one plane is a 2-D one, and may take none of the forms of its other sizes. */
+static hd_form_set smallest_usable(const layer_forms *forms) {
+    hd_form_set smallest = hd_just(forms->layer->smallest) & forms->usable;
+    int64_t least = smallest ? 0 : HD_HUGE;
+    for (hd_form form = 0; form < HD_FORMS; form++) {
+        if (forms->usable & hd_just(form) && forms->bytes[form] < least) {
+            smallest = hd_just(form);
+            least = forms->bytes[form];
+        }
+    }
+    return smallest;
+}
+
 static hd_form_set needed_forms(const chooser *c, const layer_forms *forms) {
     const bool capped = c->cap < HD_HUGE, first = c->sequence->size_count == 0;
     if (c->target->reproducible || (!capped && (first || forms->bound)))
         return forms->favourites & ~forms->held;
     if (forms->held & forms->usable)
         return 0;
-    const hd_form_set smallest = hd_just(forms->layer->smallest) & forms->usable;
-    return capped && smallest ? smallest : forms->favourites & ~forms->held;
+    const hd_form_set smallest = capped ? smallest_usable(forms) : 0;
+    return smallest ? smallest : forms->favourites & ~forms->held;
 }
 
 /* Returns the bytes that the sequence would then hold. */
