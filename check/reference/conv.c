@@ -1,6 +1,7 @@
 #include "check/reference/conv.h"
 
 #include "check/reference/post_ops.h"
+#include "check/reference/values.h"
 
 #include <math.h>
 
@@ -205,7 +206,8 @@ void reference_conv(const heddle_conv_problem *problem, const heddle_conv_args *
 }
 
 double reference_conv_tolerance(const heddle_conv_problem *problem) {
-    return problem->pass == HEDDLE_CONV_FORWARD ? 1e-5 : 2e-5;
+    return (problem->pass == HEDDLE_CONV_FORWARD ? 1e-5 : 2e-5) +
+           reference_narrowing(problem->dtype);
 }
 
 double reference_conv_dbias(const heddle_conv_problem *problem, const float *dy, double *dbias) {

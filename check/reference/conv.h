@@ -1,7 +1,8 @@
 /* Convolution as plain float64 loops, to check the library against.
  *
  * The problem must have passed heddle_conv_output_sizes(). Tensors have the problem's layouts.
- * Plain weights are read whatever its packed_weights says, and nothing is written through `args`.
+ * They are float32 whatever its dtype says. Plain weights are read whatever its packed_weights
+ * says, and nothing is written through `args`.
  */
 #ifndef CHECK_REFERENCE_CONV_H
 #define CHECK_REFERENCE_CONV_H

@@ -13,4 +13,9 @@ void reference_set(heddle_dtype dtype, void *tensor, int64_t index, long double 
 /* What a value is after being stored as a float type. */
 double reference_round(heddle_dtype dtype, double value);
 
+/* The largest share of a normal float32 that storing it as a float type changes. */
+static inline double reference_narrowing(heddle_dtype dtype) {
+    return dtype == HEDDLE_BFLOAT16 ? 0x1p-8 : dtype == HEDDLE_FLOAT16 ? 0x1p-11 : 0;
+}
+
 #endif

@@ -20,8 +20,8 @@ typedef struct {
     const heddle_conv_plan *plan;
     uint64_t seed;
     tensor tensors[CONV_TENSORS];
+    tensor floats[CONV_TENSORS]; /* the same values for the reference, if those are 16-bit */
     heddle_conv_packed *packed;
-    heddle_conv_args args;
 } conv_trial;
 
 /* The memory that a trial takes. */

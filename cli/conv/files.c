@@ -94,11 +94,13 @@ static void take_sizes(call *c, const command_line *line, tensor_file **inputs,
                        tensor_file **outputs) {
     heddle_conv_problem *p = &c->problem.conv;
     check_flags(p, line);
-    rank = rank_of(inputs[WEIGHT] ? inputs[WEIGHT] : inputs[DY]);
+    const tensor_file *first = inputs[WEIGHT] ? inputs[WEIGHT] : inputs[DY];
+    rank = rank_of(first);
+    p->dtype = first->array.dtype;
     conv_apply_geometry_flags(p, line, rank);
     for (int role = DWEIGHT; role <= DBIAS; role++)
         if (accumulate && outputs[role])
-            tensor_file_load(outputs[role], NPY_FLOAT32_ONLY);
+            tensor_file_load(outputs[role], NPY_FLOAT32_OR_16);
     if (inputs[DY]) {
         const dimensions dy = dimensions_of(inputs[DY], p->layout);
         p->batch = dy.batch;
@@ -152,11 +154,11 @@ static npy_array expect(const call *c, int role, const npy_shape *first) {
         shape = shape_of(weight, HEDDLE_NCHW);
     if (role == BIAS || role == SLOPES || role == DBIAS)
         shape = (npy_shape){1, {result.channels}};
-    return (npy_array){shape, .dtype = HEDDLE_FLOAT32};
+    return (npy_array){shape, .dtype = p->dtype};
 }
 
-static heddle_conv_args args_of(void **by_role) {
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+static heddle_conv_tensors args_of(void **by_role) {
+    heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
     args.x = by_role[X];
     args.dy = by_role[DY];
     args.weight = by_role[WEIGHT];
@@ -172,14 +174,14 @@ static heddle_conv_args args_of(void **by_role) {
 
 static heddle_status run(const call *c, const void *plan, void **by_role) {
     (void)c;
-    const heddle_conv_args args = args_of(by_role);
-    return heddle_conv_run(plan, &args, NULL);
+    const heddle_conv_tensors args = args_of(by_role);
+    return heddle_conv_run_tensors(plan, &args, NULL);
 }
 
 static const char *algorithm_on(const void *plan, void **by_role) {
-    const heddle_conv_args args = args_of(by_role);
+    const heddle_conv_tensors args = args_of(by_role);
     heddle_conv_plan *running = NULL;
-    require(heddle_conv_plan_for_args(plan, &args, &running));
+    require(heddle_conv_plan_for_tensors(plan, &args, &running));
     const char *algorithm = heddle_conv_plan_algorithm(running);
     heddle_conv_plan_free(running);
     return algorithm;
@@ -187,9 +189,9 @@ static const char *algorithm_on(const void *plan, void **by_role) {
 
 const file_runner conv_files = {
     .uses = uses,
-    .dtypes = NPY_FLOAT32_ONLY,
-    .help = "A convolution's files are float32. Backward-data needs --size, and the weight's\n"
-            "gradient --input and --kernel. The bias's gradient needs only --gradient.",
+    .dtypes = NPY_FLOAT32_OR_16,
+    .help = "A convolution's files are all float32, or all float16. Backward-data needs --size,\n"
+            "and the weight's gradient --input and --kernel. The bias's needs only --gradient.",
     .example = "--input x.npy --weight w.npy --padding 1 --output y.npy",
     .add_flags = add_flags,
     .take_sizes = take_sizes,

@@ -156,7 +156,6 @@ static void read_packing(const flag *f, const char *text) {
 }
 
 void conv_add_flags(command_line *line, call *c, bool with_files) {
-    static heddle_dtype only_dtype;
     static char post_ops_help[sizeof "a chain of " + sizeof(post_op_forms)];
     heddle_conv_problem *p = &c->problem.conv;
     add_layout_flag(line, &p->layout, with_files);
@@ -170,7 +169,7 @@ void conv_add_flags(command_line *line, call *c, bool with_files) {
              (flag){"packing", "ahead|each-run", "of the weights; default ahead for forward only",
                     read_packing, .target = p});
     add_batch_flag(line, &p->batch);
-    add_dtype_flag(line, "float32", &only_dtype);
+    add_dtype_flag(line, FLOAT_DTYPES, &p->dtype);
 }
 
 void conv_complete(call *c, const command_line *line) {

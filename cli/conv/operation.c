@@ -52,6 +52,8 @@ static void label_shape(const call *c, call_label *label) {
     add_numbers(label, 'd', PER_AXIS(p, dilation), first, 1);
     if (p->groups != 1)
         TEXT_APPEND(label->shape, " g%" PRId64, p->groups);
+    if (p->dtype != HEDDLE_FLOAT32)
+        TEXT_APPEND(label->shape, " %s", heddle_dtype_name(p->dtype));
     TEXT_APPEND(label->shape, " %s", choice_at(LAYOUTS, p->layout).text);
     for (int64_t i = 0; i < p->post_op_count; i++)
         TEXT_APPEND(label->shape, " +%s", heddle_post_op_describe(p->post_ops[i].kind)->name);
@@ -69,11 +71,11 @@ static json_t *problem_as_json(const call *c) {
     const int first = first_shown_axis(p);
     int64_t outputs[CONV_AXES] = {0};
     heddle_conv_output_sizes(p, outputs);
-    json_t *problem =
-        json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:I}", "descriptor", descriptor_format(p).text,
-                  "dtype", "float32", "layout", choice_at(LAYOUTS, p->layout).text, "batch",
-                  (json_int_t)p->batch, "in_channels", (json_int_t)p->in_channels, "out_channels",
-                  (json_int_t)p->out_channels, "groups", (json_int_t)p->groups);
+    json_t *problem = json_pack(
+        "{s:s, s:s, s:s, s:I, s:I, s:I, s:I}", "descriptor", descriptor_format(p).text, "dtype",
+        heddle_dtype_name(p->dtype), "layout", choice_at(LAYOUTS, p->layout).text, "batch",
+        (json_int_t)p->batch, "in_channels", (json_int_t)p->in_channels, "out_channels",
+        (json_int_t)p->out_channels, "groups", (json_int_t)p->groups);
     json_object_set_new(problem, "size", numbers_as_json(PER_AXIS(p, input), first));
     json_object_set_new(problem, "output_size", numbers_as_json(outputs, first));
     json_object_set_new(problem, "kernel", numbers_as_json(PER_AXIS(p, kernel), first));

@@ -22,7 +22,7 @@ typedef struct {
 } npy_array;
 
 typedef enum {
-    NPY_FLOAT32_ONLY,
+    NPY_FLOAT32_OR_16,
     NPY_ANY_DTYPE,
 } npy_dtypes;
 

@@ -60,8 +60,8 @@ static bool stands_for(const char *code, heddle_dtype dtype) {
 }
 
 static const char *wanted(const npy_header *header) {
-    return header->allowed == NPY_FLOAT32_ONLY ? "float32"
-                                               : "bool, an integer, or a float of up to 64 bits";
+    return header->allowed == NPY_FLOAT32_OR_16 ? "float32 or float16"
+                                                : "bool, an integer, or a float of up to 64 bits";
 }
 
 static bool refuse_dtype(const char *code, const npy_header *header, refusal *why) {
@@ -86,7 +86,7 @@ static bool read_dtype(const char **text, npy_header *header, refusal *why) {
     if (!scan_string(text, code, sizeof code))
         return false;
     header->swapped = (*code == '<' || *code == '>') && *code != NPY_OWN_BYTE_ORDER;
-    const heddle_dtype last = header->allowed == NPY_FLOAT32_ONLY ? HEDDLE_FLOAT32 : HEDDLE_UINT64;
+    const heddle_dtype last = header->allowed == NPY_FLOAT32_OR_16 ? HEDDLE_FLOAT16 : HEDDLE_UINT64;
     for (header->dtype = 0; header->dtype <= last; header->dtype++)
         if (stands_for(code, header->dtype))
             return true;

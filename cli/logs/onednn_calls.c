@@ -3,6 +3,7 @@
 #include "cli/conv/axes.h"
 #include "cli/conv/descriptor.h"
 #include "cli/logs/onednn.h"
+#include "cli/support/flags.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -14,6 +15,8 @@ static bool is(const char *text, const char *word) {
 }
 
 /* ---- Tensors ---- */
+
+#define FLOAT_NAMES "f32|f16|bf16" /* in the order of heddle_dtype */
 
 typedef struct {
     char dtype[16];      /* of the first tensor that is not f32, or else "f32" */
@@ -46,6 +49,14 @@ static tensor_traits traits_of(char *tensors) {
     return traits;
 }
 
+static bool read_dtype(const char *name, heddle_dtype *dtype, refusal *why) {
+    const int index = choice_index(FLOAT_NAMES, name);
+    if (index < 0)
+        return REFUSE(why, "it is in %s, but Heddle takes float32, float16 or bfloat16", name);
+    *dtype = (heddle_dtype)index;
+    return true;
+}
+
 /* ---- Post-ops ---- */
 
 static float number_or(char **text, float usual) {
@@ -56,7 +67,8 @@ static float number_or(char **text, float usual) {
 /* Whether the mask of a binary post-op's second tensor has all the axes of `whole`. */
 static bool reads_whole_tensor(char *text, int whole) {
     const char *dtype = strsep(&text, ":"), *mask = strsep(&text, ":");
-    return mask && is(dtype, "f32") && (strtol(mask, NULL, 10) & whole) == whole;
+    return mask && choice_index(FLOAT_NAMES, dtype) >= 0 &&
+           (strtol(mask, NULL, 10) & whole) == whole;
 }
 
 static bool kind_named(const char *name, heddle_post_op_kind *kind) {
@@ -177,8 +189,6 @@ static int axes_of_result(const char *descriptor, const heddle_conv_problem *p) 
 /* A deconvolution is the backward data pass of the convolution from its output to its input. */
 static bool translate_conv(const onednn_fields *f, const tensor_traits *traits, call *c,
                            refusal *why) {
-    if (!is(traits->dtype, "f32"))
-        return REFUSE(why, "it is in %s, but Heddle's convolutions are float32", traits->dtype);
     const bool transposed = is(f->primitive, "deconvolution");
     for (char *key = f->problem; transposed && *key; key++)
         *key = *key == 'i' ? 'o' : *key == 'o' ? 'i' : *key;
@@ -189,6 +199,8 @@ static bool translate_conv(const onednn_fields *f, const tensor_traits *traits, 
     *c = blank_call(&conv_operation);
     heddle_conv_problem *p = &c->problem.conv;
     *p = layer.problem;
+    if (!read_dtype(traits->dtype, &p->dtype, why))
+        return false;
     if (is(f->propagation, "backward_weights"))
         p->pass = HEDDLE_CONV_BACKWARD_WEIGHTS;
     else if (is_forward(f) || is(f->propagation, "backward_data"))
@@ -208,12 +220,8 @@ static bool translate_norm(const onednn_fields *f, const tensor_traits *traits, 
                            refusal *why) {
     *c = blank_call(&batch_norm_operation);
     heddle_batch_norm_problem *p = &c->problem.norm;
-    if (is(traits->dtype, "bf16") || is(traits->dtype, "f16"))
-        p->dtype = is(traits->dtype, "f16") ? HEDDLE_FLOAT16 : HEDDLE_BFLOAT16;
-    else if (!is(traits->dtype, "f32"))
-        return REFUSE(why,
-                      "it is in %s, but Heddle's batch norm takes float32, float16 or bfloat16",
-                      traits->dtype);
+    if (!read_dtype(traits->dtype, &p->dtype, why))
+        return false;
     const char *flags = f->auxiliary;
     if (is_forward(f))
         p->pass = strchr(flags, 'G') ? HEDDLE_BATCH_NORM_INFERENCE : HEDDLE_BATCH_NORM_TRAINING;

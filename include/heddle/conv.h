@@ -1,5 +1,5 @@
-/* float32 convolution in one, two or three dimensions, as deep learning defines it (the kernel is
- * not flipped). In two:
+/* Convolution in one, two or three dimensions, as deep learning defines it (the kernel is not
+ * flipped). In two:
  *
  *   y[n, o, i, j] = bias[o] + sum over c, p, q of
  *                   weight[o, c, p, q] * x[n, first + c, row(i, p), column(j, q)]
@@ -14,10 +14,12 @@
  * A 1-D layer is an image of one row. A 3-D layer has a depth axis before the height in all three
  * tensors, and HEDDLE_NCHW and HEDDLE_NHWC then mean NCDHW and NDHWC.
  *
- * All tensors are dense and need only the alignment of a float. */
+ * All tensors are dense, have the problem's dtype, and need only the alignment of an element. Sums
+ * and post-ops are in float32, and a 16-bit result is rounded once. */
 #ifndef HEDDLE_CONV_H
 #define HEDDLE_CONV_H
 
+#include "heddle/dtype.h"
 #include "heddle/plan.h"
 #include "heddle/post_ops.h"
 #include "heddle/run.h"
@@ -67,13 +69,14 @@ typedef struct heddle_conv_problem {
     int64_t post_op_count;
 
     heddle_conv_axis depth; /* by default one plane and one tap, which is a 2-D problem */
+    heddle_dtype dtype;     /* float32, float16 or bfloat16 */
 } heddle_conv_problem;
 
 /* clang-format off */
 #define HEDDLE_CONV_PROBLEM_INIT                                                                   \
     {sizeof(heddle_conv_problem), HEDDLE_CONV_FORWARD, HEDDLE_NCHW, HEDDLE_NCHW, false,            \
      1, 0, 0, 1, {0, 1, 1, 1, 0, 0}, {0, 1, 1, 1, 0, 0}, HEDDLE_POST_OPS_INIT, 0,                  \
-     {1, 1, 1, 1, 0, 0}}
+     {1, 1, 1, 1, 0, 0}, HEDDLE_FLOAT32}
 /* clang-format on */
 
 /* Checks a problem, and gives the depth, height and width of its y. */
@@ -96,7 +99,7 @@ HEDDLE_API heddle_status heddle_conv_plan_create(const heddle_conv_problem *prob
                                                  heddle_conv_plan **plan);
 HEDDLE_API void heddle_conv_plan_free(heddle_conv_plan *plan);
 
-/* For masks and counters, see heddle_conv_plan_for_args(). */
+/* For masks and counters, see heddle_conv_plan_for_tensors(). */
 HEDDLE_API const char *heddle_conv_plan_algorithm(const heddle_conv_plan *plan);
 HEDDLE_API size_t heddle_conv_plan_workspace_bytes(const heddle_conv_plan *plan);
 HEDDLE_API heddle_status heddle_conv_plan_explain(const heddle_conv_plan *plan,
@@ -110,6 +113,11 @@ HEDDLE_API const char *heddle_conv_algorithm_name(heddle_conv_pass pass, size_t 
 /* A copy of the weights in the form that a plan reads. It is immutable and outlives the plan. */
 typedef struct heddle_conv_packed heddle_conv_packed;
 
+HEDDLE_API heddle_status heddle_conv_pack_tensor(const heddle_conv_plan *plan, const void *weight,
+                                                 const heddle_context *context,
+                                                 heddle_conv_packed **packed);
+
+/* The short form, for float32. */
 HEDDLE_API heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight,
                                           const heddle_context *context,
                                           heddle_conv_packed **packed);
@@ -129,24 +137,41 @@ HEDDLE_API bool heddle_conv_packed_fits(const heddle_conv_packed *packed,
  *   backward weights  x (for dweight), dy                   dweight, dbias, or both
  *
  * What is written may overlap nothing else, except that the addend may be the result itself. */
+typedef struct heddle_conv_tensors {
+    size_t struct_size;
+    const void *x, *dy;
+    const void *weight;               /* if the problem's packed_weights is false */
+    const heddle_conv_packed *packed; /* if it is true */
+    const void *bias;                 /* one value per channel of the result, or NULL */
+    const void *addend;               /* shaped like the result; only with a sum or a product */
+    void *y, *dx, *dweight, *dbias;
+    bool accumulate;    /* add to dweight and dbias instead of overwriting them */
+    const void *slopes; /* one per channel of the result; only with a prelu post-op */
+} heddle_conv_tensors;
+
+/* The short form, for float32. */
 typedef struct heddle_conv_args {
     size_t struct_size;
-    const float *x, *dy;
-    const float *weight;              /* if the problem's packed_weights is false */
-    const heddle_conv_packed *packed; /* if it is true */
-    const float *bias;                /* one value per channel of the result, or NULL */
-    const float *addend;              /* shaped like the result; only with a sum or a product */
+    const float *x, *dy, *weight;
+    const heddle_conv_packed *packed;
+    const float *bias, *addend;
     float *y, *dx, *dweight, *dbias;
-    bool accumulate;     /* add to dweight and dbias instead of overwriting them */
-    const float *slopes; /* one per channel of the result; only with a prelu post-op */
+    bool accumulate;
+    const float *slopes;
 } heddle_conv_args;
 
 /* clang-format off */
-#define HEDDLE_CONV_ARGS_INIT \
-    {sizeof(heddle_conv_args), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false, \
+#define HEDDLE_CONV_TENSORS_INIT                                                                   \
+    {sizeof(heddle_conv_tensors), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,      \
+     false, NULL}
+#define HEDDLE_CONV_ARGS_INIT                                                                      \
+    {sizeof(heddle_conv_args), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, false,  \
      NULL}
 /* clang-format on */
 
+HEDDLE_API heddle_status heddle_conv_run_tensors(const heddle_conv_plan *plan,
+                                                 const heddle_conv_tensors *tensors,
+                                                 const heddle_context *context);
 HEDDLE_API heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_args *args,
                                          const heddle_context *context);
 
@@ -155,11 +180,11 @@ HEDDLE_API heddle_status heddle_conv_run(const heddle_conv_plan *plan, const hed
  * on them in the place of one that is not. Backward weights does so if x and dy are all whole.
  *
  * This gives the plan that runs on these tensors, to name or explain: `plan` again, unless they
- * make a difference. Free it like any other. Of `args` it needs only `packed` or else `weight`; for
+ * make a difference. Free it like any other. It needs only `packed` or else `weight`; for
  * backward weights it needs dy, and x if the run is to give dweight. */
-HEDDLE_API heddle_status heddle_conv_plan_for_args(const heddle_conv_plan *plan,
-                                                   const heddle_conv_args *args,
-                                                   heddle_conv_plan **result);
+HEDDLE_API heddle_status heddle_conv_plan_for_tensors(const heddle_conv_plan *plan,
+                                                      const heddle_conv_tensors *tensors,
+                                                      heddle_conv_plan **result);
 
 HEDDLE_END_DECLARATIONS
 

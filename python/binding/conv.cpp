@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace {
 
@@ -19,12 +20,14 @@ Array on_cpu(const char *name, nb::handle object) {
 
 Array image_input(const ConvSettings &settings, const char *name, nb::handle object) {
     Array image = on_cpu(name, object);
+    image.require_float();
     settings.image_shape(name, image.shape);
     return image;
 }
 
 Array weight_input(const ConvSettings &settings, nb::handle object) {
     Array weight = on_cpu("weight", object);
+    weight.require_float();
     settings.weight_shape("weight", weight.shape);
     return weight;
 }
@@ -34,12 +37,19 @@ heddle_layout layout_of(const ConvSettings &settings, const Array &image) {
     return image.layout(settings.channel_axis(image.shape));
 }
 
-Form form_of(const ConvSettings &settings, const Sizes &image, heddle_layout layout) {
-    return {image, HEDDLE_FLOAT32, order_of(layout, image.size(), settings.channel_axis(image))};
+Form form_of(const ConvSettings &settings, const Sizes &image, heddle_dtype dtype,
+             heddle_layout layout) {
+    return {image, dtype, order_of(layout, image.size(), settings.channel_axis(image))};
 }
 
-float *floats(void *data) {
-    return static_cast<float *>(data);
+Form image_form(const ConvSettings &settings, const heddle_conv_problem &problem,
+                const Sizes &shape) {
+    return form_of(settings, shape, problem.dtype, problem.layout);
+}
+
+Form weight_form(const ConvSettings &settings, const heddle_conv_problem &problem,
+                 const Sizes &shape) {
+    return form_of(settings, shape, problem.dtype, problem.weight_layout);
 }
 
 Array slopes_input(const heddle_conv_problem &problem, nb::handle slopes) {
@@ -53,16 +63,16 @@ Array slopes_input(const heddle_conv_problem &problem, nb::handle slopes) {
 // Adds the source, the addend and the result of a forward or a backward-data run to `args`.
 nb::object run_data_pass(const ConvSettings &settings, Call &call,
                          const heddle_conv_problem &problem, const ConvPlan &plan,
-                         heddle_conv_args args, const Array &source, const Sizes &result_shape,
+                         heddle_conv_tensors args, const Array &source, const Sizes &result_shape,
                          nb::handle addend) {
     const bool sums = heddle_post_ops_read_addend(problem.post_ops, problem.post_op_count);
     if (sums == addend.is_none())
         throw_value_error(sums ? "post_ops has a \"sum\" or a \"product\", but no addend is given"
                                : "an addend is given, but post_ops has no \"sum\" or \"product\"");
-    const Form result = form_of(settings, result_shape, problem.layout);
-    args.x = args.dy = floats(call.read(source, form_of(settings, source.shape, problem.layout)));
-    args.addend = floats(call.read(Array::optional("addend", addend), result));
-    args.y = args.dx = floats(call.write(result));
+    const Form result = image_form(settings, problem, result_shape);
+    args.x = args.dy = call.read(source, image_form(settings, problem, source.shape));
+    args.addend = call.read(Array::optional("addend", addend), result);
+    args.y = args.dx = call.write(result);
     return call.run(plan, args);
 }
 
@@ -71,15 +81,16 @@ nb::object run_data_pass(const ConvSettings &settings, Call &call,
 nb::object run_plain(const ConvSettings &settings, heddle_conv_problem problem, const Array &source,
                      const Sizes &result_shape, const Array &weight, nb::handle bias,
                      nb::handle slopes, nb::handle addend, nb::handle out) {
+    problem.dtype = source.dtype;
     problem.layout = layout_of(settings, source);
     problem.weight_layout = layout_of(settings, weight);
     const ConvPlan plan = settings.plan(problem);
     Call call(source, out);
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    args.weight = floats(call.read(weight, form_of(settings, weight.shape, problem.weight_layout)));
-    const Form by_channel = {{result_shape[settings.channel_axis(result_shape)]}};
-    args.bias = floats(call.read(Array::optional("bias", bias), by_channel));
-    args.slopes = floats(call.read(slopes_input(problem, slopes), by_channel));
+    heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
+    args.weight = call.read(weight, weight_form(settings, problem, weight.shape));
+    const Form by_channel = {{result_shape[settings.channel_axis(result_shape)]}, problem.dtype};
+    args.bias = call.read(Array::optional("bias", bias), by_channel);
+    args.slopes = call.read(slopes_input(problem, slopes), by_channel);
     return run_data_pass(settings, call, problem, plan, args, source, result_shape, addend);
 }
 
@@ -151,17 +162,18 @@ nb::object backward_weights(const ConvSettings &settings, nb::handle x_object, n
     check_gradient(settings, dy, problem, x.shape);
     Call call(x, out);
     const Array given = call.next_out();
+    problem.dtype = x.dtype;
     problem.layout = layout_of(settings, x);
     problem.weight_layout =
         given.rank() == weight.size() ? layout_of(settings, given) : problem.layout;
     const ConvPlan plan = settings.plan(problem);
 
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    args.x = floats(call.read(x, form_of(settings, x.shape, problem.layout)));
-    args.dy = floats(call.read(dy, form_of(settings, dy.shape, problem.layout)));
-    const Form dweight = form_of(settings, weight, problem.weight_layout), dbias = {{weight[0]}};
-    args.dweight = floats(weight_grad ? call.write(dweight, accumulate) : call.skip());
-    args.dbias = floats(bias_grad ? call.write(dbias, accumulate) : call.skip());
+    heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
+    args.x = call.read(x, image_form(settings, problem, x.shape));
+    args.dy = call.read(dy, image_form(settings, problem, dy.shape));
+    const Form dweight = weight_form(settings, problem, weight), dbias = {{weight[0]}, x.dtype};
+    args.dweight = weight_grad ? call.write(dweight, accumulate) : call.skip();
+    args.dbias = bias_grad ? call.write(dbias, accumulate) : call.skip();
     args.accumulate = accumulate;
     return call.run(plan, args);
 }
@@ -170,41 +182,44 @@ nb::object backward_weights(const ConvSettings &settings, nb::handle x_object, n
 
 // What runs on these plain weights, which may be masks or counters.
 nb::object explain_on(const ConvPlan &plan, void *weight) {
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    args.weight = floats(weight);
+    heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
+    args.weight = weight;
     heddle_conv_plan *running = nullptr;
-    require(heddle_conv_plan_for_args(plan.get(), &args, &running));
+    require(heddle_conv_plan_for_tensors(plan.get(), &args, &running));
     return ConvPlan(running).explain();
 }
 
 nb::object conv_explain(const ConvSettings &settings, nb::handle x, nb::handle weight_or_shape,
-                        nb::handle layout, nb::handle pass, nb::handle device) {
+                        nb::handle layout, nb::handle pass, nb::handle dtype, nb::handle device) {
     const bool is_shape = nb::getattr(weight_or_shape, "ndim", nb::int_(1)).equal(nb::int_(1));
     const Array weight = is_shape ? Array() : weight_input(settings, weight_or_shape);
     heddle_conv_problem problem = settings.describe(
         conv_pass(pass), settings.image_shape("the input", sizes("input_shape", x)),
         is_shape ? settings.weight_shape("the weight", sizes("weight_shape", weight_or_shape))
                  : weight.shape);
+    problem.dtype = !dtype.is_none() ? dtype_named(dtype) : weight.dtype;
     problem.layout = problem.weight_layout = layout_named(layout);
     if (is_shape || problem.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
         return settings.plan(problem, options_for(device, nullptr)).explain();
     problem.weight_layout = layout_of(settings, weight);
     const ConvPlan plan = settings.plan(problem, options_for(device, nullptr));
     Call call(weight, nb::none());
-    return explain_on(plan,
-                      call.read(weight, form_of(settings, weight.shape, problem.weight_layout)));
+    return explain_on(plan, call.read(weight, weight_form(settings, problem, weight.shape)));
 }
 
 // ---- On packed weights ----
 
-// It is NumPy's.
+// It is NumPy's, if NumPy has its type.
 Array copy_of(const Array &array, const Form &form) {
     if (!array)
         return {};
     Call call(array, nb::none());
     const void *values = call.read(array, form);
-    Array copy = Array::allocate(Framework::of(nb::none()), form);
-    std::copy_n(static_cast<const float *>(values), product(form.shape), floats(copy.data));
+    Array copy = Array::allocate(
+        form.dtype == HEDDLE_BFLOAT16 ? *array.framework : Framework::of(nb::none()), form);
+    std::memcpy(copy.data, values, product(form.shape) * heddle_dtype_bytes(form.dtype));
+    if (copy.framework->is_immutable)
+        return {array.name, copy.framework->adopt(copy.object)};
     return copy;
 }
 
@@ -215,9 +230,10 @@ class PackedConv {
         const Array weight = weight_input(settings_, weight_object);
         settings_.check(weight.shape);
         layout_ = layout_of(settings_, weight);
-        weight_ = copy_of(weight, form_of(settings_, weight.shape, layout_));
-        bias_ = copy_of(bias.is_none() ? Array() : on_cpu("bias", bias), {{weight.shape[0]}});
-        slopes_ = copy_of(slopes_input(settings_.problem, slopes), {{weight.shape[0]}});
+        weight_ = copy_of(weight, form_of(settings_, weight.shape, weight.dtype, layout_));
+        const Form by_channel = {{weight.shape[0]}, weight.dtype};
+        bias_ = copy_of(bias.is_none() ? Array() : on_cpu("bias", bias), by_channel);
+        slopes_ = copy_of(slopes_input(settings_.problem, slopes), by_channel);
     }
 
     nb::tuple parameters() const {
@@ -231,10 +247,10 @@ class PackedConv {
         const ConvPlan plan = settings_.plan(problem);
         const Packed packed = packed_for(plan);
         Call call(x, out);
-        heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+        heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
         args.packed = packed.get();
-        args.bias = floats(bias_.data);
-        args.slopes = floats(slopes_.data);
+        args.bias = bias_.data;
+        args.slopes = slopes_.data;
         return run_data_pass(settings_, call, problem, plan, args, x,
                              settings_.output_shape(problem, x.shape), addend);
     }
@@ -250,6 +266,7 @@ class PackedConv {
     heddle_conv_problem describe(const Array &x) const {
         auto problem = settings_.describe(HEDDLE_CONV_FORWARD, x.shape, weight_.shape);
         problem.layout = layout_of(settings_, x);
+        problem.dtype = weight_.dtype;
         problem.weight_layout = layout_;
         problem.packed_weights = true;
         return problem;
@@ -258,7 +275,7 @@ class PackedConv {
     Packed pack(const ConvPlan &plan) const {
         const nb::gil_scoped_release unlocked;
         heddle_conv_packed *packed = nullptr;
-        require(heddle_conv_pack(plan.get(), floats(weight_.data), nullptr, &packed));
+        require(heddle_conv_pack_tensor(plan.get(), weight_.data, nullptr, &packed));
         return {packed, heddle_conv_packed_free};
     }
 

@@ -4,7 +4,9 @@
 
 #include "plan.h"
 
-using ConvPlan = PLAN_OF(heddle_conv);
+using ConvPlan =
+    Plan<heddle_conv_plan, heddle_conv_plan_create, heddle_conv_plan_free,
+         heddle_conv_plan_workspace_bytes, heddle_conv_plan_explain, heddle_conv_run_tensors>;
 
 heddle_conv_pass conv_pass(nb::handle name);
 

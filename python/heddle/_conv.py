@@ -1,5 +1,7 @@
-"""float32 convolution in one, two and three dimensions, and its gradients. Shapes and names follow
-PyTorch. Each function is written once, with the number of spatial axes as its first argument."""
+"""Convolution in one, two and three dimensions, and its gradients. Shapes and names follow PyTorch.
+A call's arrays are all float32, all float16 or all bfloat16, and its sums are in float32.
+
+Each function is written once, with the number of spatial axes as its first argument."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -208,6 +210,7 @@ def _explain(
     groups: int = 1,
     *,
     layout: Layout = "nchw",
+    dtype: str | None = None,
     post_ops: PostOps = (),
     pass_: Pass = "forward",
     algorithm: str = "auto",
@@ -217,10 +220,10 @@ def _explain(
     """How conv{rank}d() or one of its gradients would run on arrays of these shapes, and why.
 
     Give the weights themselves as `weight_shape` to learn what runs on them: masks and counters
-    get an exact algorithm.
+    get an exact algorithm. `dtype` is theirs by default, or else "float32".
     """
     layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
-    return _core.conv_explain(layer, input_shape, weight_shape, layout, pass_, device)
+    return _core.conv_explain(layer, input_shape, weight_shape, layout, pass_, dtype, device)
 
 
 def conv2d_algorithms(pass_: Pass = "forward") -> list[str]:

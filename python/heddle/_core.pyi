@@ -82,7 +82,14 @@ class PackedConv:
 def check_conv_algorithm(name: str) -> None: ...
 def conv_algorithms(pass_: str, /) -> list[str]: ...
 def conv_explain(
-    settings: ConvSettings, x: _Sizes, weight: Any, layout: str, pass_: str, device: _Device, /
+    settings: ConvSettings,
+    x: _Sizes,
+    weight: Any,
+    layout: str,
+    pass_: str,
+    dtype: str | None,
+    device: _Device,
+    /,
 ) -> Explanation: ...
 def conv_forward(
     settings: ConvSettings,
@@ -291,7 +298,7 @@ _TensorAt: TypeAlias = tuple[str, _Sizes, _Sizes, int]  # dtype, sizes, strides 
 
 def check_node(
     kind: str, operands: Sequence[tuple[str, bool] | None], settings: dict[str, Any]
-) -> None: ...
+) -> str: ...
 
 class NodeSequence:
     def add_input(self, known: bool = False) -> int: ...

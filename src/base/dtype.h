@@ -74,4 +74,20 @@ HD_ANYWHERE uint16_t hd_narrow_float16(float value) {
     return (uint16_t)(sign | (rounded - ((127U - 15) << 23)) >> 13);
 }
 
+/* These two are for float32, float16 and bfloat16. */
+HD_ANYWHERE float hd_get_element(heddle_dtype dtype, const void *values, int64_t index) {
+    if (dtype == HEDDLE_FLOAT32)
+        return ((const float *)values)[index];
+    const uint16_t bits = ((const uint16_t *)values)[index];
+    return dtype == HEDDLE_FLOAT16 ? hd_widen_float16(bits) : hd_widen_bfloat16(bits);
+}
+
+HD_ANYWHERE void hd_set_element(heddle_dtype dtype, void *values, int64_t index, float value) {
+    if (dtype == HEDDLE_FLOAT32)
+        ((float *)values)[index] = value;
+    else
+        ((uint16_t *)values)[index] =
+            dtype == HEDDLE_FLOAT16 ? hd_narrow_float16(value) : hd_narrow_bfloat16(value);
+}
+
 #endif

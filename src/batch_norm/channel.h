@@ -33,21 +33,6 @@ typedef struct {
     float mean, spread; /* the running mean and variance, or else the saved mean and invstd */
 } hd_channel;
 
-HD_ANYWHERE float hd_get_element(heddle_dtype dtype, const void *values, int64_t index) {
-    if (dtype == HEDDLE_FLOAT32)
-        return ((const float *)values)[index];
-    const uint16_t bits = ((const uint16_t *)values)[index];
-    return dtype == HEDDLE_FLOAT16 ? hd_widen_float16(bits) : hd_widen_bfloat16(bits);
-}
-
-HD_ANYWHERE void hd_set_element(heddle_dtype dtype, void *values, int64_t index, float value) {
-    if (dtype == HEDDLE_FLOAT32)
-        ((float *)values)[index] = value;
-    else
-        ((uint16_t *)values)[index] =
-            dtype == HEDDLE_FLOAT16 ? hd_narrow_float16(value) : hd_narrow_bfloat16(value);
-}
-
 HD_ANYWHERE heddle_dtype hd_channel_dtype(const heddle_batch_norm_problem *problem) {
     return problem->float32_parameters ? HEDDLE_FLOAT32 : problem->dtype;
 }

@@ -16,11 +16,11 @@ typedef enum {
 
 /* `scale` has a factor for each destination channel, or is NULL. The weights count as whole if they
  * are so with it or without it. */
-hd_exactness hd_judge_weights(const hd_conv *conv, const float *weights, const float *scale);
+hd_exactness hd_judge_weights(const hd_conv *conv, const void *weights, const float *scale);
 
 /* Both must be dense, so judge whole tensors before taking views of them. `x` is NULL if only the
  * bias's gradient is wanted. */
-hd_exactness hd_judge_gradient(const hd_conv *conv, const float *x, const float *dy);
+hd_exactness hd_judge_gradient(const hd_conv *conv, const void *x, const void *dy);
 
 /* Words such as "the weights are all whole numbers". */
 const char *hd_exactness_reason(hd_exactness exactness);

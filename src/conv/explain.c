@@ -38,12 +38,14 @@ static axis_texts spell_axes(const hd_conv_problem *p) {
 void hd_conv_explain_problem(const hd_plan *base, heddle_explanation *explanation) {
     static const char *const passes[] = {"forward", "backward data", "backward weights"};
     const heddle_conv_problem *asked = hd_problem_of(base); /* empty in a general plan */
+    const hd_conv_problem *p = &((const heddle_conv_plan *)base)->problem;
     char chain[256] = "";
+    if (p->x.dtype != HEDDLE_FLOAT32)
+        snprintf(chain, sizeof chain, ", %s", heddle_dtype_name(p->x.dtype));
     for (int64_t i = 0; i < asked->post_op_count; i++)
         snprintf(chain + strlen(chain), sizeof chain - strlen(chain), ", %s",
                  heddle_post_op_describe(asked->post_ops[i].kind)->name);
     static const char *const layouts[2][2] = {{"NCHW", "NHWC"}, {"NCDHW", "NDHWC"}};
-    const hd_conv_problem *p = &((const heddle_conv_plan *)base)->problem;
     const char *layout =
         asked->struct_size ? layouts[p->rank == 3][asked->layout] : "strided views";
     const axis_texts axes = spell_axes(p);

@@ -204,9 +204,7 @@ hd_conv hd_conv_geometry(const hd_conv_problem *problem, const heddle_cpu *cpu) 
     if (hd_has_planes(&conv))
         fold_depth(&conv);
     describe_views(&conv);
-    const bool gradient = problem->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
-    conv.matmul = hd_matmul_for(cpu, conv.source.dtype,
-                                gradient ? conv.destination.dtype : conv.weights.dtype);
+    conv.matmul = hd_matmul_for(cpu, HEDDLE_FLOAT32, HEDDLE_FLOAT32);
     return conv;
 }
 

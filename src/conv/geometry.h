@@ -70,7 +70,7 @@ typedef struct {
     hd_weight_view weights;
     bool channels_last;       /* a pixel's channels are adjacent, in both tensors */
     bool dense_channels_last; /* ... and neither has gaps, so ranges can be prefetched */
-    const hd_matmul *matmul;  /* the register kernel for its types; NULL if the CPU has none */
+    const hd_matmul *matmul; /* the register kernel: of float32, to which other types are widened */
 } hd_conv;
 
 /* A 3-D problem that is a 2-D one on the same memory becomes that, with another batch or size. */
@@ -126,6 +126,10 @@ static inline bool hd_has_dense_taps(const hd_axis *axis, int64_t taps) {
 static inline bool hd_is_pointwise(const hd_axis *axis) {
     return axis->kernel == 1 && axis->step == 1 && axis->phases == 1 && axis->pad == 0 &&
            axis->source == axis->destination;
+}
+
+static inline bool hd_is_narrow(const hd_conv *conv) {
+    return conv->source.dtype == HEDDLE_FLOAT16 || conv->source.dtype == HEDDLE_BFLOAT16;
 }
 
 static inline bool hd_has_planes(const hd_conv *conv) {

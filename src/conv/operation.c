@@ -43,6 +43,8 @@ static void spell(hd_speller *s, void *problem) {
     hd_spell_numbers(s, "channels", ":", (int64_t *[]){&p->in_channels, &p->out_channels});
     hd_spell_number(s, "groups", &p->groups);
     spell_axes(s, p);
+    if (s->reading || p->dtype != HEDDLE_FLOAT32) /* which goes without saying */
+        hd_spell_dtype(s, "dtype", &p->dtype);
     if (s->as_key)
         return;
     hd_spell_choice(s, "weight_layout", "nchw|nhwc", &p->weight_layout);
@@ -77,7 +79,7 @@ static heddle_status prepare(const hd_plan *base, hd_trial *trial) {
     const heddle_conv_plan *plan = (const heddle_conv_plan *)base;
     heddle_conv_packed *packed = NULL;
     if (plan->conv.packed_weights && plan->conv.pass != HEDDLE_CONV_BACKWARD_WEIGHTS)
-        HD_TRY(heddle_conv_pack(plan, trial->tensors[WEIGHTS], NULL, &packed));
+        HD_TRY(heddle_conv_pack_tensor(plan, trial->tensors[WEIGHTS], NULL, &packed));
     trial->prepared = packed;
     return HEDDLE_OK;
 }
@@ -85,7 +87,7 @@ static heddle_status prepare(const hd_plan *base, hd_trial *trial) {
 static heddle_status run(const hd_plan *base, const hd_trial *trial) {
     const heddle_conv_plan *plan = (const heddle_conv_plan *)base;
     void *const *t = trial->tensors;
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+    heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
     args.x = t[SOURCE];
     args.dy = t[plan->conv.pass == HEDDLE_CONV_BACKWARD_DATA ? SOURCE : DESTINATION];
     args.y = args.dx = t[DESTINATION];
@@ -95,7 +97,7 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
     const heddle_conv_problem *p = &plan->request.problem;
     args.slopes = heddle_post_ops_read_slopes(p->post_ops, p->post_op_count) ? t[BIAS] : NULL;
     args.packed = trial->prepared;
-    return heddle_conv_run(plan, &args, &trial->context);
+    return heddle_conv_run_tensors(plan, &args, &trial->context);
 }
 
 const hd_operation hd_conv_operation = {

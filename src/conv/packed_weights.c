@@ -1,5 +1,7 @@
 #include "conv/packed_weights.h"
 
+#include "layout/convert.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,8 +29,24 @@ heddle_status hd_conv_pack_form(const heddle_conv_plan *plan, hd_form form, cons
     return HEDDLE_OK;
 }
 
-heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight,
-                               const heddle_context *context, heddle_conv_packed **packed) {
+/* In the form that the plan has chosen. */
+static heddle_status pack_any_type(const heddle_conv_plan *plan, const void *weight,
+                                   const heddle_context *context, heddle_conv_packed **packed) {
+    const int64_t count = hd_weight_elements(&plan->conv);
+    void *wide = NULL;
+    if (hd_is_narrow(&plan->conv)) {
+        HD_TRY(hd_allocate("the weights in float32", (size_t)count * sizeof(float), &wide));
+        weight = hd_widen_array(&(hd_conversion){plan->conv.weights.dtype, &plan->target, context},
+                                weight, wide, count);
+    }
+    const heddle_status status =
+        hd_conv_pack_form(plan, hd_form_of(plan->chosen.packing), weight, NULL, context, packed);
+    free(wide);
+    return status;
+}
+
+heddle_status heddle_conv_pack_tensor(const heddle_conv_plan *plan, const void *weight,
+                                      const heddle_context *context, heddle_conv_packed **packed) {
     HD_REQUIRE(packed);
     *packed = NULL;
     HD_REQUIRE(plan);
@@ -37,7 +55,7 @@ heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight
     if (plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
         return HD_FAIL(HEDDLE_INVALID, "the backward weights pass has no weights to pack");
     const hd_buffer plain = {"weight", weight, (size_t)hd_plain_weight_bytes(&plan->conv),
-                             .alignment = sizeof(float)};
+                             .alignment = heddle_dtype_bytes(plan->conv.weights.dtype)};
     HD_TRY(hd_check_buffers(&plain, 1));
 
     /* The packing may serve other plans than this one, whose algorithm may be forced. */
@@ -45,10 +63,17 @@ heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight
                                        ? hd_judge_weights(&plan->conv, weight, NULL)
                                        : HD_ORDINARY_VALUES;
     HD_TRY(hd_conv_plan_for_values(exactness, &plan));
-    HD_TRY(hd_conv_pack_form(plan, hd_form_of(plan->chosen.packing), weight, NULL, &resources,
-                             packed));
+    HD_TRY(pack_any_type(plan, weight, &resources, packed));
     (*packed)->exactness = exactness;
     return HEDDLE_OK;
+}
+
+heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight,
+                               const heddle_context *context, heddle_conv_packed **packed) {
+    HD_REQUIRE(packed);
+    *packed = NULL;
+    HD_TRY(hd_conv_check_float32(plan, "heddle_conv_pack_tensor"));
+    return heddle_conv_pack_tensor(plan, weight, context, packed);
 }
 
 void heddle_conv_packed_free(heddle_conv_packed *packed) {

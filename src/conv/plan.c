@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "conv/cpu/limits.h"
+#include "conv/parameters.h"
 #include "conv/problem.h"
 #include "conv/reductions/reductions.h"
 #include "conv/reproducible.h"
@@ -42,7 +43,7 @@ void hd_conv_offer(const hd_conv_search *search, hd_conv_candidate *candidate) {
     if (declined)
         return;
 
-    int64_t bytes = candidate->shared_bytes;
+    int64_t bytes = hd_plus(hd_wide_parameter_bytes(conv), candidate->shared_bytes);
     hd_reserve(&bytes, candidate->workers, candidate->worker_bytes);
     if (conv->pass != HEDDLE_CONV_BACKWARD_WEIGHTS && !conv->packed_weights) {
         hd_reserve(&bytes, hd_form_bytes(conv, search->target->simd, form), 1);
@@ -65,8 +66,11 @@ const char *hd_conv_propose(hd_search *search) {
         return "is not exact on masks and counters";
     if (narrowing->unheard >> (search->solver - hd_conv_solvers(plan->conv.pass).first) & 1)
         return "does not suit the parent plan";
-    if (hd_cpu_declines_tensors(&plan->conv))
-        return hd_cpu_declines_tensors(&plan->conv);
+    const hd_conv_method *method = hd_conv_method_of(search->solver);
+    const char *declined = method == &hd_widening_method ? hd_cpu_declines_views(&plan->conv)
+                                                         : hd_cpu_declines_tensors(&plan->conv);
+    if (declined)
+        return declined;
     const char *refusal = "has no candidate";
     const hd_conv_search own = {&plan->conv,
                                 &search->device->target,
@@ -75,8 +79,7 @@ const char *hd_conv_propose(hd_search *search) {
                                 &refusal,
                                 narrowing->forms,
                                 plan->standard.solver ? &plan->standard : NULL};
-    const char *declined =
-        own.standard ? hd_conv_propose_like(&own) : hd_conv_method_of(own.solver)->propose(&own);
+    declined = own.standard ? hd_conv_propose_like(&own) : method->propose(&own);
     return declined ? declined : refusal;
 }
 

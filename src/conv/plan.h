@@ -69,10 +69,13 @@ heddle_status hd_conv_plan_child(const hd_conv *conv, const hd_device *device,
  * weights has none. */
 void hd_conv_run_job(const heddle_conv_plan *plan, const float *weights, hd_conv_job job);
 
-/* heddle_conv_run() for a context that has been taken in, and arguments that are known to be right.
- * Those that the plan does not read are NULL. */
-heddle_status hd_conv_run_trusted(const heddle_conv_plan *plan, const heddle_conv_args *args,
+/* heddle_conv_run_tensors() for a context that has been taken in, and arguments that are known to
+ * be right. Those that the plan does not read are NULL. */
+heddle_status hd_conv_run_trusted(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
                                   const heddle_context *context);
+
+/* For the short forms of the public calls. The message names the `general` one. */
+heddle_status hd_conv_check_float32(const heddle_conv_plan *plan, const char *general);
 
 /* Whether what runs depends on the values. */
 static inline bool hd_conv_judges_values(const heddle_conv_plan *plan) {

@@ -1,7 +1,7 @@
 #include "conv/problem.h"
 
 #include "base/arithmetic.h"
-#include "base/status.h"
+#include "base/checks.h"
 #include "epilogue/post_ops.h"
 
 #include <stdio.h>
@@ -112,6 +112,7 @@ static heddle_status check_problem(const heddle_conv_problem *p) {
     HD_TRY(hd_check_range("pass", p->pass, 0, HEDDLE_CONV_BACKWARD_WEIGHTS));
     HD_TRY(hd_check_range("layout", p->layout, 0, HEDDLE_NHWC));
     HD_TRY(hd_check_range("weight_layout", p->weight_layout, 0, HEDDLE_NHWC));
+    HD_TRY(hd_check_float_dtype(p->dtype));
     HD_TRY(hd_check_post_ops(p->post_ops, p->post_op_count));
     if (p->pass == HEDDLE_CONV_BACKWARD_WEIGHTS && p->post_op_count)
         return HD_FAIL(HEDDLE_INVALID, "the backward weights pass takes no post-ops");
@@ -130,6 +131,8 @@ heddle_status hd_conv_import_problem(const heddle_conv_problem *theirs,
         problem->depth.stride = problem->depth.dilation = 1;
     char *padding = (char *)(&problem->packed_weights + 1);
     memset(padding, 0, (size_t)((char *)&problem->batch - padding));
+    padding = (char *)(&problem->dtype + 1);
+    memset(padding, 0, (size_t)((char *)(problem + 1) - padding));
     memset(problem->post_ops + problem->post_op_count, 0,
            (size_t)(HEDDLE_MAX_POST_OPS - problem->post_op_count) * sizeof(heddle_post_op));
     return HEDDLE_OK;
@@ -149,9 +152,9 @@ hd_conv_problem hd_conv_generalize(const heddle_conv_problem *problem) {
         .in_channels = problem->in_channels,
         .out_channels = problem->out_channels,
         .axes = {problem->depth, problem->height, problem->width},
-        .x = hd_dense_view(HEDDLE_FLOAT32, layout, problem->in_channels, sizes.inputs),
-        .y = hd_dense_view(HEDDLE_FLOAT32, layout, problem->out_channels, sizes.outputs),
-        .weights = hd_dense_view(HEDDLE_FLOAT32, problem->weight_layout,
+        .x = hd_dense_view(problem->dtype, layout, problem->in_channels, sizes.inputs),
+        .y = hd_dense_view(problem->dtype, layout, problem->out_channels, sizes.outputs),
+        .weights = hd_dense_view(problem->dtype, problem->weight_layout,
                                  problem->in_channels / problem->groups, sizes.taps),
     };
 }

@@ -29,7 +29,7 @@ typedef struct {
 heddle_status hd_conv_import_problem(const heddle_conv_problem *theirs,
                                      heddle_conv_problem *problem);
 
-/* The general form of a checked problem: two or three axes, dense float32 tensors, and the CPU. */
+/* The general form of a checked problem: two or three axes, dense tensors, and the CPU. */
 hd_conv_problem hd_conv_generalize(const heddle_conv_problem *problem);
 
 /* For the forward or backward data pass. */

@@ -1,16 +1,17 @@
 /* Running a plan: checking the caller's buffers, finding a workspace, and packing weights. */
 #include "conv/packed_weights.h"
+#include "conv/parameters.h"
 #include "conv/problem.h"
 #include "saved/log.h"
 
 #include <string.h>
 
-static hd_buffer input(const char *name, const float *start, int64_t bytes) {
-    return (hd_buffer){name, start, (size_t)bytes, sizeof(float), false, false};
+static hd_buffer input(const char *name, const void *start, int64_t bytes) {
+    return (hd_buffer){name, start, (size_t)bytes, 0, false, false};
 }
 
-static hd_buffer output(const char *name, const float *start, int64_t bytes) {
-    return (hd_buffer){name, start, (size_t)bytes, sizeof(float), false, true};
+static hd_buffer output(const char *name, const void *start, int64_t bytes) {
+    return (hd_buffer){name, start, (size_t)bytes, 0, false, true};
 }
 
 static hd_buffer optional(hd_buffer buffer) {
@@ -18,7 +19,15 @@ static hd_buffer optional(hd_buffer buffer) {
     return buffer;
 }
 
-static heddle_status check_data_args(const heddle_conv_plan *plan, const heddle_conv_args *args,
+/* Those without an alignment get an element's. */
+static heddle_status check_buffers(const heddle_conv_plan *plan, hd_buffer *buffers, size_t count) {
+    for (hd_buffer *buffer = buffers; buffer < buffers + count; buffer++)
+        if (!buffer->alignment)
+            buffer->alignment = heddle_dtype_bytes(plan->request.problem.dtype);
+    return hd_check_buffers(buffers, count);
+}
+
+static heddle_status check_data_args(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
                                      const heddle_context *context) {
     const heddle_conv_problem *problem = &plan->request.problem;
     const hd_conv *conv = &plan->conv;
@@ -38,10 +47,10 @@ static heddle_status check_data_args(const heddle_conv_plan *plan, const heddle_
         return HD_FAIL(HEDDLE_INVALID, "slopes is given, but no post-op is a prelu");
 
     const bool forward = conv->pass == HEDDLE_CONV_FORWARD;
-    float *result = forward ? args->y : args->dx;
+    void *result = forward ? args->y : args->dx;
     const int64_t result_bytes = problem->batch ? hd_destination_bytes(conv) : 0;
     const bool separate_addend = hd_has_sum(problem) && args->addend != result;
-    const hd_buffer buffers[] = {
+    hd_buffer buffers[] = {
         input(forward ? "x" : "dy", forward ? args->x : args->dy,
               problem->batch ? hd_source_bytes(conv) : 0),
         input("weight", args->weight, conv->packed_weights ? 0 : hd_plain_weight_bytes(conv)),
@@ -51,26 +60,27 @@ static heddle_status check_data_args(const heddle_conv_plan *plan, const heddle_
         output(forward ? "y" : "dx", result, result_bytes),
         hd_workspace_buffer(context, heddle_conv_plan_workspace_bytes(plan)),
     };
-    return hd_check_buffers(buffers, HD_COUNT(buffers));
+    return check_buffers(plan, buffers, HD_COUNT(buffers));
 }
 
-static heddle_status check_gradient_args(const heddle_conv_plan *plan, const heddle_conv_args *args,
+static heddle_status check_gradient_args(const heddle_conv_plan *plan,
+                                         const heddle_conv_tensors *args,
                                          const heddle_context *context) {
     const hd_conv *conv = &plan->conv;
     if (!args->dweight && !args->dbias)
         return HD_FAIL(HEDDLE_INVALID, "dweight and dbias are both NULL");
     const bool any = plan->request.problem.batch > 0;
-    const hd_buffer buffers[] = {
+    hd_buffer buffers[] = {
         input("x", args->x, any && args->dweight ? hd_source_bytes(conv) : 0),
         input("dy", args->dy, any ? hd_destination_bytes(conv) : 0),
         optional(output("dweight", args->dweight, hd_plain_weight_bytes(conv))),
         optional(output("dbias", args->dbias, hd_bias_bytes(conv))),
         hd_workspace_buffer(context, heddle_conv_plan_workspace_bytes(plan)),
     };
-    return hd_check_buffers(buffers, HD_COUNT(buffers));
+    return check_buffers(plan, buffers, HD_COUNT(buffers));
 }
 
-static hd_conv_job job_for(const heddle_conv_plan *plan, const heddle_conv_args *args,
+static hd_conv_job job_for(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
                            const heddle_context *context) {
     const heddle_conv_problem *problem = &plan->request.problem;
     if (problem->pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
@@ -82,7 +92,7 @@ static hd_conv_job job_for(const heddle_conv_plan *plan, const heddle_conv_args 
                              .dbias = args->dbias,
                              .accumulate = args->accumulate};
     const bool forward = problem->pass == HEDDLE_CONV_FORWARD;
-    float *result = forward ? args->y : args->dx;
+    void *result = forward ? args->y : args->dx;
     const bool streams = args->addend != result && (uintptr_t)result % HD_LINE_BYTES == 0 &&
                          plan->request.pitches.destination % HD_LINE_FLOATS == 0;
     return (hd_conv_job){&plan->conv, .context = context, .source = forward ? args->x : args->dy,
@@ -96,15 +106,17 @@ static hd_conv_job job_for(const heddle_conv_plan *plan, const heddle_conv_args 
 }
 
 /* An empty batch has no result but its gradients, which are zero. */
-static void run_empty(const hd_conv_job *job) {
-    if (job->dweight && !job->accumulate)
-        memset(job->dweight, 0, (size_t)hd_plain_weight_bytes(job->conv));
-    if (job->dbias && !job->accumulate)
-        memset(job->dbias, 0, (size_t)hd_bias_bytes(job->conv));
+static void run_empty(const hd_conv *conv, const heddle_conv_tensors *args) {
+    if (conv->pass != HEDDLE_CONV_BACKWARD_WEIGHTS || args->accumulate)
+        return;
+    if (args->dweight)
+        memset(args->dweight, 0, (size_t)hd_plain_weight_bytes(conv));
+    if (args->dbias)
+        memset(args->dbias, 0, (size_t)hd_bias_bytes(conv));
 }
 
 /* The buffers have been checked, and those that the plan does not read are NULL. */
-static hd_exactness judge(const heddle_conv_plan *plan, const heddle_conv_args *args) {
+static hd_exactness judge(const heddle_conv_plan *plan, const heddle_conv_tensors *args) {
     if (!hd_conv_judges_values(plan) || plan->request.problem.batch == 0)
         return HD_ORDINARY_VALUES;
     if (plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
@@ -128,12 +140,12 @@ void hd_conv_run_job(const heddle_conv_plan *plan, const float *weights, hd_conv
     hd_conv_method_of(plan->chosen.solver)->run(&job);
 }
 
-heddle_status hd_conv_run_trusted(const heddle_conv_plan *plan, const heddle_conv_args *args,
+heddle_status hd_conv_run_trusted(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
                                   const heddle_context *context) {
     const int64_t start = hd_log_start();
-    hd_conv_job job = job_for(plan, args, context);
+    const hd_conv *conv = &plan->conv;
     if (plan->request.problem.batch == 0) {
-        run_empty(&job);
+        run_empty(conv, args);
         return hd_log_run(&plan->base, start, "", HEDDLE_OK);
     }
     const heddle_conv_plan *running = plan;
@@ -141,45 +153,73 @@ heddle_status hd_conv_run_trusted(const heddle_conv_plan *plan, const heddle_con
 
     hd_workspace workspace;
     HD_TRY(hd_workspace_take(context, (size_t)plan->chosen.workspace_bytes, &workspace));
+    const heddle_conv_tensors wide =
+        hd_widen_parameters(conv, &running->target, *args, workspace.memory, context);
+    hd_conv_job job = job_for(plan, &wide, context);
     job.workspace = workspace.memory;
+    if (hd_is_narrow(conv))
+        job.workspace += hd_wide_parameter_bytes(conv);
     job.sink.stream &= running->chosen.stream;
-    hd_conv_run_job(running, args->packed ? args->packed->values : args->weight, job);
+    hd_conv_run_job(running, wide.packed ? wide.packed->values : wide.weight, job);
+    hd_narrow_gradients(conv, &running->target, &wide, args, context);
     hd_workspace_give_back(&workspace);
     return hd_log_run(&running->base, start, "", HEDDLE_OK);
 }
 
-heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_args *args,
-                              const heddle_context *context) {
+heddle_status heddle_conv_run_tensors(const heddle_conv_plan *plan,
+                                      const heddle_conv_tensors *tensors,
+                                      const heddle_context *context) {
     HD_REQUIRE(plan);
-    HD_REQUIRE(args);
+    HD_REQUIRE(tensors);
     heddle_context resources;
     HD_TRY(hd_context_for_target(&plan->request.device.target, context, &resources));
-    heddle_conv_args tensors = HEDDLE_CONV_ARGS_INIT;
-    HD_TRY(hd_import_struct("args", &tensors, args));
+    heddle_conv_tensors own = HEDDLE_CONV_TENSORS_INIT;
+    HD_TRY(hd_import_struct("tensors", &own, tensors));
     const bool gradient = plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
-    HD_TRY((gradient ? check_gradient_args : check_data_args)(plan, &tensors, &resources));
+    HD_TRY((gradient ? check_gradient_args : check_data_args)(plan, &own, &resources));
 
-    tensors.x = !gradient || tensors.dweight ? tensors.x : NULL;
-    tensors.packed = plan->conv.packed_weights && !gradient ? tensors.packed : NULL;
-    return hd_conv_run_trusted(plan, &tensors, &resources);
+    own.x = !gradient || own.dweight ? own.x : NULL;
+    own.packed = plan->conv.packed_weights && !gradient ? own.packed : NULL;
+    return hd_conv_run_trusted(plan, &own, &resources);
 }
 
-heddle_status heddle_conv_plan_for_args(const heddle_conv_plan *plan, const heddle_conv_args *args,
-                                        heddle_conv_plan **result) {
+heddle_status hd_conv_check_float32(const heddle_conv_plan *plan, const char *general) {
+    HD_REQUIRE(plan);
+    if (hd_is_narrow(&plan->conv))
+        return HD_FAIL(HEDDLE_INVALID, "the problem's dtype is %s, which needs %s()",
+                       heddle_dtype_name(plan->conv.source.dtype), general);
+    return HEDDLE_OK;
+}
+
+heddle_status heddle_conv_run(const heddle_conv_plan *plan, const heddle_conv_args *args,
+                              const heddle_context *context) {
+    HD_TRY(hd_conv_check_float32(plan, "heddle_conv_run_tensors"));
+    HD_REQUIRE(args);
+    heddle_conv_args a = HEDDLE_CONV_ARGS_INIT;
+    HD_TRY(hd_import_struct("args", &a, args));
+    const heddle_conv_tensors tensors = {sizeof tensors, a.x,          a.dy,    a.weight, a.packed,
+                                         a.bias,         a.addend,     a.y,     a.dx,     a.dweight,
+                                         a.dbias,        a.accumulate, a.slopes};
+    return heddle_conv_run_tensors(plan, &tensors, context);
+}
+
+heddle_status heddle_conv_plan_for_tensors(const heddle_conv_plan *plan,
+                                           const heddle_conv_tensors *tensors,
+                                           heddle_conv_plan **result) {
     HD_REQUIRE(result);
     *result = NULL;
     HD_REQUIRE(plan);
-    HD_REQUIRE(args);
-    heddle_conv_args tensors = HEDDLE_CONV_ARGS_INIT;
-    HD_TRY(hd_import_struct("args", &tensors, args));
+    HD_REQUIRE(tensors);
+    heddle_conv_tensors own = HEDDLE_CONV_TENSORS_INIT;
+    HD_TRY(hd_import_struct("tensors", &own, tensors));
     const bool any = plan->request.problem.batch > 0;
     const bool gradient = plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
-    const hd_buffer judged[] = {input("weight", tensors.weight, !gradient && !tensors.packed),
-                                input("dy", tensors.dy, gradient && any),
-                                optional(input("x", tensors.x, gradient && any))};
-    HD_TRY(hd_check_buffers(judged, HD_COUNT(judged)));
+    hd_buffer judged[] = {input("weight", own.weight, !gradient && !own.packed),
+                          input("dy", own.dy, gradient && any),
+                          optional(input("x", own.x, gradient && any))};
+    HD_TRY(check_buffers(plan, judged, HD_COUNT(judged)));
 
-    const hd_conv_narrowing narrowing = {.exactness = judge(plan, &tensors)};
+    const hd_conv_narrowing narrowing = {.exactness = judge(plan, &own)};
     if (narrowing.exactness != HD_ORDINARY_VALUES)
         return hd_conv_narrow(&plan->request, narrowing, result);
     *result = (heddle_conv_plan *)hd_plan_hold(&plan->base);

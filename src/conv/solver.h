@@ -41,7 +41,8 @@ typedef struct {
 } hd_conv_search;
 
 /* One run. A reduction may give a channels-last candidate another `conv` than it was made for: with
- * the same batch, kernel and destination, but with another size of the source and other padding. */
+ * the same batch, kernel and destination, but with another size of the source and other padding.
+ * In a 16-bit layer, the source, dy, and the sink's data and addend have that type. */
 typedef struct {
     const hd_conv *conv;
     const hd_conv_candidate *plan;

@@ -14,7 +14,7 @@
 
 /* The errors of a reduction's terms are independent, so their sum has no larger a relative error
  * than the worst of them. Reductions come last, as they weigh their first estimates against the
- * best candidate so far. */
+ * best candidate so far. The bounds leave out the rounding of a 16-bit result. */
 /* clang-format off */
 #define REDUCTIONS                                                                                 \
     {"direct-planes", &hd_planes_method, 0, DIRECT},                                               \
@@ -25,7 +25,9 @@
     {"winograd-subimages", &hd_subimages_method, WINOGRAD(6)},                                     \
     {"winograd-pieces", &hd_pieces_method, WINOGRAD(6)},                                           \
     {"winograd-phases", &hd_phases_method, WINOGRAD(6)},                                           \
-    {"winograd-transposing", &hd_transposing_method, WINOGRAD(6)}
+    {"winograd-transposing", &hd_transposing_method, WINOGRAD(6)},                                 \
+    {"direct-widening", &hd_widening_method, 0, DIRECT},                                           \
+    {"winograd-widening", &hd_widening_method, WINOGRAD(6)}
 /* clang-format on */
 
 static const hd_solver data_solvers[] = {

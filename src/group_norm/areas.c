@@ -4,7 +4,7 @@
 #include "epilogue/derivative.h"
 #include "group_norm/fused.h"
 #include "group_norm/round.h"
-#include "rows/tile.h"
+#include "layout/convert.h"
 
 enum {
     CHUNK_FLOATS = 512

@@ -2,6 +2,7 @@
  * ones have their segments summed up, those summaries merged, and then the segments written. */
 #include "base/parallel.h"
 #include "epilogue/activate_all.h"
+#include "layout/convert.h"
 #include "rows/problem.h"
 #include "rows/solver.h"
 #include "rows/tile.h"

@@ -58,15 +58,4 @@ typedef struct {
 HD_DECLARE_KERNELS(hd_tile_kernels, hd_softmax);
 HD_DECLARE_KERNELS(hd_tile_kernels, hd_norm);
 
-/* Between a tensor's dtype and a tile's floats. */
-typedef struct {
-    /* `addend` may be NULL. A sum is rounded to the dtype. */
-    void (*widen)(heddle_dtype dtype, const void *from, const void *addend, float *to,
-                  int64_t count);
-    void (*narrow)(heddle_dtype dtype, const float *from, void *to, int64_t count);
-    void (*fence)(void); /* after streaming stores */
-} hd_convert_kernels;
-
-HD_DECLARE_KERNELS(hd_convert_kernels, hd_convert);
-
 #endif

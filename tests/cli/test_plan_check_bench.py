@@ -25,6 +25,14 @@ def test_plan_explains_the_choice_and_its_rivals(cli, conv_pass):
         assert rival["declined"] or rival["cycles"] > 0
 
 
+@pytest.mark.parametrize("conv_pass", PASSES)
+def test_check_sees_the_rounding_of_16_bit_results(cli, conv_pass):
+    for dtype, rounding in {"float16": 2**-11, "bfloat16": 2**-8}.items():
+        [layer] = cli.json("check", LAYER, "--pass", conv_pass, "--dtype", dtype)["layers"]
+        assert layer["problem"]["dtype"] == dtype
+        assert rounding / 4 < layer["error"] < rounding
+
+
 def test_plan_gives_a_table_for_several_layers_unless_asked_to_explain(cli):
     assert len(cli("plan", LAYER, POINTWISE).stdout.splitlines()) == 5
     explained = cli("plan", LAYER, POINTWISE, "--explain").stdout

@@ -152,7 +152,7 @@ def test_a_convolution_with_a_depth_of_one_runs(cli):
     ("line", "cause"),
     [
         (CONV.replace(",cpu,", ",gpu:0,"), "gpu:0 engine"),
-        (CONV.replace("f32", "bf16"), "in bf16"),
+        (CONV.replace("f32", "s8"), "in s8"),
         (CONV.replace("mb2_", "mb2000000_").replace("14", "140"), "memory"),
         (CONV.replace("mb2_", "mb" + "9" * 30), "past the limit"),
         (CONV.replace(",,", ",attr-post-ops:binary_add:f32:2,"), "binary_add"),
@@ -175,6 +175,9 @@ def test_fused_and_frozen_forms(cli):
     chain = "eltwise_swish:1+eltwise_hardswish:0.166667:0.5+prelu:2+binary_mul:f32:15"
     call = only_call(cli, CONV.replace(",,", f",attr-post-ops:{chain},"))
     assert call["shape"].endswith("+silu +hardswish +prelu +product")
+    assert call["passed"]
+    call = only_call(cli, added.replace("f32", "bf16"))
+    assert " bfloat16 " in call["shape"]
     assert call["passed"]
     norm = NORM.replace("f32", "bf16").replace("flags:CH", "flags:GCHA")
     call = only_call(cli, norm.replace("forward_training", "backward"))
@@ -248,7 +251,7 @@ def test_a_failed_check_is_the_exit_status(cli):
         (["bench"], "epoch 1, loss 2.31\n", "no line of ONEDNN_VERBOSE=1"),
         (["bench", "resnet18"], CONV, "cannot go with networks"),
         (["bench", "--batch", 4], CONV, "--batch cannot go with a log"),
-        (["check"], CONV.replace("f32", "bf16"), "in bf16"),
+        (["check"], CONV.replace("f32", "s8"), "in s8"),
         (["bench"], "\n".join(CONV.replace("mb2", f"mb{i}") for i in range(10001)), "of 10000"),
     ],
     ids=range(6),

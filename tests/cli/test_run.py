@@ -170,10 +170,22 @@ def test_pipes(cli):
     assert b"ends before" in short.stderr
 
 
+def test_float16_files_give_float16(cli):
+    x, weight, dy = (array.astype(np.float16) for array in (X, WEIGHT, DY))
+    for name, array in {"x": x.astype(">f2"), "w": weight, "dy": dy}.items():
+        np.save(name, array)
+    cli(*FORWARD.split())
+    cli(*BACKWARD_WEIGHTS.split(), "--weight-output", "dw.npy")
+    dweight = oracle.gradients(x, weight, dy, **LAYER)[1]
+    for name, expected in {"y.npy": oracle.conv2d(x, weight, **LAYER), "dw.npy": dweight}.items():
+        assert np.load(name).dtype == np.float16
+        oracle.assert_rounded(np.load(name), expected, 2**-10)
+
+
 SHAPED = "{'descr': '<f4', 'fortran_order': False, 'shape': %s}"
 BAD_FILES = {
     "float64 ('<f8')": saved(X.astype(np.float64)),
-    "float16 ('>f2')": saved(X.astype(">f2")),
+    "is float16 of the shape": saved(X.astype(">f2")),
     "uint8 ('|u1')": saved(np.zeros(3, np.uint8)),
     "bool ('|b1')": saved(X > 0),
     "object ('|O')": saved(X.astype(object)),

@@ -25,6 +25,7 @@ def saved_line(report):
     [
         f"{LAYER} --pass backward-weights --cold-weights --threads 1",
         "mb1ic16id6oc16kd3pd1",
+        f"{LAYER} --dtype bfloat16",
         "mb1ic16iw90oc16kw7dw1pw6 --pass backward-data",
         "layer-norm --rows 9 --width 100 --dtype float16",
         "batch-norm mb4ic16ih5",

@@ -54,19 +54,18 @@ TEST(the_three_passes_are_adjoint_on_any_number_of_threads) {
 static void check_same_bits(conv_case *c, const heddle_conv_plan *plan) {
     const size_t weight_bytes = (size_t)c->sizes.weights * sizeof(float);
     const size_t bias_bytes = (size_t)c->sizes.bias * sizeof(float);
+    c->with_bias = true;
+    c->bias_alone = false;
     case_run(c, plan, NULL);
     case_compare(c, plan, 2e-5);
+    memcpy(c->addend, c->result, weight_bytes); /* which this pass has no use for */
+    memcpy(c->bias, c->dbias, bias_bytes);
     heddle_context context = HEDDLE_CONTEXT_INIT;
     for (int wanted = 1; wanted <= 3; wanted++) {
-        heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-        args.dy = c->dy;
-        args.x = wanted & 1 ? c->x : NULL;
-        args.dweight = wanted & 1 ? c->addend : NULL;
-        args.dbias = wanted & 2 ? c->bias : NULL;
-        fill(c->addend, c->sizes.weights, NAN);
-        fill(c->bias, c->sizes.bias, NAN);
+        c->bias_alone = !(wanted & 1);
+        c->with_bias = wanted & 2;
         context.pool_function = wanted == 3 ? last_job_first : NULL;
-        assert_ok(heddle_conv_run(plan, &args, &context));
+        case_run(c, plan, &context);
         assert_int_equal(memcmp(c->addend, c->result, weight_bytes) == 0, wanted & 1);
         assert_int_equal(memcmp(c->bias, c->dbias, bias_bytes) == 0, wanted >> 1);
     }
@@ -83,12 +82,12 @@ TEST(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone) {
         "layout=nhwc channels=16:8 size=11x11 kernel=3x3 dilation=4x4 padding=4:4x4:4",
         "layout=nhwc channels=16:8 size=11x11 kernel=1x7 padding=0:0x3:3",
         "layout=nhwc channels=16:8 size=11x11 kernel=3x3 stride=2x2 padding=1:1x1:1",
+        "layout=nhwc channels=16:8 size=11x11 kernel=3x3 dtype=bfloat16",
     };
     size_t ran[HD_MAX_SOLVERS] = {0}, count = 0;
     for (size_t i = 0; i < HD_COUNT(layers); i++) {
         heddle_conv_problem problem = problem_from("pass=backward-weights batch=2 %s", layers[i]);
         conv_case c = case_create(&problem, i, false);
-        c.with_bias = true;
         case_expect(&c);
         heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
         for (count = 0; (options.algorithm = heddle_conv_algorithm_name(problem.pass, count));

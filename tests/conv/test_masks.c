@@ -124,11 +124,11 @@ TEST(the_gradient_of_whole_numbers_is_exact) {
     case_free(&c);
 }
 
-static void assert_runs(const heddle_conv_plan *plan, const heddle_conv_args *args, bool winograd,
-                        const char *words) {
+static void assert_runs(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
+                        bool winograd, const char *words) {
     heddle_conv_plan *running = NULL;
     heddle_explanation *explanation = NULL;
-    assert_ok(heddle_conv_plan_for_args(plan, args, &running));
+    assert_ok(heddle_conv_plan_for_tensors(plan, args, &running));
     assert_int_equal(!solver_of(running)->exact, winograd);
     assert_ok(heddle_conv_plan_explain(running, &explanation));
     assert_non_null(strstr(heddle_explanation_text(explanation), words));
@@ -142,8 +142,8 @@ TEST(packings_and_explanations_follow_the_weights) {
     heddle_conv_plan *plan = winograd_under_auto(&problem);
     heddle_conv_plan *forced = plan_for(&problem, "winograd-f4-staged", 2);
     heddle_conv_packed *packed = NULL;
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
-    assert_fails(heddle_conv_plan_for_args(plan, &args, &(heddle_conv_plan *){NULL}),
+    heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
+    assert_fails(heddle_conv_plan_for_tensors(plan, &args, &(heddle_conv_plan *){NULL}),
                  HEDDLE_INVALID, "weight is NULL");
 
     assert_ok(heddle_conv_pack(forced, c.weights, NULL, &packed));

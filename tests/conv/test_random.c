@@ -360,6 +360,18 @@ TEST(volumes_as_networks_have_them) {
     check_problems(usual_volume, 90);
 }
 
+static void any_of_16_bits(heddle_conv_problem *p, uint64_t *state) {
+    static shaper *const shapes[] = {any_shape,      few_channels,       pointwise,   narrow_groups,
+                                     three_by_three, cropped_and_padded, one_row,     reducible,
+                                     halved_slivers, any_volume,         usual_volume};
+    shapes[pick(state, 0, HD_COUNT(shapes) - 1)](p, state);
+    p->dtype = pick(state, 0, 2) ? HEDDLE_BFLOAT16 : HEDDLE_FLOAT16;
+}
+
+TEST(layers_of_16_bit_floats) {
+    check_problems(any_of_16_bits, 150);
+}
+
 /* This comes last. */
 TEST(every_solver_has_been_reached) {
     if (getenv("HEDDLE_TEST_SEED") || thinning() > 1)
@@ -390,6 +402,7 @@ int main(void) {
         cmocka_unit_test(strides_over_one_pixel),
         cmocka_unit_test(volumes_of_any_kernel_stride_dilation_and_padding),
         cmocka_unit_test(volumes_as_networks_have_them),
+        cmocka_unit_test(layers_of_16_bit_floats),
         cmocka_unit_test(every_solver_has_been_reached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

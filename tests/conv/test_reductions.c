@@ -20,6 +20,7 @@ static const char *const layers[] = {
     "batch=1 channels=8:8 size=7x8x6 kernel=6x4x4 stride=1x2x2 padding=2:3x1:1x1:1",
     "batch=1 channels=8:8 size=5x170 kernel=2x11 dilation=2x3 padding=2:0x15:15",
     "batch=2 channels=16:16 groups=2 size=1x230 kernel=1x8 stride=1x4 padding=0:0x2:2",
+    "batch=2 channels=8:9 size=29x14 kernel=3x4 stride=1x2 padding=1:1x1:1 dtype=bfloat16",
 };
 
 enum {
@@ -309,7 +310,7 @@ TEST(reproducible_bits_depend_on_neither_the_machine_nor_the_batch) {
 TEST(a_form_that_has_an_estimate_runs_at_every_size) {
     for (int number = 0; number < VARIANTS; number++) {
         heddle_conv_problem problem = variant_of(number);
-        if (is_gradient(&problem))
+        if (is_gradient(&problem) || problem.dtype != HEDDLE_FLOAT32) /* no sequence has these */
             continue;
         problem.packed_weights = true;
         heddle_conv_plan *plan = plan_for(&problem, NULL, 2);

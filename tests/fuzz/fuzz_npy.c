@@ -26,8 +26,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     npy_write(stream, &array);
     fclose(stream);
     assert_int_equal((length - npy_bytes(&array)) % 64, 0);
-    assert_true(read_array(
-        written, length, array.dtype == HEDDLE_FLOAT32 ? NPY_FLOAT32_ONLY : NPY_ANY_DTYPE, &again));
+    assert_true(read_array(written, length,
+                           array.dtype == HEDDLE_FLOAT32 ? NPY_FLOAT32_OR_16 : NPY_ANY_DTYPE,
+                           &again));
     assert_true(again.dtype == array.dtype && npy_same_shape(&again.shape, &array.shape));
     assert_memory_equal(again.values, array.values, npy_bytes(&array));
     free(written);

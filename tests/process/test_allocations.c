@@ -143,8 +143,8 @@ static void run_in_a_workspace(void *sample, const sample_plan *plan) {
     heddle_release_workspace();
     watch_allocations(EVERYBODY, 0, 0);
     const heddle_status status = sample_run(plan, &context, &tensors);
-    const long packings = strstr(sample, "packed=yes") != NULL;
-    assert_int_equal(stop_watching(), packings);
+    const long of_packing = strstr(sample, "float16") ? 2 : 1; /* which widens the weights first */
+    assert_int_equal(stop_watching(), strstr(sample, "packed=yes") ? of_packing : 0);
     assert_ok(status);
     assert_true(sample_agrees(&tensors, sample_result(sample)));
     free(context.workspace);

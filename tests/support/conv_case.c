@@ -1,5 +1,6 @@
 #include "support/conv_case.h"
 
+#include "check/reference/values.h"
 #include "conv/problem.h"
 #include "heddle/log.h"
 #include "support/guarded.h"
@@ -115,8 +116,18 @@ static heddle_conv_args args_of(const conv_case *c) {
     return args;
 }
 
+static void round_to(heddle_dtype dtype, float *values, int64_t count) {
+    for (int64_t i = 0; dtype != HEDDLE_FLOAT32 && i < count; i++)
+        values[i] = (float)reference_round(dtype, values[i]);
+}
+
 /* Gradients that accumulate start from the addend and the bias. */
 void case_expect(conv_case *c) {
+    round_to(c->problem.dtype, c->x, c->sizes.x);
+    round_to(c->problem.dtype, c->dy, c->sizes.y);
+    round_to(c->problem.dtype, c->weights, c->sizes.weights);
+    round_to(c->problem.dtype, c->bias, c->sizes.bias);
+    round_to(c->problem.dtype, c->addend, c->sizes.result);
     const heddle_conv_args args = args_of(c);
     double squares = 0;
 #pragma omp parallel for schedule(dynamic, 256) reduction(+ : squares) if (c->sizes.result > 4096)
@@ -138,35 +149,116 @@ void case_expect(conv_case *c) {
         dbias[i] += c->bias[i];
 }
 
+/* ---- 16-bit problems run on copies of the case's floats ---- */
+
+typedef struct {
+    float *floats;
+    int64_t count;
+    void *own; /* in the problem's type */
+} stand_in;
+
+static void *stand_in_for(const stand_in *all, const float *floats) {
+    while (floats && all->floats != floats)
+        all++;
+    return floats ? all->own : NULL;
+}
+
+static void narrow(heddle_dtype dtype, stand_in *s, bool at_end) {
+    s->own = s->floats;
+    if (dtype == HEDDLE_FLOAT32)
+        return;
+    s->own = guarded_allocate((size_t)s->count * heddle_dtype_bytes(dtype), at_end);
+    for (int64_t i = 0; i < s->count; i++)
+        reference_set(dtype, s->own, i, s->floats[i]);
+}
+
+static void widen(heddle_dtype dtype, const stand_in *s) {
+    if (dtype == HEDDLE_FLOAT32)
+        return;
+    for (int64_t i = 0; i < s->count; i++)
+        s->floats[i] = (float)reference_get(dtype, s->own, i);
+    guarded_free(s->own, (size_t)s->count * heddle_dtype_bytes(dtype));
+}
+
+/* The results without what rounding to a 16-bit type can explain: half a step of it. To free. */
+static float *unrounded(heddle_dtype dtype, const float *results, const double *expected,
+                        int64_t count) {
+    float *closer = calloc((size_t)count + 1, sizeof *closer);
+    assert_non_null(closer);
+    if (dtype == HEDDLE_FLOAT32)
+        return memcpy(closer, results, bytes_of(count));
+    const int least_exponent = dtype == HEDDLE_FLOAT16 ? -14 : -126;
+    for (int64_t i = 0; i < count; i++) {
+        const int exponent = isnormal(results[i]) ? ilogbf(results[i]) : least_exponent;
+        const double half_step =
+            ldexp(reference_narrowing(dtype), (int)hd_max(exponent, least_exponent));
+        const double error = results[i] - expected[i];
+        if (results[i] == reference_round(dtype, expected[i]) || fabs(error) <= half_step)
+            closer[i] = (float)expected[i];
+        else
+            closer[i] = (float)(results[i] - copysign(half_step, error));
+    }
+    return closer;
+}
+
+/* ---- Running and comparing ---- */
+
+static void run_in_guarded_workspace(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
+                                     const heddle_context *context) {
+    heddle_context own = context ? *context : (heddle_context)HEDDLE_CONTEXT_INIT;
+    own.workspace_bytes = heddle_conv_plan_workspace_bytes(plan);
+    own.workspace = guarded_allocate(own.workspace_bytes + 1, true);
+    own.workspace = (char *)own.workspace + 1;
+    assert_ok(heddle_conv_run_tensors(plan, args, &own));
+    guarded_free((char *)own.workspace - 1, own.workspace_bytes + 1);
+}
+
 void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *context) {
-    heddle_conv_args args = args_of(c);
+    heddle_conv_args wide = args_of(c);
     fill(c->result, c->sizes.result, NAN);
     fill(c->dbias, c->sizes.bias, NAN);
     if (c->in_place) {
         memcpy(c->result, c->addend, bytes_of(c->sizes.result));
         memcpy(c->dbias, c->bias, bytes_of(c->sizes.bias));
-        args.addend = args.addend ? c->result : NULL;
+        wide.addend = wide.addend ? c->result : NULL;
     }
+    stand_in all[] = {{c->x, .count = c->sizes.x},
+                      {c->dy, .count = c->sizes.y},
+                      {c->weights, .count = c->sizes.weights},
+                      {c->bias, .count = c->sizes.bias},
+                      {c->addend, .count = c->sizes.result},
+                      {c->result, .count = c->sizes.result},
+                      {c->dbias, .count = c->sizes.bias}};
+    for (size_t i = 0; i < HD_COUNT(all); i++)
+        narrow(c->problem.dtype, &all[i], c->seed >> i & 1);
+
+    heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
+    args.x = stand_in_for(all, wide.x);
+    args.dy = stand_in_for(all, wide.dy);
+    args.weight = stand_in_for(all, wide.weight);
+    args.bias = stand_in_for(all, wide.bias);
+    args.addend = stand_in_for(all, wide.addend);
+    args.slopes = stand_in_for(all, wide.slopes);
+    args.y = args.dx = args.dweight = stand_in_for(all, c->result);
+    args.dbias = stand_in_for(all, wide.dbias);
+    args.accumulate = wide.accumulate;
     if (c->bias_alone)
         args.x = args.dweight = NULL;
     heddle_conv_packed *packed = NULL;
     if (c->problem.packed_weights && !is_weight_gradient(c)) {
-        assert_ok(heddle_conv_pack(plan, c->weights, context, &packed));
+        assert_ok(heddle_conv_pack_tensor(plan, args.weight, context, &packed));
         args.packed = packed;
         args.weight = NULL;
     }
-    heddle_context own = context ? *context : (heddle_context)HEDDLE_CONTEXT_INIT;
-    own.workspace_bytes = heddle_conv_plan_workspace_bytes(plan);
-    own.workspace = guarded_allocate(own.workspace_bytes + 1, true);
-    own.workspace = (char *)own.workspace + 1;
-    assert_ok(heddle_conv_run(plan, &args, &own));
-    guarded_free((char *)own.workspace - 1, own.workspace_bytes + 1);
+    run_in_guarded_workspace(plan, &args, context);
     heddle_conv_packed_free(packed);
+    for (size_t i = 0; i < HD_COUNT(all); i++)
+        widen(c->problem.dtype, &all[i]);
 }
 
 /* A result is [image][channels / inner][place][inner], where a place is a pixel or a tap. Weights
  * count as one image, with a channel for each pair of an output and an input. */
-double case_share_of_promise(const conv_case *c) {
+static double share_of_promise(const conv_case *c) {
     const heddle_conv_problem *p = &c->problem;
     const bool gradient = is_weight_gradient(c);
     const bool last = (gradient ? p->weight_layout : p->layout) == HEDDLE_NHWC;
@@ -191,14 +283,22 @@ double case_share_of_promise(const conv_case *c) {
     return share;
 }
 
-void case_compare(const conv_case *c, const heddle_conv_plan *plan, double tolerance) {
+double case_share_of_promise(const conv_case *c) {
+    conv_case before = *c;
+    before.result = unrounded(c->problem.dtype, c->result, c->expected, c->sizes.result);
+    const double share = share_of_promise(&before);
+    free(before.result);
+    return share;
+}
+
+static void compare_floats(const conv_case *c, const heddle_conv_plan *plan, double tolerance) {
     double error = c->bias_alone ? 0
                                  : reference_error_of_sums(c->result, c->expected, c->sizes.result,
                                                            c->squares);
     if (is_weight_gradient(c) && c->with_bias)
         error = fmax(error, reference_error_of_sums(c->dbias, c->expected + c->sizes.result,
                                                     c->sizes.bias, c->bias_squares));
-    const double share = c->bias_alone ? 0 : case_share_of_promise(c);
+    const double share = c->bias_alone ? 0 : share_of_promise(c);
     if (error <= tolerance && share <= 1)
         return;
     heddle_explanation *explanation = NULL;
@@ -207,6 +307,16 @@ void case_compare(const conv_case *c, const heddle_conv_plan *plan, double toler
     fail_msg("error %g of %g allowed, and %g of the promise, with seed %" PRIu64
              ", bias %d, in place %d, weight layout %d",
              error, tolerance, share, c->seed, c->with_bias, c->in_place, c->problem.weight_layout);
+}
+
+void case_compare(const conv_case *c, const heddle_conv_plan *plan, double tolerance) {
+    const heddle_dtype dtype = c->problem.dtype;
+    conv_case before = *c;
+    before.result = unrounded(dtype, c->result, c->expected, c->sizes.result);
+    before.dbias = unrounded(dtype, c->dbias, c->expected + c->sizes.result, c->sizes.bias);
+    compare_floats(&before, plan, tolerance);
+    free(before.result);
+    free(before.dbias);
 }
 
 heddle_cpu cpu_with(heddle_isa isa) {

@@ -1,4 +1,5 @@
-/* A convolution problem with its tensors, each between guard pages, and its float64 result. */
+/* A convolution problem with its tensors, each between guard pages, and its float64 result. The
+ * tensors are floats, which in a 16-bit problem hold values of that type. */
 #ifndef TESTS_SUPPORT_CONV_CASE_H
 #define TESTS_SUPPORT_CONV_CASE_H
 
@@ -45,7 +46,8 @@ void fill(float *values, int64_t count, float value);
 int64_t offset_of(const heddle_conv_problem *problem, int64_t channels, int64_t height,
                   int64_t width, int64_t channel, int64_t y, int64_t x);
 
-/* Computes `expected` from the inputs as they now are. */
+/* Computes `expected` from the inputs as they now are, once they are rounded to the problem's type.
+ */
 void case_expect(conv_case *c);
 
 /* Poisons the result and runs the plan, in a guarded workspace. `context` may give a pool. */
@@ -56,7 +58,7 @@ void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *
 double case_share_of_promise(const conv_case *c);
 
 /* Fails, with a description of the case and the plan, unless the result keeps that promise and its
- * relative L2 error is within `tolerance`. */
+ * relative L2 error is within `tolerance`. Both leave out one rounding to a 16-bit type. */
 void case_compare(const conv_case *c, const heddle_conv_plan *plan, double tolerance);
 
 /* This machine, but with `isa`. */

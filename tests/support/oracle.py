@@ -45,3 +45,11 @@ def assert_close(actual, expected, tolerance=FORWARD_TOLERANCE):
     assert actual.shape == expected.shape
     error = np.linalg.norm(actual - expected) / max(np.linalg.norm(expected), 1)
     assert error <= tolerance, f"the relative error is {error}"
+
+
+def assert_rounded(actual, expected, epsilon):
+    """As assert_close(), but for one rounding to a type that has this step above 1."""
+    actual = np.asarray(actual, np.float64)
+    assert actual.shape == expected.shape
+    beyond = (abs(actual - expected) - epsilon / 2 * abs(expected)).clip(min=0)
+    assert np.linalg.norm(beyond) <= GRADIENT_TOLERANCE * np.linalg.norm(expected)

@@ -29,6 +29,8 @@ const char *const samples[] = {
     "conv layout=nhwc post_ops=sum,relu" VOLUME,
     "conv layout=nchw pass=backward-weights batch=8" VOLUME,
     "conv layout=nhwc channels=16:16 size=13x11 kernel=3x6 dilation=4x1 padding=4:4x3:2",
+    "conv layout=nchw dtype=bfloat16 packed=yes post_ops=sum,relu" DENSE,
+    "conv layout=nhwc dtype=float16 pass=backward-weights" DENSE,
     "batch-norm pass=training relu=yes" PLANES,
     "batch-norm pass=training relu=yes layout=nhwc" PLANES,
     "batch-norm pass=training relu=yes dtype=float16 shape=9x2x5001",

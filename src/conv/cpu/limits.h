@@ -10,4 +10,7 @@ const char *hd_cpu_declines(const hd_conv *conv);
 /* The same for a solver that takes a depth too. */
 const char *hd_cpu_declines_tensors(const hd_conv *conv);
 
+/* The same for one that takes any type as well. */
+const char *hd_cpu_declines_views(const hd_conv *conv);
+
 #endif

@@ -1,6 +1,7 @@
 #include "conv/reductions/boxes.h"
 
 #include "base/parallel.h"
+#include "layout/convert.h"
 #include "layout/transpose.h"
 
 #include <string.h>
@@ -21,8 +22,8 @@ struct transfer {
     const hd_conv_job *job;
     hd_box box;
     void (*move)(const transfer *t, const line *l);
-    const float *from;
-    float *to;
+    const void *from;
+    void *to;
     int64_t pixels, tasks;
 };
 
@@ -48,6 +49,48 @@ static line line_at(const hd_box *box, int64_t pixel, int64_t most) {
     return l;
 }
 
+/* ---- 16-bit tensors, which are staged and so have a step of 1 ---- */
+
+static hd_planar_pixels planar_pixels(const hd_box *box, int64_t count) {
+    return (hd_planar_pixels){box->tensor.dtype, box->tensor.channel, count, box->channels};
+}
+
+/* How many of so many channels-last pixels follow each other without a gap. */
+static int64_t adjacent_pixels(const hd_box *box, int64_t count) {
+    return box->tensor.column == box->channels ? count : 1;
+}
+
+static void widen_pixels(const transfer *t, int64_t place, int64_t count, float *to) {
+    const hd_box *box = &t->box;
+    const hd_convert_kernels *kernels = HD_KERNELS_FOR(hd_convert, t->job->isa);
+    const uint16_t *from = (const uint16_t *)t->from + place;
+    if (!t->job->conv->channels_last) {
+        const hd_planar_pixels shape = planar_pixels(box, count);
+        kernels->widen_planes(&shape, from, to);
+        return;
+    }
+    for (int64_t i = 0, run = adjacent_pixels(box, count); i < count; i += run)
+        kernels->widen(box->tensor.dtype, from + i * box->tensor.column, NULL,
+                       to + i * box->channels, run * box->channels);
+}
+
+static void narrow_line(const transfer *t, const line *l) {
+    const hd_box *box = &t->box;
+    const hd_convert_kernels *kernels = HD_KERNELS_FOR(hd_convert, t->job->isa);
+    const float *from = (const float *)t->from + l->in_copy;
+    uint16_t *to = (uint16_t *)t->to + l->in_row + l->column * box->tensor.column;
+    if (!t->job->conv->channels_last) {
+        const hd_planar_pixels shape = planar_pixels(box, l->count);
+        kernels->narrow_planes(&shape, from, to);
+        return;
+    }
+    for (int64_t i = 0, run = adjacent_pixels(box, l->count); i < l->count; i += run)
+        kernels->narrow(box->tensor.dtype, from + i * box->channels, to + i * box->tensor.column,
+                        run * box->channels);
+}
+
+/* ---- Lines ---- */
+
 static void gather_line(const transfer *t, const line *l) {
     const hd_box *box = &t->box;
     const hd_box_side *side = &box->sides[HD_WIDTH];
@@ -56,12 +99,17 @@ static void gather_line(const transfer *t, const line *l) {
     const int64_t first = hd_min(hd_divide_up(hd_max(-l->column, 0), side->step), l->count);
     const int64_t reach = l->inside ? hd_max(side->size - l->column, 0) : 0;
     const int64_t end = hd_clamp(hd_divide_up(reach, side->step), first, l->count);
-    float *to = t->to + l->in_copy;
+    float *to = (float *)t->to + l->in_copy;
     memset(to, 0, (size_t)first * pixel_bytes);
     memset(to + end * channels, 0, (size_t)(l->count - end) * pixel_bytes);
     if (first == end)
         return;
-    const float *from = t->from + l->in_row + (l->column + first * side->step) * box->tensor.column;
+    const int64_t place = l->in_row + (l->column + first * side->step) * box->tensor.column;
+    if (hd_is_narrow(t->job->conv)) {
+        widen_pixels(t, place, end - first, to + first * channels);
+        return;
+    }
+    const float *from = (const float *)t->from + place;
     if (!t->job->conv->channels_last) {
         HD_KERNELS_FOR(hd_transpose, t->job->isa)
             ->transpose(from, box->tensor.channel, channels, end - first, to + first * channels,
@@ -77,15 +125,16 @@ static void scatter_line(const transfer *t, const line *l) {
     const hd_box *box = &t->box;
     const hd_conv_job *job = t->job;
     const int64_t place = l->in_row + l->column * box->tensor.column;
+    const float *from = (const float *)t->from + l->in_copy;
     if (job->conv->channels_last) {
         HD_KERNELS_FOR(hd_boxes, job->isa)
-            ->store(t->from + l->in_copy, l->count, box->channels, &job->sink, place,
+            ->store(from, l->count, box->channels, &job->sink, place,
                     box->sides[HD_WIDTH].step * box->tensor.column);
         return;
     }
     const hd_transposition shape = {place, box->tensor.channel, l->count, box->channels,
                                     .stride = box->channels};
-    HD_KERNELS_FOR(hd_transpose, job->isa)->scatter(&shape, t->from + l->in_copy, &job->sink);
+    HD_KERNELS_FOR(hd_transpose, job->isa)->scatter(&shape, from, &job->sink);
 }
 
 static void move_pixels(const void *argument, int64_t index, int worker) {
@@ -121,11 +170,13 @@ static void move_box(transfer t, int workers) {
     hd_parallel_for(t.job->context, workers, t.tasks, move_pixels, &t);
 }
 
-void hd_gather_box(const hd_conv_job *job, int workers, hd_box box, const float *tensor,
+void hd_gather_box(const hd_conv_job *job, int workers, hd_box box, const void *tensor,
                    float *copy) {
     move_box((transfer){job, box, gather_line, .from = tensor, .to = copy}, workers);
 }
 
 void hd_scatter_box(const hd_conv_job *job, int workers, hd_box box, const float *copy) {
-    move_box((transfer){job, box, scatter_line, .from = copy}, workers);
+    move_box((transfer){job, box, hd_is_narrow(job->conv) ? narrow_line : scatter_line, copy,
+                        .to = job->sink.data},
+             workers);
 }

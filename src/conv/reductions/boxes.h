@@ -1,4 +1,4 @@
-/* Moving pixels between a caller's tensor, in either layout, and channels-last scratch. */
+/* Moving pixels between a caller's tensor, of any layout and type, and channels-last floats. */
 #ifndef HD_CONV_REDUCTIONS_BOXES_H
 #define HD_CONV_REDUCTIONS_BOXES_H
 
@@ -19,11 +19,11 @@ typedef struct {
 } hd_box;
 
 /* Positions outside the tensor give zeros. */
-void hd_gather_box(const hd_conv_job *job, int workers, hd_box box, const float *tensor,
+void hd_gather_box(const hd_conv_job *job, int workers, hd_box box, const void *tensor,
                    float *copy);
 
 /* Through the job's sink. For channels first the copy must have its bias already, and room for a
- * vector more. */
+ * vector more. A 16-bit result is only rounded: the copy must be through its post-ops already. */
 void hd_scatter_box(const hd_conv_job *job, int workers, hd_box box, const float *copy);
 
 /* ---- Kernels ---- */

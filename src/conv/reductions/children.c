@@ -4,14 +4,14 @@
 #include <stdio.h>
 
 /* The solvers that a child may not have: those of the other family, and if `like` is not NULL,
- * those of another variant. Only a transposing solver's child may be a reduction. */
+ * those of another variant. Only the child of a staged problem may be a reduction. */
 static hd_solver_set unheard(const hd_conv *parent, bool exact, const hd_solver *like) {
     const hd_solvers solvers = hd_conv_solvers(parent->pass);
     hd_solver_set set = 0;
     for (size_t i = 0; i < solvers.count; i++) {
         const hd_solver *solver = &solvers.first[i];
         if (solver->exact != exact || (like && solver->variant != like->variant) ||
-            (hd_is_reduction(solver) && parent->channels_last))
+            (hd_is_reduction(solver) && !hd_is_staged(parent)))
             set |= (hd_solver_set)1 << i;
     }
     return set;

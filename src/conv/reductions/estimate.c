@@ -43,8 +43,9 @@ double hd_own_cycles(const hd_draft *draft) {
     const hd_reduction_blocking *blocking = &draft->reduction.blocking;
     const bool gradient = conv->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
     const totals all = add_up_terms(&draft->shapes);
-    const double result = (double)hd_destination_bytes(conv), slabs = (double)draft->slabs;
-    const double tensors = (double)hd_source_bytes(conv) + result;
+    const double result = (double)hd_destination_elements(conv) * sizeof(float);
+    const double tensors = (double)(hd_source_bytes(conv) + hd_destination_bytes(conv));
+    const double slabs = (double)draft->slabs;
     const double moved = (blocking->copied ? all.sources : 0) + (blocking->summed ? result : 0);
     const double added = gradient ? 0 : fmax(all.destinations - result, 0);
 

@@ -34,6 +34,7 @@ void hd_explain_reduction(const hd_conv *conv, const hd_target *target,
                      blocking->cells[HD_WIDTH]);
     hd_explain_noted(explanation, "copies", blocking->copied,
                      !blocking->copied     ? "the child plans read the tensors in place"
+                     : hd_is_narrow(conv)  ? "each slab is widened to float32, channels last"
                      : conv->channels_last ? "small sub-images are gathered into one batch"
                                            : "each slab is transposed to channels last");
 

@@ -1,6 +1,7 @@
 /* A reduction's candidates: for each choice of slabs, one in each form of the weights. */
 #include "base/memory.h"
 #include "conv/cpu/band.h"
+#include "conv/parameters.h"
 #include "conv/reductions/draft.h"
 #include "conv/reductions/slabs.h"
 
@@ -78,7 +79,7 @@ static bool lay_out(hd_draft *draft, hd_reduction_blocking blocking) {
     theirs->cold_weights &= draft->slabs <= draft->sharers || is_gradient(conv);
     theirs->max_workspace_bytes = theirs->max_packed_bytes = SIZE_MAX;
     /* A family that was asked for holds for a reduction within this one too. */
-    theirs->algorithm[conv->channels_last ? 0 : strcspn(theirs->algorithm, "-")] = '\0';
+    theirs->algorithm[hd_is_staged(conv) ? strcspn(theirs->algorithm, "-") : 0] = '\0';
     return true;
 }
 
@@ -92,8 +93,8 @@ static size_t child_cap(const hd_draft *draft, hd_form form) {
         return SIZE_MAX;
     const int64_t weights =
         hd_packs_in_each_run(conv) ? hd_form_bytes(conv, target->simd, form) : 0;
-    const int64_t left =
-        (int64_t)target->max_workspace_bytes - 2 * (int64_t)HD_LINE_BYTES - weights;
+    const int64_t left = (int64_t)target->max_workspace_bytes - 2 * (int64_t)HD_LINE_BYTES -
+                         weights - hd_wide_parameter_bytes(conv);
     const int64_t each = hd_round_down(left / draft->sharers, HD_LINE_BYTES);
     return (size_t)hd_max(each - draft->reduction.blocking.child_at, 0);
 }
@@ -106,7 +107,7 @@ static bool streams(const hd_conv_search *search, const hd_conv_candidate *candi
         candidate->reduction.summed || candidate->packing.order == HD_PACK_BY_LANE;
     const int64_t run = across_groups ? search->target->simd.lanes : hd_panel_width(conv);
     const int64_t channels = conv->destination_channels * (across_groups ? conv->groups : 1);
-    return hd_has_whole_lines(conv) && run % HD_LINE_FLOATS == 0 &&
+    return !hd_is_narrow(conv) && hd_has_whole_lines(conv) && run % HD_LINE_FLOATS == 0 &&
            channels % HD_LINE_FLOATS == 0 &&
            hd_outgrows_caches(search->target, (double)hd_destination_bytes(conv));
 }
@@ -140,7 +141,7 @@ static bool offer_form(hd_draft *draft, hd_form form) {
 /* The forms that the pilot may have. `*declined` becomes the reason against any other. */
 static hd_form_set allowed_forms(const hd_draft *draft, const char **declined) {
     const hd_conv_search *search = draft->search;
-    const hd_form count = search->conv->channels_last ? HD_WHOLE_FORMS : HD_FORMS;
+    const hd_form count = hd_is_staged(search->conv) ? HD_FORMS : HD_WHOLE_FORMS;
     hd_form_set forms = 0;
     for (hd_form form = 0; form < count; form++) {
         const hd_form own = hd_parent_form(draft, form);
@@ -189,7 +190,7 @@ static void offer_best_form(hd_draft *draft, const char **declined) {
 static bool adds_too_often(const hd_draft *draft) {
     const hd_conv_search *search = draft->search;
     const bool needed = search->solver->exact && (draft->reduction.recipe.cut == HD_CUT_PLANES ||
-                                                  !search->conv->channels_last);
+                                                  hd_is_staged(search->conv));
     return is_gradient(search->conv) && draft->slabs > MOST_ADDITIONS && !needed;
 }
 

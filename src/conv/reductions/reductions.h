@@ -18,7 +18,7 @@
 
 extern const hd_conv_method hd_planes_method, hd_stacked_method, hd_subimages_method;
 extern const hd_conv_method hd_pieces_method, hd_phases_method, hd_taps_method;
-extern const hd_conv_method hd_transposing_method;
+extern const hd_conv_method hd_transposing_method, hd_widening_method;
 
 /* ---- What the solvers ask ---- */
 

@@ -169,6 +169,11 @@ static void multiply_padding(const slab_work *w, const term *t) {
 static hd_sink sink_of(const slab_work *w, int64_t place) {
     static const heddle_post_op sum = HEDDLE_POST_SUM_INIT;
     hd_sink sink = w->job->sink;
+    if (hd_is_narrow(w->job->conv)) { /* the sums begin as the addend */
+        sink.data = w->sums;
+        sink.addend = sink.addend ? w->sums : NULL;
+        return sink;
+    }
     if (w->reduction->blocking.summed)
         return (hd_sink){.data = w->sums + place,
                          .bias = w->job->conv->channels_last ? NULL : sink.bias,
@@ -282,6 +287,8 @@ static void run_slab(const void *argument, int64_t index, int worker) {
     w.place = blocking->summed ? 0 : start_of(&box);
     if (blocking->summed && is_gradient(job))
         hd_gather_box(job, w.workers, box, job->dy, w.sums);
+    if (hd_is_narrow(job->conv) && job->sink.addend)
+        hd_gather_box(job, w.workers, box, job->sink.addend, w.sums);
 
     term t = {0};
     const bool covered = find_covering_term(&w, &t);
@@ -299,17 +306,17 @@ static void run_slab(const void *argument, int64_t index, int worker) {
 static void clear_gradients(const hd_conv_job *job) {
     const hd_conv *conv = job->conv;
     if (job->dbias)
-        memset(job->dbias, 0, (size_t)hd_bias_bytes(conv));
+        memset(job->dbias, 0, (size_t)destination_channels(conv) * sizeof(float));
     if (job->dweight && conv->weights.dense)
-        memset(job->dweight, 0, (size_t)hd_plain_weight_bytes(conv));
+        memset(job->dweight, 0, (size_t)hd_weight_elements(conv) * sizeof(float));
     else if (job->dweight)
         for (int64_t c = 0; c < destination_channels(conv); c++)
             fill_filter(conv, job->dweight + hd_filter_offset(conv, c), 0);
 }
 
-/* A channels-first problem leaves it to its children to cut the kernel. */
+/* A staged problem leaves it to its children to cut the kernel. */
 hd_reduction hd_reduction_of(const hd_conv *conv, const hd_conv_candidate *plan) {
-    const hd_cut cut = conv->channels_last ? (hd_cut)plan->packing.cut : HD_UNCUT;
+    const hd_cut cut = hd_is_staged(conv) ? HD_UNCUT : (hd_cut)plan->packing.cut;
     hd_reduction reduction = hd_reduce(conv, (hd_recipe){cut, plan->reduction.stacked});
     hd_set_slabs(&reduction, &plan->reduction);
     return reduction;

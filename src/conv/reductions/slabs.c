@@ -57,7 +57,7 @@ static int64_t least_cells(const sizing *s, int index) {
     if (taps == 1 || (index == HD_DEPTH && batches_planes(s)))
         return 1;
     const int64_t extent = (taps - 1) * (axis->cut.whole ? axis->axis->dilation : 1);
-    const bool in_place = s->search->solver->exact && s->reduction->conv->channels_last;
+    const bool in_place = s->search->solver->exact && !hd_is_staged(s->reduction->conv);
     return hd_min(axis->cells, hd_max(in_place ? 1 : LEAST_SIDE, 2 * extent));
 }
 
@@ -124,7 +124,7 @@ static int64_t own_pixels(const sizing *s) {
 static int64_t copy_pixels(const sizing *s) {
     const hd_conv *conv = s->reduction->conv;
     double sources = (double)conv->source_channels;
-    for (int i = 0; i < HD_MAX_RANK && !conv->channels_last; i++)
+    for (int i = 0; i < HD_MAX_RANK && hd_is_staged(conv); i++)
         sources *= (double)conv->axes[i].step / (double)conv->axes[i].phases;
     const double bytes =
         (double)conv->groups * (sources + (double)conv->destination_channels) * sizeof(float);
@@ -171,16 +171,16 @@ int hd_choose_slabs(const hd_conv_search *search, const hd_reduction *reduction,
     const int64_t own = own_pixels(&s), threads = search->target->threads;
     s.bundles = shrinking == 1 && wants_bundles(&s, own);
     const bool one_image_will_do = conv->batch == 1 || s.pixels / conv->batch >= own;
-    const bool copied = !conv->channels_last ||
-                        (s.bundles && !(one_image_will_do && hd_bundles_in_place(reduction)));
-    const int64_t shared = !conv->channels_last ? copy_pixels(&s) : 2 * threads * own;
+    const bool copied =
+        hd_is_staged(conv) || (s.bundles && !(one_image_will_do && hd_bundles_in_place(reduction)));
+    const int64_t shared = hd_is_staged(conv) ? copy_pixels(&s) : 2 * threads * own;
     if (conv->pass == HEDDLE_CONV_BACKWARD_WEIGHTS) {
         choices[0] = fit(&s, copied ? copy_pixels(&s) / shrinking : s.pixels, false, copied);
         return 1;
     }
     int count = 0;
     const bool many = s.pixels >= 4 * threads * own, thorough = search->base->thorough;
-    if ((threads > 1 && (thorough || !many)) || (hd_has_planes(conv) && !conv->channels_last))
+    if ((threads > 1 && (thorough || !many)) || (hd_has_planes(conv) && hd_is_staged(conv)))
         choices[count++] = fit(&s, shared / shrinking, false, copied);
     if (threads == 1 || thorough || 4 * s.pixels >= threads * own)
         choices[count++] = fit(&s, balanced(&s, hd_max(own / shrinking, 1)), true, copied);

@@ -5,7 +5,7 @@ static hd_reduced_axis reduce_axis(const hd_conv *conv, int index, hd_recipe rec
     const hd_axis *axis = &conv->axes[index];
     hd_reduced_axis reduced = {axis, hd_cut_axis(conv, index, cut), 1, 1,
                                .skips_padding = cut != HD_UNCUT};
-    if (cut == HD_UNCUT && conv->channels_last && !recipe.stacked)
+    if (cut == HD_UNCUT && !hd_is_staged(conv) && !recipe.stacked)
         reduced.cut.whole = false;
     if (!reduced.cut.whole) {
         const int64_t sub_images = hd_piece_taps(&reduced.cut, 0).count > 1 ? axis->dilation : 1;
@@ -39,7 +39,7 @@ void hd_set_slabs(hd_reduction *reduction, const hd_reduction_blocking *blocking
         axis->bundles = hd_divide_up(axis->longer, axis->bundle_classes) +
                         hd_divide_up(axis->classes - axis->longer, axis->bundle_classes);
         axis->bands = hd_divide_up(axis->cells, axis->band_cells);
-        axis->pads_copies = !conv->channels_last && axis->bands > 1;
+        axis->pads_copies = hd_is_staged(conv) && axis->bands > 1;
     }
 }
 
@@ -216,6 +216,7 @@ int64_t hd_term_conv(const hd_reduction *reduction, int64_t images,
     int64_t first_taps[HD_MAX_RANK];
     *child = *reduction->conv;
     child->packed_weights = child->pass != HEDDLE_CONV_BACKWARD_WEIGHTS;
+    child->weights.dtype = HEDDLE_FLOAT32;
     child->batch = images;
     for (int i = 0; i < HD_MAX_RANK; i++) {
         child->batch *= sides[i].classes;

@@ -35,8 +35,14 @@ typedef struct {
     bool pads_copies; /* so that a term's shape does not depend on its place */
 } hd_reduced_axis;
 
-/* What a solver asks for. With neither, a channels-last problem falls into its sub-images, and a
- * channels-first one stays as it is. */
+/* Whether children cannot read the tensors as they are. The one term of each slab is then the whole
+ * problem, on *staged* copies that are channels last and float32. */
+static inline bool hd_is_staged(const hd_conv *conv) {
+    return !conv->channels_last || hd_is_narrow(conv);
+}
+
+/* What a solver asks for. With neither, a problem falls into its sub-images, unless it is staged.
+ */
 typedef struct {
     hd_cut cut;
     bool stacked; /* the kernel stays whole, and the terms have it as an hd_stack */

@@ -65,7 +65,7 @@ heddle_status hd_plan_conv(hd_conv_layer *layer, const heddle_conv_problem *prob
 void hd_run_conv(const hd_conv_layer *layer, const hd_packed_conv *conv,
                  const hd_conv_tensors *tensors, const heddle_context *context) {
     const hd_tail *tail = &layer->value->tail;
-    heddle_conv_args args = HEDDLE_CONV_ARGS_INIT;
+    heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
     args.x = args.dy = tensors->source;
     args.weight = tensors->weights;
     args.packed = conv->weights ? conv->weights->packed : NULL;
