@@ -9,8 +9,10 @@
  * A target such as a reshape's must be known. So it may follow from the inputs' sizes, and one
  * sequence serves every size.
  *
- * A run's arithmetic is in float32. Views and copies take any type, and so do known values but for
- * the 16-bit floats. */
+ * A run's arithmetic is in float32, on operands of float32, bfloat16 or both. A result has its
+ * first operand's type; that of arithmetic on two, or of a concatenation, is float32 if any operand
+ * is. A bfloat16 value is rounded only where it is cast, or stored as an output. Views and copies
+ * take any type, and so do known values but for float16. */
 #ifndef HEDDLE_NODE_H
 #define HEDDLE_NODE_H
 
@@ -59,7 +61,7 @@ typedef enum heddle_node_kind {
     /* query, key, value, [mask]; scale, causal, empty_rows_are_zero. It is
      * softmax(scale * query key^T + mask) value, over the last two axes; the others broadcast. The
      * key's and the value's third axis from the end may also be a divisor of the query's. A mask is
-     * float32, or bool with true for the keys that count. */
+     * floats, or bool with true for the keys that count. */
     HEDDLE_NODE_ATTENTION,
 
     /* x, mean, variance, [weight], [bias]; epsilon. Inference, with one number of each a channel.
@@ -79,7 +81,7 @@ typedef enum heddle_node_kind {
 
     /* x; activation. Any post-op that reads neither an addend nor slopes. */
     HEDDLE_NODE_ACTIVATION,
-    /* a, b, of one type. They broadcast as in NumPy. */
+    /* a, b. They broadcast as in NumPy. */
     HEDDLE_NODE_ADD,
     HEDDLE_NODE_SUBTRACT,
     HEDDLE_NODE_MULTIPLY,
@@ -151,7 +153,8 @@ typedef enum heddle_node_kind {
 
     /* x. Its sizes, as known int64 numbers. */
     HEDDLE_NODE_SHAPE,
-    /* Known x; dtype. Fractions round towards zero. */
+    /* x; dtype. Between float32 and bfloat16, or of a known x to any type but float16. Floats round
+     * to the nearest, and whole numbers towards zero. */
     HEDDLE_NODE_CAST,
 } heddle_node_kind;
 

@@ -1,4 +1,4 @@
-/* Sequences: a whole network's float32 inference in one call, on the CPU.
+/* Sequences: a whole network's inference in one call, on the CPU.
  *
  * A sequence is a list of nodes (node.h), each of which makes a value from earlier ones. It has no
  * sizes but those of its constants. A plan is for one set of inputs' sizes. It folds and fuses the
@@ -32,8 +32,8 @@ HEDDLE_API heddle_status heddle_sequence_add_input(heddle_sequence *sequence, he
 HEDDLE_API heddle_status heddle_sequence_add_known_input(heddle_sequence *sequence,
                                                          heddle_value *input);
 
-/* Up to HEDDLE_MAX_KNOWN_ELEMENTS are copied. A larger constant's data must stay as it is until
- * the sequence is freed. */
+/* A constant of bfloat16, or of up to HEDDLE_MAX_KNOWN_ELEMENTS, is copied. Any other's data must
+ * stay as it is until the sequence is freed. */
 HEDDLE_API heddle_status heddle_sequence_add_constant(heddle_sequence *sequence,
                                                       const heddle_tensor *tensor,
                                                       heddle_value *constant);

@@ -85,6 +85,8 @@ void set(heddle_node &node, const std::string &name, nb::handle value) {
         node.window_count = fill("windows", windows_of(value), node.windows);
     else if (name == "activation")
         store_post_ops({nb::cast<PostOp>(value)}, &node.activation);
+    else if (name == "dtype")
+        node.dtype = dtype_named(value);
     else if (name == "fill")
         node.fill = heddle_fill(choice("fill", value, {"constant", "reflect", "replicate"}));
     else if (name == "sampling")
@@ -109,10 +111,10 @@ heddle_node node_of(nb::handle kind, const Sizes &operands, const nb::dict &sett
     return node;
 }
 
-// Each operand is a dtype and whether it is known, or None.
-void check_node(nb::handle kind,
-                const std::vector<std::optional<std::tuple<nb::str, bool>>> &operands,
-                const nb::dict &settings) {
+// Each operand is a dtype and whether it is known, or None. Gives the result's dtype.
+const char *check_node(nb::handle kind,
+                       const std::vector<std::optional<std::tuple<nb::str, bool>>> &operands,
+                       const nb::dict &settings) {
     Sizes values;
     std::vector<heddle_operand> described;
     for (const auto &operand : operands) {
@@ -124,6 +126,7 @@ void check_node(nb::handle kind,
     const heddle_node node = node_of(kind, values, settings);
     heddle_operand result;
     require(heddle_node_supported(&node, described.data(), &result));
+    return heddle_dtype_name(result.dtype);
 }
 
 // ---- Sequences and their plans ----

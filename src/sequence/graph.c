@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "sequence/nodes/cast.h"
 
 #include <stdio.h>
 
@@ -47,6 +48,19 @@ static heddle_status copy_constant(hd_region *region, hd_tensor *tensor) {
     return HEDDLE_OK;
 }
 
+/* The copy has the same strides, so that weights keep their layout. */
+static heddle_status widen_constant(hd_region *region, hd_tensor *tensor) {
+    const int64_t span = hd_span_bytes(tensor) / hd_dtype_bytes(tensor->dtype);
+    const uint16_t *narrow = tensor->storage->data;
+    float *wide = NULL;
+    HD_TRY(HD_TAKE(region, span, &wide));
+    for (int64_t i = 0; i < span; i++)
+        wide[i] = hd_widen_bfloat16(narrow[i]);
+    tensor->dtype = HEDDLE_FLOAT32;
+    tensor->storage->data = wide;
+    return HEDDLE_OK;
+}
+
 heddle_status hd_import_constant(hd_region *region, const char *name, const heddle_tensor *theirs,
                                  hd_tensor *tensor) {
     HD_TRY(hd_import_tensor(theirs, tensor));
@@ -55,24 +69,27 @@ heddle_status hd_import_constant(hd_region *region, const char *name, const hedd
     HD_TRY(hd_check_buffers(&data, 1));
     HD_TRY(HD_TAKE(region, 1, &tensor->storage));
     *tensor->storage = (hd_storage){HD_IN_CONSTANT, .data = theirs->data};
-    return is_small(tensor) ? copy_constant(region, tensor) : HEDDLE_OK;
+    if (is_small(tensor))
+        HD_TRY(copy_constant(region, tensor));
+    return tensor->dtype == HEDDLE_BFLOAT16 ? widen_constant(region, tensor) : HEDDLE_OK;
 }
 
 static heddle_status take_input(hd_region *region, const heddle_tensor *input, int64_t number,
                                 hd_value *value) {
     hd_tensor *tensor = &value->tensor;
+    value->is_bfloat16 = input->dtype == HEDDLE_BFLOAT16;
     if (value->origin->source == HD_FROM_KNOWN_INPUT) {
         HD_TRY(hd_import_constant(region, "a known input's data", input, tensor));
         value->known = is_known(tensor);
         return value->known ? HEDDLE_OK
                             : HD_FAIL(HEDDLE_INVALID,
-                                      "a known input has at most %d elements, and no 16-bit floats",
+                                      "a known input has at most %d elements, and is not float16",
                                       HEDDLE_MAX_KNOWN_ELEMENTS);
     }
     HD_TRY(hd_import_tensor(input, tensor));
     HD_TRY(HD_TAKE(region, 1, &tensor->storage));
     *tensor->storage = (hd_storage){HD_IN_INPUT, number, .bytes = hd_span_bytes(tensor)};
-    return HEDDLE_OK;
+    return value->is_bfloat16 ? hd_widen_input(region, value) : HEDDLE_OK;
 }
 
 /* ---- Nodes ---- */
@@ -115,11 +132,19 @@ static heddle_status check_operands(const hd_value *value, bool result_known) {
     for (int64_t i = 0; i < value->operand_count; i++) {
         const hd_value *operand = value->operands[i];
         if (operand)
-            HD_TRY(hd_check_operand(hd_operand_of(value->kind, i),
-                                    (heddle_operand){operand->tensor.dtype, operand->known},
-                                    value->operands[0]->tensor.dtype, result_known));
+            HD_TRY(hd_check_operand(&value->origin->node, i,
+                                    (heddle_operand){hd_dtype_of(operand), operand->known},
+                                    hd_dtype_of(value->operands[0]), result_known));
     }
     return HEDDLE_OK;
+}
+
+static bool gives_bfloat16(const hd_value *value) {
+    heddle_dtype dtype = hd_dtype_of(value->operands[0]);
+    for (int64_t i = 0; i < value->operand_count; i++)
+        if (value->operands[i])
+            dtype = hd_result_dtype(&value->node, i, hd_dtype_of(value->operands[i]), dtype);
+    return dtype == HEDDLE_BFLOAT16;
 }
 
 static heddle_status shape(hd_region *region, hd_value *value) {
@@ -128,6 +153,7 @@ static heddle_status shape(hd_region *region, hd_value *value) {
         known &= !value->operands[i] || value->operands[i]->known ||
                  hd_operand_of(value->kind, i)->role == HD_SIZES_ONLY;
     HD_TRY(check_operands(value, known));
+    value->is_bfloat16 = gives_bfloat16(value);
     value->tensor = value->operands[0]->tensor;
     value->tensor.storage = NULL;
     value->tensor.offset = 0;
@@ -167,6 +193,7 @@ static heddle_status make_value(const hd_graph *graph, const heddle_tensor *inpu
                    : HEDDLE_OK;
     case HD_FROM_CONSTANT:
         value->tensor = value->origin->constant;
+        value->is_bfloat16 = value->origin->is_bfloat16;
         value->known = is_known(&value->tensor);
         value->fixed = true;
         break;

@@ -16,7 +16,7 @@ typedef struct {
 heddle_status hd_make_graph(heddle_sequence *sequence, const heddle_tensor *inputs,
                             hd_region *region, hd_graph *graph);
 
-/* Takes in a caller's tensor with its data, which is copied if it is small. */
+/* Takes in a caller's tensor with its data, which is copied if it is small or bfloat16. */
 heddle_status hd_import_constant(hd_region *region, const char *name, const heddle_tensor *theirs,
                                  hd_tensor *tensor);
 

@@ -8,12 +8,14 @@ enum {
     HD_MAX_KIND_OPERANDS = 5
 };
 
+/* Wherever one of these says float32, bfloat16 will do too. */
 typedef enum {
     HD_FLOATS,   /* float32 */
     HD_NUMBERS,  /* of the first operand's type: float32, or any if all such operands are known */
     HD_ANY_TYPE, /* that is only moved about */
     HD_MASK,     /* float32 or bool */
     HD_KNOWN,
+    HD_CASTABLE,   /* known; or float32, for a result of that type */
     HD_SIZES_ONLY, /* its elements are not read */
 } hd_role;
 
@@ -68,9 +70,13 @@ const hd_operand *hd_operand_of(const hd_kind *kind, int64_t index);
 /* How many operands a node has, the absent ones included. */
 int64_t hd_operand_count(const heddle_node *node);
 
-/* Checks an operand's type, beside that of the node's first. */
-heddle_status hd_check_operand(const hd_operand *operand, heddle_operand given, heddle_dtype first,
-                               bool all_known);
+/* Checks the type of a node's operand, beside that of its first. */
+heddle_status hd_check_operand(const heddle_node *node, int64_t index, heddle_operand given,
+                               heddle_dtype first, bool all_known);
+
+/* A result's type begins as the first operand's. This gives it after another of the operands. */
+heddle_dtype hd_result_dtype(const heddle_node *node, int64_t index, heddle_dtype given,
+                             heddle_dtype so_far);
 
 /* Takes in a caller's node, and checks all that does not depend on other values. */
 heddle_status hd_import_node(const heddle_node *theirs, heddle_node *node);

@@ -113,29 +113,35 @@ heddle_status hd_import_node(const heddle_node *theirs, heddle_node *node) {
     return kind->check ? kind->check(node) : HEDDLE_OK;
 }
 
-heddle_status hd_check_operand(const hd_operand *operand, heddle_operand given, heddle_dtype first,
-                               bool all_known) {
+heddle_status hd_check_operand(const heddle_node *node, int64_t index, heddle_operand given,
+                               heddle_dtype first, bool all_known) {
+    const hd_operand *operand = hd_operand_of(hd_kind_of_node(node->kind), index);
+    const heddle_dtype held = hd_held_as(given.dtype);
     const char *lacks = NULL;
     switch (operand->role) {
     case HD_FLOATS:
-        lacks = given.dtype == HEDDLE_FLOAT32 ? NULL : "float32";
+        lacks = held == HEDDLE_FLOAT32 ? NULL : "float32 or bfloat16";
         break;
     case HD_NUMBERS:
-        lacks = given.dtype != first         ? "of the first operand's type"
-                : given.dtype == HEDDLE_BOOL ? "of a type of numbers"
-                : given.dtype == HEDDLE_FLOAT32 || all_known
+        lacks = held != hd_held_as(first) ? "of the first operand's type"
+                : held == HEDDLE_BOOL     ? "of a type of numbers"
+                : held == HEDDLE_FLOAT32 || all_known
                     ? NULL
-                    : "float32, unless the result is known";
+                    : "float32 or bfloat16, unless the result is known";
         break;
     case HD_ANY_TYPE:
-        lacks = given.dtype == first ? NULL : "of the first operand's type";
+        lacks = held == hd_held_as(first) ? NULL : "of the first operand's type";
         break;
     case HD_MASK:
-        lacks =
-            given.dtype == HEDDLE_FLOAT32 || given.dtype == HEDDLE_BOOL ? NULL : "float32 or bool";
+        lacks = held == HEDDLE_FLOAT32 || held == HEDDLE_BOOL ? NULL : "float32, bfloat16 or bool";
         break;
     case HD_KNOWN:
         lacks = given.known ? NULL : "known when a plan is made";
+        break;
+    case HD_CASTABLE:
+        lacks = given.known || (held == HEDDLE_FLOAT32 && held == hd_held_as(node->dtype))
+                    ? NULL
+                    : "known when a plan is made, unless the cast is between float32 and bfloat16";
         break;
     case HD_SIZES_ONLY:
         break;
@@ -144,6 +150,24 @@ heddle_status hd_check_operand(const hd_operand *operand, heddle_operand given, 
         return HEDDLE_OK;
     return HD_FAIL(HEDDLE_UNSUPPORTED, "`%s` is %s, and must be %s", operand->name,
                    heddle_dtype_name(given.dtype), lacks);
+}
+
+heddle_dtype hd_result_dtype(const heddle_node *node, int64_t index, heddle_dtype given,
+                             heddle_dtype so_far) {
+    switch (hd_operand_of(hd_kind_of_node(node->kind), index)->role) {
+    case HD_NUMBERS:
+    case HD_ANY_TYPE:
+        return given == so_far ? so_far : hd_held_as(so_far);
+    case HD_CASTABLE:
+        return node->dtype;
+    case HD_SIZES_ONLY:
+        return HEDDLE_INT64;
+    case HD_FLOATS:
+    case HD_MASK:
+    case HD_KNOWN:
+        break;
+    }
+    return so_far;
 }
 
 heddle_status heddle_node_supported(const heddle_node *node, const heddle_operand *operands,
@@ -158,15 +182,14 @@ heddle_status heddle_node_supported(const heddle_node *node, const heddle_operan
     for (int64_t i = 0; i < own.operand_count; i++)
         known &= !is_present(&own, i) || operands[i].known ||
                  hd_operand_of(kind, i)->role == HD_SIZES_ONLY;
+    heddle_dtype dtype = operands->dtype;
     for (int64_t i = 0; i < own.operand_count; i++) {
         if (!is_present(&own, i))
             continue;
         HD_TRY(hd_check_range("an operand's dtype", operands[i].dtype, 0, HEDDLE_UINT64));
-        HD_TRY(hd_check_operand(hd_operand_of(kind, i), operands[i], operands->dtype, known));
+        HD_TRY(hd_check_operand(&own, i, operands[i], operands->dtype, known));
+        dtype = hd_result_dtype(&own, i, operands[i].dtype, dtype);
     }
-    const heddle_dtype dtype = own.kind == HEDDLE_NODE_SHAPE  ? HEDDLE_INT64
-                               : own.kind == HEDDLE_NODE_CAST ? own.dtype
-                                                              : operands->dtype;
     *result = (heddle_operand){dtype, known && hd_can_be_known(dtype)};
     return HEDDLE_OK;
 }

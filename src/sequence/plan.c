@@ -7,6 +7,7 @@
 #include "sequence/convs/chain.h"
 #include "sequence/convs/weight_forms.h"
 #include "sequence/fusion/fusion.h"
+#include "sequence/nodes/cast.h"
 
 #include <stdlib.h>
 
@@ -17,8 +18,10 @@ static heddle_status list_inputs(heddle_sequence_plan *plan) {
                           (void *)&plan->inputs));
     for (const hd_value *value = plan->graph.values; value < plan->graph.end; value++) {
         const hd_source source = value->origin->source;
-        if (source == HD_FROM_INPUT || source == HD_FROM_KNOWN_INPUT)
-            plan->inputs[plan->input_count++] = value->known ? NULL : &value->tensor;
+        if (source == HD_FROM_KNOWN_INPUT)
+            plan->inputs[plan->input_count++] = NULL;
+        if (source == HD_FROM_INPUT)
+            plan->inputs[plan->input_count++] = &(value->kind ? value->operands[0] : value)->tensor;
     }
     return HEDDLE_OK;
 }
@@ -38,10 +41,12 @@ static heddle_status describe_output(heddle_sequence_plan *plan, int64_t number)
                            : wanted->layout == HEDDLE_NHWC ? hd_order_ending_in(rank, 1)
                                                            : hd_plain_order();
     *output = (hd_output){value->tensor, wanted->wish == HD_IN_ANY_ORDER};
+    output->tensor.dtype = hd_dtype_of(value);
     HD_TRY(hd_place_tensor(&plan->schedule, &output->tensor, order));
     output->tensor.storage->place = HD_IN_OUTPUT;
     output->tensor.storage->at = number;
-    value->output = value->output ? value->output : output;
+    if (!value->output && !value->is_bfloat16)
+        value->output = output;
     value->readers++;
     return HEDDLE_OK;
 }
@@ -52,6 +57,8 @@ static heddle_status fill_output(heddle_sequence_plan *plan, int64_t number) {
     hd_value *value = plan->schedule.value = value_of_output(plan, number);
     if (output->any_order && value->tensor.storage != output->tensor.storage)
         hd_lay_out(&output->tensor, hd_order_of(&value->tensor));
+    if (output->tensor.dtype == HEDDLE_BFLOAT16)
+        return hd_round_into(&plan->schedule, value, &output->tensor);
     return hd_add_copy(&plan->schedule, &value->tensor, &output->tensor);
 }
 

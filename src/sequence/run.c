@@ -35,11 +35,15 @@ static void *data_of(const hd_tensor *tensor, const places *at) {
     return start ? start + tensor->offset * hd_dtype_bytes(tensor->dtype) : NULL;
 }
 
-/* Of the inputs, and then the outputs. */
+/* Of the inputs, and then the outputs. A known input has none. */
+static const hd_tensor *tensor_at(const heddle_sequence_plan *plan, int64_t index) {
+    return index < plan->input_count ? plan->inputs[index]
+                                     : &plan->outputs[index - plan->input_count].tensor;
+}
+
 static hd_buffer buffer_at(const heddle_sequence_plan *plan, int64_t index, const places *at) {
     const bool output = index >= plan->input_count;
-    const hd_tensor *tensor =
-        output ? &plan->outputs[index - plan->input_count].tensor : plan->inputs[index];
+    const hd_tensor *tensor = tensor_at(plan, index);
     return (hd_buffer){.name = output ? "an output" : "an input",
                        .start = tensor ? data_of(tensor, at) : NULL,
                        .bytes = tensor ? (size_t)tensor->storage->bytes : 0,
@@ -115,6 +119,12 @@ heddle_status heddle_sequence_run_tensors(const heddle_sequence_plan *plan,
 
 heddle_status heddle_sequence_run(const heddle_sequence_plan *plan, const float *const *inputs,
                                   float *const *outputs, const heddle_context *context) {
+    HD_REQUIRE(plan);
+    for (int64_t i = 0; i < plan->input_count + plan->output_count; i++)
+        if (tensor_at(plan, i) && tensor_at(plan, i)->dtype != HEDDLE_FLOAT32)
+            return HD_FAIL(HEDDLE_INVALID,
+                           "a tensor is %s, which needs heddle_sequence_run_tensors()",
+                           heddle_dtype_name(tensor_at(plan, i)->dtype));
     return run(plan, (const void *)inputs, (const void *)outputs, context, NULL);
 }
 

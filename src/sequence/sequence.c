@@ -69,7 +69,7 @@ static heddle_status append(heddle_sequence *sequence, hd_origin origin, int64_t
 
 heddle_status hd_append_constant(heddle_sequence *sequence, const char *name,
                                  const heddle_tensor *tensor, int64_t *index) {
-    hd_origin origin = {.source = HD_FROM_CONSTANT};
+    hd_origin origin = {HD_FROM_CONSTANT, .is_bfloat16 = tensor->dtype == HEDDLE_BFLOAT16};
     HD_TRY(hd_import_constant(&sequence->region, name, tensor, &origin.constant));
     return append(sequence, origin, index);
 }

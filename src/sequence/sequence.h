@@ -20,6 +20,7 @@ typedef struct hd_origin {
     hd_source source;
     heddle_value number; /* the caller's */
     hd_tensor constant;
+    bool is_bfloat16; /* the constant was, before it was widened */
     heddle_node node; /* whose operands are indices */
     bool no_broadcast;
     float *_Atomic summed_taps;       /* see fusion/upsampling.c */

@@ -30,8 +30,9 @@ typedef struct hd_value {
     struct hd_origin *origin; /* where the sequence holds the node */
 
     hd_tensor tensor;
-    bool known; /* it is small, and its numbers can be read now */
-    bool fixed; /* it is constant, and the same in every plan */
+    bool is_bfloat16; /* to the caller; see nodes/cast.h */
+    bool known;       /* it is small, and its numbers can be read now */
+    bool fixed;       /* it is constant, and the same in every plan */
 
     /* From fusion. */
     int64_t readers; /* how many operands, addends and outputs it is; 0 if it needs no step */
@@ -80,7 +81,17 @@ static inline bool hd_is_floating(heddle_dtype dtype) {
 }
 
 static inline bool hd_can_be_known(heddle_dtype dtype) {
-    return dtype != HEDDLE_FLOAT16 && dtype != HEDDLE_BFLOAT16;
+    return dtype != HEDDLE_FLOAT16;
+}
+
+/* The type that a value's tensor has within a plan. */
+static inline heddle_dtype hd_held_as(heddle_dtype dtype) {
+    return dtype == HEDDLE_BFLOAT16 ? HEDDLE_FLOAT32 : dtype;
+}
+
+/* The type that its caller sees. */
+static inline heddle_dtype hd_dtype_of(const hd_value *value) {
+    return value->is_bfloat16 ? HEDDLE_BFLOAT16 : value->tensor.dtype;
 }
 
 /* The first element of a tensor in a constant. */

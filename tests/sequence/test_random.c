@@ -131,6 +131,10 @@ TEST(graphs_of_any_rank_match_the_reference) {
             assert_true(kinds_run >> kind & 1);
 }
 
+TEST(bfloat16_is_rounded_only_in_the_outputs) {
+    check_graphs(GRAPH_BFLOAT16, 150);
+}
+
 TEST(views_and_copies_take_any_type) {
     check_graphs(GRAPH_ANY_TYPE, 200);
 }
@@ -147,6 +151,7 @@ int main(void) {
         cmocka_unit_test_teardown(large_networks_match_the_reference, print_unfinished_graph),
         cmocka_unit_test_teardown(chains_match_the_reference, print_unfinished_graph),
         cmocka_unit_test_teardown(graphs_of_any_rank_match_the_reference, print_unfinished_graph),
+        cmocka_unit_test_teardown(bfloat16_is_rounded_only_in_the_outputs, print_unfinished_graph),
         cmocka_unit_test_teardown(views_and_copies_take_any_type, print_unfinished_graph),
         cmocka_unit_test_teardown(a_node_whose_sizes_do_not_fit_is_refused_by_its_number,
                                   print_unfinished_graph),

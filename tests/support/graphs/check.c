@@ -36,7 +36,7 @@ static size_t span_bytes(const heddle_tensor *tensor) {
 
 heddle_tensor graph_place(const graph_value *value, bool at_end) {
     const reference_tensor *exact = &value->exact;
-    heddle_tensor tensor = heddle_dense_tensor(exact->dtype, exact->rank, exact->sizes, NULL);
+    heddle_tensor tensor = heddle_dense_tensor(graph_dtype(value), exact->rank, exact->sizes, NULL);
     int64_t stride = value->leaf.spread;
     for (int i = exact->rank - 1; i >= 0; i--) {
         const int axis = value->leaf.order[i];
@@ -51,10 +51,10 @@ heddle_tensor graph_place(const graph_value *value, bool at_end) {
     int64_t index[HEDDLE_MAX_AXES] = {0};
     for (int64_t i = 0, count = reference_elements(exact); i < count; i++) {
         const bool is_end = exact->data[i] >= 0x1p63; /* of a slice */
-        if (exact->dtype == HEDDLE_FLOAT32)           /* for speed */
+        if (tensor.dtype == HEDDLE_FLOAT32)           /* for speed */
             ((float *)data)[offset_of(&tensor, index)] = (float)exact->data[i];
         else
-            reference_set(exact->dtype, data, offset_of(&tensor, index),
+            reference_set(tensor.dtype, data, offset_of(&tensor, index),
                           is_end ? (long double)INT64_MAX : exact->data[i]);
         reference_advance(exact, index);
     }
@@ -77,10 +77,10 @@ static heddle_status add_node(graph *g, graph_value *value, heddle_value *added)
     heddle_operand operands[GRAPH_MOST_OPERANDS] = {0}, result;
     for (int64_t i = 0; i < node.operand_count; i++)
         if (node.operands[i] != HEDDLE_NO_VALUE)
-            operands[i] = (heddle_operand){g->values[node.operands[i]].exact.dtype,
+            operands[i] = (heddle_operand){graph_dtype(&g->values[node.operands[i]]),
                                            g->values[node.operands[i]].known};
     assert_ok(heddle_node_supported(&node, operands, &result));
-    assert_int_equal(result.dtype, value->exact.dtype);
+    assert_int_equal(result.dtype, graph_dtype(value));
     assert_true(result.known || !value->known);
     return heddle_sequence_add_node(g->sequence, &node, added);
 }
@@ -98,7 +98,7 @@ static heddle_status add_value(graph *g, graph_value *value, heddle_value *added
     }
     value->placed = graph_place(value, g->dice(2));
     const heddle_status status = heddle_sequence_add_constant(g->sequence, &value->placed, added);
-    if (value->known) { /* It has been copied. */
+    if (value->known || value->is_bfloat16) { /* It has been copied. */
         graph_release(&value->placed);
         value->placed.data = NULL;
     }
@@ -125,13 +125,14 @@ void graph_build_sequence(graph *g) {
 /* ---- Results ---- */
 
 static void check_description(const heddle_tensor *tensor, const graph_output *output,
-                              const reference_tensor *exact) {
-    assert_int_equal(tensor->dtype, exact->dtype);
+                              const graph_value *value) {
+    const reference_tensor *exact = &value->exact;
+    assert_int_equal(tensor->dtype, graph_dtype(value));
     assert_int_equal(tensor->rank, exact->rank);
     for (int axis = 0; axis < exact->rank; axis++)
         assert_int_equal(tensor->sizes[axis], exact->sizes[axis]);
     const int64_t count = reference_elements(exact);
-    assert_int_equal(span_bytes(tensor), (size_t)count * heddle_dtype_bytes(exact->dtype));
+    assert_int_equal(span_bytes(tensor), (size_t)count * heddle_dtype_bytes(tensor->dtype));
     int64_t stride = 1;
     for (int i = exact->rank - 1; i >= 0 && count && !output->is_free; i--) {
         const int axis = output->order[i];
@@ -150,12 +151,15 @@ static void check_elements(const graph *g, const heddle_sequence_plan *plan, hed
                            const heddle_tensor *tensor, uint64_t *digest) {
     const graph_value *value = &g->values[number];
     const bool is_float = tensor->dtype == HEDDLE_FLOAT32;
-    const double allowed = is_float ? tolerance * fmax(value->magnitude, 1) : 0;
+    const double usual =
+        value->exact.dtype == HEDDLE_FLOAT32 ? tolerance * fmax(value->magnitude, 1) : 0;
+    const double rounding = value->is_bfloat16 ? reference_narrowing(HEDDLE_BFLOAT16) : 0;
     int64_t index[HEDDLE_MAX_AXES] = {0};
     for (int64_t i = 0, count = tensor->data ? reference_elements(&value->exact) : 0; i < count;
          i++) {
         const int64_t offset = offset_of(tensor, index);
         const double expected = value->exact.data[i];
+        const double allowed = usual + (isfinite(expected) ? rounding * fabs(expected) : 0);
         const double actual = is_float ? ((const float *)tensor->data)[offset]
                                        : (double)reference_get(tensor->dtype, tensor->data, offset);
         if (!(fabs(actual - expected) <= allowed || actual == expected ||
@@ -189,7 +193,7 @@ static void check_run(const graph *g, const heddle_sequence_plan *plan, const vo
     void *outputs[GRAPH_MOST_OUTPUTS] = {0};
     for (int i = 0; i < g->output_count; i++) {
         assert_ok(heddle_sequence_plan_output(plan, i, &tensors[i]));
-        check_description(&tensors[i], &g->outputs[i], &g->values[g->outputs[i].value].exact);
+        check_description(&tensors[i], &g->outputs[i], &g->values[g->outputs[i].value]);
         const size_t bytes = span_bytes(&tensors[i]);
         tensors[i].data = outputs[i] = bytes ? guarded_allocate(bytes, g->dice(2)) : NULL;
     }

@@ -36,6 +36,7 @@ static recipe *draw_recipe(graph *g) {
     case GRAPH_ANY_TYPE:
         return draw_mover(g);
     case GRAPH_ANY_RANK:
+    case GRAPH_BFLOAT16:
     case GRAPH_FAULTY:
     case GRAPH_THEMES:
         break;

@@ -22,7 +22,7 @@ static double draw_element(const graph_value *value, uint64_t random) {
         return NAN;
     if (leaf->is_mask)
         return share < leaf->amplitude * leaf->amplitude; /* as large as the others, on average */
-    return reference_round(value->exact.dtype, leaf->middle + leaf->amplitude * (2 * share - 1));
+    return reference_round(graph_dtype(value), leaf->middle + leaf->amplitude * (2 * share - 1));
 }
 
 static void fill_leaf(graph_value *value, uint64_t seed) {
@@ -175,7 +175,7 @@ static void print_leaf(const graph_value *value) {
 
 void graph_print(const graph *g) {
     for (const graph_value *value = g->values; value < g->values + g->count; value++) {
-        fprintf(stderr, "%3d: %s", (int)(value - g->values), heddle_dtype_name(value->exact.dtype));
+        fprintf(stderr, "%3d: %s", (int)(value - g->values), heddle_dtype_name(graph_dtype(value)));
         print_list(" ", value->exact.sizes, value->exact.rank);
         fprintf(stderr, " = ");
         (value->origin == GRAPH_NODE ? print_node : print_leaf)(value);

@@ -16,6 +16,7 @@ typedef enum {
     GRAPH_IMAGES,
     GRAPH_TALL_IMAGES, /* with light layers, which make chains on a small cache */
     GRAPH_ANY_RANK,
+    GRAPH_BFLOAT16,     /* of any rank, with most sources and weights in that type */
     GRAPH_ANY_TYPE,     /* with only the nodes that move elements */
     GRAPH_FAULTY,       /* which mostly ends in a node that cannot be planned */
     GRAPH_LARGE_IMAGES, /* and wide layers, which take several blocks of everything */
@@ -50,6 +51,7 @@ typedef struct {
     reference_tensor exact;
     double largest;   /* of its elements but NaN */
     double magnitude; /* the largest of all that went into it, which its errors follow */
+    bool is_bfloat16; /* though `exact` says float32 */
     bool known;
     bool is_parameter; /* for one node, and no good as a source of others */
     bool is_read;
@@ -102,6 +104,10 @@ heddle_sequence_plan *graph_check(const graph *g, const heddle_plan_options *opt
                                   uint64_t *digest);
 
 /* ---- Between these files ---- */
+
+static inline heddle_dtype graph_dtype(const graph_value *value) {
+    return value->is_bfloat16 ? HEDDLE_BFLOAT16 : value->exact.dtype;
+}
 
 /* Works out a value from its leaf, or from its operands. */
 reference_verdict graph_evaluate(graph *g, graph_value *value);

@@ -93,6 +93,8 @@ static heddle_value add_leaf(graph *g, graph_origin origin, reference_tensor ten
     draw_memory(g, &value->leaf, tensor.rank);
     value->known = origin != GRAPH_INPUT && count <= HEDDLE_MAX_KNOWN_ELEMENTS;
     value->is_parameter = true;
+    value->is_bfloat16 = g->theme == GRAPH_BFLOAT16 && tensor.dtype == HEDDLE_FLOAT32 &&
+                         leaf.amplitude != 0 && !chance(g, 5);
     graph_evaluate(g, value);
     return value - g->values;
 }
@@ -180,9 +182,19 @@ static bool is_known(const graph *g, const graph_value *value) {
         (kind >= HEDDLE_NODE_RESHAPE && kind != HEDDLE_NODE_EXPAND);
     for (int64_t i = 0; i < value->node.operand_count; i++)
         known &= value->operands[i] == HEDDLE_NO_VALUE || g->values[value->operands[i]].known;
-    known &= value->exact.dtype != HEDDLE_FLOAT16 && value->exact.dtype != HEDDLE_BFLOAT16;
+    known &= value->exact.dtype != HEDDLE_FLOAT16;
     return kind == HEDDLE_NODE_SHAPE ||
            (known && reference_elements(&value->exact) <= HEDDLE_MAX_KNOWN_ELEMENTS);
+}
+
+static bool is_bfloat16(const graph *g, const graph_value *value) {
+    const heddle_node_kind kind = value->node.kind;
+    const bool promotes =
+        (kind >= HEDDLE_NODE_ADD && kind <= HEDDLE_NODE_PRELU) || kind == HEDDLE_NODE_CONCAT;
+    bool all = value->exact.dtype == HEDDLE_FLOAT32 && kind != HEDDLE_NODE_CAST;
+    for (int64_t i = 0; i < (promotes ? value->node.operand_count : 1); i++)
+        all &= g->values[value->operands[i]].is_bfloat16;
+    return all;
 }
 
 /* Tries another axis or operand. If the node is invalid then, the graph ends with it. */
@@ -216,6 +228,7 @@ heddle_value add_node(graph *g, heddle_node node, const heddle_value *operands, 
         spoil(g, value);
     need(g, graph_evaluate(g, value) == REFERENCE_DONE);
     value->known = is_known(g, value);
+    value->is_bfloat16 = is_bfloat16(g, value);
     value->is_parameter = value->exact.dtype != g->dtype ||
                           (value->known && g->values[operands[0]].is_parameter) ||
                           node.kind == HEDDLE_NODE_SHAPE;
