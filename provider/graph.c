@@ -50,13 +50,22 @@ void drop_values(graph *self, heddle_value first) {
     }
 }
 
-heddle_value find_value(graph *self, const char *name) {
+/* NONE if there is no such value. */
+static heddle_value find_value(graph *self, const char *name) {
     ENTRY *found = NULL;
     hsearch_r((ENTRY){.key = (char *)name}, FIND, &found, &self->names);
     return found ? (heddle_value)(intptr_t)found->data : NONE;
 }
 
-static OrtStatus *read_type(const OrtValueInfo *info, value *result) {
+OrtStatus *value_of(graph *self, const OrtValueInfo *info, heddle_value *result) {
+    const char *name = "";
+    if (info)
+        TRY(ort->GetValueInfoName(info, &name));
+    *result = find_value(self, name);
+    return *result == NONE ? failure(ORT_FAIL, "'%s' is in no region that it claimed", name) : NULL;
+}
+
+OrtStatus *read_type(const OrtValueInfo *info, value *result) {
     const OrtTypeInfo *type = NULL;
     ort_enum kind = 0;
     if (!succeeded(ort->GetValueInfoTypeInfo(info, &type)) || !type)
@@ -84,16 +93,9 @@ static OrtStatus *read_small_constant(const OrtValueInfo *info, value *result) {
 }
 
 bool keep_numbers(value *holder, const heddle_tensor *tensor) {
-    const size_t bytes = (size_t)element_count(tensor) * heddle_dtype_bytes(tensor->dtype);
-    void *copy = malloc(bytes + 1);
-    if (!copy)
-        return false;
-    if (bytes)
-        memcpy(copy, tensor->data, bytes);
     holder->tensor = *tensor;
-    holder->tensor.data = copy;
     holder->usable = holder->constant = holder->known = true;
-    return true;
+    return move_to_copy(&holder->tensor);
 }
 
 static OrtStatus *name_value(graph *self, heddle_value index, const OrtValueInfo *info) {
@@ -122,6 +124,7 @@ static OrtStatus *read_input(graph *self, const OrtValueInfo *info, heddle_value
     TRY(name_value(self, *index, info));
     TRY(read_type(info, added));
     TRY(ort->ValueInfo_IsConstantInitializer(info, &added->constant));
+    added->from_data = !added->constant;
     return added->constant ? read_small_constant(info, added) : NULL;
 }
 
@@ -136,6 +139,15 @@ static OrtStatus *read_names(const OrtNode *source, const info_list *outputs, no
     result->name = strdup(name);
     result->operation = strdup(operation);
     return result->name && result->operation ? NULL : out_of_memory();
+}
+
+static bool reads_data(const graph *self, const node *reader) {
+    if (!strcmp(reader->operation, "Shape") || !strcmp(reader->operation, "Size"))
+        return false;
+    for (size_t i = 0; i < reader->all_input_count; i++)
+        if (reader->inputs[i] != NONE && self->values[reader->inputs[i]].from_data)
+            return true;
+    return false;
 }
 
 /* `outputs` has room for one for each of `infos`. */
@@ -159,6 +171,7 @@ static OrtStatus *read_outputs(graph *self, const OrtNode *source, const info_li
         if (outputs[i].declared.tensor.rank || !self->values[made].recipe)
             self->values[made].tensor = outputs[i].declared.tensor;
         self->values[made].usable = outputs[i].declared.usable;
+        self->values[made].from_data = reads_data(self, &self->nodes[index]);
         TRY(name_value(self, made, infos->items[i]));
     }
     self->nodes[index].end_value = self->value_count;

@@ -9,6 +9,10 @@
 
 #define NONE (-1) /* no node, no region, or an input that is left out */
 
+enum {
+    MOST_ATTRIBUTES = 16 /* of a node that is translated */
+};
+
 /* What makes a value in a sequence. */
 typedef struct {
     heddle_node node;
@@ -29,6 +33,7 @@ typedef struct {
     bool usable;    /* it is a tensor that a sequence can hold */
     bool constant;  /* and no caller can override it */
     bool known;     /* as node.h has it: a small constant, or made from those and from sizes */
+    bool from_data; /* it depends on the numbers in an input, and not only on its sizes */
     bool is_output; /* of the graph */
     int64_t node;   /* which makes it */
     recipe *recipe; /* if that node is translated */
@@ -59,8 +64,11 @@ typedef struct graph {
 OrtStatus *read_graph(const OrtNode *const *nodes, size_t count, graph **result);
 void free_graph(graph *self);
 
-/* NONE if there is no such value. */
-heddle_value find_value(graph *self, const char *name);
+/* Finds a value of a region's boundary by its name. */
+OrtStatus *value_of(graph *self, const OrtValueInfo *info, heddle_value *result);
+
+/* Sets `tensor` and `usable` from what ONNX Runtime has inferred. */
+OrtStatus *read_type(const OrtValueInfo *info, value *result);
 
 /* Adds a blank value, which may move the others; NONE if memory is short. */
 heddle_value add_value(graph *self, int64_t maker);

@@ -15,6 +15,7 @@
 
 typedef struct OrtApi OrtApi;
 typedef struct OrtApiBase OrtApiBase;
+typedef struct OrtEnv OrtEnv;
 typedef struct OrtEp OrtEp;
 typedef struct OrtEpApi OrtEpApi;
 typedef struct OrtEpDevice OrtEpDevice;
@@ -31,6 +32,8 @@ typedef struct OrtNodeComputeContext OrtNodeComputeContext;
 typedef struct OrtNodeComputeInfo OrtNodeComputeInfo;
 typedef struct OrtNodeFusionOptions OrtNodeFusionOptions;
 typedef struct OrtOpAttr OrtOpAttr;
+typedef struct OrtRunOptions OrtRunOptions;
+typedef struct OrtSession OrtSession;
 typedef struct OrtSessionOptions OrtSessionOptions;
 typedef struct OrtStatus OrtStatus; /* NULL means success */
 typedef struct OrtTensorTypeAndShapeInfo OrtTensorTypeAndShapeInfo;
@@ -47,6 +50,8 @@ enum {
     ORT_NOT_IMPLEMENTED = 9,
 
     ORT_LOGGING_LEVEL_INFO = 1,
+    ORT_LOGGING_LEVEL_FATAL = 4,
+    ORT_DISABLE_ALL = 0,
     OrtHardwareDeviceType_CPU = 0,
     ONNX_TYPE_TENSOR = 1,
 
@@ -55,6 +60,7 @@ enum {
     ORT_OP_ATTR_FLOAT = 3,
     ORT_OP_ATTR_FLOATS = 4,
     ORT_OP_ATTR_STRING = 5,
+    ORT_OP_ATTR_TENSOR = 8,
 
     ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT = 1,
     ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8 = 2,
@@ -73,7 +79,22 @@ typedef struct {
 
 typedef struct {
     OrtStatus *(*CreateStatus)(ort_enum code, const char *message);
-    void *entries_1_to_50[50];
+    void *entries_1_to_2[2];
+    OrtStatus *(*CreateEnv)(ort_enum level, const char *name, OrtEnv **);
+    void *entries_4_to_7[4];
+    OrtStatus *(*CreateSessionFromArray)(const OrtEnv *, const void *model, size_t bytes,
+                                         const OrtSessionOptions *, OrtSession **);
+    OrtStatus *(*Run)(OrtSession *, const OrtRunOptions *, const char *const *input_names,
+                      const OrtValue *const *inputs, size_t, const char *const *output_names,
+                      size_t, OrtValue **outputs);
+    OrtStatus *(*CreateSessionOptions)(OrtSessionOptions **);
+    void *entries_11_to_18[8];
+    OrtStatus *(*DisableCpuMemArena)(OrtSessionOptions *);
+    void *entries_20_to_21[2];
+    OrtStatus *(*SetSessionLogSeverityLevel)(OrtSessionOptions *, int);
+    OrtStatus *(*SetSessionGraphOptimizationLevel)(OrtSessionOptions *, ort_enum);
+    OrtStatus *(*SetIntraOpNumThreads)(OrtSessionOptions *, int);
+    void *entries_25_to_50[26];
     OrtStatus *(*GetTensorMutableData)(OrtValue *, void **);
     void *entries_52_to_54[3];
     OrtStatus *(*CastTypeInfoToTensorInfo)(const OrtTypeInfo *, const OrtTensorTypeAndShapeInfo **);
@@ -88,13 +109,15 @@ typedef struct {
     OrtStatus *(*KernelContext_GetInput)(const OrtKernelContext *, size_t, const OrtValue **);
     OrtStatus *(*KernelContext_GetOutput)(OrtKernelContext *, size_t, const int64_t *sizes,
                                           size_t rank, OrtValue **);
-    void *entries_92_to_92[1];
+    void (*ReleaseEnv)(OrtEnv *);
     void (*ReleaseStatus)(OrtStatus *);
-    void *entries_94_to_95[2];
+    void *entries_94_to_94[1];
+    void (*ReleaseSession)(OrtSession *);
     void (*ReleaseValue)(OrtValue *);
     void *entries_97_to_98[2];
     void (*ReleaseTensorTypeAndShapeInfo)(OrtTensorTypeAndShapeInfo *);
-    void *entries_100_to_246[147];
+    void (*ReleaseSessionOptions)(OrtSessionOptions *);
+    void *entries_101_to_246[146];
     OrtStatus *(*Logger_LogMessage)(const OrtLogger *, ort_enum level, const char *message,
                                     const char *file, int line, const char *function);
     OrtStatus *(*Logger_GetLoggingSeverityLevel)(const OrtLogger *, ort_enum *);
@@ -115,7 +138,8 @@ typedef struct {
     ort_enum (*HardwareDevice_Type)(const OrtHardwareDevice *);
     void *entries_308_to_316[9];
     const OrtEpApi *(*GetEpApi)(void);
-    void *entries_318_to_325[8];
+    OrtStatus *(*GetTensorSizeInBytes)(const OrtValue *, size_t *);
+    void *entries_319_to_325[7];
     OrtStatus *(*ValueInfo_GetInitializerValue)(const OrtValueInfo *, const OrtValue **);
     void *entries_327_to_329[3];
     OrtStatus *(*ValueInfo_IsGraphOutput)(const OrtValueInfo *, bool *);
@@ -138,7 +162,7 @@ typedef struct {
     OrtStatus *(*Node_GetAttributes)(const OrtNode *, const OrtOpAttr **, size_t);
     void *entries_361_to_361[1];
     OrtStatus *(*OpAttr_GetTensorAttributeAsOrtValue)(const OrtOpAttr *, OrtValue **);
-    void *entries_363_to_363[1];
+    OrtStatus *(*OpAttr_GetType)(const OrtOpAttr *, ort_enum *);
     OrtStatus *(*OpAttr_GetName)(const OrtOpAttr *, const char **);
     void *entries_365_to_367[3];
     OrtStatus *(*Node_GetEpName)(const OrtNode *, const char **);

@@ -84,7 +84,8 @@ static OrtStatus *compile(OrtEp *ep, const OrtGraph **graphs, const OrtNode **fu
     provider *self = (provider *)ep;
     for (size_t i = 0; i < count; i++) {
         region *made = NULL;
-        OrtStatus *status = create_region(self->graphs, fused[i], &self->settings, &made);
+        OrtStatus *status =
+            create_region(self->graphs, graphs[i], fused[i], &self->settings, &made);
         if (status) {
             free_region(made);
             return status;

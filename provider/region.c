@@ -24,14 +24,6 @@ static OrtStatus *compute(OrtNodeComputeInfo *self, void *state, OrtKernelContex
 
 /* ---- The boundary ---- */
 
-static OrtStatus *value_of(graph *owner, const OrtValueInfo *info, heddle_value *result) {
-    const char *name = "";
-    if (info)
-        TRY(ort->GetValueInfoName(info, &name));
-    *result = find_value(owner, name);
-    return *result == NONE ? failure(ORT_FAIL, "'%s' is in no region that it claimed", name) : NULL;
-}
-
 static bool is_member(const region *self, const value *made) {
     return made->node != NONE && self->graph->nodes[made->node].region == self->first_node;
 }
@@ -86,16 +78,25 @@ static OrtStatus *bind_outputs(region *self, graph *owner, const info_list *info
                                     : NULL;
 }
 
-static int64_t plans_to_keep(const region *self) {
+static int64_t plans_to_keep(const graph *owner) {
     int64_t taken = 0;
-    for (int64_t i = 0; i < self->graph->node_count; i++)
-        taken += self->graph->nodes[i].region != NONE;
+    for (int64_t i = 0; i < owner->node_count; i++)
+        taken += owner->nodes[i].region != NONE;
     const int64_t plans = CACHED_NODES / (taken ? taken : 1);
     return plans < FEWEST_PLANS ? FEWEST_PLANS : plans > MOST_PLANS ? MOST_PLANS : plans;
 }
 
-OrtStatus *create_region(graph *owner, const OrtNode *fused, const settings *options,
-                         region **result) {
+static OrtStatus *bind_boundary(region *self, graph *owner, const info_list *inputs,
+                                const info_list *outputs) {
+    TRY(bind_outputs(self, owner, outputs));
+    char *uses = list_uses(self);
+    OrtStatus *status = bind_inputs(self, owner, inputs, uses);
+    free(uses);
+    return status;
+}
+
+OrtStatus *create_region(graph *owner, const OrtGraph *members, const OrtNode *fused,
+                         const settings *options, region **result) {
     region *self = *result = malloc(sizeof *self);
     if (!self)
         return out_of_memory();
@@ -106,16 +107,13 @@ OrtStatus *create_region(graph *owner, const OrtNode *fused, const settings *opt
                      .graph = owner,
                      .settings = options,
                      .building = PTHREAD_MUTEX_INITIALIZER,
-                     .plans.lock = PTHREAD_MUTEX_INITIALIZER};
+                     .plans = {PTHREAD_MUTEX_INITIALIZER, .capacity = plans_to_keep(owner)},
+                     .fallback.lock = PTHREAD_MUTEX_INITIALIZER};
     info_list inputs = {0}, outputs = {0};
     OrtStatus *status = list_outputs(fused, &outputs);
-    if (!status && !(status = bind_outputs(self, owner, &outputs)) &&
-        !(status = list_inputs(fused, &inputs))) {
-        char *uses = list_uses(self);
-        status = bind_inputs(self, owner, &inputs, uses);
-        self->plans.capacity = plans_to_keep(self);
-        free(uses);
-    }
+    if (!status && !(status = list_inputs(fused, &inputs)) &&
+        !(status = bind_boundary(self, owner, &inputs, &outputs)))
+        status = prepare_fallback(&self->fallback, owner, members, &inputs, &outputs);
     free(inputs.items);
     free(outputs.items);
     return status;
@@ -126,6 +124,9 @@ void free_region(region *self) {
         return;
     clear_plans(&self->plans);
     heddle_sequence_free(self->sequence);
+    clear_fallback(&self->fallback);
+    for (size_t i = 0; i < self->constant_count; i++)
+        free(self->constants[i].copy);
     free(self->inputs);
     free(self->constants);
     free(self->outputs);
@@ -158,6 +159,20 @@ static OrtStatus *add_recipe(heddle_sequence *sequence, const recipe *made, cons
     return status;
 }
 
+/* An external file may hold a constant at any offset. */
+static OrtStatus *add_constant(const region *self, const OrtKernelContext *context,
+                               heddle_sequence *sequence, region_input *which,
+                               heddle_value *result) {
+    heddle_tensor tensor;
+    TRY(read_region_input(self, context, which, &tensor));
+    if (!is_aligned(&tensor)) {
+        free(which->copy);
+        if (!(which->copy = move_to_copy(&tensor)))
+            return out_of_memory();
+    }
+    return from_heddle(heddle_sequence_add_constant(sequence, &tensor, result));
+}
+
 static OrtStatus *fill_sequence(const region *self, const OrtKernelContext *context,
                                 heddle_sequence *sequence, heddle_value *numbers) {
     for (size_t i = 0; i < self->input_count; i++) {
@@ -165,12 +180,9 @@ static OrtStatus *fill_sequence(const region *self, const OrtKernelContext *cont
         TRY(from_heddle(self->inputs[i].known ? heddle_sequence_add_known_input(sequence, number)
                                               : heddle_sequence_add_input(sequence, number)));
     }
-    for (size_t i = 0; i < self->constant_count; i++) {
-        heddle_tensor tensor;
-        TRY(read_region_input(self, context, &self->constants[i], &tensor));
-        TRY(from_heddle(
-            heddle_sequence_add_constant(sequence, &tensor, &numbers[self->constants[i].value])));
-    }
+    for (region_input *each = self->constants; each < self->constants + self->constant_count;
+         each++)
+        TRY(add_constant(self, context, sequence, each, &numbers[each->value]));
     for (heddle_value i = 0; i < self->graph->value_count; i++) {
         const value *made = &self->graph->values[i];
         if (!is_member(self, made))

@@ -6,7 +6,7 @@
 #ifndef PROVIDER_REGION_H
 #define PROVIDER_REGION_H
 
-#include "graph.h"
+#include "fallback.h"
 #include "plan_cache.h"
 #include "settings.h"
 
@@ -15,6 +15,7 @@ typedef struct {
     heddle_value value; /* in the graph */
     size_t place;       /* among the fused node's inputs */
     bool known;         /* a plan depends on its numbers */
+    void *copy;         /* of a constant that is not aligned */
 } region_input;
 
 typedef struct region {
@@ -30,14 +31,15 @@ typedef struct region {
     pthread_mutex_t building;
     heddle_sequence *_Atomic sequence;
     plan_cache plans;
+    fallback fallback;
 
     struct region *next; /* in the provider's list */
 } region;
 
-/* For the node into which ONNX Runtime has fused one of the graph's regions. Even after a failure,
+/* For the node into which ONNX Runtime has fused the `members` of a region. Even after a failure,
  * the result must be freed. */
-OrtStatus *create_region(graph *owner, const OrtNode *fused, const settings *options,
-                         region **result);
+OrtStatus *create_region(graph *owner, const OrtGraph *members, const OrtNode *fused,
+                         const settings *options, region **result);
 void free_region(region *self);
 
 /* Builds the sequence unless that is done. */

@@ -50,11 +50,12 @@ static void write_row(FILE *to, const char *kind, int64_t region_index, const ch
 
 static void write_region(FILE *to, region *each, int64_t number) {
     cached_plan *held = last_used_plan(&each->plans);
-    char plans[32], bytes[32], seconds[32] = "";
+    char plans[32], bytes[32], fallbacks[32], seconds[32] = "";
     pthread_mutex_lock(&each->plans.lock);
     snprintf(plans, sizeof plans, "%" PRId64, each->plans.plans_made);
     snprintf(bytes, sizeof bytes, "%zu", held ? heddle_sequence_packed_bytes(each->sequence) : 0);
-    write_row(to, "region", number, plans, bytes, "");
+    snprintf(fallbacks, sizeof fallbacks, "%" PRId64, (int64_t)each->fallback.runs);
+    write_row(to, "region", number, plans, bytes, fallbacks);
     for (int64_t i = 0, count = held ? step_count(held->plan) : 0; i < count; i++) {
         const heddle_step *step = heddle_sequence_plan_step(held->plan, i);
         if (held->seconds) /* in nanoseconds, which no locale writes differently */

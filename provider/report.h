@@ -16,7 +16,7 @@ const char *why_not(const node *self);
  * row has five fields, each of which ends with a zero byte:
  *
  *   node     its region, or -1   its name     its operator   why it is in no region
- *   region   its number          plans made   packed bytes
+ *   region   its number          plans made   packed bytes   runs that fell back
  *   step     its region          its node     its algorithm  its seconds, if they were measured
  *
  * The steps are those of the plan that was used last. Graphs and regions come newest first. */

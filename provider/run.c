@@ -44,6 +44,7 @@ typedef struct {
     heddle_context threads;
     heddle_tensor *tensors;
     const void **inputs;
+    void **copies; /* of the inputs that a sequence cannot read where they are */
     void **outputs;
     int64_t *key;
     size_t key_words;
@@ -65,12 +66,19 @@ static OrtStatus *extend_key(run *self, const region_input *which, const heddle_
     return NULL;
 }
 
+static OrtStatus *copy_input(run *self, size_t place) {
+    self->inputs[place] = self->copies[place] = move_to_copy(&self->tensors[place]);
+    return self->copies[place] ? NULL : out_of_memory();
+}
+
 static OrtStatus *get_plan(run *self, cached_plan **held) {
     region *owner = self->region;
     for (size_t i = 0; i < owner->input_count; i++) {
         TRY(read_region_input(owner, self->context, &owner->inputs[i], &self->tensors[i]));
         TRY(extend_key(self, &owner->inputs[i], &self->tensors[i]));
         self->inputs[i] = self->tensors[i].data;
+        if (!is_aligned(&self->tensors[i]))
+            TRY(copy_input(self, i));
     }
     if ((*held = find_plan(&owner->plans, self->key, self->key_words)))
         return NULL;
@@ -84,6 +92,17 @@ static OrtStatus *get_plan(run *self, cached_plan **held) {
     return *held ? NULL : out_of_memory();
 }
 
+/* A caller may bind an output to an input's memory, to update a state in place. */
+static OrtStatus *copy_inputs_under(run *self, const void *output, size_t bytes) {
+    const uintptr_t start = (uintptr_t)output;
+    for (size_t i = 0; i < self->region->input_count; i++) {
+        const uintptr_t own = (uintptr_t)self->inputs[i];
+        if (!self->copies[i] && own < start + bytes && start < own + byte_count(&self->tensors[i]))
+            TRY(copy_input(self, i));
+    }
+    return NULL;
+}
+
 static OrtStatus *make_outputs(run *self, const heddle_sequence_plan *plan) {
     for (size_t i = 0; i < self->region->output_count; i++) {
         heddle_tensor tensor;
@@ -92,6 +111,7 @@ static OrtStatus *make_outputs(run *self, const heddle_sequence_plan *plan) {
         TRY(ort->KernelContext_GetOutput(self->context, i, tensor.sizes, (size_t)tensor.rank,
                                          &output));
         TRY(ort->GetTensorMutableData(output, &self->outputs[i]));
+        TRY(copy_inputs_under(self, self->outputs[i], byte_count(&tensor)));
     }
     return NULL;
 }
@@ -122,26 +142,38 @@ static OrtStatus *plan_and_run(run *self) {
     return status;
 }
 
-OrtStatus *run_region(region *self, OrtKernelContext *context) {
-    runtime_pool pool = {.context = context};
+static OrtStatus *run_sequence(region *self, OrtKernelContext *context, runtime_pool *pool) {
     run call = {
         .region = self,
         .context = context,
         .threads = HEDDLE_CONTEXT_INIT,
         .tensors = reallocarray(NULL, self->input_count + 1, sizeof(heddle_tensor)),
         .inputs = reallocarray(NULL, self->input_count + 1, sizeof(void *)),
+        .copies = calloc(self->input_count + 1, sizeof(void *)),
         .outputs = reallocarray(NULL, self->output_count, sizeof(void *)),
         .key = reallocarray(NULL, self->input_count * KEY_WORDS_PER_INPUT + 1, sizeof(int64_t))};
     call.threads.pool_function = share_jobs;
-    call.threads.pool = &pool;
-    const bool allocated = call.tensors && call.inputs && call.outputs && call.key;
+    call.threads.pool = pool;
+    const bool allocated = call.tensors && call.inputs && call.copies && call.outputs && call.key;
     OrtStatus *status = allocated ? plan_and_run(&call) : out_of_memory();
+    for (size_t i = 0; call.copies && i < self->input_count; i++)
+        free(call.copies[i]);
+    free(call.copies);
     free(call.tensors);
     free(call.inputs);
     free(call.outputs);
     free(call.key);
-    if (!pool.status)
-        return status;
-    succeeded(status);
-    return pool.status;
+    return status;
+}
+
+/* If ONNX Runtime's kernels refuse the inputs too, Heddle's message stands. */
+OrtStatus *run_region(region *self, OrtKernelContext *context) {
+    runtime_pool pool = {.context = context};
+    OrtStatus *status = run_sequence(self, context, &pool);
+    if (pool.status ||
+        (status && self->settings->fallback && succeeded(run_fallback(&self->fallback, context)))) {
+        succeeded(status);
+        return pool.status;
+    }
+    return status;
 }

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 const ort_api *ort;
 static long version[3];
@@ -57,24 +58,33 @@ bool succeeded(OrtStatus *status) {
     return !status;
 }
 
+/* A node with a tensor of any other type is left, whatever a sequence could do with it. */
+static const struct {
+    int64_t element_type;
+    heddle_dtype dtype;
+} types[] = {
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, HEDDLE_FLOAT32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, HEDDLE_INT64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, HEDDLE_INT32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, HEDDLE_BOOL},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE, HEDDLE_FLOAT64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, HEDDLE_UINT8},
+};
+
 bool dtype_from_onnx(int64_t element_type, heddle_dtype *dtype) {
-    static const struct {
-        int64_t element_type;
-        heddle_dtype dtype;
-    } types[] = {
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, HEDDLE_FLOAT32},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, HEDDLE_INT64},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, HEDDLE_INT32},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, HEDDLE_BOOL},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE, HEDDLE_FLOAT64},
-        {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, HEDDLE_UINT8},
-    };
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (types[i].element_type == element_type) {
             *dtype = types[i].dtype;
             return true;
         }
     return false;
+}
+
+int64_t dtype_to_onnx(heddle_dtype dtype) {
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i].dtype == dtype)
+            return types[i].element_type;
+    return 0;
 }
 
 OrtStatus *describe_tensor(const OrtTensorTypeAndShapeInfo *info, heddle_tensor *tensor,
@@ -113,4 +123,21 @@ int64_t element_count(const heddle_tensor *tensor) {
         if (tensor->sizes[axis] < 0 || __builtin_mul_overflow(count, tensor->sizes[axis], &count))
             return -1;
     return count;
+}
+
+size_t byte_count(const heddle_tensor *tensor) {
+    return (size_t)element_count(tensor) * heddle_dtype_bytes(tensor->dtype);
+}
+
+bool is_aligned(const heddle_tensor *tensor) {
+    return (uintptr_t)tensor->data % heddle_dtype_bytes(tensor->dtype) == 0;
+}
+
+void *move_to_copy(heddle_tensor *tensor) {
+    const size_t bytes = byte_count(tensor);
+    void *copy = malloc(bytes + 1);
+    if (copy && bytes)
+        memcpy(copy, tensor->data, bytes);
+    tensor->data = copy;
+    return copy;
 }

@@ -32,8 +32,9 @@ OrtStatus *from_heddle(heddle_status status);
 /* Releases a failure. */
 bool succeeded(OrtStatus *status);
 
-/* False for a type that no sequence takes here. */
+/* False for a type that the provider does not take, as are the 16-bit floats. */
 bool dtype_from_onnx(int64_t element_type, heddle_dtype *dtype);
+int64_t dtype_to_onnx(heddle_dtype dtype);
 
 /* Gives the type and the sizes, of which one that is not fixed is -1. `usable` is false for another
  * type or too many axes. */
@@ -45,5 +46,11 @@ OrtStatus *read_tensor(const OrtValue *value, const char *name, heddle_tensor *t
 
 /* -1 if a size is not fixed, or the count overflows. */
 int64_t element_count(const heddle_tensor *tensor);
+
+/* These three are for a tensor with data. ONNX Runtime takes that at any address, but a sequence
+ * needs a multiple of an element's size. */
+size_t byte_count(const heddle_tensor *tensor);
+bool is_aligned(const heddle_tensor *tensor);
+void *move_to_copy(heddle_tensor *tensor); /* which the caller frees; NULL if memory is short */
 
 #endif

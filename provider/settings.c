@@ -43,9 +43,11 @@ static OrtStatus *read_setting(const char *key, const char *text, settings *resu
         return read_flag(key, text, &result->reproducible);
     if (!strcmp(key, "profile"))
         return read_flag(key, text, &result->profile);
+    if (!strcmp(key, "fallback"))
+        return read_flag(key, text, &result->fallback);
     return failure(ORT_INVALID_ARGUMENT,
                    "there is no option '%s'; there are threads, algorithm, reproducible, "
-                   "small_regions, profile and label",
+                   "fallback, small_regions, profile and label",
                    key);
 }
 
@@ -61,7 +63,7 @@ static OrtStatus *check_algorithm(const settings *chosen) {
 }
 
 OrtStatus *read_settings(const OrtSessionOptions *options, settings *result) {
-    *result = (settings){.algorithm = "auto"};
+    *result = (settings){.algorithm = "auto", .fallback = true};
     OrtKeyValuePairs *entries = NULL;
     TRY(ort->GetSessionOptionsConfigEntries(options, &entries));
     const char *const *keys = NULL, *const *texts = NULL;

@@ -10,7 +10,7 @@
 typedef struct {
     int64_t threads;
     char algorithm[64], label[64];
-    bool small_regions, reproducible, profile;
+    bool small_regions, reproducible, profile, fallback;
 } settings;
 
 OrtStatus *read_settings(const OrtSessionOptions *options, settings *result);

@@ -52,6 +52,11 @@ heddle_value translate_leaky_relu(translation *t) {
     return activate(t, op, input(t, 0));
 }
 
+static heddle_value bound(translation *t, size_t place, float otherwise) {
+    return input(t, place) == NONE ? float_literal(t, otherwise)
+                                   : reshaped(t, input(t, place), NULL, 0);
+}
+
 static bool is_computed(const translation *t, size_t place) {
     return input(t, place) != NONE && !about(t, input(t, place))->tensor.data;
 }
@@ -59,9 +64,8 @@ static bool is_computed(const translation *t, size_t place) {
 heddle_value translate_clip(translation *t) {
     heddle_value x = input(t, 0);
     if (is_computed(t, 1) || is_computed(t, 2)) {
-        if (input(t, 1) != NONE)
-            x = APPLY(t, HEDDLE_NODE_MAXIMUM, x, input(t, 1));
-        return input(t, 2) != NONE ? APPLY(t, HEDDLE_NODE_MINIMUM, x, input(t, 2)) : x;
+        x = APPLY(t, HEDDLE_NODE_MAXIMUM, x, bound(t, 1, -FLT_MAX));
+        return APPLY(t, HEDDLE_NODE_MINIMUM, x, bound(t, 2, FLT_MAX));
     }
     const float low = constant_float(t, 1, float_attribute(t, "min", -FLT_MAX));
     const float high = constant_float(t, 2, float_attribute(t, "max", FLT_MAX));
@@ -111,14 +115,24 @@ heddle_value translate_swish(translation *t) {
 
 /* ---- Reductions ---- */
 
+/* Over an empty axis a sequence's mean is NaN, and ONNX Runtime's is 0. A maximum that nothing
+ * reads costs a run nothing, and has no plan for such sizes, so they fall back. */
+static void refuse_empty_axes(translation *t, heddle_node mean, heddle_value x) {
+    mean.kind = HEDDLE_NODE_REDUCE_MAX;
+    EMIT(t, mean, x);
+}
+
 static heddle_value reduce(translation *t, heddle_value x) {
     heddle_node step = node_of_kind(t->kind);
     read_axes(t, 1, &step);
     step.keep_axes = integer_attribute(t, "keepdims", 1);
-    if (t->kind == HEDDLE_NODE_REDUCE_MAX && element_count(&about(t, x)->tensor) == 0)
+    if (t->kind != HEDDLE_NODE_REDUCE_SUM && element_count(&about(t, x)->tensor) == 0)
         return decline(t, "its input is empty");
-    const bool nothing_to_do = integer_attribute(t, "noop_with_empty_axes", 0) && !step.axis_count;
-    return nothing_to_do ? unchanged(t, x) : EMIT(t, step, x);
+    if (integer_attribute(t, "noop_with_empty_axes", 0) && !step.axis_count)
+        return unchanged(t, x);
+    if (t->kind == HEDDLE_NODE_REDUCE_MEAN)
+        refuse_empty_axes(t, step, x);
+    return EMIT(t, step, x);
 }
 
 heddle_value translate_reduce(translation *t) {

@@ -44,10 +44,12 @@ static void read_windows(translation *t, const integers *kernel, heddle_node *st
                                            pads.items[i], pads.items[count + i]};
         if (mode != NOT_SET && (pads.items[i] || pads.items[count + i]))
             decline(t, "it has both auto_pad and pads");
-        /* In these cases ONNX Runtime pads in its own way. */
+        /* In these cases ONNX Runtime pads in its own way, by amounts that may be negative. A
+         * convolution that may lose just one position loses the last, which it does not read. */
+        const int64_t longest_skip = step->kind == HEDDLE_NODE_CONV;
         if (step->padding != HEDDLE_PADDING_GIVEN &&
-            (kernel->items[i] < strides.items[i] || dilations.items[i] > 1))
-            decline(t, "it has auto_pad with a dilation, or a stride above its kernel");
+            (strides.items[i] - longest_skip > kernel->items[i] || dilations.items[i] > 1))
+            decline(t, "it has auto_pad with a dilation, or a stride too long for its kernel");
     }
 }
 

@@ -138,11 +138,13 @@ static void check_output(translation *t, size_t place) {
         return;
     }
     value *made = &t->graph->values[output->made];
-    /* What is made of small values is small unless ONNX Runtime says otherwise, but for Expand. */
+    /* What is made of small values is small unless ONNX Runtime says otherwise. Computed sizes can
+     * expand it to any number, whatever sizes the file has kept from its export. */
     const int64_t count =
         output->declared.tensor.rank ? element_count(&output->declared.tensor) : -1;
     if (count > HEDDLE_MAX_KNOWN_ELEMENTS ||
-        (count < 0 && made->recipe->node.kind == HEDDLE_NODE_EXPAND))
+        (made->recipe->node.kind == HEDDLE_NODE_EXPAND &&
+         (count < 0 || !about(t, made->recipe->operands[1])->constant)))
         made->known = false;
     if (!output->declared.usable || output->declared.tensor.dtype != made->tensor.dtype)
         decline(t, "its output has another type, or more than %d axes", HEDDLE_MAX_AXES);

@@ -72,6 +72,8 @@ heddle_value translate_slice(translation *t) {
         const heddle_value first = integers_literal(t, starts.items, starts.count);
         return EMIT(t, step, input(t, 0), first, integers_literal(t, ends.items, ends.count));
     }
+    if (about(t, input(t, 1))->from_data)
+        return decline(t, "its starts come from data, and each would need a plan");
     const integers steps = constant_integers(t, 4);
     check_backward_slices(t, &steps);
     return EMIT_SHAPED(t, step, input(t, 0), input(t, 1), input(t, 2),

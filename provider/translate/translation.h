@@ -20,10 +20,6 @@ OrtStatus *translate_node(graph *owner, int64_t index, const OrtNode *source, no
 
 /* ---- For translators ---- */
 
-enum {
-    MOST_ATTRIBUTES = 16
-};
-
 typedef struct {
     graph *graph;
     int64_t index;

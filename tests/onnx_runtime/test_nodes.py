@@ -125,6 +125,38 @@ def test_a_window_that_overhangs_a_short_axis(operator):
         assert_same_as_plain(session, model, {"x": normal(1, 16, *sizes)})
 
 
+@pytest.mark.parametrize("side", ["SAME_UPPER", "SAME_LOWER"])
+def test_a_shortcut_as_tensorflow_pads_it(side):
+    graph = Graph()
+    x = graph.input("x", [1, 16, "height", "width"])
+    model = graph.model(graph.Conv(x, normal(16, 16, 1, 2), strides=[2, 3], auto_pad=side))
+    session = heddle_session(model, small_regions=True)
+    assert not left_out(session)
+    for sizes in (6, 6), (7, 7), (8, 8):
+        assert_same_as_plain(session, model, {"x": normal(1, 16, *sizes)})
+
+
+def test_a_computed_bound_clips_as_a_constant_one_does():
+    graph = Graph()
+    model = graph.model(graph.Clip(graph.input("x", []), graph.input("low", [1])))
+    session = heddle_session(model, small_regions=True)
+    assert not left_out(session)
+    for x in -2, np.inf:
+        feeds = {"x": np.array(x, np.float32), "low": np.ones(1, np.float32)}
+        assert_same_as_plain(session, model, feeds)
+
+
+def test_no_node_with_a_bfloat16_tensor_is_taken():
+    graph, bfloat16 = Graph(), onnx.TensorProto.BFLOAT16
+    rounded = graph.Cast(graph.input("x", [2, 3]), to=bfloat16)
+    graph.constants.append(onnx.helper.make_tensor("row", bfloat16, [1, 3], [1, 2, 3]))
+    joined = graph.Identity(graph.Concat(rounded, "row", axis=0))
+    model = graph.model(graph.Cast(joined, to=onnx.TensorProto.FLOAT))
+    session = heddle_session(model, optimize=False, small_regions=True)
+    assert len(left_out(session)) == 4
+    assert all("type" in node.note for node in left_out(session))
+
+
 OLD_FORMS = {
     "softmax over several axes": (11, lambda g, x: g.Softmax(x, axis=1)),
     "log softmax by default": (9, lambda g, x: g.LogSoftmax(x)),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import onnxruntime
-from onnx import helper
+from onnx import TensorProto, helper
 
 from heddle.onnxruntime import report
 from onnx_graphs import (
@@ -92,6 +92,28 @@ def test_the_branches_of_an_if():
     assert report(session).regions == (4 if VERSION >= (1, 24, 4) else 1)
     for flag in True, False:
         assert_same_as_plain(session, model, IMAGE | {"flag": np.array(flag)})
+
+
+def test_a_loop_over_slices_makes_one_plan():
+    graph, x = with_image([5, 32, 24, 24])
+    body = Graph(prefix="body")
+    start = body.Unsqueeze(body.input("turn", [], np.int64), [0])
+    result = conv(body, body.Slice(x, start, body.Add(start, 1)))
+    proto = body.proto(body.Identity(body.input("more", [], bool)), result)
+    proto.output[0].type.tensor_type.elem_type = TensorProto.BOOL
+    model = graph.model(graph.Loop(5, True, body=proto))
+    session = heddle_session(model)
+    assert_same_as_plain(session, model, {"x": normal(5, 32, 24, 24)})
+    assert report(session).plans == 1
+
+
+def test_sizes_that_a_file_has_kept_from_its_export_are_not_trusted():
+    graph, x = with_image(["batch", 8])
+    ones = graph.Expand(1, graph.Shape(x))
+    model = graph.model(graph.Mul(x, graph.Cast(ones, to=TensorProto.FLOAT)))
+    model.graph.value_info.append(helper.make_tensor_value_info(ones, TensorProto.INT64, [2, 8]))
+    session = heddle_session(model, optimize=False, small_regions=True)
+    assert_close(session.run(None, {"x": normal(20, 8)}), [normal(20, 8)])
 
 
 def test_functions_that_are_replaced_by_their_bodies():

@@ -64,6 +64,20 @@ def test_providers_do_not_displace_heddle(model, arguments):
     assert not left_out(InferenceSession(model.SerializeToString(), **arguments))
 
 
+def test_heddle_comes_before_the_cpu_provider_wherever_it_is_listed(model):
+    """Once Heddle is registered, get_available_providers() may list it last."""
+    session = InferenceSession(model.SerializeToString(), providers=[CPU, PROVIDER])
+    assert session.get_providers() == [PROVIDER, CPU]
+    assert not left_out(session)
+
+
+def test_settings_outlast_a_change_of_providers(model):
+    options = add_to_options(session_options(), reproducible=True)
+    session = InferenceSession(model.SerializeToString(), options, [CPU])
+    entry = f"ep.{PROVIDER.lower()}.reproducible"
+    assert session.get_session_options().get_session_config_entry(entry) == "True"
+
+
 def test_nodes_that_are_left_bring_no_warning(capfd):
     graph, x = with_image()
     session = InferenceSession(graph.model(graph.Sin(conv(graph, x))).SerializeToString())
@@ -145,9 +159,19 @@ def test_a_model_in_onnx_runtimes_own_format(model, tmp_path):
     saving = session_options(optimize=False)
     saving.optimized_model_filepath = str(tmp_path / "model.ort")
     onnxruntime.InferenceSession(model.SerializeToString(), saving)
-    session = heddle_session(tmp_path / "model.ort")
-    assert not left_out(session)
-    assert_same_as_plain(session, model, IMAGE)
+    demanding = session_options()
+    demanding.add_session_config_entry("session.load_model_format", "ORT")
+    for options in session_options(), demanding:
+        session = InferenceSession(tmp_path / "model.ort", options)
+        assert not left_out(session)
+        assert_same_as_plain(session, model, IMAGE)
+
+
+def test_the_optimized_model_is_saved_as_without_heddle(model, tmp_path):
+    options = session_options()
+    options.optimized_model_filepath = str(tmp_path / "saved.onnx")
+    assert not left_out(InferenceSession(model.SerializeToString(), options))
+    assert_same_as_plain(plain_session(options.optimized_model_filepath), model, IMAGE)
 
 
 def test_outputs_that_the_caller_binds_or_leaves_out():
@@ -162,6 +186,20 @@ def test_outputs_that_the_caller_binds_or_leaves_out():
     session.run_with_iobinding(binding)
     assert_close([result], expected[1:2])
     assert_close(session.run(None, IMAGE), expected)
+
+
+def test_an_output_that_is_bound_to_its_input(model):
+    session, state = heddle_session(model), IMAGE["x"].copy()
+    binding, value = session.io_binding(), onnxruntime.OrtValue.ortvalue_from_numpy(state)
+    binding.bind_ortvalue_input("x", value)
+    binding.bind_ortvalue_output(session.get_outputs()[0].name, value)
+    session.run_with_iobinding(binding)
+    assert_close([state], plain_session(model).run(None, IMAGE))
+
+
+def test_an_input_at_an_odd_address(model):
+    x = np.frombuffer(b"-" + IMAGE["x"].tobytes(), np.float32, offset=1).reshape(IMAGE["x"].shape)
+    assert_close(heddle_session(model).run(None, {"x": x}), plain_session(model).run(None, IMAGE))
 
 
 # ---- Threads and sizes ----
@@ -219,8 +257,10 @@ def test_sizes_that_come_as_an_input_are_read_in_each_run():
 # ---- Initializers ----
 
 
-def test_initializers_in_an_external_file(model, tmp_path):
+@pytest.mark.parametrize("offset", [4, 3])
+def test_initializers_in_an_external_file(model, tmp_path, offset):
     copy = onnx.load_from_string(model.SerializeToString())
+    copy.graph.initializer.insert(0, onnx.numpy_helper.from_array(np.ones(offset, bool), "first"))
     onnx.save(copy, tmp_path / "model.onnx", save_as_external_data=True, size_threshold=0)
     session = heddle_session(tmp_path / "model.onnx")
     assert not left_out(session)
@@ -265,7 +305,7 @@ def test_an_initializer_from_the_options_replaces_the_models():
 def test_a_failure_names_its_node_and_leaves_the_session_usable():
     graph, x = with_image(["batch", "channels", "height", "width"])
     model = graph.model(graph.Reshape(conv(graph, x, name="stem %s"), [-1, 9], name="head"))
-    session = heddle_session(model)
+    session = heddle_session(model, fallback=True)
     for shape, node in [
         ((1, 31, 24, 24), "stem %s"),
         ((1, 32, 5, 5), "head"),
@@ -279,10 +319,10 @@ def test_a_failure_names_its_node_and_leaves_the_session_usable():
     assert_same_as_plain(session, model, IMAGE)
 
 
-@pytest.mark.parametrize("sizes", [[2**62, 2**62], [-5, 3], [-1, -1], list(range(70))])
+@pytest.mark.parametrize("sizes", [[2**62, 2**62], [-5, 3], [-1, -1], list(range(-1, 70))])
 def test_absurd_sizes_are_refused(sizes):
     graph, x = with_image([1, 1])
     model = graph.model(graph.Relu(graph.Expand(x, graph.input("sizes", ["rank"], np.int64))))
-    session = heddle_session(model, small_regions=True)
+    session = heddle_session(model, small_regions=True, fallback=True)
     with pytest.raises(Exception, match="Heddle: "):
         session.run(None, {"x": normal(1, 1), "sizes": np.array(sizes)})

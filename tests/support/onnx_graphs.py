@@ -70,7 +70,8 @@ def plain_session(model, **options):
 
 
 def heddle_session(model, optimize=True, threads=2, **settings):
-    providers = [(heddle.onnxruntime.PROVIDER, settings), CPU]
+    """Unless the settings allow it, no run falls back: Heddle itself gives the results."""
+    providers = [(heddle.onnxruntime.PROVIDER, {"fallback": False} | settings), CPU]
     options = session_options(optimize, threads)
     return heddle.onnxruntime.InferenceSession(_source(model), options, providers)
 

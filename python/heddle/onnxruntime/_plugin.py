@@ -58,7 +58,9 @@ def append_heddle(options: onnxruntime.SessionOptions, settings: dict[str, Any])
         "reproducible": options.use_deterministic_compute or _core.get_reproducible(),
         "label": uuid.uuid4().hex,
     }
-    texts = {key: str(value) for key, value in (defaults | settings).items()}
+    # Options that have had Heddle before keep its settings, which a mere 0 must not replace.
+    stated = {key: value for key, value in defaults.items() if value}
+    texts = {key: str(value) for key, value in (stated | settings).items()}
     options.add_provider_for_devices(device_of(PROVIDER), texts)
 
 

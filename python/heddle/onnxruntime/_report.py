@@ -2,12 +2,15 @@
 
 import ctypes
 import functools
+import threading
 import uuid
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from heddle.onnxruntime._plugin import LABEL, PROVIDER, entry_of, library_path, onnxruntime
+
+_labelling = threading.Lock()
 
 
 class Node(NamedTuple):
@@ -40,6 +43,8 @@ class Report(str):
     plans: int
     """How many the regions have made so far."""
     packed_bytes: int
+    fallbacks: int
+    """How often a region has had sizes that only ONNX Runtime's kernels could run."""
 
     __repr__ = str.__str__
 
@@ -64,8 +69,9 @@ def _rows(session: onnxruntime.InferenceSession) -> list[list[str]]:
     """provider/report.h describes them."""
     if PROVIDER not in session.get_providers():
         return []
-    size, label = ctypes.c_size_t(), _label(session) or ""
-    address = _plugin().heddle_onnxruntime_report(label.encode(), ctypes.byref(size))
+    with _labelling:
+        size, label = ctypes.c_size_t(), _label(session) or ""
+        address = _plugin().heddle_onnxruntime_report(label.encode(), ctypes.byref(size))
     if not address:
         raise ValueError(f"this session's provider is not from {library_path()}")
     fields = ctypes.string_at(address, size.value).decode(errors="replace").split("\0")[:-1]
@@ -111,6 +117,8 @@ def _lines(whole: Report) -> Iterator[str]:
     )
     for region in range(whole.regions):
         yield from _region_lines(whole, region)
+    if whole.fallbacks:
+        yield f"{_counted(whole.fallbacks, 'run')} of a region fell back to ONNX Runtime's kernels."
     if left:
         yield "Left to ONNX Runtime:"
     for note, _ in Counter(node.note for node in left).most_common():
@@ -132,6 +140,7 @@ def report(session: onnxruntime.InferenceSession) -> Report:
     facts.regions = len(regions)
     facts.plans = sum(int(row[2]) for row in regions)
     facts.packed_bytes = sum(int(row[3]) for row in regions)
+    facts.fallbacks = sum(int(row[4]) for row in regions)
     if PROVIDER in session.get_providers():
         result = Report("\n".join(_lines(facts)))
     else:

@@ -14,6 +14,7 @@ from heddle.onnxruntime._plugin import (
 )
 
 _CPU = "CPUExecutionProvider"
+_FORMAT = "session.load_model_format"  # Options that demand the format "ORT" cannot be copied.
 
 Providers = Sequence[str | tuple[str, dict[Any, Any]]]
 
@@ -37,17 +38,19 @@ def _copy_of(options: onnxruntime.SessionOptions) -> onnxruntime.SessionOptions:
 def _with_heddle(
     providers: Providers | None, provider_options: Sequence[dict[Any, Any]] | None
 ) -> dict[str, dict[Any, Any]]:
-    """The providers in their order. Unless they name Heddle, it comes just before the CPU's."""
+    """The providers in their order, with Heddle just before the CPU's unless it comes earlier.
+
+    After that it would get no node, and get_available_providers() lists it there.
+    """
     inference = onnxruntime.capi.onnxruntime_inference_collection
     available = [*onnxruntime.get_available_providers(), PROVIDER]
     names, options = inference.check_and_normalize_provider_args(
         providers, provider_options, available
     )
-    listed = [pair for pair in zip(names, options, strict=True) if pair[0] in available]
-    if PROVIDER not in names:
-        before = next((i for i, (name, _) in enumerate(listed) if name == _CPU), len(listed))
-        listed.insert(before, (PROVIDER, {}))
-    return dict(listed)
+    settings = dict(zip(names, options, strict=True))
+    order = [name for name in names if name in available]
+    order.insert(order.index(_CPU) if _CPU in order else len(order), PROVIDER)
+    return {name: settings.get(name, {}) for name in order}
 
 
 def _add_providers(options: onnxruntime.SessionOptions, providers: dict[str, Any]) -> None:
@@ -91,7 +94,7 @@ class InferenceSession(onnxruntime.InferenceSession):
         listed, given = _with_heddle(providers, provider_options), self._given_options
         if given is None:
             self._create(onnxruntime.SessionOptions(), listed)
-        elif given.has_providers() and not providers:
+        elif (given.has_providers() and not providers) or entry_of(given, _FORMAT) == "ORT":
             self._create(given, listed)
         else:
             try:
@@ -101,7 +104,17 @@ class InferenceSession(onnxruntime.InferenceSession):
                     raise
                 self._create(given, listed)  # which alone have the caller's custom operators
 
+    def _save_model(self, options: onnxruntime.SessionOptions, providers: dict[str, Any]) -> None:
+        """ONNX Runtime cannot save a model that has regions, so a session without Heddle does."""
+        saving = _copy_of(options)
+        saving.enable_profiling = False
+        others = [each for each in providers.items() if each[0] != PROVIDER]
+        onnxruntime.InferenceSession(self._source, saving, others or [(_CPU, {})], **self._keywords)
+        options.optimized_model_filepath = ""
+
     def _create(self, options: onnxruntime.SessionOptions, providers: dict[str, Any]) -> None:
+        if options.optimized_model_filepath and options is not self._given_options:
+            self._save_model(options, providers)
         _add_providers(options, providers)
         # With its fallback, ONNX Runtime would print a failure and go on without Heddle.
         super().__init__(self._source, options, **self._keywords | {"enable_fallback": 0})
