@@ -92,6 +92,16 @@ def test_calls_that_go_straight_to_the_sequence_follow_sizes_and_strides(x):
     assert express_calls(pair.fast) > 45
 
 
+def test_an_attribute_of_the_result_is_set_in_each_call(x):
+    def labelled(m, x):
+        y = m.c(x)
+        y.label = "features"
+        return y
+
+    pair = Pair(optimized, lambda: Model(labelled))
+    assert [pair.check(x).label for _ in range(4)] == ["features"] * 4
+
+
 def test_layers_in_an_ordered_dictionary_as_old_files_have_them(x):
     def build():
         model = nn.Sequential(nn.Conv2d(4, 4, 1), nn.Conv2d(4, 4, 1))

@@ -29,6 +29,9 @@ def arithmetic(m, y):
 def reductions(m, y):
     yield from (y.sum(1), y.mean(), y.amax((0, -1), keepdim=True), y.amin(2), y.max(1)[0])
     yield from (F.normalize(y), y.norm(1, 3), y.std(1), *torch.var_mean(y, (2, 3), correction=0))
+    yield from (y.var(3), y.std((2, 3), keepdim=True), torch.linalg.vector_norm(y, dim=1))
+    yield from ((y * scale).std(1) / scale for scale in (1e25, 1e-25))
+    yield (y * 1e25)[:, :1].norm(2, 1) / 1e25
 
 
 def norms(m, y):
@@ -166,6 +169,23 @@ def test_a_call_on_a_side_branch_does_not_cut_the_sequence():
     pair = Pair(optimized, lambda: Model(forward, more=nn.Conv2d(8, 3, 1)))
     pair.settle(torch.randn(1, 4, 5, 5))
     assert len(pair.fast.forward.last.segments) == 1
+
+
+def test_logical_operators_do_not_count_as_changes_in_place():
+    def forward(m, x):
+        return m.c(x * ((x > 0) & (x < 1) | (x < -1)))
+
+    pair = Pair(optimized, lambda: Model(forward))
+    pair.settle(torch.randn(1, 4, 5, 5))
+    assert pair.fast.forward.last.is_pure
+
+
+@pytest.mark.parametrize("call", [lambda x: x.take(x.long() + 999), lambda x: (x / 0 * 0).svd()])
+def test_a_call_whose_result_is_unused_still_raises_its_error(call):
+    pair = Pair(optimized, lambda: Model(lambda m, x: (call(x), m.c(x))[1]))
+    for model in pair.eager, pair.fast:
+        with torch.no_grad(), pytest.raises((IndexError, torch.linalg.LinAlgError)):
+            model(torch.randn(1, 4, 5, 5))
 
 
 def test_calls_with_an_argument_that_is_not_understood_stay_on_pytorch():

@@ -163,6 +163,36 @@ def test_strides_that_pytorchs_tracer_gets_wrong(route, after):
         assert pair.settle(x).stride() == pair.eager(x).stride()
 
 
+def test_such_strides_before_a_call_that_takes_a_shape(route):
+    def forward(m, x):
+        y = m.c(x).flatten(2).mT.contiguous().mT.reshape(1, 8, *x.shape[2:])
+        return functional.interpolate(y, x.size()[2:], mode="bilinear")
+
+    pair = Pair(route, lambda: Model(forward))
+    for width in 6, 7:
+        pair.check(torch.randn(1, 4, 6, width))
+
+
+def test_calls_that_mind_their_inputs_layout(route):
+    """The first has other values in channels last, and the others raise errors."""
+
+    def forward(m, x):
+        yield functional.interpolate(m.c(x), scale_factor=2.2)
+        yield functional.max_pool3d(m.c(x), 2)
+        yield functional.pixel_shuffle(m.volume(x[..., None]), 2)
+
+    pair = Pair(route, lambda: Model(lambda m, x: [*forward(m, x)], volume=nn.Conv3d(4, 8, 1)))
+    pair.check(torch.randn(1, 4, 4, 70), mode=torch.enable_grad)
+
+
+def test_strides_of_a_volume_without_onednn(route, monkeypatch):
+    pair = Pair(route, lambda: nn.Conv3d(4, 8, 3))
+    x = torch.randn(2, 4, 5, 5, 5).contiguous(memory_format=torch.channels_last_3d)
+    pair.settle(x)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    pair.check(x)
+
+
 def test_a_result_outlives_later_calls(route, x):
     pair = Pair(route, lambda: Model(with_result(torch.relu)))
     first = pair.settle(x)

@@ -283,6 +283,12 @@ def test_digits_follow_pytorchs_loss_curve_to_its_accuracy():
     assert accuracies[1] >= max(accuracies[0] - 0.01, 0.97)
 
 
+def test_a_batch_norm_without_eps_is_left_to_pytorch_which_refuses_it():
+    for model in twins(nn.BatchNorm1d(6, eps=0)):
+        with pytest.raises(ValueError, match="eps must be positive"):
+            model(torch.randn(4, 6))
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_a_batch_norm_of_transposed_rows_can_be_viewed(dtype):
     eager, fast = twins(nn.BatchNorm1d(6).to(dtype))

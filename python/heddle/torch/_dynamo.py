@@ -19,6 +19,7 @@ from torch._dynamo.variables.torch import tracing_state_functions
 
 from heddle.torch._snapshot import Snapshot
 from heddle.torch._spare_guards import drop_spare_guards
+from heddle.torch._steps import name_of
 
 HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"
 GLOBAL_HOOKS = [getattr(nn.modules.module, f"_global{kind}") for kind in HOOKS]
@@ -139,6 +140,18 @@ def _guard_orders(output: Any) -> None:
     install_guard(GlobalStateSource().make_guard(add))
 
 
+def _guard_onednn(graph: fx.Graph) -> None:
+    """Without it, PyTorch's 3-D convolutions give other strides."""
+
+    def add(builder: Any, _: object) -> None:
+        text = [f"uses_onednn() is {torch._C._get_mkldnn_enabled()}"]
+        names = {"uses_onednn": torch._C._get_mkldnn_enabled}
+        builder.add_python_lambda_leaf_guard_to_root(text, text, names)
+
+    if any(name_of(node.target) in ("conv3d", "conv_transpose3d") for node in graph.nodes):
+        install_guard(GlobalStateSource().make_guard(add))
+
+
 def _drop_weak_references(output: Any) -> None:
     """Dynamo's, to the weights. torch.utils.swap_tensors() refuses a tensor that has any."""
     output.tracing_context.tensor_to_context.clear()
@@ -163,4 +176,5 @@ def guard_everything(graph: fx.Graph) -> list[ClassGuard]:
     switches = graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled)
     drop_spare_guards(output, autograd_is_off=not (torch.is_grad_enabled() or switches))
     _guard_orders(output)
+    _guard_onednn(graph)
     return _guard_classes(output)

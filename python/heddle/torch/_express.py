@@ -72,7 +72,8 @@ class Lane:
             if vouching.repeat and self.program.is_one_sequence and not kwargs:
                 repeat, inputs, results = vouching.repeat
                 is_all = [*map(id, (*inputs, *results))] == [*map(id, (*args, result))]
-                self._repeat = repeat if is_all and len(results) == 1 else None
+                is_bare = is_all and len(results) == 1 and not vars(result)  # of attributes
+                self._repeat = repeat if is_bare else None
             return result
         finally:
             vouching.snapshot = vouching.repeat = None

@@ -3,12 +3,14 @@ difference from showing: a value gets eager's strides wherever something could t
 
 import operator
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, fx
 
 from heddle.torch._nodes import (
     aliased_operands,
+    argument,
     hints,
     is_plain,
     is_pytorchs,
@@ -70,12 +72,34 @@ def _can_be_restored(node: fx.Node) -> bool:
     return is_plain(value_of(node)) and is_dense(value_of(node))
 
 
+def resizes_by_layout(mode: Any, scale_factor: Any) -> bool:
+    """Whether interpolate()'s values may depend on its input's layout. Some of PyTorch's kernels
+    ignore the scale of an axis that keeps or doubles its size."""
+    if mode != "nearest" or scale_factor is None:
+        return False
+    scales = scale_factor if isinstance(scale_factor, tuple | list) else [scale_factor]
+    return any(isinstance(s, fx.Node) or 1 < s < 1.5 or 2 < s < 2.5 for s in scales)
+
+
+def _is_an_exception(node: fx.Node) -> bool:
+    """To ANY_LAYOUT. At these ranks, PyTorch refuses a tensor that looks channels last."""
+    match operation_of(node):
+        case "max_pool3d":
+            return bool(tensors_of(node)[0].dim() == 4)
+        case "pixel_shuffle":
+            return bool(value_of(node).dim() == 5)
+        case "interpolate":
+            mode = argument(node, 3, "mode", "nearest")
+            return resizes_by_layout(mode, argument(node, 2, "scale_factor"))
+    return False
+
+
 def _takes_any_layout(node: fx.Node) -> bool:
     if "in_sequence" in node.meta:
         return True
     if node.target is operator.getitem:  # a view, or one of several results
         return bool(aliased_operands(node))
-    if not is_pytorchs(node) or reads_what_it_writes(node):
+    if not is_pytorchs(node) or reads_what_it_writes(node) or _is_an_exception(node):
         return False
     is_pointwise = torch.Tag.pointwise in getattr(node.target, "tags", ())
     known = operation_of(node) in ANY_LAYOUT or is_pointwise or "may_copy" in node.meta

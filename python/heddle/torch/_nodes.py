@@ -18,7 +18,7 @@ from heddle.torch._steps import Step, name_of
 
 _OWNERS = (
     *(torch, Tensor, operator, torch.nn.functional, torch._C._nn),
-    *(torch.fft, torch.linalg, torch.special),
+    *(torch._C._fft, torch._C._linalg, torch._C._special, torch.fft, torch.linalg, torch.special),
 )
 
 _IN_PLACE_OPERATORS = {
@@ -100,7 +100,7 @@ def is_pytorchs(node: fx.Node) -> bool:
 def works_in_place(node: fx.Node) -> bool:
     """As far as the name and arguments of one of PyTorch's calls tell."""
     name = name_of(node.target)
-    if name.startswith("__"):
+    if name.startswith("__") or node.target in (operator.and_, operator.or_):
         name = name.strip("_")
     by_name = name.endswith("_") or name == "setitem" or name in _IN_PLACE_OPERATORS
     by_flag = any(arg is True for arg in (*node.args, node.kwargs.get("inplace")))

@@ -15,7 +15,6 @@ from heddle.torch._nodes import (
     operands_of,
     operation_of,
     replace_by_call,
-    results_of,
     step_of,
     subgraph,
     value_of,
@@ -28,7 +27,7 @@ from heddle.torch._segment import Segment
 from heddle.torch._settings import Settings
 from heddle.torch._sizes import compute_sizes_first, is_size
 from heddle.torch._steps import Step, name_of
-from heddle.torch._stretches import inference_stretches
+from heddle.torch._stretches import inference_stretches, results_to_keep
 
 
 def _first_weight(graph: fx.Graph) -> tuple[int, str] | None:
@@ -126,7 +125,7 @@ class Program:
         """Gives the new nodes of its results, or none if it stays as it is."""
         sizes = filter(is_size, stretch[0].graph.find_nodes(op="placeholder"))
         operands = list(dict.fromkeys([*sizes, *operands_of(stretch)]))
-        results = results_of(stretch)
+        results = results_to_keep(stretch)
         try:
             function, segments, left = compile_inference(
                 subgraph(operands, stretch, results), settings

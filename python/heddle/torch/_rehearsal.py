@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, fx
+from torch.types import py_sym_types
 from torch.utils import _pytree as pytree
 
 from heddle.torch._layouts import ANY_LAYOUT, dense_strides, order_by_strides
@@ -40,6 +41,13 @@ def _strides_of(value: Any) -> list[tuple[int, ...]]:
     return [hints(x.stride()) for x in pytree.tree_leaves(value) if isinstance(x, Tensor)]
 
 
+def _as_captured(value: Any) -> Any:
+    """Of a number that varies, or of several, such as a shape."""
+    if isinstance(value, tuple | list):
+        return [*map(_as_captured, value)]
+    return value.node.hint if isinstance(value, py_sym_types) else value
+
+
 def _zeros(value: Tensor, strides: Sequence[int]) -> Tensor:
     shape = hints(value.shape)
     span = 1 + sum(max(size - 1, 0) * step for size, step in zip(shape, strides, strict=True))
@@ -53,13 +61,15 @@ class Rehearsal:
         """The strides of each call's tensors, where they are not the fakes'."""
         self._in_doubt: set[int] = set()
         """The storages that are shared otherwise than the fakes say."""
-        self._has_failed = False
+        self._failed: list[fx.Node] = []
+        """The calls that could not be tried, though their operands' strides are not the fakes'."""
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             for node in filter(self._needs_a_try, graph.nodes):
                 try:
                     self._try(node)
                 except Exception:  # it may take no zeros, or more than tensors and sizes
-                    self._has_failed |= any(x in self._real for x in node.all_input_nodes)
+                    if any(x in self._real for x in node.all_input_nodes):
+                        self._failed.append(node)
 
     def _needs_a_try(self, node: fx.Node) -> bool:
         operands, name, tensors = node.all_input_nodes, operation_of(node), tensors_of(node)
@@ -80,7 +90,7 @@ class Rehearsal:
     def _stand_in(self, operand: fx.Node) -> Any:
         value = value_of(operand)
         if not tensors_of(operand):
-            return hints([value])[0]
+            return _as_captured(value)
         strides = iter(self._real.get(operand) or _strides_of(value))
         return pytree.tree_map_only(Tensor, lambda x: _zeros(x, next(strides)), value)
 
@@ -107,8 +117,8 @@ class Rehearsal:
         )
 
     def first_difference(self) -> fx.Node | None:
-        """The first call on the CPU whose real result is laid out otherwise than its fake."""
-        return next(filter(self._differs, self._real), None)
+        """The first CPU call whose real result is laid out otherwise than its fake, or may be."""
+        return next(filter(self._differs, self._real), next(iter(self._failed), None))
 
     def orders_of_results(self) -> dict[int, tuple[int, ...]] | None:
         """For a graph of calls that only compute: by its place, the real order of each result whose
@@ -116,7 +126,7 @@ class Rehearsal:
         results = self._graph.output_node().args[0]
         written = filter(works_in_place, self._graph.nodes)
         seen = (storages_of(x) for node in written for x in (node, *node.all_input_nodes[:1]))
-        if self._has_failed or any(self._in_doubt & x for x in (*seen, *map(storages_of, results))):
+        if self._failed or any(self._in_doubt & x for x in (*seen, *map(storages_of, results))):
             return None
         orders = {}
         held = [*map(storages_of, (*results, *self._graph.find_nodes(op="placeholder")))]

@@ -70,10 +70,6 @@ def per_axis(value: int | Sequence[int], rank: int) -> tuple[int, ...]:
     return tuple(map(operator.index, sizes)) * (rank // len(sizes))
 
 
-def pair(value: int | Sequence[int]) -> tuple[int, ...]:
-    return per_axis(value, 2)
-
-
 def padding_of(
     padding: str | int | Sequence[int], kernel: Sequence[int], dilation: Sequence[int]
 ) -> list[tuple[int, int]]:
@@ -260,6 +256,7 @@ def _batch_norm(
             not (running_mean.requires_grad or running_var.requires_grad), "it learns statistics"
         )
     require(type(momentum) in (int, float) and 0 <= momentum <= 1, "the momentum is unusual")
+    require(eps > 0, "eps is not positive")  # which PyTorch may refuse
     if addend is not None:
         _check(x, (x.dtype,), addend)
         require(addend.shape == x.shape, "the addend is broadcast")

@@ -11,13 +11,18 @@ from heddle.torch._nodes import (
     argument,
     is_plain,
     is_pytorchs,
+    is_view,
     operation_of,
+    picks_a_result,
     reads_what_it_writes,
+    results_of,
     storages_of,
     tensors_of,
     value_of,
+    with_ancestors,
     works_in_place,
 )
+from heddle.torch._readers import READERS
 from heddle.torch._sizes import is_constant
 
 # In place, these write every element. Made functional, others would copy a tensor to change a part.
@@ -67,7 +72,8 @@ def _is_size(node: fx.Node) -> bool:
 
 def _is_barred(node: fx.Node, name: str) -> bool:
     is_named = name != "normalize" and any(word in name for word in _NEVER)
-    return is_named or _updates_arguments(node, name) or reads_what_it_writes(node)
+    only_checks = isinstance(value_of(node), tuple | list) and not node.users
+    return is_named or only_checks or _updates_arguments(node, name) or reads_what_it_writes(node)
 
 
 class _Stretch:
@@ -128,6 +134,19 @@ def _closed(stretch: list[fx.Node]) -> list[fx.Node]:
         if (end := next(leaks, None)) is None:
             return stretch
         stretch = stretch[:end]
+
+
+def results_to_keep(stretch: list[fx.Node]) -> list[fx.Node]:
+    """Those that the rest of the graph takes, and those of unused calls that may raise an error, as
+    an embedding does for an index that is out of range. AOTAutograd would drop these."""
+    results = results_of(stretch)
+    needed = set(with_ancestors([*results, *filter(works_in_place, stretch)]))
+    for node in stretch:
+        call = node.args[0] if picks_a_result(node) else node
+        is_unused = call not in needed and is_plain(value_of(node)) and not is_view(node)
+        if is_unused and not (operation_of(call) in READERS and value_of(node).is_floating_point()):
+            results.append(node)
+    return results
 
 
 def inference_stretches(graph: fx.Graph) -> Iterator[list[fx.Node]]:

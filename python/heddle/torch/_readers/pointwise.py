@@ -10,6 +10,7 @@ from torch import Tensor, fx
 
 from heddle.torch._readers.terms import (
     READERS,
+    Known,
     Op,
     Term,
     activation,
@@ -18,12 +19,14 @@ from heddle.torch._readers.terms import (
     operand,
     rank_of,
     reads,
+    reshaped,
     scaled,
     shape_of,
     sliced,
     tensor,
 )
 from heddle.torch._reasons import require
+from heddle.torch._sizes import Formulas
 
 # Activations
 
@@ -203,9 +206,24 @@ def _vector_norm(
     y: Tensor, x: Any, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Term:
     require(number(ord) in (1, 2), "it is neither the 1-norm nor the 2-norm")
-    terms = Op("abs", x) if ord == 1 else Op("multiply", x, x)
-    total = Op("reduce_sum", terms, **_over(x, dim, keepdim))
+    over = _over(x, dim, keepdim)
+    ord = 1 if all(shape_of(x)[axis] == 1 for axis in over["axes"]) else ord  # as in PyTorch
+    total = Op("reduce_sum", Op("abs", x) if ord == 1 else Op("multiply", x, x), **over)
     return total if ord == 1 else Op("sqrt", total)
+
+
+def _centred(x: fx.Node, axes: Sequence[int]) -> Term:
+    return Op("subtract", x, Op("reduce_mean", x, axes=axes, keep_axes=True))
+
+
+def _variance(x: fx.Node, centred: Term, over: dict[str, Any], correction: Any) -> Term:
+    variance = Op("reduce_mean", Op("multiply", centred, centred), **over)
+    if correction is not None and not number(correction):
+        return variance
+    size = math.prod(shape_of(x)[axis] for axis in over["axes"])
+    count = reshaped(Known(Formulas([size]), torch.float32), [])
+    left = Op("subtract", count, operand(1 if correction is None else correction))
+    return Op("multiply", variance, Op("divide", count, Op("maximum", left, operand(0))))
 
 
 @reads("var_mean")
@@ -213,12 +231,7 @@ def _var_mean(
     y: Any, input: Any, dim: Any = None, *, correction: Any = None, keepdim: bool = False
 ) -> list[Term]:
     over = _over(input, dim, keepdim)
-    centred = Op("subtract", input, Op("reduce_mean", input, **over | {"keep_axes": True}))
-    variance: Term = Op("reduce_mean", Op("multiply", centred, centred), **over)
-    if lost := 1 if correction is None else number(correction):
-        count = math.prod(shape_of(input)[axis] for axis in over["axes"])
-        require(type(count) is int and count > lost, "its count of values varies, or is too low")
-        variance = scaled(variance, count / (count - lost))
+    variance = _variance(input, _centred(input, over["axes"]), over, correction)
     return [variance, Op("reduce_mean", input, **over)]
 
 
@@ -228,5 +241,13 @@ def _var(y: Tensor, *args: Any, **kwargs: Any) -> Term:
 
 
 @reads("std")
-def _std(y: Tensor, *args: Any, **kwargs: Any) -> Term:
-    return Op("sqrt", _var(y, *args, **kwargs))
+def _std(
+    y: Tensor, input: Any, dim: Any = None, *, correction: Any = None, keepdim: bool = False
+) -> Term:
+    """PyTorch squares in float64. In units of the largest deviation, float32 has the range too."""
+    over = _over(input, dim, keepdim)
+    centred = _centred(input, over["axes"])
+    largest = Op("reduce_max", Op("abs", centred), axes=over["axes"], keep_axes=True)
+    unit = Op("maximum", largest, operand(torch.finfo(torch.float32).tiny))
+    variance = _variance(input, Op("divide", centred, unit), over, correction)
+    return Op("multiply", Op("sqrt", variance), reshaped(unit, shape_of(y)))

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from heddle.torch._layouts import resizes_by_layout
 from heddle.torch._readers.terms import (
     READERS,
     Known,
@@ -128,7 +129,7 @@ def _interpolate(
     target: list[Known | None] = [known(shape_of(y)[2:])]
     if size is None and not recompute_scale_factor:
         scales = scale_factor if isinstance(scale_factor, tuple | list) else [scale_factor] * rank
-        is_odd = mode == "nearest" and any(1 < s < 1.5 or 2 < s < 2.5 for s in map(number, scales))
+        is_odd = resizes_by_layout(mode, scales)
         require(not is_odd, "at its scale, PyTorch's result depends on the layout")
         target = [None, Known(Formulas(map(number, scales)), torch.float64)]
     coordinates = "align_corners" if align_corners else coordinates
