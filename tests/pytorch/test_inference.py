@@ -214,10 +214,6 @@ def test_other_dtypes_and_shapes_stay_on_pytorch():
     assert_matches(eager, fast, image())
     assert_matches(eager, fast, image(batch=0))
     assert_matches(eager[0], fast[0], image()[0])
-    with torch.autocast("cpu"), torch.no_grad():
-        x = image()
-        assert_same(fast(x), eager(x), 1e-2)
-    assert "autocast" in rows_of(fast, "conv2d")[0].note
     assert_matches(eager.double(), fast.double(), image().double())
     assert rows_of(fast, "conv2d")[0][2:4] == ("pytorch", "the dtype is torch.float64")
 

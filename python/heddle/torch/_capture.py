@@ -24,7 +24,7 @@ from heddle.torch._entry import MISS, Entry
 from heddle.torch._express import Express
 from heddle.torch._faithful import changed_objects, check_faithful, check_no_error_is_caught
 from heddle.torch._program import Program
-from heddle.torch._reasons import DeclinedError, Reason
+from heddle.torch._reasons import DeclinedError, Reason, require
 from heddle.torch._settings import Settings
 from heddle.torch._sizes import convolutions_of_any_size
 
@@ -175,6 +175,7 @@ def _backend(settings: Settings, calls: _Calls, programs: list[Program]) -> Call
     def compile_graph(module: fx.GraphModule, inputs: Sequence[Tensor]) -> Callable[..., Any]:
         check_faithful(current_output(), module.graph, inputs)
         program = Program(module, settings)
+        require(not program.has_wrong_dtypes, program.why_as_written)
         if changed_objects(current_output()):  # which only the graph's own code sets
             program.is_one_sequence = False
         if not program.is_pure:

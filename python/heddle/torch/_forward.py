@@ -115,7 +115,7 @@ def _check_model(model: object) -> None:
 
 def _weight_bytes(model: nn.Module) -> int:
     weights = (p for p in model.parameters() if not nn.parameter.is_lazy(p) and p.dim() > 1)
-    return sum(weight.numel() * weight.element_size() for weight in weights)
+    return sum(4 * weight.numel() for weight in weights)  # as they are packed in float32
 
 
 def optimize(model: Model, algorithm: str = "auto", max_memory: int | None = None) -> Model:

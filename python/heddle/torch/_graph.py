@@ -11,6 +11,7 @@ import torch
 from torch import fx, nn
 from torch.nn import functional
 
+from heddle.torch._bfloat16 import DTYPES, suits_winograd
 from heddle.torch._nodes import (
     argument,
     hints,
@@ -28,7 +29,7 @@ from heddle.torch._nodes import (
 from heddle.torch._readers import READERS
 from heddle.torch._reasons import AUTOCAST, CPU_ONLY, NEEDS_GRADIENT, NO_SUCH_OPERATION, wrong_dtype
 from heddle.torch._steps import MULTIPLY_ADDS, Step, name_of
-from heddle.torch._worth import gains
+from heddle.torch._worth import gains, why_slower_in_bfloat16
 
 _aten = torch.ops.aten
 
@@ -78,6 +79,13 @@ def _multiply_adds(node: fx.Node) -> int:
     return count(shapes, result)
 
 
+def _suits_winograd(node: fx.Node) -> bool:
+    if name_of(node.target) not in ("conv2d", "conv3d") or not _multiply_adds(node):
+        return False
+    layer = (argument(node, *each, 1) for each in ((3, "stride"), (5, "dilation"), (6, "groups")))
+    return suits_winograd(hints(value_of(argument(node, 1, "weight")).shape), *layer)
+
+
 def _bytes(node: fx.Node) -> int:
     if is_view(node) and not works_in_place(node):
         return 0
@@ -92,11 +100,13 @@ def _why_not_in_a_sequence(node: fx.Node) -> str:
         return NO_SUCH_OPERATION
     if not result.is_cpu:
         return CPU_ONLY
-    if torch.is_autocast_enabled("cpu"):
+    if result.dtype is torch.float16 and torch.is_autocast_enabled("cpu"):
         return AUTOCAST
     if result.requires_grad:
         return NEEDS_GRADIENT
-    return NO_SUCH_OPERATION if result.dtype is torch.float32 else wrong_dtype(result.dtype)
+    if result.dtype not in DTYPES:
+        return wrong_dtype(result.dtype)
+    return why_slower_in_bfloat16([node]) or NO_SUCH_OPERATION
 
 
 def _respell(node: fx.Node) -> None:
@@ -176,8 +186,9 @@ def take_over(original: fx.Graph) -> fx.Graph:
         elif node.op.startswith("call") and tensors_of(node):
             _respell(node)
             step = Step(_layer_of(old), operation_of(node), _multiply_adds(node), _bytes(node))
-            step.gains = is_pytorchs(node) and gains(node, step.multiply_adds)
-            step.placement, node.meta["step"] = _why_not_in_a_sequence(node), step
+            node.meta["step"], step.suits_winograd = step, _suits_winograd(node)
+            step.gains = is_pytorchs(node) and gains(node)
+            step.placement = _why_not_in_a_sequence(node)
         elif node.target is operator.setitem:
             node.meta["step"] = Step(_layer_of(old), "setitem")
     for node in graph.nodes:

@@ -30,6 +30,7 @@ from heddle.torch._segment import Segment
 from heddle.torch._settings import Settings
 from heddle.torch._sizes import is_fixed_by_sizes, is_size, mark_what_sizes_fix
 from heddle.torch._steps import Step, name_of
+from heddle.torch._worth import has_bfloat16, why_slower_in_bfloat16
 
 _LEAST_SMALL_CALLS = 6  # for which PyTorch's own fixed costs are more than a sequence's
 
@@ -39,6 +40,14 @@ def _gains(run: Run) -> bool:
     steps = {step_of(node) for node in run if not is_view(node)}
     are_many = len(steps) >= _LEAST_SMALL_CALLS and not any(step.multiply_adds for step in steps)
     return are_many or any(step.gains for step in steps)
+
+
+def _leave_bfloat16_that_would_lose(graph: fx.Graph, terms: Terms) -> None:
+    for run in list(find_runs(graph, terms)) if any(map(has_bfloat16, terms)) else ():
+        if reason := why_slower_in_bfloat16(run):
+            for node in filter(has_bfloat16, run):
+                terms.pop(node, None)
+                step_of(node).placement = reason
 
 
 def _runs_that_gain(graph: fx.Graph, terms: Terms) -> list[Run]:
@@ -116,6 +125,7 @@ def compile_inference(
     graph = module.graph
     mark_what_sizes_fix(graph)
     terms = read_all(graph)
+    _leave_bfloat16_that_would_lose(graph, terms)
     runs = _runs_that_gain(graph, terms)
     ours = _mark_strides(graph, original)
     # From the last, as each run's terms name the nodes of those before it.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+import torch
 from torch import Tensor
 
 from heddle._core import get_reproducible
@@ -102,6 +103,7 @@ class Keeper(Generic[Made]):
         if len(self.kept) >= self.settings.modules_per_graph:
             self._drop(next(iter(self.kept)))
 
+        torch.clear_autocast_cache()  # whose copies may be of the weights as they were
         watch = WeightWatch(weights)
         this, places, made = weakref.ref(self), watch.places, self.make(weights)
 

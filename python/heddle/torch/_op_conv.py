@@ -216,7 +216,8 @@ def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     (x, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad[:3]
     if torch.is_grad_enabled():
         inputs = separate([x, weight])
-        y = torch.convolution(*inputs, None, *ctx.settings)
+        with torch._C._DisableAutocast():  # which leaves PyTorch's own backward pass alone
+            y = torch.convolution(*inputs, None, *ctx.settings)
         gradients = [*gradients_with_history(y, dy, inputs), dy.sum(all_but_channels(dy))]
     else:
         dx, *gradients = torch.ops.heddle.convolution_backward(

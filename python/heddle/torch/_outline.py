@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import torch
 from torch import fx
 
 from heddle.torch._layouts import order_of, strides_show
 from heddle.torch._nodes import step_of, value_of
-from heddle.torch._readers.terms import Derived, Known, Op, Term, ops_in
+from heddle.torch._readers.terms import Derived, Known, Op, Term, checked_dtype, dtype_of, ops_in
 from heddle.torch._runs import Terms
 from heddle.torch._sizes import is_constant, is_fixed_by_sizes
 from heddle.torch._steps import Step
@@ -28,6 +29,7 @@ class Output(NamedTuple):
     value: int
     order: tuple[int, ...] | None
     """Of its axes in eager PyTorch, if anything could tell."""
+    dtype: torch.dtype
 
 
 class Outline(NamedTuple):
@@ -85,6 +87,15 @@ def describe(
     for term in dict.fromkeys(map(resolved, (*used, *results))):
         if not isinstance(term, Op):
             leaves.list_for(term).append(term)
+    # The library's types may differ from eager's: a number is float32 there, and autocast unknown.
+    dtypes: dict[Term, str] = {leaf: dtype_of(leaf) for part in leaves for leaf in part}
+    for op in steps:
+        dtypes[op] = checked_dtype(op, lambda x: dtypes[resolved(x)])
+    stored = {node: resolved(node) for node in results}
+    for node, term in stored.items():
+        if dtypes[term] != dtype_of(node):
+            stored[node] = cast = Op("cast", term, dtype=dtype_of(node))
+            steps[cast] = step_of(node)
     values = {
         term: value for value, term in enumerate(x for part in (*leaves, steps) for x in part)
     }
@@ -95,8 +106,8 @@ def describe(
         nodes.append(Node(op.kind, operands, op.settings, step.layer, step.operation))
         made[step].append(values[op])
     outputs = [
-        Output(values[resolved(node)], order_of(value_of(node)) if strides_show(node) else None)
-        for node in results
+        Output(values[stored[node]], order_of(y) if strides_show(node) else None, y.dtype)
+        for node, y in zip(results, map(value_of, results), strict=True)
     ]
     inputs, sized, known, constants = map(len, leaves)
     return Outline(inputs, sized, known, constants, nodes, outputs), leaves, made

@@ -44,9 +44,10 @@ def _why_as_written(graph: fx.Graph) -> str:
     return next((f"it calls {name_of(node.target)}" for node in odd), "")
 
 
-def _other_strides(node: fx.Node) -> str:
-    cause = f"PyTorch's tracer has other strides for {operation_of(node)} than its kernel"
-    return Reason(cause, "Contiguous inputs and weights may avoid that.")
+def _other(what: str, node: fx.Node, advice: str = "") -> str:
+    return Reason(
+        f"PyTorch's tracer has other {what} for {operation_of(node)} than its kernel", advice
+    )
 
 
 def _put_results_in_order(graph: fx.Graph, orders: dict[int, tuple[int, ...]]) -> None:
@@ -76,6 +77,8 @@ class Program:
 
         self.why_as_written = _why_as_written(graph)
         """If its calls must run one by one, each giving eager PyTorch's strides."""
+        self.has_wrong_dtypes = False
+        """Whether that is as Dynamo has assumed other ones than the calls give."""
 
         leave_gpu_calls_that_cannot_gain(graph)
         if not self.why_as_written:
@@ -99,11 +102,14 @@ class Program:
         harmless only in a graph that is all one stretch: nothing in it looks at strides."""
         has_layers = any(step.operation in READERS for step in self.steps)
         rehearsal = Rehearsal(graph if has_layers else fx.Graph())
+        if mistyped := rehearsal.first_of_another_dtype:
+            self.why_as_written, self.has_wrong_dtypes = _other("dtypes", mistyped), True
+            return
         difference = rehearsal.first_difference()
         orders = rehearsal.orders_of_results() if has_layers else None
         compute_sizes_first(graph)
         mark_strides_that_show(graph, graph.output_node().all_input_nodes)
-        stretches = [] if torch.is_autocast_enabled("cpu") else list(inference_stretches(graph))
+        stretches = list(inference_stretches(graph))
         is_whole = [*map(len, stretches)] == [sum(map(_does_work, graph.nodes))]
 
         ours: set[fx.Node] = set()
@@ -114,7 +120,8 @@ class Program:
                 self.is_pure = is_whole
                 ours.update(node for node in results if not strides_show(node))
         if difference and not self.is_pure:
-            self.why_as_written = _other_strides(difference)
+            advice = "Contiguous inputs and weights may avoid that."
+            self.why_as_written = _other("strides", difference, advice)
             return
         fuse_norms(graph)
         hide_layouts(graph, ours | route_calls(graph, settings))

@@ -31,7 +31,7 @@ NEEDS_GRADIENT = Reason(
     "autograd needs its gradient", "For inference, call the model under torch.no_grad()."
 )
 CPU_ONLY = Reason("Heddle runs it on CPUs only")
-AUTOCAST = Reason("autocast asks for 16 bits", "Call the model in float32, without autocast.")
+AUTOCAST = Reason("autocast asks for float16", "Give it dtype=torch.bfloat16, or turn it off.")
 
 
 def wrong_dtype(dtype: object) -> Reason:

@@ -48,6 +48,10 @@ def _as_captured(value: Any) -> Any:
     return value.node.hint if isinstance(value, py_sym_types) else value
 
 
+def _dtypes_of(value: Any) -> list[torch.dtype]:
+    return [x.dtype for x in pytree.tree_leaves(value) if isinstance(x, Tensor)]
+
+
 def _zeros(value: Tensor, strides: Sequence[int]) -> Tensor:
     shape = hints(value.shape)
     span = 1 + sum(max(size - 1, 0) * step for size, step in zip(shape, strides, strict=True))
@@ -63,6 +67,8 @@ class Rehearsal:
         """The storages that are shared otherwise than the fakes say."""
         self._failed: list[fx.Node] = []
         """The calls that could not be tried, though their operands' strides are not the fakes'."""
+        self.first_of_another_dtype: fx.Node | None = None
+        """Autocast reaches the calls that a real kernel makes in turn. A fake one makes none."""
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             for node in filter(self._needs_a_try, graph.nodes):
                 try:
@@ -100,6 +106,8 @@ class Rehearsal:
         result = function_of(node)(*args, **kwargs)
         if (strides := _strides_of(result)) != _strides_of(value_of(node)):
             self._real[node] = strides
+        if _dtypes_of(result) != _dtypes_of(value_of(node)):
+            self.first_of_another_dtype = self.first_of_another_dtype or node
         if isinstance(result, Tensor) and not picks_a_result(node):
             tensors = (x for x in given.values() if isinstance(x, Tensor))
             is_alias = any(x.untyped_storage() is result.untyped_storage() for x in tensors)

@@ -15,6 +15,7 @@ from torch.nn import functional
 
 import heddle
 from heddle.torch import _op_conv, _op_group_norm, _op_rows
+from heddle.torch._bfloat16 import DTYPES, suits_winograd, why_slower
 from heddle.torch._op_batch_norm import dense
 from heddle.torch._op_conv import of_rank, preferring, pytorch_gives_channels_last
 from heddle.torch._reasons import (
@@ -32,7 +33,7 @@ from heddle.torch._shortcuts import (
     HeddleGroupNorm,
     HeddleLayerNorm,
 )
-from heddle.torch._steps import Explain, Placement
+from heddle.torch._steps import Explain, Placement, dtype_name
 from heddle.torch._weights import for_reading
 
 # A call through Python costs as much as a GPU's kernel does on so many elements.
@@ -116,7 +117,7 @@ def _call(kernel: Callable[..., Any], shortcut: Any, *args: Any) -> Any:
     x = args[0]
     if x.is_cpu and not torch.is_grad_enabled():
         return kernel(*args)
-    if shortcut and x.is_cpu and x.dtype is torch.float32:
+    if shortcut and x.is_cpu and (x.dtype is torch.float32 or shortcut is HeddleConvolution):
         return shortcut.apply(*args)
     return getattr(torch.ops.heddle, kernel.__name__).default(*args)
 
@@ -131,14 +132,19 @@ def _for_reading(*parameters: Tensor | None) -> Sequence[Tensor | None]:
 def _explainer(explain: Any, x: Tensor, shape: Sequence[int], **settings: Any) -> Explain:
     """Keeps no tensor alive."""
     dtype, device = x.dtype, x.device
-    return lambda: explain(shape, str(dtype).removeprefix("torch."), device=str(device), **settings)
+    return lambda: explain(shape, dtype_name(dtype), device=str(device), **settings)
 
 
 # Convolution
 
 
 def _explain_convolution(
-    x: Sequence[int], weight: Sequence[int], settings: Any, channels_last: bool, algorithm: str
+    x: Sequence[int],
+    weight: Sequence[int],
+    dtype: torch.dtype,
+    settings: Any,
+    channels_last: bool,
+    algorithm: str,
 ) -> heddle.Explanation:
     stride, padding, dilation, transposed, _, groups = settings
     if transposed:
@@ -149,6 +155,7 @@ def _explain_convolution(
         *(x, weight, stride, padding, dilation, groups),
         pass_="backward-data" if transposed else "forward",
         layout="nhwc" if channels_last else "nchw",
+        dtype=dtype_name(dtype),
     )
     return preferring(algorithm, run)
 
@@ -168,11 +175,18 @@ def _convolution(
 ) -> Route:
     """As PyTorch does, it gives x a batch axis if it has none, and the odd pixel of "same"."""
     require(x.is_cpu, CPU_ONLY)
-    require(not torch.is_autocast_enabled("cpu"), AUTOCAST)
-    _check(x, (torch.float32,), weight, bias)
+    is_cast = torch.is_autocast_enabled("cpu")
+    require(not is_cast or torch.get_autocast_dtype("cpu") is torch.bfloat16, AUTOCAST)
+    _check(x, DTYPES, weight, bias)
     require(weight.dim() == rank + 2 and x.dim() - rank in (1, 2), "a tensor has other axes")
     stride, dilation = per_axis(stride, rank), per_axis(dilation, rank)
     is_batch, transposed = x.dim() == rank + 2, output_padding is not None
+    if is_cast or x.dtype is torch.bfloat16:
+        suits = not transposed and suits_winograd(weight.shape, stride, dilation, groups)
+        if reason := why_slower(suits, not suits):
+            raise DeclinedError(reason)
+    if is_cast:
+        x, weight, bias = x.bfloat16(), weight.bfloat16(), bias if bias is None else bias.bfloat16()
     x = x if is_batch else x.unsqueeze(0)
     if isinstance(padding, str):
         require(not transposed, "the padding is no number")
@@ -189,11 +203,16 @@ def _convolution(
 
     shortcut = None if transposed or algorithm != "auto" else HeddleConvolution
     args = x, *_for_reading(weight, bias), *settings, channels_last, algorithm
-    run = partial(_call, _op_conv.convolution, shortcut, *args)
+
+    def run() -> Tensor:
+        with torch._C._DisableAutocast():  # which would give the operation float32
+            y = _call(_op_conv.convolution, shortcut, *args)
+        return y if is_batch else y.squeeze(0)
+
     explain = partial(
-        _explain_convolution, x.shape, weight.shape, settings, channels_last, algorithm
+        _explain_convolution, x.shape, weight.shape, x.dtype, settings, channels_last, algorithm
     )
-    return Route(run if is_batch else lambda: run().squeeze(0), explain)
+    return Route(run, explain)
 
 
 def _conv(

@@ -14,6 +14,7 @@ from heddle.torch._layouts import dense_strides
 from heddle.torch._outline import Outline
 from heddle.torch._reasons import DeclinedError, Reason
 from heddle.torch._settings import Settings
+from heddle.torch._steps import dtype_name
 from heddle.torch._weights import address_of, bytes_spanned
 
 _MOST_PLANS = 8
@@ -35,7 +36,7 @@ class Array(NamedTuple):
 
 
 def _array_of(tensor: Tensor, is_own: bool) -> Array:
-    dtype, place = str(tensor.dtype).removeprefix("torch."), address_of(tensor)
+    dtype, place = dtype_name(tensor.dtype), address_of(tensor)
     layout = tuple(tensor.shape), tensor.stride()
     return Array(dtype, *layout, place, bytes_spanned(tensor), tensor if is_own else None)
 
@@ -57,8 +58,8 @@ profiling = _Profiling()
 
 class Planned(NamedTuple):
     plan: SequencePlan
-    outputs: Sequence[tuple[Sequence[int], Sequence[int]]]
-    """The shape and the strides of each."""
+    outputs: Sequence[tuple[Sequence[int], Sequence[int], torch.dtype]]
+    """The shape, the strides and the dtype of each."""
     further_inputs: list[Array]
 
 
@@ -93,7 +94,7 @@ class BuiltSequence:
         for node in outline.nodes:
             sequence.add_node(node.kind, node.operands, node.settings, node.layer)
         for output in outline.outputs:
-            sequence.add_output(*output)
+            sequence.add_output(output.value, output.order)
         return sequence
 
     def _weight_bytes(self) -> int:
@@ -111,9 +112,11 @@ class BuiltSequence:
                 raise DeclinedError(_NO_ROOM)
         arrays = [array[:4] for array in (*(_array_of(x, False) for x in inputs), *further)]
         plan, outputs = SequencePlan(sequence, arrays, settings.algorithm, self._cap), []
-        for i, (_, order) in enumerate(self._outline.outputs):
+        for i, (_, order, dtype) in enumerate(self._outline.outputs):
             shape, strides = plan.output(i)
-            outputs.append((shape, strides if order is None else dense_strides(shape, order)))
+            outputs.append(
+                (shape, strides if order is None else dense_strides(shape, order), dtype)
+            )
         return Planned(plan, outputs, further)
 
     def plan_for(
@@ -131,8 +134,8 @@ class BuiltSequence:
     def run(self, planned: Planned, inputs: Sequence[Tensor]) -> list[Tensor]:
         plan = self.last_plan = planned.plan
         outputs = [
-            torch.empty_strided(shape, strides, dtype=torch.float32, device=_CPU)
-            for shape, strides in planned.outputs
+            torch.empty_strided(shape, strides, dtype=dtype, device=_CPU)
+            for shape, strides, dtype in planned.outputs
         ]
         addresses = [*map(address_of, inputs)], [*map(Tensor.data_ptr, outputs)]
         if on_run := profiling.on_run:

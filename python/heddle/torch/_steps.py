@@ -21,6 +21,7 @@ class Step:
     multiply_adds: int = 0
     bytes: int = 0
     """That it reads and writes, if it is in a graph."""
+    suits_winograd: bool = False
     gains: bool = False
     """Whether it would be worth a sequence even on its own."""
     placement: Placement = NO_SUCH_OPERATION
@@ -33,6 +34,11 @@ def name_of(function: Any) -> str:
     """Of a function, of an operator without its overload, or of a method given by name."""
     name = function if isinstance(function, str) else getattr(function, "__name__", "")
     return str(name).partition(".")[0]
+
+
+def dtype_name(dtype: object) -> str:
+    """As the library has it."""
+    return str(dtype).removeprefix("torch.")
 
 
 _Shapes = Sequence[Sequence[int]]

@@ -1,6 +1,7 @@
 """Finding the stretches of a graph that are inference: calls in a row that autograd does not
 follow, and that only compute new tensors on the CPU."""
 
+import functools
 import operator
 from collections.abc import Iterator
 
@@ -24,6 +25,7 @@ from heddle.torch._nodes import (
 )
 from heddle.torch._readers import READERS
 from heddle.torch._sizes import is_constant
+from heddle.torch._steps import name_of
 
 # In place, these write every element. Made functional, others would copy a tensor to change a part.
 _POINTWISE = {
@@ -70,10 +72,25 @@ def _is_size(node: fx.Node) -> bool:
     return isinstance(value, torch.SymInt) and value.node.hint is not None
 
 
+@functools.cache
+def _known_to_autocast() -> set[str]:
+    operators = torch._C._dispatch_get_registrations_for_dispatch_key("AutocastCPU")
+    return {name_of(each.removeprefix("aten::")) for each in operators}
+
+
+def _is_shielded_by_autocast(node: fx.Node, name: str) -> bool:
+    """Whether autocast keeps the call in float32, and leaves its pieces alone. A functional graph
+    still runs under autocast, which would then cast the product within cdist(), say."""
+    if name in READERS or not torch.is_autocast_enabled("cpu"):
+        return False
+    return name in _known_to_autocast() and tensors_of(node)[0].dtype is not torch.bfloat16
+
+
 def _is_barred(node: fx.Node, name: str) -> bool:
     is_named = name != "normalize" and any(word in name for word in _NEVER)
     only_checks = isinstance(value_of(node), tuple | list) and not node.users
-    return is_named or only_checks or _updates_arguments(node, name) or reads_what_it_writes(node)
+    is_special = is_named or only_checks or _is_shielded_by_autocast(node, name)
+    return is_special or _updates_arguments(node, name) or reads_what_it_writes(node)
 
 
 class _Stretch:
@@ -136,6 +153,11 @@ def _closed(stretch: list[fx.Node]) -> list[fx.Node]:
         stretch = stretch[:end]
 
 
+def _follows_from_tensors(node: fx.Node) -> bool:
+    """And not from sizes alone."""
+    return any(x.op == "placeholder" and tensors_of(x) for x in with_ancestors([node]))
+
+
 def results_to_keep(stretch: list[fx.Node]) -> list[fx.Node]:
     """Those that the rest of the graph takes, and those of unused calls that may raise an error, as
     an embedding does for an index that is out of range. AOTAutograd would drop these."""
@@ -144,7 +166,8 @@ def results_to_keep(stretch: list[fx.Node]) -> list[fx.Node]:
     for node in stretch:
         call = node.args[0] if picks_a_result(node) else node
         is_unused = call not in needed and is_plain(value_of(node)) and not is_view(node)
-        if is_unused and not (operation_of(call) in READERS and value_of(node).is_floating_point()):
+        is_safe = is_unused and operation_of(call) in READERS and value_of(node).is_floating_point()
+        if is_unused and not is_safe and _follows_from_tensors(node):
             results.append(node)
     return results
 

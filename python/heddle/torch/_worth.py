@@ -1,12 +1,13 @@
 """Which calls would be worth a sequence even on their own. PyTorch is as quick with a sum, an
 activation or a copy, and a single call serves a softmax or a layer norm."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
 from torch import fx
 
-from heddle.torch._nodes import hints, operation_of, tensors_of, value_of
+from heddle.torch._bfloat16 import DTYPES, why_slower
+from heddle.torch._nodes import hints, operation_of, step_of, tensors_of, value_of
 
 _LEAST_MULTIPLY_ADDS = 1 << 22
 
@@ -25,9 +26,24 @@ def linear_gains(input_elements: int, weight_shape: Sequence[int]) -> bool:
     return input_elements > inputs and work >= _LEAST_MULTIPLY_ADDS
 
 
-def gains(node: fx.Node, multiply_adds: int) -> bool:
+def has_bfloat16(node: fx.Node) -> bool:
+    """Among its results and operands."""
+    return any(
+        t.dtype is torch.bfloat16 for x in (node, *node.all_input_nodes) for t in tensors_of(x)
+    )
+
+
+def why_slower_in_bfloat16(nodes: Collection[fx.Node]) -> str | None:
+    """If those of the calls that have any would together take longer in a sequence."""
+    steps = {step_of(node) for node in nodes if has_bfloat16(node)}
+    winograds = sum(step.multiply_adds for step in steps if step.suits_winograd)
+    others = sum(step.multiply_adds for step in steps) - winograds
+    return why_slower(winograds, others) if steps else None
+
+
+def gains(node: fx.Node) -> bool:
     name, operands, y = operation_of(node), node.all_input_nodes, tensors_of(node)[0]
-    if y.dtype is not torch.float32:
+    if y.dtype not in DTYPES or why_slower_in_bfloat16([node]):
         return False
     if name == "linear" and len(operands) > 1 and value_of(operands[1]).dim() == 2:
         elements, weight = value_of(operands[0]).numel(), value_of(operands[1])
@@ -35,4 +51,4 @@ def gains(node: fx.Node, multiply_adds: int) -> bool:
     if name == "mean":
         return bool(value_of(operands[0]).dim() == 4)
     has_rows = any(size > 1 for size in hints(y.shape[-2:-1]))
-    return name in _ALWAYS or (has_rows and multiply_adds >= _LEAST_MULTIPLY_ADDS)
+    return name in _ALWAYS or (has_rows and step_of(node).multiply_adds >= _LEAST_MULTIPLY_ADDS)

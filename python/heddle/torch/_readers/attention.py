@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 
+from heddle.torch._bfloat16 import DTYPES
 from heddle.torch._nodes import value_of
 from heddle.torch._readers.layers import row_norm
 from heddle.torch._readers.terms import (
@@ -13,6 +14,7 @@ from heddle.torch._readers.terms import (
     Term,
     activation,
     check_tensor,
+    converted,
     number,
     reads,
     reshaped,
@@ -41,7 +43,9 @@ def _attention(
     require(type(is_causal) is bool and not (is_causal and attn_mask), "it has two masks")
     require(scale is None or abs(number(scale)) > 1e-30, "its scale is 0")
     if attn_mask:
-        check_tensor(value_of(attn_mask), (torch.float32, torch.bool))
+        check_tensor(mask := value_of(attn_mask), (*DTYPES, torch.bool))
+        if mask.dtype is torch.float32 and torch.is_autocast_enabled("cpu"):
+            attn_mask = converted(attn_mask, torch.bfloat16)  # the least float32 becomes -Inf
     operands = *map(tensor, (query, key, value)), attn_mask
     settings = {"scale": float(scale or 0), "causal": is_causal, "empty_rows_are_zero": True}
     return Op("attention", *operands, **settings)

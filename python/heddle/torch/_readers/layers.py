@@ -14,6 +14,7 @@ from heddle.torch._readers.terms import (
     Op,
     Term,
     axis_of,
+    converted,
     number,
     optional,
     rank_of,
@@ -193,8 +194,8 @@ def _rms_norm(
 def _softmax(
     kind: str, y: Tensor, input: Any, dim: Any = None, _stacklevel: Any = 0, dtype: Any = None
 ) -> Term:
-    """The last two arguments come in either order. Neither matters, as all is float32."""
-    return Op(kind, input, axis=axis_of(tensor(input), dim))
+    """The last two arguments come in either order. The result tells the dtype."""
+    return Op(kind, converted(input, y.dtype), axis=axis_of(input, dim))
 
 
 for _kind in "softmax", "log_softmax":

@@ -13,6 +13,7 @@ from heddle.torch._readers.terms import (
     Op,
     Term,
     axis_of,
+    converted,
     known,
     number,
     rank_of,
@@ -30,7 +31,7 @@ _END = sys.maxsize
 
 @reads("clone", "alias", "_to_copy")
 def _same(y: Tensor, input: Any, **how_it_lies: Any) -> Term:
-    return tensor(input)
+    return converted(input, y.dtype)
 
 
 @reads("reshape", "squeeze", "unsqueeze")
@@ -46,7 +47,7 @@ def _expand(y: Tensor, input: Any, size: Any = None, *, implicit: bool = False) 
 @reads("copy")
 def _copy(y: Tensor, old: Any, src: Any, non_blocking: bool = False) -> Term:
     require(rank_of(tensor(src)) <= y.dim(), "its source has more axes")
-    return _expand(y, src)
+    return Op("expand", converted(src, y.dtype), known(shape_of(y)))
 
 
 @reads("repeat")

@@ -15,6 +15,7 @@ from heddle.torch._readers.terms import (
     Term,
     activation,
     axis_of,
+    converted,
     number,
     operand,
     rank_of,
@@ -167,7 +168,7 @@ def _pow(y: Tensor, input: Any, exponent: Any) -> Term:
     return _binary("power", y, input, exponent)
 
 
-# Reductions. A `dtype` changes nothing, as the operand and the result must be float32.
+# Reductions
 
 
 def _over(x: Any, dim: Any, keepdim: bool) -> dict[str, Any]:
@@ -180,7 +181,7 @@ def _over(x: Any, dim: Any, keepdim: bool) -> dict[str, Any]:
 def _reduce(
     kind: str, y: Tensor, input: Any, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Term:
-    return Op(kind, input, **_over(input, dim, keepdim))
+    return Op(kind, converted(input, dtype), **_over(input, dim, keepdim))
 
 
 READERS.update(
@@ -206,9 +207,9 @@ def _vector_norm(
     y: Tensor, x: Any, ord: float = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
 ) -> Term:
     require(number(ord) in (1, 2), "it is neither the 1-norm nor the 2-norm")
-    over = _over(x, dim, keepdim)
+    over, wide = _over(x, dim, keepdim), converted(x, dtype)
     ord = 1 if all(shape_of(x)[axis] == 1 for axis in over["axes"]) else ord  # as in PyTorch
-    total = Op("reduce_sum", Op("abs", x) if ord == 1 else Op("multiply", x, x), **over)
+    total = Op("reduce_sum", Op("abs", wide) if ord == 1 else Op("multiply", wide, wide), **over)
     return total if ord == 1 else Op("sqrt", total)
 
 

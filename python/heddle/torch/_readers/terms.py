@@ -10,10 +10,12 @@ import torch
 from torch import Tensor, fx
 
 from heddle._conv_settings import post_op
-from heddle._core import MAX_AXES
+from heddle._core import MAX_AXES, check_node
+from heddle.torch._bfloat16 import DTYPES
 from heddle.torch._nodes import hints, is_plain, value_of
-from heddle.torch._reasons import NO_SUCH_OPERATION, require, wrong_dtype
+from heddle.torch._reasons import NO_SUCH_OPERATION, DeclinedError, reason_for, require, wrong_dtype
 from heddle.torch._sizes import Formulas, formula_of, is_fixed_by_sizes, is_size
+from heddle.torch._steps import dtype_name
 
 Reader = TypeVar("Reader", bound=Callable[..., Any])
 
@@ -69,17 +71,22 @@ def ops_in(terms: Iterable[Term | None], seen: set[Op] | None = None) -> list[Op
 
 def dtype_of(term: Term) -> str:
     typed = value_of(term) if isinstance(term, fx.Node) else term
-    return str(getattr(typed, "dtype", torch.float32)).removeprefix("torch.")
+    return dtype_name(getattr(typed, "dtype", torch.float32))
 
 
-def is_known(term: Term) -> bool:
-    return isinstance(term, Known)
+def checked_dtype(op: Op, dtype_of: Callable[[Term], str] = dtype_of) -> str:
+    """Of its result in the library. Declines if that cannot run it."""
+    operands = [None if x is None else (dtype_of(x), isinstance(x, Known)) for x in op.operands]
+    try:
+        return check_node(op.kind, operands, op.settings)
+    except ValueError as error:
+        raise DeclinedError(reason_for(error)) from None
 
 
 # Arguments
 
 
-def check_tensor(value: Any, dtypes: Sequence[torch.dtype] = (torch.float32,)) -> None:
+def check_tensor(value: Any, dtypes: Sequence[torch.dtype] = DTYPES) -> None:
     require(is_plain(value), NO_SUCH_OPERATION)
     require(value.dtype in dtypes or value.is_floating_point(), NO_SUCH_OPERATION)
     require(value.dtype in dtypes, wrong_dtype(value.dtype))
@@ -127,12 +134,12 @@ def _scalar(value: float) -> Tensor:
 
 
 def operand(x: Any) -> Term:
-    """Of arithmetic whose result is float32, to which PyTorch converts the operands."""
+    """Of arithmetic whose result is floats, to which PyTorch converts the operands."""
     if not isinstance(x, fx.Node):
         return Derived(partial(_scalar, number(x)))
     if is_size(x):
         return Derived(_scalar, (x,))
-    if is_fixed_by_sizes(x) and is_plain(value_of(x)) and dtype_of(x) != "float32":
+    if is_fixed_by_sizes(x) and is_plain(value_of(x)) and value_of(x).dtype not in DTYPES:
         return Derived(Tensor.float, (x,))
     return tensor(x)
 
@@ -143,6 +150,11 @@ def operand(x: Any) -> Term:
 def known(sizes: Iterable[Any]) -> Known:
     """Of integers, formulas and the graph's sizes."""
     return Known(Formulas(map(formula_of, sizes)))
+
+
+def converted(x: Any, dtype: torch.dtype | None) -> Term:
+    is_so = dtype in (None, value_of(tensor(x)).dtype)
+    return tensor(x) if is_so else Op("cast", x, dtype=dtype_name(dtype))
 
 
 def activation(x: Term, name: str, *numbers: float) -> Op:
