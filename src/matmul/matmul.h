@@ -41,6 +41,7 @@ typedef struct {
     const hd_strided_kernels *strided;
     const hd_indirect_kernels *indirect;
     const hd_window_kernels *windows;
+    const hd_sparse_kernels *sparse; /* NULL unless skipping zeros is known to pay */
 } hd_matmul;
 
 /* The registered kernels, the preferred ones first; NULL past the last. */

@@ -67,6 +67,46 @@ typedef struct {
 
 HD_DECLARE_KERNELS(hd_indirect_kernels, hd_indirect_product);
 
+/* ---- The same pixels without their zeros, by several panels at once ---- */
+
+enum {
+    HD_MARKS = 64, /* to a word, which has a bit for each step */
+
+    /* Of all panels together. With fewer, each step would wait for the one before. */
+    HD_LEAST_SPARSE_VECTORS = 8,
+    HD_MOST_SPARSE_VECTORS = 12,
+};
+
+/* Some of the steps of one word. Arrays of sums are [row][the width of all panels]. */
+typedef struct {
+    int64_t rows;
+    const float *const *table; /* step k of row r has the value table[r][offset + k] */
+    int64_t offset;
+    const uint64_t *marks; /* of each row: the steps whose values are not zero */
+    uint64_t steps;        /* that this product takes */
+    const float *panel;    /* the first one, at step 0 */
+    int64_t panels, panel_stride;
+
+    const float *start;   /* the sums to go on from, or NULL for zeros */
+    const float *earlier; /* the sums to add at the end, or NULL */
+    float *sums;
+    const hd_sink *sink; /* in place of `sums`, or NULL. Its post-ops must be a short chain. */
+    const int64_t *places;
+    int64_t channel;
+
+    int64_t next_panel; /* from each panel's step 0 to the steps that it should fetch */
+} hd_sparse_product;
+
+typedef struct {
+    /* Sets a bit for each value that is not zero, in words `stride` apart. Returns how many. */
+    int64_t (*mark)(const float *values, int64_t count, uint64_t *marks, int64_t stride);
+    /* Zero times a weight that is not finite is NaN, and must not be skipped. So row 0 takes every
+     * step. Unless its sums are finite, this gives the sink nothing, and returns false. */
+    bool (*multiply)(const hd_sparse_product *product);
+} hd_sparse_kernels;
+
+HD_DECLARE_KERNELS(hd_sparse_kernels, hd_sparse_product);
+
 /* ---- The windows of small patches, into scratch memory ---- */
 
 /* A patch has a line of channels to a pixel and eight pixels to a row. So each tap is at a constant

@@ -4,7 +4,7 @@
 #include "matmul/tile.h"
 
 /* The float32 kernels of kernels/, as they are compiled for one instruction set. */
-#define FLOAT32_KERNEL(ISA, features)                                                              \
+#define FLOAT32_KERNEL(ISA, features, sparse_kernels)                                              \
     {                                                                                              \
         .needs = (features), .matrix_type = HEDDLE_FLOAT32, .panel_type = HEDDLE_FLOAT32,          \
         .tile = {HD_TILE_ROWS, HD_TILE_VECTORS(HD_##ISA##_REGISTERS), HD_##ISA##_LANES},           \
@@ -14,13 +14,14 @@
         .strided = HD_KERNELS_FOR(hd_strided_product, HEDDLE_ISA_##ISA),                           \
         .indirect = HD_KERNELS_FOR(hd_indirect_product, HEDDLE_ISA_##ISA),                         \
         .windows = HD_KERNELS_FOR(hd_window_product, HEDDLE_ISA_##ISA),                            \
+        .sparse = (sparse_kernels),                                                                \
     }
 
 static const hd_matmul kernels[] = {
-    FLOAT32_KERNEL(AVX512, HD_HAS_AVX512),
-    FLOAT32_KERNEL(AVX2, HD_HAS_AVX2),
-    FLOAT32_KERNEL(NEON, HD_HAS_NEON),
-    FLOAT32_KERNEL(PORTABLE, 0),
+    FLOAT32_KERNEL(AVX512, HD_HAS_AVX512, NULL),
+    FLOAT32_KERNEL(AVX2, HD_HAS_AVX2, HD_KERNELS_FOR(hd_sparse_product, HEDDLE_ISA_AVX2)),
+    FLOAT32_KERNEL(NEON, HD_HAS_NEON, NULL),
+    FLOAT32_KERNEL(PORTABLE, 0, NULL),
 };
 
 const hd_matmul *hd_matmul_at(size_t index) {

@@ -19,7 +19,8 @@ typedef struct {
     int64_t cells_per_block; /* these meet all panels of the slice before the next ones do */
     int64_t depth;           /* the most steps that are summed in registers */
     bool far_source, far_destination; /* worth prefetching */
-    int64_t table_at, places_at, partial_at, edges_at;
+    bool skips_zeros;                 /* where a block has enough of them; see direct/sparse.h */
+    int64_t table_at, places_at, partial_at, edges_at, marks_at, sums_at;
 } hd_direct_blocking;
 
 typedef struct {

@@ -8,6 +8,7 @@
 #define HD_CONV_CPU_DIRECT_DIRECT_H
 
 #include "conv/solver.h"
+#include "matmul/blocking.h"
 
 enum {
     HD_DIRECT_GENERAL,
@@ -15,6 +16,17 @@ enum {
     HD_DIRECT_FEW_INPUTS,
     HD_DIRECT_FEW_OUTPUTS,
 };
+
+/* A *piece* is summed from zero: several whole segments, or a part of one. */
+typedef struct {
+    int64_t segments, depth;
+} hd_pieces;
+
+static inline hd_pieces hd_pieces_of(const hd_direct_blocking *blocking, int64_t segments,
+                                     int64_t length) {
+    return (hd_pieces){hd_even_block(hd_max(segments, 1), hd_max(blocking->depth / length, 1)),
+                       hd_even_block(length, blocking->depth)};
+}
 
 extern const hd_conv_method hd_direct_method;
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "conv/cost.h"
 #include "conv/cpu/band.h"
+#include "conv/cpu/direct/sparse.h"
 #include "conv/cpu/lanewise/lanewise.h"
 
 #include <math.h>
@@ -209,6 +210,8 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
     if (search->solver->variant == HD_DIRECT_FEW_INPUTS)
         blocking->edges_at = hd_reserve(bytes, cells * conv->taps * conv->source_channels,
                                         hd_element_bytes(&conv->source));
+    const double handicap =
+        hd_plan_for_zeros(search, segments_of(conv, search->solver->variant), &candidate);
 
     blocking->far_source = conv->stack.rows || hd_source_bytes(conv) > target->l2 / 2;
     const double destination = (double)hd_destination_bytes(conv);
@@ -217,7 +220,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices, int
                        conv->destination_channels % HD_LINE_FLOATS == 0 &&
                        width % HD_LINE_FLOATS == 0;
     candidate.workers = (int)hd_min(workers, bands->count * slices);
-    candidate.cycles = estimate(search, blocking, candidate.workers);
+    candidate.cycles = estimate(search, blocking, candidate.workers) * handicap;
     hd_conv_offer(search, &candidate);
 }
 
@@ -267,6 +270,8 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_noted(explanation, "depth_per_block", depth, "of %" PRId64 " taps x channels",
                      conv->taps * conv->source_channels);
     hd_explain_value(explanation, "pixels_per_block", blocking->cells_per_block);
+    if (blocking->skips_zeros)
+        hd_explain_noted(explanation, "skips_zeros", 1, "in the blocks that have enough of them");
     if (conv->rows.phases * conv->columns.phases > 1)
         hd_explain_noted(explanation, "phases", conv->rows.phases * conv->columns.phases,
                          "each with its own taps and pixels");

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "conv/cpu/band.h"
+#include "conv/cpu/direct/sparse.h"
 
 #include <string.h>
 
@@ -111,13 +112,11 @@ static void choose_prefetches(block *b, int64_t floats, hd_indirect_product *pro
     product->prefetch[HD_NEXT_TENSOR] = swaps ? hd_whole_range(NULL, 0) : source;
 }
 
-/* A piece is several whole segments, or a part of one. */
 static void multiply_by_panel(block *b, const hd_panel *panel, int64_t first_source,
                               hd_indirect_product *product) {
     const hd_conv *conv = b->job->conv;
-    const int64_t most = b->job->plan->direct.depth, length = b->segment_length;
-    const int64_t depth = hd_even_block(length, most);
-    const int64_t together = hd_even_block(hd_max(b->segments, 1), hd_max(most / length, 1));
+    const int64_t length = b->segment_length;
+    const hd_pieces pieces = hd_pieces_of(&b->job->plan->direct, b->segments, length);
     const int64_t slot = hd_phase_slot(conv, &b->row, &b->column);
 
     product->channel =
@@ -129,9 +128,9 @@ static void multiply_by_panel(block *b, const hd_panel *panel, int64_t first_sou
     int64_t segment = 0, at = 0;
     do { /* a phase without taps still gets its bias and post-ops */
         product->table = b->table + segment * product->table_stride;
-        product->segments = hd_min(together, b->segments - segment);
+        product->segments = hd_min(pieces.segments, b->segments - segment);
         product->offset = panel->group * conv->source_channels - first_source + at;
-        product->depth = hd_min(depth, length - at);
+        product->depth = hd_min(pieces.depth, length - at);
         at += product->depth;
         if (at == length) {
             at = 0;
@@ -186,6 +185,22 @@ static void multiply_few_outputs(block *b, const hd_panel *panel, int64_t first_
     }
 }
 
+/* Returns how many of the panels are done. */
+static int64_t skip_zeros(const block *b, heddle_range panels, int worker) {
+    if (!b->job->plan->direct.skips_zeros)
+        return 0;
+    const hd_sparse_block sparse = {b->job,
+                                    worker,
+                                    b->table,
+                                    b->places,
+                                    b->pixels,
+                                    b->segments,
+                                    .slot = hd_phase_slot(b->job->conv, &b->row, &b->column),
+                                    .sink = &b->band->sink,
+                                    .first_channel = b->band->channels.first};
+    return hd_multiply_without_zeros(&sparse, panels);
+}
+
 static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t first_source,
                       int worker) {
     const hd_conv_job *job = b->job;
@@ -209,7 +224,8 @@ static void run_phase(block *b, heddle_range cells, heddle_range panels, int64_t
                                    .places = b->places,
                                    .fetch_destination =
                                        blocking->far_destination && !b->band->sink.stream};
-    for (int64_t index = panels.first; index < panels.first + panels.count; index++) {
+    const int64_t done = skip_zeros(b, panels, worker);
+    for (int64_t index = panels.first + done; index < panels.first + panels.count; index++) {
         const hd_panel panel = hd_panel_by_index(job->conv, index);
         if (job->plan->solver->variant == HD_DIRECT_FEW_OUTPUTS)
             multiply_few_outputs(b, &panel, first_source, &product);
