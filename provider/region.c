@@ -4,7 +4,7 @@
 
 /* A plan takes about 2.5 KB for each node, so this holds a graph's plans to about 40 MB. */
 enum {
-    CACHED_NODES = 16384,
+    CACHED_VALUES = 16384,
     FEWEST_PLANS = 8,
     MOST_PLANS = 128
 };
@@ -80,10 +80,21 @@ static OrtStatus *bind_outputs(region *self, graph *owner, const info_list *info
 
 static int64_t plans_to_keep(const graph *owner) {
     int64_t taken = 0;
-    for (int64_t i = 0; i < owner->node_count; i++)
-        taken += owner->nodes[i].region != NONE;
-    const int64_t plans = CACHED_NODES / (taken ? taken : 1);
+    for (heddle_value i = 0; i < owner->value_count; i++)
+        taken += region_of_value(owner, i) != NONE;
+    const int64_t plans = CACHED_VALUES / (taken ? taken : 1);
     return plans < FEWEST_PLANS ? FEWEST_PLANS : plans > MOST_PLANS ? MOST_PLANS : plans;
+}
+
+/* ONNX Runtime 1.23's ConvTranspose may crash on an empty image. That of 1.32 refuses it. */
+static bool is_safe_to_fall_back(const region *self) {
+    for (heddle_value i = 0; i < self->graph->value_count && runtime_is_before(32, 0); i++) {
+        const value *made = &self->graph->values[i];
+        if (made->recipe && made->recipe->node.kind == HEDDLE_NODE_TRANSPOSED_CONV &&
+            is_member(self, made))
+            return false;
+    }
+    return true;
 }
 
 static OrtStatus *bind_boundary(region *self, graph *owner, const info_list *inputs,
@@ -92,6 +103,7 @@ static OrtStatus *bind_boundary(region *self, graph *owner, const info_list *inp
     char *uses = list_uses(self);
     OrtStatus *status = bind_inputs(self, owner, inputs, uses);
     free(uses);
+    self->falls_back = self->settings->fallback && is_safe_to_fall_back(self);
     return status;
 }
 

@@ -32,6 +32,7 @@ typedef struct region {
     heddle_sequence *_Atomic sequence;
     plan_cache plans;
     fallback fallback;
+    bool falls_back; /* when its sequence cannot run */
 
     struct region *next; /* in the provider's list */
 } region;

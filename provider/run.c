@@ -171,7 +171,7 @@ OrtStatus *run_region(region *self, OrtKernelContext *context) {
     runtime_pool pool = {.context = context};
     OrtStatus *status = run_sequence(self, context, &pool);
     if (pool.status ||
-        (status && self->settings->fallback && succeeded(run_fallback(&self->fallback, context)))) {
+        (status && self->falls_back && succeeded(run_fallback(&self->fallback, context)))) {
         succeeded(status);
         return pool.status;
     }

@@ -86,7 +86,7 @@ heddle_value translate_hard_sigmoid(translation *t) {
         op.high = fabsf(alpha * 6 - 1) < 4 * FLT_EPSILON ? 6 : 1 / alpha;
         return activate(t, op, input(t, 0));
     }
-    const heddle_value product = times(t, input(t, 0), alpha);
+    const heddle_value product = multiplied(t, input(t, 0), alpha);
     return clamp(t, APPLY(t, HEDDLE_NODE_ADD, product, float_literal(t, beta)), 0, 1);
 }
 
@@ -101,7 +101,7 @@ heddle_value translate_elu(translation *t) {
 }
 
 heddle_value translate_selu(translation *t) {
-    return times(t, elu(t, 1.67326319F), float_attribute(t, "gamma", 1.05070102F));
+    return multiplied(t, elu(t, 1.67326319F), float_attribute(t, "gamma", 1.05070102F));
 }
 
 heddle_value translate_swish(translation *t) {
@@ -109,7 +109,7 @@ heddle_value translate_swish(translation *t) {
     if (alpha == 1)
         return translate_activation(t);
     const heddle_value gate =
-        activate(t, post_op(HEDDLE_POST_SIGMOID), times(t, input(t, 0), alpha));
+        activate(t, post_op(HEDDLE_POST_SIGMOID), multiplied(t, input(t, 0), alpha));
     return APPLY(t, HEDDLE_NODE_MULTIPLY, input(t, 0), gate);
 }
 

@@ -101,6 +101,6 @@ heddle_value part_of(translation *t, heddle_value x, int64_t start, int64_t end)
     return APPLY(t, HEDDLE_NODE_SLICE, x, first, integers_literal(t, &end, 1));
 }
 
-heddle_value times(translation *t, heddle_value x, float factor) {
+heddle_value multiplied(translation *t, heddle_value x, float factor) {
     return factor == 1 ? x : APPLY(t, HEDDLE_NODE_MULTIPLY, x, float_literal(t, factor));
 }

@@ -78,6 +78,8 @@ static void take_output_padding(translation *t, heddle_node *step) {
         step->windows[i].pad_after -= extra.items[i];
         if (extra.items[i] && step->padding != HEDDLE_PADDING_GIVEN)
             decline(t, "it has both auto_pad and output_padding");
+        if (extra.items[i] >= step->windows[i].stride) /* ONNX Runtime's versions differ in this */
+            decline(t, "its output_padding is not less than its stride");
     }
 }
 

@@ -27,6 +27,7 @@ static const operator_row operators[] = {
     {"DepthToSpace", 1, 28, translate_depth_to_space, HEDDLE_NODE_PIXEL_SHUFFLE},
     {"Div", 7, 14, translate_plain, HEDDLE_NODE_DIVIDE},
     {"Elu", 6, 22, translate_elu, HEDDLE_POST_ELU},
+    {"Equal", 7, 19, translate_equal, 0},
     {"Erf", 9, 13, translate_plain, HEDDLE_NODE_ERF},
     {"Exp", 6, 13, translate_plain, HEDDLE_NODE_EXP},
     {"Expand", 8, 13, translate_expand, HEDDLE_NODE_EXPAND},
@@ -37,6 +38,7 @@ static const operator_row operators[] = {
     {"Gemm", 7, 13, translate_gemm, HEDDLE_NODE_MATMUL},
     {"GlobalAveragePool", 1, 22, translate_global_pool, HEDDLE_NODE_REDUCE_MEAN},
     {"GlobalMaxPool", 1, 22, translate_global_pool, HEDDLE_NODE_REDUCE_MAX},
+    {"Greater", 7, 13, translate_order, HEDDLE_NODE_MINIMUM},
     {"GroupNormalization", 21, 21, translate_group_norm, HEDDLE_NODE_GROUP_NORM},
     {"HardSigmoid", 6, 22, translate_hard_sigmoid, HEDDLE_POST_HARDSIGMOID},
     {"HardSwish", 14, 22, translate_activation, HEDDLE_POST_HARDSWISH},
@@ -44,6 +46,7 @@ static const operator_row operators[] = {
     {"InstanceNormalization", 6, 22, translate_group_norm, HEDDLE_NODE_INSTANCE_NORM},
     {"LayerNormalization", 1, 17, translate_layer_norm, HEDDLE_NODE_LAYER_NORM},
     {"LeakyRelu", 6, 16, translate_leaky_relu, HEDDLE_POST_RELU},
+    {"Less", 7, 13, translate_order, HEDDLE_NODE_MAXIMUM},
     {"Log", 6, 13, translate_plain, HEDDLE_NODE_LOG},
     {"LogSoftmax", 1, 13, translate_softmax, HEDDLE_NODE_LOG_SOFTMAX},
     {"MatMul", 1, 13, translate_plain, HEDDLE_NODE_MATMUL},
@@ -51,6 +54,7 @@ static const operator_row operators[] = {
     {"MaxPool", 1, 22, translate_pool, HEDDLE_NODE_MAX_POOL},
     {"Min", 6, 13, translate_variadic, HEDDLE_NODE_MINIMUM},
     {"Mish", 18, 22, translate_activation, HEDDLE_POST_MISH},
+    {"Mod", 10, 13, translate_mod, 0},
     {"Mul", 7, 14, translate_plain, HEDDLE_NODE_MULTIPLY},
     {"Neg", 6, 13, translate_plain, HEDDLE_NODE_NEGATE},
     {"PRelu", 7, 16, translate_plain, HEDDLE_NODE_PRELU},
@@ -81,6 +85,7 @@ static const operator_row operators[] = {
     {"Transpose", 1, 25, translate_transpose, HEDDLE_NODE_PERMUTE},
     {"Unsqueeze", 1, 25, translate_squeeze, HEDDLE_NODE_UNSQUEEZE},
     {"Upsample", 7, 9, translate_resize, HEDDLE_NODE_RESIZE},
+    {"Where", 9, 16, translate_where, 0},
 };
 
 static const operator_row *find_operator(const char *name) {

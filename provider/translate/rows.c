@@ -7,11 +7,11 @@ heddle_value translate_gemm(translation *t) {
         a = APPLY(t, HEDDLE_NODE_PERMUTE, a);
     const int kind = integer_attribute(t, "transB", 0) ? HEDDLE_NODE_LINEAR : HEDDLE_NODE_MATMUL;
     const heddle_value product =
-        times(t, APPLY(t, kind, a, input(t, 1)), float_attribute(t, "alpha", 1));
+        multiplied(t, APPLY(t, kind, a, input(t, 1)), float_attribute(t, "alpha", 1));
     const float beta = float_attribute(t, "beta", 1);
     if (input(t, 2) == NONE || beta == 0)
         return product;
-    return APPLY(t, HEDDLE_NODE_ADD, product, times(t, input(t, 2), beta));
+    return APPLY(t, HEDDLE_NODE_ADD, product, multiplied(t, input(t, 2), beta));
 }
 
 /* ---- Attention ---- */

@@ -116,6 +116,8 @@ heddle_value translate_cast(translation *t) {
     ignore_attribute(t, "round_mode");
     if (!dtype_from_onnx(integer_attribute(t, "to", 0), &step.dtype))
         return decline(t, "it casts to a type that Heddle does not take");
-    const bool same = about(t, input(t, 0))->tensor.dtype == step.dtype;
-    return same ? unchanged(t, input(t, 0)) : EMIT(t, step, input(t, 0));
+    const value *x = about(t, input(t, 0));
+    if (x->tensor.dtype == step.dtype)
+        return unchanged(t, input(t, 0));
+    return x->known ? EMIT(t, step, input(t, 0)) : decline(t, "it casts data, and not sizes");
 }

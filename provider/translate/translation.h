@@ -99,7 +99,7 @@ heddle_value emit_shaped(translation *t, heddle_node step, uint32_t shaping,
 heddle_value unchanged(translation *t, heddle_value x); /* a view of the whole */
 heddle_value reshaped(translation *t, heddle_value x, const int64_t *sizes, int64_t rank);
 heddle_value part_of(translation *t, heddle_value x, int64_t start, int64_t end); /* of axis 0 */
-heddle_value times(translation *t, heddle_value x, float factor); /* x if that is 1 */
+heddle_value multiplied(translation *t, heddle_value x, float factor); /* x if that is 1 */
 
 /* ---- The translators, by their files ---- */
 
@@ -115,5 +115,7 @@ translator translate_gemm, translate_attention, translate_batch_norm, translate_
 translator translate_along_axis, translate_depth_to_space, translate_reshape, translate_flatten,
     translate_squeeze, translate_transpose, translate_slice, translate_split, translate_expand,
     translate_constant_of_shape, translate_shape, translate_cast, translate_identity;
+
+translator translate_equal, translate_order, translate_where, translate_mod;
 
 #endif

@@ -83,3 +83,11 @@ def test_a_tensor_as_an_attribute():
     session = heddle_session(model, small_regions=True, fallback=True)
     assert_same_as_plain(session, model, {"x": normal(*[2] * 9)})
     assert report(session).fallbacks == 1
+
+
+def test_an_empty_image_does_not_reach_a_kernel_that_crashes_on_it():
+    graph, x = with_image()
+    window = {"strides": [2, 2], "output_padding": [1, 1]}
+    model = graph.model(graph.ConvTranspose(x, normal(32, 32, 3, 3), name="up", **window))
+    with pytest.raises(Exception, match=r"Heddle: .*`up`"):
+        heddle_session(model, fallback=True).run(None, {"x": normal(1, 32, 0, 5)})

@@ -19,6 +19,8 @@ OPERATORS = re.findall(r'\{"(\w+)", \d+, \d+, translate_', TABLE)
 MODULES = {each.name.replace("_", ""): each.name for each in pkgutil.iter_modules(cases.__path__)}
 MODULES |= {"batchnormalization": "batchnorm", "instancenormalization": "instancenorm"} | MODULES
 
+OF_SIZES = "Equal", "Greater", "Less", "Mod", "Where"
+
 # Each version of ONNX Runtime has at least the opset of its own number, up to this one.
 NEWEST_OPSET = min(int(onnxruntime.__version__.split(".")[1]), 25)
 
@@ -36,13 +38,14 @@ def cases_of(operator):
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         importlib.import_module(f"{cases.__name__}.{MODULES[operator.lower()]}")
-    first_type = np.int64 if operator == "ConstantOfShape" else np.float32
-    result_type = np.int64 if operator == "Shape" else np.float32
+    float32, whole = [np.float32], [np.int64, np.int32, np.uint8, bool]
+    first_types = whole if operator in {"ConstantOfShape", *OF_SIZES} else float32
+    result_types = whole if operator in {"Shape", *OF_SIZES} else float32
     for case in cases._NodeTestCases:
         [(inputs, outputs)] = case.data_sets
         arrays = all(isinstance(each, np.ndarray | np.generic) for each in [*inputs, *outputs])
         alone = [node.op_type for node in case.model.graph.node] == [operator]
-        if alone and arrays and inputs[0].dtype == first_type and outputs[0].dtype == result_type:
+        if alone and arrays and inputs[0].dtype in first_types and outputs[0].dtype in result_types:
             yield case
 
 
@@ -57,7 +60,11 @@ def prepare(case):
     feeds = {}
     for info, given in zip(case.model.graph.input, case.data_sets[0][0], strict=True):
         array = np.asarray(given)
-        if array.dtype.kind == "i" or (info.name == "value" and array.size == 1):
+        if (
+            array.dtype.kind in "iu"
+            or info.name == "condition"
+            or (info.name == "value" and array.size == 1)
+        ):
             model.graph.input.remove(info)
             model.graph.initializer.append(onnx.numpy_helper.from_array(array, info.name))
         else:
@@ -112,6 +119,19 @@ def test_cast_of_sizes():
     assert not left_out(session)
     for shape in (5, 7), (4, 9):
         assert_same_as_plain(session, model, {"x": normal(*shape)})
+
+
+def test_conditions_on_sizes():
+    graph = Graph()
+    sizes = graph.Sub(graph.Shape(graph.input("x", ["rows", "columns"])), 4)
+    tests = [test(sizes, [[-1], [2]]) for test in (graph.Equal, graph.Less, graph.Greater)]
+    numbers = [graph.Where(test, sizes, 2**62) for test in tests]
+    numbers += [graph.Mod(sizes, [[3], [-3]], fmod=fmod) for fmod in (0, 1)]
+    model = graph.model(graph.Cast(graph.Concat(*numbers, axis=0), to=onnx.TensorProto.FLOAT))
+    session = heddle_session(model, small_regions=True)
+    assert not left_out(session)
+    for shape in (3, 6), (0, 9), (4, 1):
+        assert_same_as_plain(session, model, {"x": normal(*shape)}, tolerance=0)
 
 
 @pytest.mark.parametrize("operator", ["MaxPool", "AveragePool"])
@@ -190,6 +210,7 @@ NOT_UNDERSTOOD = {
     "the attribute 'output_shape'": lambda g, x: g.ConvTranspose(
         x, normal(4, 2, 3, 3), strides=[2, 2], output_shape=[10, 12]
     ),
+    "only for whole numbers": lambda g, x: g.Where(g.Less(x, 0.0), x, 1.0),
     "its output 1 is used": lambda g, x: g.Cast(
         g.MaxPool(x, kernel_shape=[2, 2], outputs=2)[1], to=onnx.TensorProto.FLOAT
     ),

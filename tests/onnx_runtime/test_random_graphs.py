@@ -130,7 +130,7 @@ class Draw:
         rows = g.Softmax(rows, axis=self.pick(1, 2))
         sizes = g.Shape(x)
         if self.pick(True, False):
-            sizes = g.Where(g.Less(sizes, 0), 1, sizes)
+            sizes = g.ReduceProd(g.Unsqueeze(sizes, [0]), axes=[0], keepdims=0)
         batch = g.Unsqueeze(g.Gather(sizes, 0), [0])
         spatial = [g.Gather(sizes, [2 + axis]) for axis in range(self.axes)]
         return g.Reshape(
@@ -156,4 +156,4 @@ def test_a_random_graph(seed):
         feeds = draw.feeds()
         assert_close(session.run(None, feeds), plain.run(None, feeds))
     left = {node.operation for node in left_out(session) if "nothing reads" not in node.note}
-    assert left <= {"Sin", "Less", "Where", "Gather", "Unsqueeze", "Concat"}  # of sizes after Where
+    assert left <= {"Sin", "ReduceProd", "Gather", "Unsqueeze", "Concat"}  # of sizes after that
