@@ -130,7 +130,7 @@ test-sanitized: sanitized build/venv/test.installed
 	$(CTEST) build/sanitized
 	HEDDLE_COMMAND=build/sanitized/heddle $(PYTEST) tests/cli
 	$(SANITIZED_PYTHON) $(PYTEST) --capture=sys tests/python --ignore tests/python/test_process.py \
-	    $(addprefix tests/onnx_runtime/test_,session.py regions.py random_graphs.py)
+	    $(addprefix tests/onnx_runtime/test_,session.py regions.py random_graphs.py fallback.py)
 
 fuzz: sanitized
 	$(CTEST) build/sanitized --build-config fuzz --tests-regex ^long_fuzz_
