@@ -70,21 +70,19 @@ HD_DECLARE_KERNELS(hd_indirect_kernels, hd_indirect_product);
 /* ---- The same pixels without their zeros, by several panels at once ---- */
 
 enum {
-    HD_MARKS = 64, /* to a word, which has a bit for each step */
+    HD_SPARSE_DEPTH = 64, /* the most steps of one product, so that its weights stay in L1 */
 
     /* Of all panels together. With fewer, each step would wait for the one before. */
     HD_LEAST_SPARSE_VECTORS = 8,
     HD_MOST_SPARSE_VECTORS = 12,
 };
 
-/* Some of the steps of one word. Arrays of sums are [row][the width of all panels]. */
+/* Arrays of sums are [row][the width of all panels]. */
 typedef struct {
     int64_t rows;
     const float *const *table; /* step k of row r has the value table[r][offset + k] */
-    int64_t offset;
-    const uint64_t *marks; /* of each row: the steps whose values are not zero */
-    uint64_t steps;        /* that this product takes */
-    const float *panel;    /* the first one, at step 0 */
+    int64_t offset, depth;
+    const float *panel; /* the first one */
     int64_t panels, panel_stride;
 
     const float *start;   /* the sums to go on from, or NULL for zeros */
@@ -98,8 +96,7 @@ typedef struct {
 } hd_sparse_product;
 
 typedef struct {
-    /* Sets a bit for each value that is not zero, in words `stride` apart. Returns how many. */
-    int64_t (*mark)(const float *values, int64_t count, uint64_t *marks, int64_t stride);
+    int64_t (*count_nonzeros)(const float *values, int64_t count);
     /* Zero times a weight that is not finite is NaN, and must not be skipped. So row 0 takes every
      * step. Unless its sums are finite, this gives the sink nothing, and returns false. */
     bool (*multiply)(const hd_sparse_product *product);

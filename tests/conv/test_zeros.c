@@ -1,5 +1,5 @@
 /* Direct convolution skips the zeros of its source, and no result may show that. */
-#include "conv/plan.h"
+#include "matmul/matmul.h"
 #include "support/conv_case.h"
 
 #include <math.h>
@@ -46,27 +46,33 @@ static conv_case sparse_case(int index, float **source, int64_t *count) {
     return c;
 }
 
-static heddle_conv_plan *skipping_plan(const conv_case *c) {
-    heddle_conv_plan *plan = plan_for(&c->problem, "direct", 1);
-    if (!plan->conv.matmul->sparse) {
-        heddle_conv_plan_free(plan);
-        return NULL;
+/* For the first instruction set here whose kernel skips zeros. Without one, the test is skipped. */
+static heddle_conv_plan *skipping_plan(int index, int threads) {
+    for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa)) {
+        const heddle_cpu cpu = cpu_with(isa);
+        if (!hd_matmul_for(&cpu, HEDDLE_FLOAT32, HEDDLE_FLOAT32)->sparse)
+            continue;
+        const heddle_conv_problem problem = problem_at(index);
+        heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+        options.cpu = &cpu;
+        options.algorithm = "direct";
+        options.threads = threads;
+        heddle_conv_plan *plan = NULL;
+        assert_ok(heddle_conv_plan_create(&problem, &options, &plan));
+        return plan;
     }
-    assert_int_equal(conv_fact(plan, "skips_zeros"), 1);
-    return plan;
+    skip();
+    return NULL;
 }
 
 /* Values that vanish in the rounding of each sum add nothing either, and are not skipped. */
 TEST(skipping_zeros_changes_no_value) {
     for (int index = 0; index < PROBLEMS; index++) {
+        heddle_conv_plan *plan = skipping_plan(index, 1);
+        assert_int_equal(conv_fact(plan, "skips_zeros"), 1);
         float *source = NULL;
         int64_t count = 0;
         conv_case c = sparse_case(index, &source, &count);
-        heddle_conv_plan *plan = skipping_plan(&c);
-        if (!plan) {
-            case_free(&c);
-            skip();
-        }
         case_expect(&c);
         case_run(&c, plan, NULL);
         case_compare(&c, plan, 1e-6);
@@ -87,6 +93,7 @@ TEST(skipping_zeros_changes_no_value) {
 
 TEST(a_zero_still_meets_a_weight_that_is_not_finite) {
     for (int index = 0; index < PROBLEMS; index++) {
+        heddle_conv_plan *plan = skipping_plan(index, 1 + index % 3);
         float *source = NULL;
         int64_t count = 0;
         conv_case c = sparse_case(index, &source, &count);
@@ -95,7 +102,6 @@ TEST(a_zero_still_meets_a_weight_that_is_not_finite) {
         if (source == c.x || c.problem.width.kernel == 1)
             c.weights[pick(&seed, 0, c.sizes.weights - 1)] = index % 4 ? INFINITY : NAN;
         source[pick(&seed, 0, count - 1)] = index % 3 ? NAN : -INFINITY;
-        heddle_conv_plan *plan = plan_for(&c.problem, "direct", 1);
         case_expect(&c);
         case_run(&c, plan, NULL);
         case_compare(&c, plan, 1e-6);

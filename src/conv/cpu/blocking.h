@@ -20,7 +20,7 @@ typedef struct {
     int64_t depth;           /* the most steps that are summed in registers */
     bool far_source, far_destination; /* worth prefetching */
     bool skips_zeros;                 /* where a block has enough of them; see direct/sparse.h */
-    int64_t table_at, places_at, partial_at, edges_at, marks_at, sums_at;
+    int64_t table_at, places_at, partial_at, edges_at, sums_at;
 } hd_direct_blocking;
 
 typedef struct {

@@ -7,7 +7,7 @@
 enum {
     WIDTH = TILE_VECTORS * LANES,
     MOST_PANELS = HD_MOST_SPARSE_VECTORS / TILE_VECTORS,
-    ROWS_AHEAD = 2, /* from the one that is multiplied to the one that is fetched */
+    ROWS_AHEAD = 3, /* from the one that is multiplied to the one that is fetched */
 };
 
 /* ---- Finding the zeros ---- */
@@ -16,23 +16,30 @@ HD_INLINE uint64_t nonzero_lanes(vec values) {
     return mask_bits((vec_bytes)(values != 0), sizeof(float));
 }
 
-static int64_t mark(const float *values, int64_t count, uint64_t *marks, int64_t stride) {
-    int64_t marked = 0;
-    for (int64_t first = 0; first < count; first += HD_MARKS, marks += stride) {
-        uint64_t word = 0;
-        if (first + HD_MARKS <= count) {
-            HD_UNROLL
-            for (int at = 0; at < HD_MARKS; at += LANES)
-                word |= nonzero_lanes(vec_load(values + first + at)) << at;
-        } else {
-            for (int64_t at = first; at < count; at += LANES)
-                word |= nonzero_lanes(vec_load_first(values + at, hd_min(count - at, LANES)))
-                        << (at - first);
-        }
-        *marks = word;
-        marked += __builtin_popcountll(word);
+/* A bit for each value that is not zero. */
+HD_INLINE uint64_t marks_of(const float *values, int64_t count) {
+    uint64_t marks = 0;
+    if (count < HD_SPARSE_DEPTH) {
+        for (int64_t at = 0; at < count; at += LANES)
+            marks |= nonzero_lanes(vec_load_first(values + at, hd_min(count - at, LANES))) << at;
+        return marks;
     }
-    return marked;
+    HD_UNROLL
+    for (int64_t at = 0; at < HD_SPARSE_DEPTH; at += sizeof(vec)) {
+        vec_bytes masks[sizeof(float)];
+        HD_UNROLL
+        for (size_t i = 0; i < sizeof(float); i++)
+            masks[i] = (vec_bytes)(vec_load(values + at + i * LANES) != 0);
+        marks |= joined_bits(masks, sizeof(float)) << at;
+    }
+    return marks;
+}
+
+static int64_t count_nonzeros(const float *values, int64_t count) {
+    int64_t found = 0;
+    for (int64_t at = 0; at < count; at += HD_SPARSE_DEPTH)
+        found += __builtin_popcountll(marks_of(values + at, count - at));
+    return found;
 }
 
 /* ---- Multiplying ---- */
@@ -66,12 +73,18 @@ HD_INLINE bool is_finite(const vec *tile, int vectors) {
     return !nonzero_lanes(zeros);
 }
 
+HD_INLINE const float *row_at(const hd_sparse_product *product, int64_t row) {
+    return product->table[hd_min(row, product->rows - 1)] + product->offset;
+}
+
+/* Takes the row's marks, and leaves those of the next, so that no loop waits for its own. */
 HD_INLINE void sum_row(vec *tile, int panels, const hd_sparse_product *product,
-                       const float *const *weights, int64_t row) {
+                       const float *const *weights, int64_t row, uint64_t *marks) {
     const int vectors = panels * TILE_VECTORS;
-    prefetch_row(product->table[hd_min(row + ROWS_AHEAD, product->rows - 1)] + product->offset,
-                 HD_MARKS / LANES);
-    if (row < HD_MARKS) {
+    const uint64_t own = *marks;
+    *marks = marks_of(row_at(product, row + 1), product->depth);
+    prefetch_row(row_at(product, row + ROWS_AHEAD), HD_SPARSE_DEPTH / LANES);
+    if (row < HD_SPARSE_DEPTH) {
         HD_UNROLL
         for (int64_t panel = 0; panel < panels; panel++)
             prefetch_to_l2(weights[panel] + product->next_panel + row * WIDTH);
@@ -80,8 +93,7 @@ HD_INLINE void sum_row(vec *tile, int panels, const hd_sparse_product *product,
     for (int64_t v = 0; v < vectors; v++)
         tile[v] =
             product->start ? vec_load(product->start + (row * vectors + v) * LANES) : vec_zero();
-    multiply_row(tile, panels, weights, opaque(product->table[row] + product->offset),
-                 row ? product->steps & product->marks[row] : product->steps);
+    multiply_row(tile, panels, weights, opaque(product->table[row] + product->offset), own);
     if (product->earlier)
         add_sums(tile, 1, vectors, product->earlier + row * vectors * LANES, 0);
 }
@@ -92,10 +104,11 @@ HD_INLINE bool multiply_as(const hd_sparse_product *product, int panels) {
     HD_UNROLL
     for (int64_t panel = 0; panel < panels; panel++)
         weights[panel] = opaque(product->panel + panel * product->panel_stride);
+    uint64_t marks = UINT64_MAX >> (HD_SPARSE_DEPTH - product->depth);
     vec tile[HD_MOST_SPARSE_VECTORS];
     if (!product->sink) {
         for (int64_t row = 0; row < product->rows; row++) {
-            sum_row(tile, panels, product, weights, row);
+            sum_row(tile, panels, product, weights, row, &marks);
             store_sums(tile, 1, vectors, product->sums + row * vectors * LANES, 0);
         }
         return true;
@@ -108,7 +121,7 @@ HD_INLINE bool multiply_as(const hd_sparse_product *product, int panels) {
             prefetch_row(sink.addend + *shape.places + shape.offset, vectors);
         if (!sink.stream)
             prefetch_row(sink.data + *shape.places + shape.offset, vectors);
-        sum_row(tile, panels, product, weights, row);
+        sum_row(tile, panels, product, weights, row, &marks);
         if (row == 0 && !is_finite(tile, vectors))
             return false;
         store_tile_by_chain(tile, shape, &sink, &chain);
@@ -124,4 +137,4 @@ static bool multiply(const hd_sparse_product *product) {
     return multiply_as(product, MOST_PANELS - 1);
 }
 
-const hd_sparse_kernels HD_KERNEL(hd_sparse_product) = {mark, multiply};
+const hd_sparse_kernels HD_KERNEL(hd_sparse_product) = {count_nonzeros, multiply};

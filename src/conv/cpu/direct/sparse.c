@@ -8,7 +8,7 @@
 enum {
     LEAST_PIXELS = 24,
     AMPLE_PIXELS = 192,
-    LEAST_CHANNELS = 48, /* of the source */
+    LEAST_CHANNELS = 32, /* of the source */
     SAMPLES = 4,         /* pixels, by which a block is judged */
 };
 
@@ -18,10 +18,6 @@ static const double most_density = 0.65;
 
 static int64_t panels_of(const hd_conv *conv, int64_t vectors) {
     return vectors / conv->matmul->tile.vectors;
-}
-
-static int64_t words_per_segment(const hd_conv *conv) {
-    return hd_divide_up(conv->source_channels, HD_MARKS);
 }
 
 /* ---- Planning ---- */
@@ -54,51 +50,38 @@ double hd_plan_for_zeros(const hd_conv_search *search, int64_t segments,
     if (!blocking->skips_zeros)
         return 1.08;
     const int64_t arrays = segments * conv->source_channels > blocking->depth ? 2 : 1;
-    int64_t *bytes = &candidate->worker_bytes;
-    blocking->marks_at =
-        hd_reserve(bytes, cells * segments * words_per_segment(conv), sizeof(uint64_t));
     blocking->sums_at = hd_reserve(
-        bytes, arrays * cells * HD_MOST_SPARSE_VECTORS * conv->matmul->tile.lanes, sizeof(float));
-    /* Each block fetches the weights into L1 again, and each slice marks the zeros again. */
-    const double slices = (double)blocking->bands.slices;
-    return 1 + fmax(0, 1.5 / (double)cells - 1.5 / (double)hd_min(hd_cells(conv), AMPLE_PIXELS)) +
-           0.1 * (slices - 1) / (double)whole_panels(conv);
+        &candidate->worker_bytes,
+        arrays * cells * HD_MOST_SPARSE_VECTORS * conv->matmul->tile.lanes, sizeof(float));
+    /* Each block fetches the weights into L1 again. */
+    return 1 + fmax(0, 1.5 / (double)cells - 1.5 / (double)hd_min(hd_cells(conv), AMPLE_PIXELS));
 }
 
 /* ---- Running ---- */
 
-/* The marks lie as [segment][word][pixel]. Returns how many of the pixel's values are not zero. */
-static int64_t mark_pixel(const hd_sparse_block *block, int64_t pixel, uint64_t *marks) {
-    const hd_conv *conv = block->job->conv;
-    const int64_t table_stride = block->job->plan->direct.cells_per_block;
-    int64_t marked = 0;
-    for (int64_t segment = 0; segment < block->segments; segment++)
-        marked += conv->matmul->sparse->mark(
-            block->table[segment * table_stride + pixel], conv->source_channels,
-            marks + segment * words_per_segment(conv) * block->pixels + pixel, block->pixels);
-    return marked;
-}
-
 /* A source that no ReLU has made is told by its first sample. */
-static bool has_enough_zeros(const hd_sparse_block *block, uint64_t *marks) {
-    const int64_t values = block->segments * block->job->conv->source_channels;
-    int64_t marked = 0;
+static bool has_enough_zeros(const hd_sparse_block *block) {
+    const hd_conv *conv = block->job->conv;
+    const int64_t values = block->segments * conv->source_channels;
+    int64_t nonzeros = 0;
     for (int64_t i = 0; i < SAMPLES; i++) {
-        marked += mark_pixel(block, i * block->pixels / SAMPLES, marks);
-        if (marked == values * (i + 1))
+        const float *const *pixel = block->table + i * block->pixels / SAMPLES;
+        for (int64_t segment = 0; segment < block->segments; segment++)
+            nonzeros += conv->matmul->sparse->count_nonzeros(
+                pixel[segment * block->job->plan->direct.cells_per_block], conv->source_channels);
+        if (nonzeros == values * (i + 1))
             return false;
     }
-    return (double)marked <= most_density * (double)(values * SAMPLES);
+    return (double)nonzeros <= most_density * (double)(values * SAMPLES);
 }
 
-/* Takes the steps a word of marks at a time, and sums them in the pieces of the dense product. */
-static bool multiply_by_panels(const hd_sparse_block *block, heddle_range panels,
-                               const uint64_t *marks) {
+/* Takes a few steps at a time, and sums them in the same pieces as the dense product. */
+static bool multiply_by_panels(const hd_sparse_block *block, heddle_range panels) {
     const hd_conv *conv = block->job->conv;
     const hd_direct_blocking *blocking = &block->job->plan->direct;
     const int64_t length = conv->source_channels, width = hd_panel_width(conv);
     const hd_pieces pieces = hd_pieces_of(blocking, block->segments, length);
-    const int64_t words = words_per_segment(conv), stride = conv->taps * length * width;
+    const int64_t stride = conv->taps * length * width;
     const float *weights =
         block->job->weights + panels.first * stride + block->slot * length * width;
     float *totals = hd_worker_scratch(block->job, block->worker, blocking->sums_at);
@@ -110,22 +93,20 @@ static bool multiply_by_panels(const hd_sparse_block *block, heddle_range panels
                                  .channel = panels.first * width - block->first_channel};
     bool finite = true;
     for (int64_t segment = 0; segment < block->segments; segment++) {
-        for (int64_t at = 0, end = 0; at < length; at = end) {
-            const int64_t word = at / HD_MARKS, first = word * HD_MARKS;
+        for (int64_t at = 0; at < length; at += product.depth) {
             const int64_t piece_end = hd_min(hd_round_up(at + 1, pieces.depth), length);
-            end = hd_min(first + HD_MARKS, piece_end);
+            const int64_t end = hd_min(at + HD_SPARSE_DEPTH, piece_end);
             const bool last = segment + 1 == block->segments && end == length;
             const bool closes = last || (end == piece_end && (segment + 1) % pieces.segments == 0);
             product.table = block->table + segment * blocking->cells_per_block;
-            product.offset = first;
-            product.marks = marks + (segment * words + word) * block->pixels;
-            product.steps = UINT64_MAX >> (HD_MARKS - (end - at)) << (at - first);
-            product.panel = weights + (segment * length + first) * width;
+            product.offset = at;
+            product.depth = end - at;
+            product.panel = weights + (segment * length + at) * width;
             product.earlier = closes && running != totals ? totals : NULL;
             product.sums = closes ? totals : running;
             product.sink = last ? block->sink : NULL;
             product.next_panel =
-                last ? weights + panels.count * stride - product.panel : (end - first) * width;
+                last ? weights + panels.count * stride - product.panel : product.depth * width;
             finite = conv->matmul->sparse->multiply(&product);
             product.start = closes ? NULL : running;
             running = closes ? totals + block->pixels * panels.count * width : running;
@@ -143,19 +124,14 @@ static int64_t next_set(const hd_conv *conv, int64_t left) {
 int64_t hd_multiply_without_zeros(const hd_sparse_block *block, heddle_range panels) {
     const hd_conv *conv = block->job->conv;
     const int64_t whole = hd_min(panels.count, whole_panels(conv) - panels.first);
-    uint64_t *marks =
-        hd_worker_scratch(block->job, block->worker, block->job->plan->direct.marks_at);
     if (!is_large_enough(conv, block->pixels, whole) ||
-        hd_short_chain_length(block->sink) < block->sink->post_op_count ||
-        !has_enough_zeros(block, marks))
+        hd_short_chain_length(block->sink) < block->sink->post_op_count || !has_enough_zeros(block))
         return 0;
-    for (int64_t pixel = 0; pixel < block->pixels; pixel++)
-        mark_pixel(block, pixel, marks);
 
     int64_t done = 0;
     while (is_large_enough(conv, block->pixels, whole - done)) {
         const heddle_range set = {panels.first + done, next_set(conv, whole - done)};
-        if (!multiply_by_panels(block, set, marks))
+        if (!multiply_by_panels(block, set))
             break;
         done += set.count;
     }
