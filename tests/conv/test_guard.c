@@ -252,6 +252,68 @@ TEST(the_ends_of_the_range_of_floats) {
     for_seeds(check_scaled, 90);
 }
 
+/* Roundings that all go one way add up as they are, and not in squares. A few cases cannot find the
+ * worst of such inputs, so they must leave half of the promise unused. */
+static void check_with_room_to_spare(conv_case *c) {
+    case_expect(c);
+    for (heddle_isa isa = first_isa(); heddle_isa_name(isa); isa = next_isa(isa)) {
+        const heddle_cpu cpu = cpu_with(isa);
+        heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+        options.cpu = &cpu;
+        options.threads = 1;
+        options.algorithm = "winograd-f6";
+        heddle_conv_plan *plan = NULL;
+        assert_ok(heddle_conv_plan_create(&c->problem, &options, &plan));
+        case_run(c, plan, NULL);
+        const double share = case_share_of_promise(c);
+        if (!(share <= 0.5))
+            fail_msg("%g of the promise, with seed %d", share, (int)c->seed);
+        heddle_conv_plan_free(plan);
+    }
+    case_free(c);
+}
+
+/* A tenth of the pixels are up to 100 times as large as the others. */
+static void check_equal_channels(uint64_t seed) {
+    const int64_t channels = 64;
+    heddle_conv_problem problem = square_problem(channels, 16, 20, 3, 0);
+    problem.weight_layout = HEDDLE_NHWC;
+    conv_case c = case_create(&problem, seed, false);
+    const float large = 10 * (float)(1 + seed % 10);
+    for (float *w = c.weights; w < c.weights + c.sizes.weights; w += channels)
+        fill(w, channels, *w);
+    for (float *x = c.x; x < c.x + c.sizes.x; x += channels)
+        fill(x, channels, copysignf(1 + x[1] / 4, x[2]) * (fabsf(x[0]) > 0.9F ? large : 1));
+    check_with_room_to_spare(&c);
+}
+
+TEST(channels_that_all_give_the_same_term) {
+    for_seeds(check_equal_channels, 10);
+}
+
+static void repeat_first_tile(float *image, int64_t size, int64_t tile) {
+    for (int64_t i = size * size - 1; i >= 0; i--)
+        image[i] = 1 + image[i / size % tile * size + i % size % tile] / 4;
+}
+
+/* Each tile has the same outlier, so none has anything to spare for the others. */
+static void check_equal_tiles(uint64_t seed) {
+    const int64_t tile = 6, outputs = 12 * tile, size = outputs + 2;
+    heddle_conv_problem problem = square_problem(1, 1, size, 3, 0);
+    problem.pass = HEDDLE_CONV_BACKWARD_WEIGHTS;
+    conv_case c = case_create(&problem, seed, false);
+    repeat_first_tile(c.x, size, tile);
+    repeat_first_tile(c.dy, outputs, tile);
+    for (int64_t y = tile - 1; y < size; y += tile)
+        for (int64_t x = tile - 1; x < size; x += tile)
+            c.x[y * size + x] *= (float)(8 << seed % 8);
+    check_with_room_to_spare(&c);
+}
+
+TEST(tiles_that_all_give_the_same_gradient) {
+    for_seeds(check_equal_tiles, 64);
+}
+
 /* Whatever the threads, the schedule and the blocks, the same tiles are set aside. */
 static void check_reproducible(uint64_t seed) {
     conv_case c = uneven_case(seed);
@@ -285,6 +347,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(uneven_images_and_weights),
         cmocka_unit_test(the_ends_of_the_range_of_floats),
+        cmocka_unit_test(channels_that_all_give_the_same_term),
+        cmocka_unit_test(tiles_that_all_give_the_same_gradient),
         cmocka_unit_test(reproducible_results_keep_their_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

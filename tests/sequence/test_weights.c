@@ -148,6 +148,30 @@ TEST(an_algorithm_is_a_preference) {
     heddle_sequence_free(sequence);
 }
 
+/* As after a batch norm that undoes a mean filter's division. */
+TEST(weights_that_their_scale_makes_whole_get_an_exact_algorithm) {
+    float scale[CHANNELS];
+    fill(weights, WEIGHTS, 0.125F);
+    for (int whole = 0; whole < 2; whole++) {
+        fill(scale, CHANNELS, 8);
+        scale[CHANNELS - 1] = whole ? 16 : 3;
+        heddle_sequence *sequence = NULL;
+        heddle_layer layer = HEDDLE_LAYER_INIT;
+        layer.in_channels = layer.out_channels = CHANNELS;
+        layer.height = layer.width = (heddle_window){3, 1, 1, 1, 1};
+        layer.weight = weights;
+        layer.scale = scale;
+        assert_ok(heddle_sequence_create(&sequence));
+        assert_ok(heddle_sequence_add_input(sequence, &layer.source));
+        assert_ok(heddle_sequence_add_layer(sequence, &layer, &layer.source));
+        assert_ok(heddle_sequence_add_output(sequence, layer.source, HEDDLE_NHWC));
+        heddle_sequence_plan *plan = plan_at(sequence, 200, NULL, SIZE_MAX);
+        assert_true(takes(plan, layer.source, whole ? "direct" : "winograd"));
+        heddle_sequence_plan_free(plan);
+        heddle_sequence_free(sequence);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(packings_outlive_plans_and_a_size_keeps_its_bits),
@@ -156,6 +180,7 @@ int main(void) {
         cmocka_unit_test(a_cap_that_is_too_low_names_the_least),
         cmocka_unit_test(a_convolution_alone_takes_a_cap_too),
         cmocka_unit_test(an_algorithm_is_a_preference),
+        cmocka_unit_test(weights_that_their_scale_makes_whole_get_an_exact_algorithm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,6 +78,7 @@ conv_case case_create(const heddle_conv_problem *problem, uint64_t seed, bool in
     c.addend = random_tensor(c.sizes.result, &seed, integers);
     c.result = random_tensor(c.sizes.result, &seed, integers);
     c.dbias = random_tensor(c.sizes.bias, &seed, integers);
+    c.slopes = random_tensor(c.sizes.bias, &seed, integers);
     c.expected = calloc((size_t)(c.sizes.result + c.sizes.bias), sizeof(double));
     c.allowed = calloc((size_t)c.sizes.result + 1, sizeof(double));
     assert_non_null(c.expected);
@@ -93,6 +94,7 @@ void case_free(conv_case *c) {
     guarded_free(c->addend, bytes_of(c->sizes.result));
     guarded_free(c->result, bytes_of(c->sizes.result));
     guarded_free(c->dbias, bytes_of(c->sizes.bias));
+    guarded_free(c->slopes, bytes_of(c->sizes.bias));
     free(c->expected);
     free(c->allowed);
 }
@@ -108,8 +110,9 @@ static heddle_conv_args args_of(const conv_case *c) {
     args.weight = c->weights;
     args.bias = c->with_bias ? c->bias : NULL;
     args.addend = hd_has_sum(&c->problem) ? c->addend : NULL;
-    args.slopes =
-        heddle_post_ops_read_slopes(c->problem.post_ops, c->problem.post_op_count) ? c->bias : NULL;
+    args.slopes = heddle_post_ops_read_slopes(c->problem.post_ops, c->problem.post_op_count)
+                      ? c->slopes
+                      : NULL;
     args.y = args.dx = args.dweight = c->result;
     args.dbias = c->with_bias ? c->dbias : NULL;
     args.accumulate = c->in_place;
@@ -128,6 +131,7 @@ void case_expect(conv_case *c) {
     round_to(c->problem.dtype, c->weights, c->sizes.weights);
     round_to(c->problem.dtype, c->bias, c->sizes.bias);
     round_to(c->problem.dtype, c->addend, c->sizes.result);
+    round_to(c->problem.dtype, c->slopes, c->sizes.bias);
     const heddle_conv_args args = args_of(c);
     double squares = 0;
 #pragma omp parallel for schedule(dynamic, 256) reduction(+ : squares) if (c->sizes.result > 4096)
@@ -228,7 +232,8 @@ void case_run(conv_case *c, const heddle_conv_plan *plan, const heddle_context *
                       {c->bias, .count = c->sizes.bias},
                       {c->addend, .count = c->sizes.result},
                       {c->result, .count = c->sizes.result},
-                      {c->dbias, .count = c->sizes.bias}};
+                      {c->dbias, .count = c->sizes.bias},
+                      {c->slopes, .count = c->sizes.bias}};
     for (size_t i = 0; i < HD_COUNT(all); i++)
         narrow(c->problem.dtype, &all[i], c->seed >> i & 1);
 

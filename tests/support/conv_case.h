@@ -15,7 +15,7 @@ typedef struct {
     bool with_bias;  /* or with its gradient */
     bool bias_alone; /* backward weights gets neither x nor dweight */
     bool in_place;   /* the addend is the result; for backward weights, the gradients accumulate */
-    float *x, *dy, *weights, *bias, *addend; /* the bias also serves as a PReLU's slopes */
+    float *x, *dy, *weights, *bias, *addend, *slopes;
     float *result, *dbias;
     double *expected;
     double *allowed;              /* each value's share of its pixel's error, or its tap's */
