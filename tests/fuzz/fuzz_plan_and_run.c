@@ -3,12 +3,15 @@
 #include "base/arithmetic.h"
 #include "batch_norm/plan.h"
 #include "bitpack/plan.h"
+#include "check/reference/values.h"
 #include "check/trial/batch_norm.h"
 #include "check/trial/bitpack.h"
+#include "check/trial/group_norm.h"
 #include "check/trial/rows.h"
 #include "conv/plan.h"
 #include "fuzz/draw.h"
 #include "fuzz/fuzz.h"
+#include "group_norm/plan.h"
 #include "plan/plan.h"
 #include "rows/plan.h"
 #include "support/conv_case.h"
@@ -104,6 +107,7 @@ static heddle_conv_problem draw_conv(void) {
     p.layout = (heddle_layout)draw(2);
     p.weight_layout = (heddle_layout)draw(2);
     p.packed_weights = draw(2);
+    p.dtype = draw(4) == 3 ? (draw(2) ? HEDDLE_FLOAT16 : HEDDLE_BFLOAT16) : HEDDLE_FLOAT32;
     p.batch = draw_size(4, 31) ^ 1;
     const int64_t grouping = draw(4), usual_channels = (int64_t[]){70, 70, 9, 1}[grouping];
     p.groups = grouping < 2 ? 1 : 1 + draw_size(40, 30);
@@ -123,10 +127,16 @@ static heddle_conv_problem draw_conv(void) {
     return p;
 }
 
-static double worst_difference(const float *actual, const double *expected, int64_t count) {
+/* Beyond what one rounding to the type explains. */
+static double worst_difference(heddle_dtype dtype, const float *actual, const double *expected,
+                               int64_t count) {
     double worst = 0;
-    for (int64_t i = 0; i < count; i++)
-        worst = isnan(actual[i]) ? INFINITY : fmax(worst, fabs(actual[i] - expected[i]));
+    for (int64_t i = 0; i < count; i++) {
+        const double rounding = reference_narrowing(dtype) * fabs(expected[i]);
+        if (actual[i] != reference_round(dtype, expected[i]))
+            worst =
+                isnan(actual[i]) ? INFINITY : fmax(worst, fabs(actual[i] - expected[i]) - rounding);
+    }
     return worst;
 }
 
@@ -147,9 +157,10 @@ static double conv_error(const heddle_conv_problem *p, const heddle_conv_plan *p
     heddle_context context = HEDDLE_CONTEXT_INIT;
     context.pool_function = draw(2) ? last_job_first : NULL;
     case_run(&c, plan, &context);
-    double error = worst_difference(c.result, c.expected, sizes.result);
+    double error = worst_difference(p->dtype, c.result, c.expected, sizes.result);
     if (p->pass == HEDDLE_CONV_BACKWARD_WEIGHTS && c.with_bias)
-        error = fmax(error, worst_difference(c.dbias, c.expected + sizes.result, sizes.bias));
+        error =
+            fmax(error, worst_difference(p->dtype, c.dbias, c.expected + sizes.result, sizes.bias));
     case_free(&c);
     return error;
 }
@@ -197,6 +208,43 @@ static void try_batch_norm(void) {
         batch_norm_trial trial = batch_norm_trial_start(&r, plan);
         error = batch_norm_trial_check(&trial);
         batch_norm_trial_free(&trial);
+    }
+    judge(explanation, error, tensor_tolerance(p->dtype));
+    hd_plan_release((hd_plan *)plan);
+}
+
+static void try_group_norm(void) {
+    group_norm_recipe r = {HEDDLE_GROUP_NORM_PROBLEM_INIT, .seed = (uint64_t)draw(256)};
+    heddle_group_norm_problem *p = &r.problem;
+    p->pass = (heddle_group_norm_pass)draw(2);
+    p->layout = (heddle_layout)draw(2);
+    p->dtype = (heddle_dtype)draw(3);
+    p->float32_parameters = draw(2);
+    p->batch = draw_size(5, 40);
+    p->groups = 1 + draw_size(12, 30);
+    p->channels = p->groups * draw_size(20, 30);
+    p->space = draw_size(200, 40);
+    p->eps = 0.1F;
+    p->post_op_count = draw(p->pass == HEDDLE_GROUP_NORM_FORWARD ? 3 : 2);
+    for (int64_t i = 0; i < p->post_op_count; i++) {
+        p->post_ops[i].kind = (heddle_post_op_kind)draw(HEDDLE_POST_PRODUCT + 1);
+        p->post_ops[i].slope = (float)draw(2) / 4;
+    }
+    r.in_place = draw(2);
+    r.omitted =
+        draw_set(1 << GROUP_WEIGHT | 1 << GROUP_BIAS | 1 << GROUP_DWEIGHT | 1 << GROUP_DBIAS |
+                 1 << GROUP_MEAN | 1 << GROUP_INVSTD | 1 << GROUP_WORKSPACE);
+    r.offset = (int)draw(16);
+    heddle_group_norm_plan *plan = draw_plan(&hd_group_norm_operation, p);
+    if (!plan)
+        return;
+    heddle_explanation *explanation = NULL;
+    assert_ok(heddle_group_norm_plan_explain(plan, &explanation));
+    double error = 0;
+    if (can_run(plan, elements_of(p->batch, hd_max(p->channels, p->groups), p->space))) {
+        group_norm_trial trial = group_norm_trial_start(&r, plan);
+        error = group_norm_trial_check(&trial);
+        group_norm_trial_free(&trial);
     }
     judge(explanation, error, tensor_tolerance(p->dtype));
     hd_plan_release((hd_plan *)plan);
@@ -264,8 +312,9 @@ static void try_bitpack(void) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static void (*const tries[])(void) = {try_conv, try_conv,       try_conv, try_conv,
-                                          try_conv, try_batch_norm, try_rows, try_bitpack};
+    static void (*const tries[])(void) = {try_conv,       try_conv, try_conv,
+                                          try_conv,       try_conv, try_batch_norm,
+                                          try_group_norm, try_rows, try_bitpack};
     heddle_set_plan_cache_limit(0);
     draw_from(data, size);
     tries[draw(HD_COUNT(tries))]();
