@@ -1,9 +1,14 @@
 #include "epilogue/post_ops.h"
 
+#include "base/arithmetic.h"
 #include "base/status.h"
 #include "epilogue/table.h"
 
+#include <float.h>
+#include <locale.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* ---- From the table ---- */
@@ -78,18 +83,23 @@ static heddle_status make_post_op(heddle_post_op_kind kind, const float *numbers
     return HEDDLE_OK;
 }
 
+static heddle_status find_kind(const char *name, heddle_post_op_kind *kind) {
+    for (*kind = 0; heddle_post_op_describe(*kind); ++*kind)
+        if (strcmp(name, heddle_post_op_describe(*kind)->name) == 0)
+            return HEDDLE_OK;
+    return HD_FAIL(HEDDLE_INVALID, "the post-op's name is \"%.60s\", but must be one of %s", name,
+                   hd_post_op_names);
+}
+
 heddle_status heddle_post_op_from_name(const char *name, const float *numbers, size_t count,
                                        heddle_post_op *op) {
     HD_REQUIRE(name);
     HD_REQUIRE(op);
     if (count)
         HD_REQUIRE(numbers);
-    const heddle_post_op_info *info = NULL;
-    for (heddle_post_op_kind kind = 0; (info = heddle_post_op_describe(kind)); kind++)
-        if (strcmp(name, info->name) == 0)
-            return make_post_op(kind, numbers, count, op);
-    return HD_FAIL(HEDDLE_INVALID, "the post-op's name is \"%.60s\", but must be one of %s", name,
-                   hd_post_op_names);
+    heddle_post_op_kind kind = 0;
+    HD_TRY(find_kind(name, &kind));
+    return make_post_op(kind, numbers, count, op);
 }
 
 /* A clamp's bounds must make a range, which may be open. All other numbers must be finite. */
@@ -125,11 +135,68 @@ heddle_status hd_check_post_ops(const heddle_post_op *ops, int64_t count) {
     return HEDDLE_OK;
 }
 
+/* ---- As words: "sum:0.5,clamp:0:1" ---- */
+
+/* Six digits, or as many more as it takes to read the same float. */
+static int write_number(char *text, size_t room, float number) {
+    for (int digits = FLT_DIG;; digits++) {
+        const int length = snprintf(text, room, ":%.*g", digits, number);
+        if (digits == FLT_DECIMAL_DIG || strtof(text + 1, NULL) == number)
+            return length;
+    }
+}
+
+/* The longest list takes 312 bytes. A post-op whose numbers are all the defaults has none. */
+static void write_list(const heddle_post_op *ops, int64_t count, bool numbers, hd_words *list) {
+    char *end = stpcpy(list->text, "");
+    for (int64_t i = 0; i < count; i++) {
+        heddle_post_op op = ops[i], usual = hd_default_post_op(op.kind);
+        const heddle_post_op_info *info = heddle_post_op_describe(op.kind);
+        bool differs = false;
+        for (const char *const *name = info->numbers; numbers && *name; name++)
+            differs |= *number_named(&op, *name) != *number_named(&usual, *name);
+        end = stpcpy(stpcpy(end, i ? "," : ""), info->name);
+        for (const char *const *name = info->numbers; differs && *name; name++)
+            end += write_number(end, (size_t)(list->text + sizeof list->text - end),
+                                *number_named(&op, *name));
+    }
+}
+
+static heddle_status read_post_op(char *text, heddle_post_op *op) {
+    heddle_post_op_kind kind = 0;
+    HD_TRY(find_kind(strsep(&text, ":"), &kind));
+    *op = hd_default_post_op(kind);
+    float numbers[HEDDLE_POST_OP_MAX_NUMBERS];
+    size_t count = 0;
+    for (const char *number = NULL; (number = strsep(&text, ":"));) {
+        char *end = NULL;
+        if (count < HD_COUNT(numbers))
+            numbers[count++] = strtof(number, &end);
+        if (!end || end == number || *end)
+            return HD_FAIL(HEDDLE_INVALID, "'%.60s' is not a number that %s takes", number,
+                           heddle_post_op_describe(kind)->name);
+    }
+    return count ? make_post_op(kind, numbers, count, op) : HEDDLE_OK;
+}
+
+static heddle_status read_list(char *text, heddle_post_op *ops, int64_t *count) {
+    for (*count = 0; text; ++*count) {
+        HD_TRY(hd_check_range("the number of post_ops", *count + 1, 1, HEDDLE_MAX_POST_OPS));
+        HD_TRY(read_post_op(strsep(&text, ","), &ops[*count]));
+    }
+    return HEDDLE_OK;
+}
+
+/* The program's own locale may have a decimal comma. */
 void hd_spell_post_ops(hd_speller *speller, heddle_post_op *ops, int64_t *count) {
-    unsigned kinds[HEDDLE_MAX_POST_OPS];
-    for (int64_t i = 0; i < *count; i++)
-        kinds[i] = ops[i].kind;
-    hd_spell_choices(speller, "post_ops", hd_post_op_names, kinds, count, HEDDLE_MAX_POST_OPS);
-    for (int64_t i = 0; i < *count; i++)
-        ops[i] = hd_default_post_op(kinds[i]);
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), theirs = uselocale(plain);
+    hd_words list = {" "}; /* which no word has as its value */
+    if (!speller->reading)
+        write_list(ops, *count, !speller->as_key, &list);
+    hd_spell_text(speller, "post_ops", list.text, sizeof list.text);
+    if (speller->reading && *list.text != ' ')
+        speller->status = read_list(list.text, ops, count);
+    uselocale(theirs);
+    if (plain)
+        freelocale(plain);
 }

@@ -138,42 +138,25 @@ static const char *choice_at(const char *choices, unsigned index) {
     return choices;
 }
 
-static bool find_choice(const char *choices, const char *word, size_t length, unsigned *index) {
+static bool find_choice(const char *choices, const char *word, unsigned *value) {
     const char *choice = NULL;
-    for (*index = 0; (choice = choice_at(choices, *index)); ++*index)
-        if (strcspn(choice, "|") == length && strncmp(choice, word, length) == 0)
+    for (unsigned index = 0; (choice = choice_at(choices, index)); index++) {
+        if (strcspn(choice, "|") == strlen(word) && strncmp(choice, word, strlen(word)) == 0) {
+            *value = index;
             return true;
+        }
+    }
     return false;
 }
 
-void hd_spell_choices(hd_speller *speller, const char *name, const char *choices, unsigned *values,
-                      int64_t *count, int64_t most) {
-    hd_words value = {""};
-    if (!speller->reading && *count) {
-        char *end = value.text;
-        for (int64_t i = 0; i < *count; i++) {
-            const char *choice = choice_at(choices, values[i]);
-            end += sprintf(end, "%s%.*s", i ? "," : "", (int)strcspn(choice, "|"), choice);
-        }
-        hd_add_word(&speller->words, "%s=%s", name, value.text);
-    } else if (speller->reading && take_value(speller, name, &value)) {
-        const char *word = value.text;
-        *count = 0;
-        do {
-            const size_t length = strcspn(word, ",");
-            unsigned index = 0;
-            if (*count == most || !find_choice(choices, word, length, &index)) {
-                refuse(speller, name, &value, choices);
-                return;
-            }
-            values[(*count)++] = index;
-            word += length;
-        } while (*word++);
-    }
-}
-
 void hd_spell_choice(hd_speller *speller, const char *name, const char *choices, unsigned *value) {
-    hd_spell_choices(speller, name, choices, value, &(int64_t){1}, 1);
+    hd_words given;
+    if (!speller->reading) {
+        const char *choice = choice_at(choices, *value);
+        hd_add_word(&speller->words, "%s=%.*s", name, (int)strcspn(choice, "|"), choice);
+    } else if (take_value(speller, name, &given) && !find_choice(choices, given.text, value)) {
+        refuse(speller, name, &given, choices);
+    }
 }
 
 void hd_spell_flag(hd_speller *speller, const char *name, bool *value) {

@@ -47,10 +47,6 @@ int hd_count_in_word(const hd_speller *speller, const char *name, char character
 /* An enum whose values are named in `choices`, which is written "nchw|nhwc". */
 void hd_spell_choice(hd_speller *speller, const char *name, const char *choices, unsigned *value);
 
-/* Up to `most` of them, with commas. None give no word. */
-void hd_spell_choices(hd_speller *speller, const char *name, const char *choices, unsigned *values,
-                      int64_t *count, int64_t most);
-
 void hd_spell_flag(hd_speller *speller, const char *name, bool *value);
 void hd_spell_dtype(hd_speller *speller, const char *name, heddle_dtype *value);
 

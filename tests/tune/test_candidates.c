@@ -1,9 +1,11 @@
 /* A convolution's candidates, as plan files name them. */
 #include "conv/plan.h"
+#include "group_norm/plan.h"
 #include "plan/plan.h"
 #include "saved/problem.h"
 #include "support/conv_case.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,11 +99,55 @@ TEST(a_problem_is_read_as_it_was_written) {
                  "in_channels");
 }
 
+static hd_words written(const heddle_group_norm_problem *problem, bool as_key) {
+    return hd_write_problem(&hd_group_norm_operation, problem, as_key);
+}
+
+TEST(the_log_keeps_the_numbers_of_post_ops_and_a_key_does_not) {
+    static const heddle_post_op ops[] = {{HEDDLE_POST_RELU, 0.1F, 0, 6, 1},
+                                         {HEDDLE_POST_CLAMP, 0, -INFINITY, 1, 1},
+                                         HEDDLE_POST_CLAMP_INIT,
+                                         {HEDDLE_POST_LINEAR, 0, -0x1p-149F, 6, 1.0F / 3}};
+    heddle_group_norm_problem problem = HEDDLE_GROUP_NORM_PROBLEM_INIT, read = problem;
+    memcpy(problem.post_ops, ops, sizeof ops);
+    problem.post_op_count = HD_COUNT(ops);
+    assert_string_equal(strstr(written(&problem, false).text, "post_ops"),
+                        "post_ops=relu:0.1,clamp:-inf:1,clamp,linear:0.33333334:-1.4013e-45");
+    assert_string_equal(strstr(written(&problem, true).text, "post_ops"),
+                        "post_ops=relu,clamp,clamp,linear");
+    assert_ok(heddle_parse_problem(written(&problem, false).text, "group-norm", &read));
+    assert_int_equal(read.post_op_count, HD_COUNT(ops));
+    assert_memory_equal(read.post_ops, ops, sizeof ops);
+}
+
+TEST(bad_post_ops_in_a_log_are_refused_with_their_cause) {
+    static const char *const cases[][2] = {
+        {"relu:", "'' is not a number that relu takes"},
+        {"relu:0.1x", "'0.1x' is not a number"},
+        {"relu:1:2", "relu takes from 0 to 1 numbers"},
+        {"relu:1:2:3:4:5", "'5' is not a number that relu takes"},
+        {"relu:nan", "must be finite"},
+        {"clamp:1", "clamp takes from 2 to 2 numbers"},
+        {"", "must be one of relu|clamp"},
+        {"relu,", "must be one of relu|clamp"},
+        {"elu,elu,elu,elu,elu,elu,elu,elu,elu", "post_ops is 9"},
+    };
+    for (size_t i = 0; i < HD_COUNT(cases); i++) {
+        hd_words text = {"conv channels=1:1 size=1x1"};
+        hd_add_word(&text, "post_ops=%s", cases[i][0]);
+        heddle_conv_problem problem = HEDDLE_CONV_PROBLEM_INIT;
+        assert_fails(heddle_parse_problem(text.text, "conv", &problem), HEDDLE_INVALID,
+                     cases[i][1]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(different_candidates_have_different_names),
         cmocka_unit_test(every_request_and_candidate_fits_the_planner),
         cmocka_unit_test(a_problem_is_read_as_it_was_written),
+        cmocka_unit_test(the_log_keeps_the_numbers_of_post_ops_and_a_key_does_not),
+        cmocka_unit_test(bad_post_ops_in_a_log_are_refused_with_their_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
