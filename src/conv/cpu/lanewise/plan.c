@@ -161,6 +161,20 @@ static bool walks(const hd_conv *conv) {
            has_three_taps(&conv->columns);
 }
 
+static bool goes_by_lines(const hd_conv *conv, const hd_target *target) {
+    return walks(conv) && hd_goes_by_lines(target->simd.lanes, conv->columns.step, conv->groups);
+}
+
+/* On a range of a wider tensor's channels, prefetching took 5 to 20% longer than none. Whole lines
+ * are read in order, so from L3 the CPU fetches them better by itself. */
+static bool should_prefetch(const hd_conv *conv, const hd_target *target, const hd_bands *bands,
+                            int workers) {
+    const double tensors = (double)hd_source_bytes(conv) + (double)hd_destination_bytes(conv);
+    const bool far = goes_by_lines(conv, target) ? hd_outgrows_caches(target, tensors)
+                                                 : tensors > (double)target->l2 * workers;
+    return conv->dense_channels_last && bands->slices == 1 && (conv->stack.rows || far);
+}
+
 static int64_t rows_together(const hd_conv *conv, const hd_target *target) {
     if (goes_downward(conv))
         return 2 * (int64_t)hd_sliding_tile(conv->rows.cells, 1);
@@ -183,10 +197,7 @@ static void offer(const hd_conv_search *search, int workers, int64_t slices) {
     blocking->channels_per_block = channels_in_l1(conv, target);
     blocking->table_at =
         hd_reserve(&candidate.worker_bytes, hd_tap_table_entries(conv), sizeof(float *));
-    /* On a range of a wider tensor's channels, prefetching took 5 to 20% longer than none. */
-    blocking->prefetch = conv->dense_channels_last && blocking->bands.slices == 1 &&
-                         (conv->stack.rows || (double)hd_source_bytes(conv) + destination >
-                                                  (double)target->l2 * workers);
+    blocking->prefetch = should_prefetch(conv, target, &blocking->bands, workers);
     /* A tile or a walk stores one vector per pixel, and streaming less than a line at a time is
      * slow. */
     candidate.stream = hd_has_whole_lines(conv) &&
@@ -208,9 +219,12 @@ static void explain_tile(const hd_conv *conv, const hd_target *target,
                          const hd_lanewise_blocking *blocking, heddle_explanation *explanation) {
     const hd_simd_shape simd = target->simd;
     const int64_t size = conv->source_channels;
+    const bool by_lines = goes_by_lines(conv, target);
     int64_t pixels = HD_LANEWISE_TILE(simd.registers, size);
     if (blocking->all_phases)
         pixels = 4;
+    else if (by_lines)
+        pixels = blocking->rows * HD_LINE_CELLS;
     else if (walks(conv))
         pixels = blocking->rows * (2 / conv->columns.step + 1); /* the open cells of a walk */
     else if (blocking->downward)
@@ -218,7 +232,8 @@ static void explain_tile(const hd_conv *conv, const hd_target *target,
     else if (conv->destination_channels == 1 && conv->columns.kernel + conv->columns.step >= 6 &&
              conv->columns.dilation == 1 && conv->columns.phases == 1 && conv->columns.step <= 2)
         pixels = hd_sliding_tile(hd_min(conv->columns.cells, HD_LANEWISE_RUN), conv->columns.step);
-    const int64_t held = HD_LANEWISE_HELD(simd.registers, size);
+    const int64_t held =
+        by_lines ? HD_LINE_FLOATS / simd.lanes : HD_LANEWISE_HELD(simd.registers, size);
     hd_explain_noted(explanation, "register_tile", pixels * held,
                      "%" PRId64 " pixels x %" PRId64 " vectors of %d floats, in %d registers",
                      pixels, held, simd.lanes, simd.registers);

@@ -1,5 +1,6 @@
 /* The 3x3 depthwise kernels. They walk along a row with one vector of channels and all nine taps in
- * registers. Each source pixel is loaded once, and serves the two or three cells that are open. */
+ * registers. Each source pixel is loaded once, and serves the two or three cells that are open.
+ * Some layers go by whole cache lines instead: see hd_goes_by_lines(). */
 #include "conv/cpu/lanewise/lanewise.h"
 
 #include "conv/cpu/lanewise/kernels/ahead.h"
@@ -9,6 +10,7 @@ enum {
     TAPS = 3,
     ALL_TAPS = TAPS * TAPS,
     MAX_ROWS = HD_WALK_ROWS(REGISTERS, 1),
+    LINE_VECTORS = HD_LINE_FLOATS / LANES,
     WALK = 28, /* cells; the lines that they touch stay in L1 for the next vector of channels */
 };
 
@@ -116,8 +118,77 @@ HD_INLINE void convolve_as(const hd_lanewise_run *run, int step, int rows) {
     }
 }
 
+/* A vector that is loaded anew for each use. Left to choose, GCC would keep and spill them all. */
+typedef float fresh_vec __attribute__((vector_size(sizeof(vec)), aligned(4), may_alias));
+
+/* One source pixel, in row `y` and column `x` of those that the tile reads. */
+HD_INLINE void add_line(vec *sums, int rows, int cells, int y, int x, const float *pixel,
+                        const volatile fresh_vec *weights) {
+    HD_UNROLL
+    for (int64_t v = 0; v < LINE_VECTORS; v++) {
+        const vec values = vec_load(pixel + v * LANES);
+        HD_UNROLL
+        for (int64_t i = 0; i < (int64_t)rows * cells; i++) {
+            const int64_t p = y - i / cells, q = x - i % cells;
+            if (p >= 0 && p < TAPS && q >= 0 && q < TAPS)
+                vec_accumulate(&sums[i * LINE_VECTORS + v], values,
+                               weights[v * ALL_TAPS + p * TAPS + q]);
+        }
+    }
+}
+
+/* A few cells, through all the channels. It sums in the order of a walk, and so gives its bits. */
+HD_INLINE void convolve_lines(const hd_lanewise_run *run, int rows, int cells, int64_t first,
+                              const short_chain *chain) {
+    const int pixels = rows * cells;
+    const float *const *entries = run->table.entries + first, *bias = run->sink->bias;
+    hd_sink sink = *run->sink;
+    sink.bias = NULL;
+    int64_t places[MAX_ROWS * HD_LINE_CELLS];
+    HD_UNROLL
+    for (int i = 0; i < pixels; i++)
+        places[i] = run->place + i / cells * run->row_place + (first + i % cells) * run->place_step;
+    const int64_t end = run->channels.first + run->channels.count;
+    for (int64_t channel = run->channels.first; channel + HD_LINE_FLOATS <= end;
+         channel += HD_LINE_FLOATS) {
+        fetch_ahead(run->next, (int64_t)pixels * LINE_VECTORS, 1, sink.stream);
+        vec sums[MAX_ROWS * HD_LINE_CELLS * LINE_VECTORS];
+        HD_UNROLL
+        for (int64_t i = 0; i < (int64_t)pixels * LINE_VECTORS; i++)
+            sums[i] = bias ? vec_load(bias + channel + i % LINE_VECTORS * LANES) : vec_zero();
+        HD_UNROLL
+        for (int x = 0; x < cells + TAPS - 1; x++) {
+            HD_UNROLL
+            for (int y = 0; y < rows + TAPS - 1; y++)
+                add_line(sums, rows, cells, y, x, entries[y * run->table.row_stride + x] + channel,
+                         (const fresh_vec *)(run->weights + channel * run->weight_stride));
+        }
+        store_tile_by_chain(sums,
+                            (tile_shape){pixels, LINE_VECTORS, 0, pixels, LANES, places, channel},
+                            &sink, chain);
+    }
+}
+
+/* Leaves the run with the channels that fill no whole line. */
+HD_INLINE void go_by_lines(hd_lanewise_run *run, int rows) {
+    const short_chain chain = short_chain_of(run->sink);
+    int64_t cell = 0;
+    for (; cell + HD_LINE_CELLS <= run->table.cells; cell += HD_LINE_CELLS)
+        convolve_lines(run, rows, HD_LINE_CELLS, cell, &chain);
+    for (; cell < run->table.cells; cell++)
+        convolve_lines(run, rows, 1, cell, &chain);
+    const int64_t done = hd_round_down(run->channels.count, HD_LINE_FLOATS);
+    run->channels = (heddle_range){run->channels.first + done, run->channels.count - done};
+}
+
 static void convolve(const hd_lanewise_run *shared_run) {
-    const hd_lanewise_run run = *shared_run; /* which the stores cannot alias */
+    hd_lanewise_run run = *shared_run; /* which the stores cannot alias */
+    if (hd_goes_by_lines(LANES, run.table.cell_stride, run.place_step)) {
+        if (run.rows == 2)
+            go_by_lines(&run, 2);
+        else
+            go_by_lines(&run, 1);
+    }
     if (MAX_ROWS >= 4 && run.table.cell_stride == 2 && run.rows == 2)
         convolve_as(&run, 2, 2);
     else if (run.table.cell_stride == 2)
