@@ -218,6 +218,20 @@ TEST(an_axis_too_long_for_a_table_is_resized_too) {
                                     2 * source, 0, 1000003, 500001.25F});
 }
 
+/* These are PyTorch's results. The first has a weight of 0 for the infinite value. */
+TEST(an_infinite_last_value_stays_infinite_to_the_edge) {
+    const float values[] = {1, INFINITY};
+    int64_t size = 4;
+    lone_node lone = lone_node_of(HEDDLE_NODE_RESIZE, 1, (int64_t[]){2}, values);
+    lone.node.as_pytorch = true;
+    lone.constants[1] = heddle_dense_tensor(HEDDLE_INT64, 1, (int64_t[]){1}, &size);
+    float result[4];
+    assert_ok(lone_node_run(&lone, first_isa(), 1, result, size));
+    assert_true(isnan(result[0]));
+    for (int i = 1; i < size; i++)
+        assert_true(result[i] == INFINITY);
+}
+
 /* ---- Refusals ---- */
 
 static void assert_refused(const lone_node *lone, const char *words) {
@@ -267,6 +281,7 @@ int main(void) {
         cmocka_unit_test(an_empty_axis_is_reduced_as_in_numpy),
         cmocka_unit_test(samples_are_rounded_as_the_frameworks_round_them),
         cmocka_unit_test(an_axis_too_long_for_a_table_is_resized_too),
+        cmocka_unit_test(an_infinite_last_value_stays_infinite_to_the_edge),
         cmocka_unit_test(bad_targets_are_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -90,7 +90,10 @@ static float rounded(const hd_resized_axis *axis, float coordinate) {
 
 hd_sample hd_sample_at(const hd_resized_axis *axis, int64_t position) {
     const int64_t last = axis->source - 1;
-    const float coordinate = fminf(fmaxf(coordinate_of(axis, (float)position), 0), (float)last);
+    /* Past the last value PyTorch blends that with itself, so an infinite one meets no weight of 0.
+     */
+    const float most = (float)(axis->as_pytorch ? axis->source : last);
+    const float coordinate = fminf(fmaxf(coordinate_of(axis, (float)position), 0), most);
     const int64_t first = hd_min((int64_t)rounded(axis, coordinate), last);
     const float beyond = coordinate - (float)first;
     return (hd_sample){{(int32_t)first, (int32_t)hd_min(first + 1, last)}, {1 - beyond, beyond}};
