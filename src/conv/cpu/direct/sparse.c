@@ -7,7 +7,7 @@
 
 enum {
     LEAST_PIXELS = 24,
-    AMPLE_PIXELS = 192,
+    AMPLE_PIXELS = 48,
     LEAST_CHANNELS = 32, /* of the source */
     SAMPLES = 4,         /* pixels, by which a block is judged */
 };
