@@ -101,6 +101,7 @@ REPLACEMENTS = {
     "new data": replace_data(torch.randn_like),
     "transposed data": replace_data(lambda weight: weight.mT),
     "expanded data": replace_data(lambda weight: weight[:1].expand_as(weight)),
+    "data with the negative bit": replace_data(torch._neg_view),
     "set_": lambda m: m.c.weight.set_(torch.randn(8, 4, 3, 3)),
     "new parameter": lambda m: setattr(m.c, "weight", nn.Parameter(torch.randn(8, 4, 3, 3))),
     "new buffer": lambda m: setattr(m.norm, "running_mean", torch.randn(8)),

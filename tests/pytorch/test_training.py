@@ -7,6 +7,7 @@ import pytest
 import torch
 from sklearn.datasets import load_digits
 from torch import nn
+from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
@@ -243,9 +244,21 @@ def test_a_gradient_penalty():
 
 def test_a_batch_of_gradients():
     x, results = torch.randn(2, 4, 3, 3), []
-    for model in twins(nn.Sequential(block(), nn.LayerNorm(3))):
+    for model in twins(nn.Sequential(block(), nn.Conv2d(8, 2, 1), nn.LayerNorm(3))):
         model(x.requires_grad_())
         results.append(torch.autograd.functional.jacobian(model, x, vectorize=True))
+    assert_same(results[1], results[0])
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.script`")  # which forward mode itself calls
+def test_a_gradient_with_a_tangent():
+    x, results = torch.randn(2, 4, 3, 3, requires_grad=True), []
+    dy, tangent = torch.randn(2, 2, 8, 3, 3)
+    for model in twins(nn.Sequential(block(), nn.LayerNorm(3), nn.Softmax(1))):
+        y = model(x)
+        with forward_ad.dual_level():
+            (dx,) = torch.autograd.grad(y, x, forward_ad.make_dual(dy, tangent))
+            results.append((*forward_ad.unpack_dual(dx), dx.requires_grad))
     assert_same(results[1], results[0])
 
 

@@ -1,12 +1,15 @@
 """Registering an operation as torch.ops.heddle.NAME."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+Gradients = tuple[Tensor | None, ...]
 
 _library = torch.library.Library("heddle", "DEF")
 
@@ -33,6 +36,21 @@ def differentiate(name: str, save: Callable[..., None], backward: Callable[..., 
 
 def in_float32_under_autocast(name: str, device: str) -> None:
     torch.library.register_autocast(f"heddle::{name}", device, torch.float32, lib=_library)
+
+
+def keeping_tangents(backward: Callable[..., Gradients]) -> Callable[..., Gradients]:
+    """Heddle's kernels would drop a gradient's forward-mode tangent. So such a backward pass takes
+    the way of create_graph=True, and its results then lose their history."""
+
+    @functools.wraps(backward)
+    def run(*args: Any, **kwargs: Any) -> Gradients:
+        if torch.is_grad_enabled() or forward_ad._current_level < 0:
+            return backward(*args, **kwargs)
+        with torch.enable_grad():
+            gradients = backward(*args, **kwargs)
+        return tuple(g if g is None else g.clone() for g in gradients)
+
+    return run
 
 
 def gradients_with_history(

@@ -10,7 +10,13 @@ import torch
 from torch import Tensor
 
 import heddle
-from heddle.torch._library import differentiate, gradients_with_history, operation, separate
+from heddle.torch._library import (
+    differentiate,
+    gradients_with_history,
+    keeping_tangents,
+    operation,
+    separate,
+)
 from heddle.torch._op_conv import (
     all_but_channels,
     in_layout,
@@ -149,6 +155,7 @@ def _gradients_with_history(ctx: Any, dy: Tensor) -> list[Tensor | None]:
     return [*gradients_with_history(y, dy, inputs), dy.sum(all_but_channels(dy)), dy]
 
 
+@keeping_tangents
 def backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
     wanted = (*ctx.needs_input_grad[:3], ctx.needs_input_grad[8])
     if dy is None:

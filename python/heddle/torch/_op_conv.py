@@ -14,6 +14,7 @@ from heddle.torch._library import (
     differentiate,
     gradients_with_history,
     in_float32_under_autocast,
+    keeping_tangents,
     operation,
     separate,
 )
@@ -209,9 +210,12 @@ def save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def like_pytorchs(ctx: Any, dx: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    if not torch._C._has_storage(dx):  # a batch of gradients, which takes no layout
+        return dx
     return laid_out(dx, pytorch_gives_channels_last(x, weight, ctx.settings))
 
 
+@keeping_tangents
 def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     (x, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad[:3]
     if torch.is_grad_enabled():

@@ -9,7 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 import heddle
-from heddle.torch._library import differentiate, gradients_with_history, operation, separate
+from heddle.torch._library import (
+    differentiate,
+    gradients_with_history,
+    keeping_tangents,
+    operation,
+    separate,
+)
 from heddle.torch._op_conv import in_layout, suggests_channels_last
 
 _DEVICES = ["CPU"]
@@ -114,6 +120,7 @@ def _gradients_with_history(ctx: Any, dy: Tensor) -> list[Tensor | None]:
     return [dx, dweight, dy.sum([0, *range(2, dy.dim())]) if bias is None else dbias]
 
 
+@keeping_tangents
 def backward(
     ctx: Any, dy: Tensor | None, *_: None, kernel: Any = torch.ops.heddle.group_norm_backward
 ) -> tuple[Tensor | None, ...]:

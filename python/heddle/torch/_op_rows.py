@@ -12,6 +12,7 @@ from heddle.torch._library import (
     differentiate,
     gradients_with_history,
     in_float32_under_autocast,
+    keeping_tangents,
     operation,
     separate,
 )
@@ -47,6 +48,7 @@ def _save_result(ctx: Any, inputs: tuple[Tensor, int], output: Tensor) -> None:
     ctx.dim = inputs[1]
 
 
+@keeping_tangents
 def _softmax_gradient(log: bool, ctx: Any, dy: Tensor) -> tuple[Tensor, None]:
     (y,) = ctx.saved_tensors
     if not torch.is_grad_enabled():
@@ -138,6 +140,7 @@ def save_inputs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(x, *parameters)
 
 
+@keeping_tangents
 def norm_gradients(centred: bool, ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     x, *parameters = ctx.saved_tensors
     if torch.is_grad_enabled():

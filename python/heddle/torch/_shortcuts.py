@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 import heddle
 from heddle import _core
@@ -17,8 +18,9 @@ from heddle.torch import _op_batch_norm, _op_conv, _op_group_norm, _op_rows
 
 
 def _is_usual(dy: Tensor) -> bool:
-    """Not for create_graph=True, nor a batch of gradients."""
-    return not torch.is_grad_enabled() and type(dy) is Tensor and torch._C._has_storage(dy)
+    """Not for create_graph=True, nor a batch of gradients, nor one that may have a tangent."""
+    is_followed = torch.is_grad_enabled() or forward_ad._current_level >= 0
+    return not is_followed and type(dy) is Tensor and torch._C._has_storage(dy)
 
 
 class HeddleConvolution(torch.autograd.Function):

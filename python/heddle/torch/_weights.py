@@ -51,7 +51,7 @@ def digest_of(tensor: Tensor) -> int:
 def for_reading(tensor: Tensor) -> Tensor:
     """The same memory, for a call that only reads but would clear the mark, as DLPack does. The
     caller keeps `tensor` alive."""
-    if not _is_cow_tensor(tensor):
+    if not _is_cow_tensor(tensor) or tensor.is_neg():
         return tensor
     place = address_of(tensor), tensor.device, bytes_spanned(tensor)
     storage = torch._C._construct_storage_from_data_pointer(*place)
