@@ -1,5 +1,7 @@
 """Forward passes that a graph could get wrong: which run whole, and which part by part."""
 
+import functools
+import inspect
 import random
 
 import pytest
@@ -145,9 +147,16 @@ def in_sixteen_bits(net, x):
     return net.first(y.float())
 
 
+@functools.cache
+def drawn_once():
+    return torch.rand(())
+
+
 @pytest.mark.parametrize(
     ("function", "reason"),
     [
+        (lambda net, x: net.first(x) * drawn_once(), "drawn_once() has a cache"),
+        (lambda net, x: net.first(x) + torch.compiler.is_compiling(), "whether it is being"),
         (lambda net, x: net.first(x) if x.mean() > 0 else -net.first(x), "test_capture.py:"),
         (lambda net, x: net.first(torch.from_numpy(x.numpy() * 2)), "computes with NumPy"),
         (lambda net, x: net.first(x) * random.uniform(2, 2), "Python's random numbers"),
@@ -307,3 +316,32 @@ def test_a_reset_of_dynamo_does_not_count_as_a_change_of_the_model():
         assert_matches(eager, fast, torch.randn(2, 4, 8, 8))
         assert runs_whole(fast)
         torch.compiler.reset()
+
+
+class Projection(nn.Module):
+    """As GPT-2 has its linear layers."""
+
+    def __init__(self, inputs, outputs):
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(inputs, outputs))
+        self.bias = nn.Parameter(torch.randn(outputs))
+
+    def forward(self, x):
+        return torch.addmm(self.bias, x, self.weight)
+
+
+def test_a_linear_layer_of_the_models_own_is_packed_unless_it_has_one_row():
+    eager, fast = twins(nn.Sequential(nn.LayerNorm(512), Projection(512, 1024)))
+    assert_matches(eager, fast, torch.randn(2, 512))
+    assert is_on_heddle(fast, "addmm", "layer_norm")
+    assert_matches(eager, fast, torch.randn(1, 512))
+    report = heddle.torch.report(fast)
+    assert "of the model's 524,288 multiply-adds" in report
+    assert all("too small" in row.note for row in report.rows)
+
+
+def test_forward_reads_like_the_method_that_it_hides():
+    eager, fast = twins(nn.ConvTranspose2d(4, 4, 1))
+    assert fast.forward.__qualname__ == eager.forward.__qualname__
+    assert inspect.getfullargspec(fast.forward) == inspect.getfullargspec(eager.forward)
+    assert inspect.signature(fast.forward) == inspect.signature(eager.forward)

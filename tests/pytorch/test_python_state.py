@@ -11,7 +11,9 @@ import types
 import numpy as np
 import pytest
 import torch
-from torch import fx, nn
+from torch import distributed, fx, nn
+from torch.autograd import forward_ad
+from torch.testing._internal.distributed.fake_pg import FakeStore
 from torchvision.models.feature_extraction import create_feature_extractor
 
 import heddle.torch
@@ -59,6 +61,21 @@ def closure():
     return lambda: k, write
 
 
+def class_in_a_closure():
+    kind = float
+
+    def write(_, k):
+        nonlocal kind
+        kind = int if k == 3 else float
+
+    return lambda: 2 + isinstance(0, kind), write
+
+
+def class_method():
+    kind = type("Scales", (), {"k": None})
+    return lambda: kind.k(), lambda patch, k: patch.setattr(kind, "k", classmethod(lambda _: k))
+
+
 def attribute_of(owner):
     return lambda patch, k: patch.setattr(owner, "k", k, raising=False)
 
@@ -78,10 +95,13 @@ PLACES = {
     "global tensor": (lambda: tensor, lambda _, k: tensor.data.fill_(k)),
     "helper's global": (helper, lambda patch, k: patch.setitem(globals(), "K", k)),
     "closure": closure(),
+    "class in a closure": class_in_a_closure(),
+    "class method": class_method(),
     "environment": (
         lambda: int(os.environ["SCALE"]),
         lambda patch, k: patch.setenv("SCALE", f"{k}"),
     ),
+    "getenv": (lambda: int(os.getenv("SCALE")), lambda patch, k: patch.setenv("SCALE", f"{k}")),
     "context variable": (lambda: variable.get(), lambda _, k: variable.set(k)),
 }
 
@@ -95,6 +115,67 @@ def test_a_factor_outside_the_model(route, place, x, monkeypatch):
     pair.settle(x)
     for k in 3, 2:
         pair.assert_sees(lambda _, k=k: write(monkeypatch, k), x)
+
+
+@each_route
+@each(
+    "owner",
+    {
+        "object": lambda: type("Options", (), {})(),
+        "class": lambda: type("Options", (), {}),
+        "module": nn.Module,
+        "Python module": lambda: types.ModuleType("options"),
+    },
+)
+def test_an_attribute_whose_absence_was_caught(route, owner, x):
+    options = owner()
+
+    def forward(m, x):
+        try:
+            return m.c(x) * options.k
+        except AttributeError:
+            return {"y": m.c(x)}  # which the pass makes itself, and which needs no guard
+
+    pair = Pair(route, lambda: Model(forward))
+    pair.settle(x)
+    pair.assert_sees(lambda _: setattr(options, "k", 3), x)
+
+
+@each_route
+def test_a_key_that_was_missing(route, x, monkeypatch):
+    def forward(m, x):
+        try:
+            return m.c(x) * m.options["k"]
+        except KeyError:
+            return m.c(x) * int(os.environ.get("UNSET_SCALE", "1"))
+
+    pair = Pair(route, lambda: Model(forward, options={}))
+    pair.settle(x)
+    pair.assert_sees(lambda _: monkeypatch.setenv("UNSET_SCALE", "2"), x)
+    pair.assert_sees(lambda model: model.options.update(k=3), x)
+
+
+@each_route
+def test_a_global_whose_absence_was_caught(route, x, monkeypatch):
+    def forward(m, x):
+        try:
+            return m.c(x) * DEFINED_LATER
+        except NameError:
+            return m.c(x)
+
+    pair = Pair(route, lambda: Model(forward))
+    pair.assert_sees(lambda _: monkeypatch.setitem(globals(), "DEFINED_LATER", 3), x)
+
+
+@each_route
+def test_a_process_group_that_starts_later(route, x):
+    pair = Pair(route, lambda: Model(lambda m, x: m.c(x) + distributed.is_initialized()))
+    before = pair.settle(x)
+    distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    try:
+        assert_differs(pair.check(x), before)
+    finally:
+        distributed.destroy_process_group()
 
 
 def family():
@@ -402,6 +483,21 @@ def test_the_modes_of_the_caller(route, x):
     assert pair.check(x, mode=torch.enable_grad).requires_grad
     with torch.no_grad(), torch.autocast("cpu"):
         assert_same(pair.fast(x), pair.eager(x), tolerance=2e-2)
+
+
+def with_a_tangent(model, x):
+    with forward_ad.dual_level():
+        return tuple(forward_ad.unpack_dual(model(forward_ad.make_dual(x, x + 1))))
+
+
+@each_route
+@pytest.mark.filterwarnings("ignore:`torch.jit.script`")  # which forward mode itself calls
+@pytest.mark.parametrize("transform", [with_a_tangent, lambda m, x: torch.func.functionalize(m)(x)])
+def test_a_transform_of_the_callers(route, transform, x):
+    pair = Pair(route, family)
+    pair.settle(x)
+    with torch.no_grad():
+        assert_same(transform(pair.fast, x), transform(pair.eager, x))
 
 
 @pytest.mark.parametrize("mode", ["max-autotune", "reduce-overhead"])

@@ -8,7 +8,9 @@ import torch
 from torch import fx
 
 from heddle.torch._dynamo import guard_everything
+from heddle.torch._nodes import as_function
 from heddle.torch._program import Program
+from heddle.torch._routes import pytorch_is_plain
 from heddle.torch._settings import Settings
 
 
@@ -29,12 +31,15 @@ def backend(
     """The backend that torch.compile() knows as "heddle". It ignores `mode` and `options`."""
     guard_everything(graph.graph)
     program = Program(graph, _settings)
-    if not program.first_weight:
-        return program.run
-    function, place = program.compile_id.frame_id, program.first_weight[0]
+    function, first_weight = program.compile_id.frame_id, program.first_weight
+    as_written = as_function(graph.graph, graph)
 
     def run(*inputs: Any) -> Any:
-        last_programs.setdefault(inputs[place].untyped_storage(), {})[function] = program
+        if not pytorch_is_plain():  # Dynamo runs the same graph for forward-mode gradients, say
+            return as_written(*inputs)
+        if first_weight:
+            storage = inputs[first_weight[0]].untyped_storage()
+            last_programs.setdefault(storage, {})[function] = program
         return program.run(*inputs)
 
     return run

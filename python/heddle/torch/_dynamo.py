@@ -5,21 +5,23 @@ import weakref
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 import torch._dynamo
-from torch import Tensor, fx, nn
+from torch import fx, nn
 from torch._dynamo.callback import callback_handler
 from torch._dynamo.exc import SkipFrame
 from torch._dynamo.guards import GuardBuilder, install_guard
 from torch._dynamo.source import GlobalStateSource
 from torch._dynamo.symbolic_convert import InstructionTranslator
 from torch._dynamo.variables.torch import tracing_state_functions
+from torch._subclasses import FakeTensor
 
+from heddle.torch._code import names_in, names_tried
+from heddle.torch._lookups import class_in, guard_absences, guard_answers
 from heddle.torch._snapshot import Snapshot
 from heddle.torch._spare_guards import drop_spare_guards
-from heddle.torch._steps import name_of
 
 HOOKS = "_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"
 GLOBAL_HOOKS = [getattr(nn.modules.module, f"_global{kind}") for kind in HOOKS]
@@ -68,24 +70,30 @@ def current_output() -> Any:
     return InstructionTranslator.current_tx().output
 
 
+def _member(kind: Any, name: str) -> Any:
+    value = getattr(kind, name, None)
+    return value.__func__ if type(value) is MethodType else value
+
+
 class ClassGuard:
     """Whether classes still have the attributes that a trace may have read, and the hooks on all
     modules are the same. It keeps no class alive: a parametrized module's own leads back to it."""
 
-    def __init__(self, kinds: Iterable[type], names: set[str]) -> None:
+    def __init__(self, kinds: Iterable[type], names: set[str], tried: set[str]) -> None:
+        """It notes the `tried` names even in a class that has no such attribute."""
         self._places, self._kept = [], []
         for kind in kinds:
             bases = (base for base in kind.__mro__ if base not in (nn.Module, object))
-            read = names & {name for base in bases for name in vars(base)}
+            read = names & {name for base in bases for name in vars(base)} | tried
             for name in read | {"__call__", "_call_impl"} if issubclass(kind, nn.Module) else read:
-                value = getattr(kind, name, None)
-                if value is getattr(kind, name, None) and not isinstance(value, property):
+                value = _member(kind, name)
+                if value is _member(kind, name) and not isinstance(value, property):
                     self._places.append((weakref.ref(kind), name))
                     self._kept.append(None if type(value) is FunctionType else value)  # and its id
         self._before = self._state()
 
     def _state(self) -> Any:
-        values = [getattr(kind(), name, None) for kind, name in self._places]
+        values = [_member(kind(), name) for kind, name in self._places]
         codes = [value.__code__ for value in values if type(value) is FunctionType]
         return [*map(id, values)], codes, [*map(list, GLOBAL_HOOKS)]
 
@@ -97,7 +105,7 @@ class ClassGuard:
         for reference, name in self._places:
             if kind := reference():
                 snapshot.members_of(kind)
-                if type(value := getattr(kind, name, None)) is FunctionType:
+                if type(value := _member(kind, name)) is FunctionType:
                     snapshot.attribute(value, "__code__")
         for hooks in GLOBAL_HOOKS:
             snapshot.keys_of(hooks)
@@ -110,15 +118,16 @@ def _guard_classes(output: Any) -> list[ClassGuard]:
     Gives a list that gets the guard once Dynamo has built it."""
     built: list[ClassGuard] = []
     codes = output.tracing_context.traced_code
-    names = {x for code in codes for x in (*code.co_names, *code.co_consts) if type(x) is str}
+    names, tried = names_in(codes) | {code.co_name for code in codes}, names_tried(output)
     by_identity = GuardBuilder.CLASS_MATCH, GuardBuilder.ID_MATCH
-    of_objects = {*map(type, output.side_effects.keepalive)}
+    objects = output.side_effects.keepalive
+    met = {*map(type, objects), *filter(None, map(class_in, objects))}
 
     def add(builder: Any, _: object) -> None:
         named = (builder.get(guard) for guard in output.guards if guard.create_fn in by_identity)
-        kinds = of_objects | {x for x in named if isinstance(x, type)}
+        kinds = met | {x for x in named if isinstance(x, type)}
         mutable = (kind for kind in kinds if kind.__module__ not in _FIXED_MODULES)
-        built.append(guard := ClassGuard(mutable, names | _IMPLICIT))
+        built.append(guard := ClassGuard(mutable, names | _IMPLICIT, tried))
         text = [f"({CLASSES_ARE_WATCHED!r} in L or classes_are_unchanged())"]
         builder.add_python_lambda_leaf_guard_to_root(text, text, {"classes_are_unchanged": guard})
 
@@ -140,22 +149,10 @@ def _guard_orders(output: Any) -> None:
     install_guard(GlobalStateSource().make_guard(add))
 
 
-def _guard_onednn(graph: fx.Graph) -> None:
-    """Without it, PyTorch's 3-D convolutions give other strides."""
-
-    def add(builder: Any, _: object) -> None:
-        text = [f"uses_onednn() is {torch._C._get_mkldnn_enabled()}"]
-        names = {"uses_onednn": torch._C._get_mkldnn_enabled}
-        builder.add_python_lambda_leaf_guard_to_root(text, text, names)
-
-    if any(name_of(node.target) in ("conv3d", "conv_transpose3d") for node in graph.nodes):
-        install_guard(GlobalStateSource().make_guard(add))
-
-
 def _drop_weak_references(output: Any) -> None:
     """Dynamo's, to the weights. torch.utils.swap_tensors() refuses a tensor that has any."""
     output.tracing_context.tensor_to_context.clear()
-    for mode in {x.fake.fake_mode for x in output.tracked_fakes if isinstance(x.fake, Tensor)}:
+    for mode in {x.fake.fake_mode for x in output.tracked_fakes if isinstance(x.fake, FakeTensor)}:
         mode.fake_tensor_converter.meta_converter.describer.lookup_tensor.clear()
 
 
@@ -169,6 +166,8 @@ def guard_everything(graph: fx.Graph) -> list[ClassGuard]:
     output = current_output()
     if any(type(x) is deque and x.maxlen for x in output.side_effects.keepalive):
         raise SkipFrame("it uses a deque with a maxlen, which PyTorch 2.10 would not keep to")
+    if "NameError" in names_tried(output):
+        raise SkipFrame("it catches a NameError, and Dynamo would not see that name being defined")
     if _on_compiled not in callback_handler.end_callbacks:
         callback_handler.register_end_callback(_on_compiled)
     _while_compiling.enter_context(all_guards())
@@ -176,5 +175,6 @@ def guard_everything(graph: fx.Graph) -> list[ClassGuard]:
     switches = graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled)
     drop_spare_guards(output, autograd_is_off=not (torch.is_grad_enabled() or switches))
     _guard_orders(output)
-    _guard_onednn(graph)
+    guard_answers(output, graph)
+    guard_absences(output)
     return _guard_classes(output)

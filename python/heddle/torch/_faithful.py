@@ -1,8 +1,7 @@
 """What optimize() leaves to the module's own Python, though Dynamo would imitate it."""
 
-import dis
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+import inspect
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import CodeType
 from typing import Any
 
@@ -13,6 +12,7 @@ from torch._dynamo.variables.base import AttributeMutationNew, ValueMutationNew
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils import _pytree as pytree
 
+from heddle.torch._code import MADE_FOR_DYNAMO, has_except_clause, is_from, models_code, value_named
 from heddle.torch._dynamo import GLOBAL_HOOKS, HOOKS
 from heddle.torch._graph import opens_a_context
 from heddle.torch._nodes import value_of
@@ -26,6 +26,8 @@ _CONSTANTS = (bool, int, float, str, type(None), torch.dtype, torch.device, slic
 
 # While it is traced, the first takes another path, with other results at padded positions.
 _UNTRACEABLE = nn.TransformerEncoder, torch.jit.ScriptModule
+
+_ASK_IF_COMPILING = {"is_compiling", "is_dynamo_compiling", "is_torchdynamo_compiling"}
 
 
 class SideEffectError(DeclinedError):
@@ -99,24 +101,34 @@ def _check_node(node: fx.Node) -> None:
             )
 
 
-def _has_except_clause(code: CodeType) -> bool:
-    names = [instruction.opname for instruction in dis.get_instructions(code)]
-    is_bare = ("PUSH_EXC_INFO", "POP_TOP") in pairwise(names)
-    return is_bare or any(name.endswith("EXC_MATCH") for name in names)
+def _cached_code(output: Any) -> Iterator[CodeType]:
+    """Dynamo goes past functools.lru_cache, to the function in it."""
+    names = (guard.name.partition(".__wrapped__") for guard in output.guards)
+    for wrapper in {before for before, found, _ in names if found}:
+        if hasattr(value := value_named(output, wrapper), "cache_info"):
+            yield inspect.unwrap(value).__code__
+
+
+def _check_code(output: Any) -> None:
+    """For code that does something else under Dynamo."""
+    for code in models_code(output):
+        asks = not _ASK_IF_COMPILING.isdisjoint(code.co_names)
+        require(not asks, Reason(f"{code.co_name}() asks whether it is being compiled", _APART))
+    for code in _cached_code(output):
+        require(is_from(code, *MADE_FOR_DYNAMO), Reason(f"{code.co_name}() has a cache", _APART))
 
 
 def check_no_error_is_caught(output: Any) -> None:
     """For a graph with side effects: after an error, the module's code cannot run in its place."""
     for code in set(output.tracing_context.traced_code):
-        catches = not code.co_filename.startswith(f"{torch.__path__[0]}/") and _has_except_clause(
-            code
-        )
+        catches = not is_from(code, "torch") and has_except_clause(code)
         require(not catches, Reason(f"{code.co_name}() has an except clause", _APART))
 
 
 def check_faithful(output: Any, graph: fx.Graph, inputs: Sequence[Any]) -> None:
     """Declines unless the graph that Dynamo's `output` has made is all that the pass does."""
     _check_side_effects(output)
+    _check_code(output)
     for node in graph.nodes:
         _check_node(node)
     for tensor in inputs:

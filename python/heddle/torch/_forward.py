@@ -14,13 +14,17 @@ from heddle._conv_settings import integer
 from heddle._core import check_conv_algorithm
 from heddle.torch._mapped import move_out_of_files
 from heddle.torch._routes import pytorch_is_plain
-from heddle.torch._routing import others_watch_calls, outer_routing, routes_calls
+from heddle.torch._routing import is_linear, others_watch_calls, outer_routing, routes_calls
 from heddle.torch._runner import Runner
 from heddle.torch._settings import DEFAULTS, Settings
 
 Model = TypeVar("Model", bound=nn.Module)
 
 _OWN_ATTRIBUTES = "forward", "__reduce_ex__"
+_OF_A_FUNCTION = {
+    *("__name__", "__qualname__", "__code__", "__globals__"),
+    *("__defaults__", "__kwdefaults__", "__annotations__"),
+}
 
 
 def _without_own_attributes(part: Any) -> Any:
@@ -71,10 +75,11 @@ class Forward(Runner):
         """For inspect.signature()."""
         return type(self.module).forward.__get__(self.module)
 
-    @property
-    def __code__(self) -> Any:
-        """torch.export asks for it."""
-        return self.__wrapped__.__code__
+    def __getattr__(self, name: str) -> Any:
+        """For tools that read a method, as torch.export and inspect.getfullargspec() do."""
+        if name not in _OF_A_FUNCTION:
+            raise AttributeError(f"'Forward' object has no attribute '{name}'")
+        return getattr(self.__wrapped__, name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         is_usual = (self.settings.algorithm, self.settings.max_memory) == ("auto", None)
@@ -99,7 +104,7 @@ def _attach(module: nn.Module, settings: Settings) -> bool:
     if isinstance(module, torch.jit.ScriptModule):
         return False
     inner = [_attach(child, settings) for child in module.children()]
-    wanted = any(inner) or isinstance(module, nn.Linear) or routes_calls(module)
+    wanted = any(inner) or is_linear(module) or routes_calls(module)
     usual = "forward" not in vars(module) or isinstance(module.forward, Forward)
     # Dynamo cannot get at the methods of a class that is allow_in_graph(), as in diffusers.
     is_opaque = trace_rules.is_callable_allowed(type(module))

@@ -13,6 +13,7 @@ from heddle.torch._backend import last_programs
 from heddle.torch._forward import Forward
 from heddle.torch._program import Program
 from heddle.torch._reasons import NO_SUCH_OPERATION, Reason
+from heddle.torch._routing import is_linear
 from heddle.torch._segment import Segment
 from heddle.torch._steps import Step
 
@@ -125,8 +126,10 @@ def _module_entries(name: str, module: nn.Module, has_run: bool) -> Iterator[_En
         if children and has_run:
             note = Reason(_APART + why, getattr(why, "advice", ""))
             yield _Entry(Row(name, kind, "", note))
-        if has_run and isinstance(module, nn.Linear | nn.Conv2d):
-            work = forward.result_elements * prod(module.weight.shape[1:])
+        if has_run and isinstance(module, nn.Conv2d):
+            work = forward.result_shape.numel() * prod(module.weight.shape[1:])
+        elif has_run and is_linear(module) and forward.result_shape.numel():
+            work = prod(forward.result_shape[:-1]) * prod(getattr(module.weight, "shape", ()))
     yield from (_Entry(_single(step, name), step.multiply_adds) for step in steps)
     if not (steps or children):
         yield _Entry(Row(name, kind, "pytorch" if has_run else "", why), work)

@@ -44,6 +44,7 @@ LEAST_ELEMENTS_ON_GPU = 1 << 22
 BUSY_ELEMENTS_ON_GPU = 18_000_000
 
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+_PRE_DISPATCH = torch._C.DispatchKey.PreDispatch
 PLAIN_TENSORS = (Tensor, torch.nn.Parameter)
 
 
@@ -58,7 +59,7 @@ def pytorch_is_plain() -> bool:
         torch._C._is_tracing()
         or torch._C._are_functorch_transforms_active()
         or torch._C._len_torch_dispatch_stack()
-        or torch._C._dispatch_tls_is_dispatch_key_included(torch._C.DispatchKey.PreDispatch)
+        or torch._C._dispatch_tls_is_dispatch_key_included(_PRE_DISPATCH)
         or torch.autograd.forward_ad._current_level >= 0
     )
 

@@ -19,6 +19,7 @@ _ROUTED_LAYERS = (
     *(nn.LayerNorm, nn.RMSNorm, nn.Softmax, nn.LogSoftmax, nn.Softmax2d),
 )
 _ROUTED_NAMES = {func.__name__ for func in ROUTES}
+_PRODUCTS = {"linear", "addmm", "mm", "matmul"}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -26,12 +27,25 @@ def _routed_names_in(code: Any) -> set[str]:
     return _ROUTED_NAMES.intersection(code.co_names if code else ())
 
 
+def _code_of(module: nn.Module) -> Any:
+    return getattr(inspect.unwrap(type(module).forward), "__code__", None)
+
+
+def is_linear(module: nn.Module) -> bool:
+    """nn.Linear, or a layer that multiplies by its weight itself, as GPT-2's Conv1D does."""
+    if isinstance(module, nn.Linear):
+        return True
+    weight = module._parameters.get("weight")
+    if module._modules or type(weight) is not nn.Parameter or weight.dim() != 2:
+        return False
+    return not _PRODUCTS.isdisjoint(getattr(_code_of(module), "co_names", ()))
+
+
 def routes_calls(module: nn.Module) -> bool:
     """Watching for calls slows all others a little, so only some modules' passes are watched."""
     if isinstance(module, _ROUTED_LAYERS):
         return True
-    code = getattr(inspect.unwrap(type(module).forward), "__code__", None)
-    return not _routed_names_in(code) <= module._modules.keys()
+    return not _routed_names_in(_code_of(module)) <= module._modules.keys()
 
 
 def _is_small_and_on_a_gpu(x: Any) -> bool:

@@ -18,7 +18,7 @@ from heddle.torch._patience import ODD_SIZE, History, Patience
 from heddle.torch._program import Program
 from heddle.torch._reasons import CPU_ONLY, NEEDS_GRADIENT, TOO_SMALL, DeclinedError, Reason
 from heddle.torch._routes import BUSY_ELEMENTS_ON_GPU
-from heddle.torch._routing import Routing, routes_calls
+from heddle.torch._routing import Routing, is_linear, routes_calls
 from heddle.torch._settings import Settings
 from heddle.torch._steps import Step
 from heddle.torch._worth import linear_gains
@@ -33,7 +33,12 @@ _CONVOLUTIONS = (
 )
 _NORMS = nn.modules.batchnorm._BatchNorm
 _IMAGE_LAYERS = *_CONVOLUTIONS, _NORMS
-_PLAIN_LAYERS = {nn.Linear, nn.Conv2d, nn.BatchNorm2d, nn.LayerNorm, nn.RMSNorm}
+_ROW_NORMS = nn.LayerNorm, nn.RMSNorm
+_PLAIN_LAYERS = {nn.Conv2d, nn.BatchNorm2d, *_ROW_NORMS}
+
+# By itself, such a layer spends 35 us on its way to Heddle. On two cores of a Zen 3, an RMS norm
+# makes up for that from about 2^17 elements, and a layer norm from 2^19.
+_LEAST_ROW_ELEMENTS = 1 << 18
 
 
 class _Gains(Enum):
@@ -45,19 +50,22 @@ class _Gains(Enum):
 
 
 def _needs_gradient(layer: nn.Module, x: Tensor) -> bool:
-    return bool(torch.is_grad_enabled() and (x.requires_grad or layer.weight.requires_grad))
+    operands = (x, *layer._parameters.values()) if torch.is_grad_enabled() else ()
+    return any(operand is not None and operand.requires_grad for operand in operands)
 
 
-def _why_plain(layer: nn.Module, x: Tensor) -> str | None:
-    """Why one of _PLAIN_LAYERS stays with PyTorch, where that is quick to tell."""
-    kind = type(layer)
+def _why_plain(layer: nn.Module, x: Tensor, weights: int) -> str | None:
+    """Why one of _PLAIN_LAYERS stays with PyTorch, where that is quick to tell. Or a linear layer,
+    with so many weights."""
     if not x.is_cpu:
-        if kind is nn.Linear or kind is nn.Conv2d:
+        if weights or type(layer) is nn.Conv2d:
             return CPU_ONLY
         return TOO_SMALL if x.numel() < BUSY_ELEMENTS_ON_GPU else None
-    if kind is not nn.Linear:
-        return None
-    if not linear_gains(x.numel(), (layer.out_features, layer.in_features)):
+    if not weights:
+        is_small = type(layer) in _ROW_NORMS and x.numel() < _LEAST_ROW_ELEMENTS
+        return TOO_SMALL if is_small and not torch.is_grad_enabled() else None
+    inputs = max((1, *x.shape[-1:]))
+    if not linear_gains(x.numel(), (weights // inputs, inputs)):
         return TOO_SMALL
     return NEEDS_GRADIENT if _needs_gradient(layer, x) else None
 
@@ -81,7 +89,7 @@ class Runner:
         """How the last pass ran: its program, or why it had none."""
         self.steps: dict[str, Step] = {}
         """The calls of its own code, if it had none."""
-        self.result_elements = 0
+        self.result_shape = torch.Size([0])
         """If it is one layer, and that stayed with PyTorch."""
         self.capture: Capture | None = None
         self._patience = Patience()
@@ -95,9 +103,10 @@ class Runner:
         x: Any = args[0] if args else next(iter(kwargs.values()), None)
         if type(x) is not Tensor or x.is_nested:
             x = None
-        elif type(module) in _PLAIN_LAYERS and (reason := _why_plain(module, x)):
+        elif self._is_plain and (reason := _why_plain(module, x, self._linear_weights)):
             y = type(module).forward(module, *args, **kwargs)
-            self.last, self.steps, self.result_elements = reason, {}, y.numel()
+            self.last, self.steps = reason, {}
+            self.result_shape = y.shape if type(y) is Tensor else torch.Size([0])
             return y
         if reason := self._why_not_worth_it(x):
             return self._run_parts(args, kwargs, reason)
@@ -113,12 +122,29 @@ class Runner:
         return result
 
     @functools.cached_property
+    def _routes_calls(self) -> bool:
+        """This and the next three decide only the speed, and so need not follow each change."""
+        return routes_calls(self.module)
+
+    @functools.cached_property
+    def _linear_weights(self) -> int:
+        """0 unless it is a linear layer and no more."""
+        module = self.module
+        weight = module._parameters.get("weight")
+        is_one = is_linear(module) and not (module._modules or self._routes_calls)
+        return weight.numel() if is_one and type(weight) is nn.Parameter else 0
+
+    @functools.cached_property
+    def _is_plain(self) -> bool:
+        return type(self.module) in _PLAIN_LAYERS or self._linear_weights > 0
+
+    @functools.cached_property
     def _gains(self) -> _Gains:
         modules = list(self.module.modules())
         own_code = (m for m in modules if not type(m).__module__.startswith("torch.nn."))
         if any(isinstance(m, _IMAGE_LAYERS) for m in modules) or any(map(routes_calls, own_code)):
             return _Gains.ALWAYS
-        return _Gains.ON_ROWS if any(isinstance(m, nn.Linear) for m in modules) else _Gains.NEVER
+        return _Gains.ON_ROWS if any(map(is_linear, modules)) else _Gains.NEVER
 
     def _why_not_worth_it(self, x: Tensor | None) -> str | None:
         """If a graph could gain nothing, or its guards would cost more. `x` is the first input."""
@@ -188,11 +214,14 @@ class Runner:
         self, args: Sequence[Any], kwargs: Mapping[str, Any], reason: str, may_capture: bool = True
     ) -> Any:
         """The module's own Python code runs, and each module that it calls finds its own way."""
-        module, before = self.module, _thread.why_no_capture
+        module = self.module
         self.last, self.steps = reason, {}
+        if may_capture and not self._routes_calls:
+            return type(module).forward(module, *args, **kwargs)
+        before = _thread.why_no_capture
         _thread.why_no_capture = before or ("" if may_capture else reason)
         try:
-            with Routing(self.settings, self.steps) if routes_calls(module) else nullcontext():
+            with Routing(self.settings, self.steps) if self._routes_calls else nullcontext():
                 return type(module).forward(module, *args, **kwargs)
         finally:
             _thread.why_no_capture = before

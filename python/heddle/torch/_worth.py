@@ -48,6 +48,9 @@ def gains(node: fx.Node) -> bool:
     if name == "linear" and len(operands) > 1 and value_of(operands[1]).dim() == 2:
         elements, weight = value_of(operands[0]).numel(), value_of(operands[1])
         return not isinstance(elements, int) or linear_gains(elements, hints(weight.shape))
+    if name == "addmm" and len(operands) == 3 and operands[2].meta.get("is_weight"):
+        elements, weight = value_of(operands[1]).numel(), value_of(operands[2])
+        return not isinstance(elements, int) or linear_gains(elements, hints(weight.shape)[::-1])
     if name == "mean":
         return bool(value_of(operands[0]).dim() == 4)
     has_rows = any(size > 1 for size in hints(y.shape[-2:-1]))
