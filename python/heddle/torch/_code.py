@@ -21,6 +21,11 @@ def is_from(code: CodeType, *packages: str) -> bool:
     return any(code.co_filename.startswith(f"{module.__path__[0]}/") for module in modules)
 
 
+def _is_pythons(code: CodeType) -> bool:
+    starts = "<frozen ", dis.__file__.removesuffix("dis.py")
+    return code.co_filename.startswith(starts) and "site-packages" not in code.co_filename
+
+
 def has_except_clause(code: CodeType, errors: set[str] | None = None) -> bool:
     """One that may catch one of these `errors`, if they are given."""
     names = [instruction.opname for instruction in dis.get_instructions(code)]
@@ -35,9 +40,9 @@ def names_in(codes: Iterable[CodeType]) -> set[str]:
 
 
 def models_code(output: Any) -> set[CodeType]:
-    """All that Dynamo's `output` has traced, but for that of MADE_FOR_DYNAMO."""
+    """All that Dynamo's `output` has traced, but for Python's own and MADE_FOR_DYNAMO's."""
     codes = set(output.tracing_context.traced_code)
-    return {code for code in codes if not is_from(code, *MADE_FOR_DYNAMO)}
+    return {code for code in codes if not (_is_pythons(code) or is_from(code, *MADE_FOR_DYNAMO))}
 
 
 def names_tried(output: Any) -> set[str]:

@@ -63,7 +63,7 @@ def guard_answers(output: Any, graph: fx.Graph) -> None:
     objects = output.side_effects.keepalive
     if cells := [*filter(class_in, objects)]:
         _guard_answer(lambda: [*map(class_in, cells)])
-    if any(x is os.environ for x in objects):
+    if {"environ", "getenv"} & names_in(models_code(output)):
         _guard_answer(_environment)
     if names & {"is_initialized", "get_rank", "get_world_size"}:
         _guard_answer(_process_group)
