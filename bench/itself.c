@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <err.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,9 +86,17 @@ static peer_conv *create_direct(const heddle_conv_problem *problem, const heddle
     return winograd ? NULL : create(problem, args, &options);
 }
 
-static peer_conv *create_by_default(const heddle_conv_problem *problem,
-                                    const heddle_conv_args *args, bool winograd) {
-    return winograd ? NULL : create(problem, args, NULL);
+/* An older build refuses larger structs than its own, so unused members at their ends stay out. */
+static peer_conv *create_in_other_build(const heddle_conv_problem *problem,
+                                        const heddle_conv_args *args, bool winograd) {
+    heddle_conv_problem short_problem = *problem;
+    heddle_conv_args short_args = *args;
+    const bool flat = problem->depth.input == 1 && problem->depth.kernel == 1;
+    short_problem.struct_size =
+        flat ? offsetof(heddle_conv_problem, depth) : offsetof(heddle_conv_problem, dtype);
+    if (!args->slopes)
+        short_args.struct_size = offsetof(heddle_conv_args, slopes);
+    return winograd ? NULL : create(&short_problem, &short_args, NULL);
 }
 
 static const char *one_thread_name(void) {
@@ -114,7 +123,7 @@ const peer direct_peer = {direct_name, create_direct, implementation, run, read_
 
 const peer *other_build_peer(const char *path) {
     static const peer other = {
-        other_build_name, create_by_default, implementation, run, read_result, destroy};
+        other_build_name, create_in_other_build, implementation, run, read_result, destroy};
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 #define LOAD(name)                                                                                 \
     if (!library || !(conv_##name = dlsym(library, "heddle_conv_" #name)))                         \
