@@ -69,7 +69,7 @@
     X(transposing, 2.7)                                                                            \
     X(transform_position, 11.1)         /* per tile */                                             \
     X(depth_transform, 2.5)             /* per vector and point of a cube */                       \
-    X(late_transform, 0.203)            /* per float and position */                               \
+    X(late_transform, 3.25)             /* per vector and position */                              \
     X(register_step, 1.37)              /* per multiply-add, with weights made in registers */     \
     X(fused_pass, 0.861)                /* per tile and position, for each further width */        \
     X(fused_scratch, 0.17)              /* a worker's matrices, as a run first writes them */      \

@@ -237,11 +237,9 @@ static double product_cycles(const hd_conv_search *search, const hd_winograd_blo
         return needed * vectors * (rows + groups * 3) * hd_factors.register_step /
                conv->matmul->cost.multiply_adds;
     }
-    return needed *
-           (hd_product_cycles(conv->matmul, rows, conv->destination_channels, sums,
-                              blocking->depth) +
-            (blocking->late_weights ? vectors * target->simd.lanes * hd_factors.late_transform
-                                    : 0));
+    return needed * (hd_product_cycles(conv->matmul, rows, conv->destination_channels, sums,
+                                       blocking->depth) +
+                     (blocking->late_weights ? vectors * hd_factors.late_transform : 0));
 }
 
 /* The guard bounds a window from below by each channel's weakest tap. Among the many taps of a
