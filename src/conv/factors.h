@@ -63,33 +63,33 @@
     X(lanewise_scatter, 160)            /* bytes */                                                \
     X(lanewise_sharing, 2500)           /* bytes: as edge_sharing, but nothing hides it */         \
     /* Winograd */                                                                                 \
-    X(input_transform, 4.16)            /* per vector and position */                              \
-    X(output_transform, 7.57)                                                                      \
+    X(input_transform, 4.02)            /* per vector and position */                              \
+    X(output_transform, 6.73)                                                                      \
     X(single_axis, 0.814)               /* of those, for tiles of one row or column */             \
-    X(transposing, 2.7)                                                                            \
-    X(transform_position, 11.1)         /* per tile */                                             \
+    X(transposing, 2.03)                                                                           \
+    X(transform_position, 9.01)         /* per tile */                                             \
     X(depth_transform, 2.5)             /* per vector and point of a cube */                       \
     X(late_transform, 3.25)             /* per vector and position */                              \
     X(register_step, 1.37)              /* per multiply-add, with weights made in registers */     \
-    X(fused_pass, 0.861)                /* per tile and position, for each further width */        \
+    X(fused_pass, 0.866)                /* per tile and position, for each further width */        \
     X(fused_scratch, 0.17)              /* a worker's matrices, as a run first writes them */      \
     X(fused_plane, 1500)                /* of the source, in a block */                            \
     X(fused_group, 3000)                /* per block, where each group reads other lines */        \
-    X(fused_tensors, 0.233)                                                                        \
-    X(fused_source_again, 1.7)          /* per further slice */                                    \
-    X(fused_write, 0.632)               /* inputs that spill */                                    \
-    X(fused_read, 0.419)                                                                           \
-    X(fused_held, 0.823)                /* products that spill */                                  \
+    X(fused_tensors, 0.268)                                                                        \
+    X(fused_source_again, 1.65)         /* per further slice */                                    \
+    X(fused_write, 0.76)                /* inputs that spill */                                    \
+    X(fused_read, 0.41)                                                                            \
+    X(fused_held, 1.01)                 /* products that spill */                                  \
     X(fused_in_place, 1.02)             /* ... where they replace the inputs */                    \
-    X(fused_weights_again, 0.742)       /* per further block */                                    \
-    X(staged_tensors, 0.597)                                                                       \
-    X(staged_write, 0.342)              /* hand-overs of the inputs */                             \
-    X(staged_readers, 2.08)             /* ... and more for each of their readers */               \
-    X(staged_read, 0.468)                                                                          \
-    X(staged_read_again, 1.36)                                                                     \
-    X(staged_held, 0.133)               /* hand-overs of the products, each way */                 \
-    X(staged_spill, 1.74)                                                                          \
-    X(staged_tile, 13.5)                /* listing it */                                           \
+    X(fused_weights_again, 0.955)       /* per further block */                                    \
+    X(staged_tensors, 0.634)                                                                       \
+    X(staged_write, 0.343)              /* hand-overs of the inputs */                             \
+    X(staged_readers, 1.99)             /* ... and more for each of their readers */               \
+    X(staged_read, 0.479)                                                                          \
+    X(staged_read_again, 1.71)                                                                     \
+    X(staged_held, 0.132)               /* hand-overs of the products, each way */                 \
+    X(staged_spill, 2.49)                                                                          \
+    X(staged_tile, 13.4)                /* listing it */                                           \
     /* Reductions */                                                                               \
     X(term, 627)                        /* finding it, or a slab */                                \
     X(slab_copy, 1.3)                   /* per vector */                                           \
