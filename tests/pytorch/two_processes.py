@@ -5,8 +5,18 @@ import os
 
 import torch
 from torch import distributed, nn
+from torch.autograd import forward_ad
 
 import heddle
+
+
+def unusual_gradients(norm, x, dys):
+    """Of a batch of gradients, and of one with a tangent."""
+    y = norm(x.requires_grad_())
+    (batch,) = torch.autograd.grad(y, x, dys, retain_graph=True, is_grads_batched=True)
+    with forward_ad.dual_level():
+        (dx,) = torch.autograd.grad(y, x, forward_ad.make_dual(*dys.clone()))
+        return torch.stack([*batch, *forward_ad.unpack_dual(dx)])
 
 
 def main():
@@ -34,6 +44,11 @@ def main():
             optimizer.step()
             optimizer.zero_grad()
         torch.testing.assert_close(shared.state_dict(), whole.state_dict(), rtol=1e-4, atol=1e-5)
+
+    images, dys = torch.randn(7, 3, 2, 2), torch.randn(2, 7, 3, 2, 2)
+    actual = unusual_gradients(heddle.torch.SyncBatchNorm(3), images[own], dys[:, own])
+    expected = unusual_gradients(nn.BatchNorm2d(3), images, dys)
+    torch.testing.assert_close(actual, expected[:, own], rtol=1e-4, atol=1e-4)
 
     with torch.no_grad():
         torch.testing.assert_close(shared.eval()(x), whole.eval()(x), rtol=1e-4, atol=1e-4)

@@ -4,9 +4,31 @@ from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
+from torch.autograd import forward_ad
 
 import heddle
+from heddle.torch._library import operation
 from heddle.torch._op_batch_norm import dense
+
+_groups: dict[int, Any] = {}
+"""Those in use by a backward pass, by a key that an operation can take."""
+
+
+def _empty_gradients(
+    dy: Tensor, x: Tensor, weight: Tensor | None, mean: Tensor, *_: Any
+) -> tuple[Tensor, ...]:
+    like = mean if weight is None else weight
+    return torch.empty_like(x), torch.empty_like(like), torch.empty_like(like)
+
+
+@operation(_empty_gradients, ["CPU", "CUDA"])
+def sync_batch_norm_backward(
+    dy: Tensor, x: Tensor, weight: Tensor | None, mean: Tensor, invstd: Tensor, group: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """As an operation, it is called once for each in a batch of gradients."""
+    sums, dweight, dbias = heddle.batch_norm_backward_sums(dy, x, weight, mean, invstd)
+    distributed.all_reduce(sums, group=_groups[group])
+    return heddle.batch_norm_backward_apply(dy, x, weight, mean, invstd, sums), dweight, dbias
 
 
 class _Synchronised(torch.autograd.Function):
@@ -28,11 +50,17 @@ class _Synchronised(torch.autograd.Function):
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         if torch.is_grad_enabled():
             raise NotImplementedError("SyncBatchNorm has no second derivative")
-        x, weight, mean, invstd = ctx.saved_tensors
-        sums, dweight, dbias = heddle.batch_norm_backward_sums(dy, x, weight, mean, invstd)
-        distributed.all_reduce(sums, group=ctx.group)
-        dx = heddle.batch_norm_backward_apply(dy, x, weight, mean, invstd, sums)
-        both = zip((dx, dweight, dbias), ctx.needs_input_grad, strict=False)
+        arguments = *ctx.saved_tensors, id(ctx)
+        dy, tangent = forward_ad.unpack_dual(dy)
+        _groups[id(ctx)] = ctx.group
+        try:
+            gradients = torch.ops.heddle.sync_batch_norm_backward(dy, *arguments)
+            if tangent is not None:  # the gradients are linear in dy
+                tangents = torch.ops.heddle.sync_batch_norm_backward(tangent, *arguments)
+                gradients = map(forward_ad.make_dual, gradients, tangents)
+        finally:
+            del _groups[id(ctx)]
+        both = zip(gradients, ctx.needs_input_grad, strict=False)
         return *(gradient if wanted else None for gradient, wanted in both), None, None
 
 
