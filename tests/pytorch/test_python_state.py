@@ -1,9 +1,13 @@
 """Python state that a model reads or writes behaves as it does in eager PyTorch."""
 
+import abc
 import collections
 import contextvars
 import copy
 import dataclasses
+import enum
+import functools
+import math
 import os
 import random
 import types
@@ -17,7 +21,7 @@ from torch.testing._internal.distributed.fake_pg import FakeStore
 from torchvision.models.feature_extraction import create_feature_extractor
 
 import heddle.torch
-from routes import Model, Pair, assert_alike, assert_differs, compiled, each, each_route
+from routes import Model, Pair, assert_alike, assert_differs, compiled, each, each_route, optimized
 from twins import assert_same, block, with_statistics
 
 
@@ -76,6 +80,14 @@ def class_method():
     return lambda: kind.k(), lambda patch, k: patch.setattr(kind, "k", classmethod(lambda _: k))
 
 
+class Mode(enum.Enum):
+    FAST = 1
+
+
+def with_defaults(a=2, *, b=0):
+    return a + b
+
+
 def attribute_of(owner):
     return lambda patch, k: patch.setattr(owner, "k", k, raising=False)
 
@@ -97,6 +109,12 @@ PLACES = {
     "closure": closure(),
     "class in a closure": class_in_a_closure(),
     "class method": class_method(),
+    "enum member": (lambda: Mode.FAST.k, attribute_of(Mode.FAST)),
+    "default": (with_defaults, lambda patch, k: patch.setattr(with_defaults, "__defaults__", (k,))),
+    "keyword's default": (
+        with_defaults,
+        lambda patch, k: patch.setitem(with_defaults.__kwdefaults__, "b", k - 2),
+    ),
     "environment": (
         lambda: int(os.environ["SCALE"]),
         lambda patch, k: patch.setenv("SCALE", f"{k}"),
@@ -168,6 +186,64 @@ def test_a_global_whose_absence_was_caught(route, x, monkeypatch):
 
 
 @each_route
+def test_a_global_that_hides_a_built_in(route, x, monkeypatch):
+    pair = Pair(route, lambda: Model(lambda m, x: m.c(x) * abs(-2)))
+    pair.settle(x)
+    pair.assert_sees(lambda _: monkeypatch.setitem(globals(), "abs", lambda k: k), x)
+
+
+@each_route
+@each(
+    "change",
+    {
+        "register": lambda base, kind: base.register(kind),
+        "__bool__": lambda _, kind: setattr(kind, "__bool__", lambda _: False),
+        "__len__": lambda _, kind: setattr(kind, "__len__", lambda _: 0),
+    },
+)
+def test_what_a_class_gains_later(route, change, x):
+    base, kind = abc.ABCMeta("Base", (), {}), type("Options", (), {})
+
+    def forward(m, x):
+        return m.c(x) * (2 if m.options and not isinstance(m.options, base) else 3)
+
+    pair = Pair(route, lambda: Model(forward, options=kind()))
+    pair.settle(x)
+    pair.assert_sees(lambda _: change(base, kind), x)
+
+
+def test_what_an_import_does_needs_no_new_capture(x, monkeypatch):
+    base = abc.ABCMeta("Base", (), {})
+    pair = Pair(
+        optimized, lambda: Model(lambda m, x: nn.functional.relu(m.c(x)) + isinstance(m, base))
+    )
+    pair.settle(x)
+    program = pair.model.forward.last
+    base.register(type("Other", (), {}))
+    for names in globals(), vars(torch):
+        monkeypatch.setitem(names, "imported_later", config)
+    pair.check(x)
+    assert pair.model.forward.last is program
+
+
+@each_route
+def test_the_sign_of_a_zero(route, x):
+    pair = Pair(route, lambda: Model(lambda m, x: m.c(x) * math.copysign(1, m.k), k=0.0))
+    pair.settle(x)
+    pair.assert_sees(lambda model: setattr(model, "k", -0.0), x)
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo detected a call to a `functools.lru_cache`")
+def test_the_backend_keeps_to_a_cache(x):
+    scales = [2]
+    cached = functools.cache(lambda: scales[0])
+    pair = Pair(compiled, lambda: Model(lambda m, x: m.c(x) * cached()))
+    pair.check(x)
+    scales[0] = 3
+    pair.check(x)
+
+
+@each_route
 def test_a_process_group_that_starts_later(route, x):
     pair = Pair(route, lambda: Model(lambda m, x: m.c(x) + distributed.is_initialized()))
     before = pair.settle(x)
@@ -184,8 +260,8 @@ def family():
     class Scale(nn.Module):
         k = 2
 
-        def forward(self, x):
-            return x * self.k
+        def forward(self, x, shift=0):
+            return x * self.k + shift
 
     class Outer(nn.Module):
         def __init__(self):
@@ -202,7 +278,7 @@ def swap_class(module, **members):
     module.__class__ = type("Swapped", (type(module),), members)
 
 
-def negated(_, x):
+def negated(_, x, shift=0):
     return -x
 
 
@@ -216,6 +292,7 @@ EDITS = {
     "instance's forward": lambda m: setattr(m.scale, "forward", torch.neg),
     "__class__": lambda m: swap_class(m.scale, forward=negated),
     "__class__ of a built-in layer": lambda m: setattr(m.layers[2], "__class__", nn.SiLU),
+    "method's default": lambda m: setattr(type(m.scale).forward, "__defaults__", (1,)),
     "hook": lambda m: m.layers[0].register_forward_hook(lambda _, inputs, y: -y),
     "pre-hook": lambda m: m.layers[1].register_forward_pre_hook(lambda _, inputs: -inputs[0]),
     "outermost hook": lambda m: m.register_forward_hook(lambda _, inputs, y: -y),
@@ -244,12 +321,22 @@ def test_an_edit_of_the_model(route, change, x):
     {
         "layer": (nn.ReLU, "forward", negated),
         "function": (nn.functional, "relu", lambda x, inplace: -x),
+        "function beneath another": (torch, "relu_", torch.neg),
+        "norm beneath another": (torch, "batch_norm", lambda x, *_: -x),
     },
 )
 def test_a_patch_of_pytorch(route, patch, x, monkeypatch):
     pair = Pair(route, family)
     pair.settle(x)
     pair.assert_sees(lambda _: monkeypatch.setattr(*patch), x)
+
+
+@each_route
+@each("softmax", {"method": lambda y: y.softmax(1), "function": nn.Softmax(1)})
+def test_a_patch_of_a_tensors_method(route, softmax, x, monkeypatch):
+    pair = Pair(route, lambda: Model(lambda m, x: m.softmax(m.c(x)), softmax=copy.copy(softmax)))
+    pair.settle(x)
+    pair.assert_sees(lambda _: monkeypatch.setattr(torch.Tensor, "softmax", lambda y, _: -y), x)
 
 
 @each_route
@@ -423,6 +510,18 @@ def test_a_shallow_copy_has_its_own_attributes(route, x):
     call = compiled(other) if route is compiled else other
     for _ in range(2):
         assert_same(call(x), original * 1.5)
+        pair.check(x)
+
+
+@pytest.mark.parametrize("is_inside", [False, True])
+@torch.no_grad()
+def test_a_module_with_a_copy_of_the_attributes_of_another(is_inside, x):
+    pair = Pair(optimized, lambda: Model(lambda m, x: m.c(x) * m.k, k=2))
+    original, other = pair.settle(x), Model(None)
+    outer = optimized(nn.Sequential(other)) if is_inside else other
+    vars(other).update(vars(pair.model), k=3)
+    for _ in range(3):
+        assert_same(outer(x), original * 1.5)
         pair.check(x)
 
 

@@ -18,6 +18,7 @@ from heddle.torch._dynamo import (
     all_guards,
     attention_as_in_eager,
     current_output,
+    forget_special_methods,
     guard_everything,
 )
 from heddle.torch._entry import MISS, Entry
@@ -151,6 +152,7 @@ class Capture:
             self._entry.drop_graphs()
             self.programs.clear()
             self._express = Express(self._entry)
+        forget_special_methods()
         with (
             _quietly(),
             config.patch(_CONFIG),

@@ -1,8 +1,9 @@
 """Questions about the Python code that Dynamo has traced."""
 
 import dis
+import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from types import CodeType
 from typing import Any
@@ -59,3 +60,13 @@ def value_named(output: Any, name: str) -> Any:
         )
     except Exception:
         return None
+
+
+def cached_code(output: Any) -> Iterator[CodeType]:
+    """Dynamo goes past functools.lru_cache, to the function in it. None of MADE_FOR_DYNAMO's."""
+    names = (guard.name.partition(".__wrapped__") for guard in output.guards)
+    for wrapper in {before for before, found, _ in names if found}:
+        if hasattr(value := value_named(output, wrapper), "cache_info"):
+            code = inspect.unwrap(value).__code__
+            if not is_from(code, *MADE_FOR_DYNAMO):
+                yield code

@@ -18,8 +18,16 @@ from torch._dynamo.symbolic_convert import InstructionTranslator
 from torch._dynamo.variables.torch import tracing_state_functions
 from torch._subclasses import FakeTensor
 
-from heddle.torch._code import names_in, names_tried
-from heddle.torch._lookups import class_in, guard_absences, guard_answers
+from heddle.torch._bindings import Binding, beneath, hiding_built_ins, is_patched, of_enum_members
+from heddle.torch._code import cached_code, names_in, names_tried
+from heddle.torch._lookups import (
+    class_in,
+    guard_absences,
+    guard_abstract_classes,
+    guard_answers,
+    guard_defaults,
+    guard_signs_of_zeros,
+)
 from heddle.torch._snapshot import Snapshot
 from heddle.torch._spare_guards import drop_spare_guards
 
@@ -38,10 +46,19 @@ _ALL_GUARDS = {
 # Python looks these up in a class, though no code names them.
 _IMPLICIT = {"__call__", "forward", "__getattr__", "__getitem__", "__iter__", "__len__"}
 
+# These decide an object's truth, even by their absence.
+_OF_TRUTH = {"__bool__", "__len__"}
+
+_CACHES_OF_CLASSES = [
+    ("base", "_tp_type"),
+    ("base", "_compute_slotdefs"),
+    ("object_protocol", "_get_cached_slots"),
+]
+
 _FIXED_MODULES = "builtins", "collections", "torch"
 
 CLASSES_ARE_WATCHED = "classes are watched"
-"""Among the locals that guards are checked on, it says that a snapshot does ClassGuard's work."""
+"""Among the locals that guards are checked on, it says that a snapshot does each Watcher's work."""
 
 _while_compiling = ExitStack()
 
@@ -63,6 +80,13 @@ def attention_as_in_eager() -> Iterator[None]:
         yield
     finally:
         answers[question] = before
+
+
+def forget_special_methods() -> None:
+    """After PyTorch 2.10, Dynamo remembers for good which of them a class has."""
+    for module, name in _CACHES_OF_CLASSES:
+        if cached := getattr(getattr(torch._dynamo.variables, module, None), name, None):
+            cached.cache_clear()
 
 
 def current_output() -> Any:
@@ -111,12 +135,35 @@ class ClassGuard:
             snapshot.keys_of(hooks)
 
 
-def _guard_classes(output: Any) -> list[ClassGuard]:
+class BindingGuard:
+    """Whether names still stand for the same objects, or are still undefined."""
+
+    def __init__(self, bindings: Iterable[Binding]) -> None:
+        each_once = {
+            (id(space), name): (space, name, space.get(name, self)) for space, name in bindings
+        }
+        self._bindings = list(each_once.values())
+
+    def __call__(self) -> bool:
+        return all(space.get(name, self) is value for space, name, value in self._bindings)
+
+    def watch(self, snapshot: Snapshot) -> None:
+        for space, name, _ in self._bindings:
+            if name in space:
+                snapshot.item(space, name)
+            else:
+                snapshot.keys_of(space)
+
+
+Watcher = ClassGuard | BindingGuard
+
+
+def _guard_classes(output: Any, bindings: list[Binding]) -> list[Watcher]:
     """Dynamo goes straight to a module's forward(), past a __call__() or a global hook that comes
     later. In PyTorch 2.10 it also takes a class's attributes and its methods' code to be fixed.
 
-    Gives a list that gets the guard once Dynamo has built it."""
-    built: list[ClassGuard] = []
+    Gives a list that gets the guards once Dynamo has built them."""
+    built: list[Watcher] = []
     codes = output.tracing_context.traced_code
     names, tried = names_in(codes) | {code.co_name for code in codes}, names_tried(output)
     by_identity = GuardBuilder.CLASS_MATCH, GuardBuilder.ID_MATCH
@@ -124,12 +171,18 @@ def _guard_classes(output: Any) -> list[ClassGuard]:
     met = {*map(type, objects), *filter(None, map(class_in, objects))}
 
     def add(builder: Any, _: object) -> None:
-        named = (builder.get(guard) for guard in output.guards if guard.create_fn in by_identity)
+        named = [builder.get(guard) for guard in output.guards if guard.create_fn in by_identity]
         kinds = met | {x for x in named if isinstance(x, type)}
         mutable = (kind for kind in kinds if kind.__module__ not in _FIXED_MODULES)
-        built.append(guard := ClassGuard(mutable, names | _IMPLICIT, tried))
-        text = [f"({CLASSES_ARE_WATCHED!r} in L or classes_are_unchanged())"]
-        builder.add_python_lambda_leaf_guard_to_root(text, text, {"classes_are_unchanged": guard})
+        guards: dict[str, Watcher] = {
+            "classes_are_unchanged": ClassGuard(mutable, names | _IMPLICIT, tried | _OF_TRUTH),
+            "names_are_unchanged": BindingGuard([*bindings, *of_enum_members(named, names)]),
+        }
+        built.extend(guards.values())
+        text = [
+            f"({CLASSES_ARE_WATCHED!r} in L or classes_are_unchanged() and names_are_unchanged())"
+        ]
+        builder.add_python_lambda_leaf_guard_to_root(text, text, guards)
 
     install_guard(GlobalStateSource().make_guard(add))
     return built
@@ -160,7 +213,7 @@ def _on_compiled(_: object) -> None:
     _while_compiling.close()
 
 
-def guard_everything(graph: fx.Graph) -> list[ClassGuard]:
+def guard_everything(graph: fx.Graph) -> list[Watcher]:
     """For a backend to call. Dynamo builds a graph's guards after that has returned, so the
     settings hold until this one frame is compiled."""
     output = current_output()
@@ -168,13 +221,24 @@ def guard_everything(graph: fx.Graph) -> list[ClassGuard]:
         raise SkipFrame("it uses a deque with a maxlen, which PyTorch 2.10 would not keep to")
     if "NameError" in names_tried(output):
         raise SkipFrame("it catches a NameError, and Dynamo would not see that name being defined")
+    for code in cached_code(output):
+        raise SkipFrame(f"{code.co_name}() has a cache, which Dynamo would go past")
+    operations = beneath(graph)
+    for space, name in operations:
+        if is_patched(space, name):
+            raise SkipFrame(f"PyTorch's {name}() is patched")
+    if torch._dynamo.config.skip_guards_on_constant_func_defaults:  # as it was during the trace
+        guard_defaults(output)
     if _on_compiled not in callback_handler.end_callbacks:
         callback_handler.register_end_callback(_on_compiled)
     _while_compiling.enter_context(all_guards())
+    _while_compiling.callback(forget_special_methods)
     _while_compiling.callback(_drop_weak_references, output)
     switches = graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled)
     drop_spare_guards(output, autograd_is_off=not (torch.is_grad_enabled() or switches))
     _guard_orders(output)
     guard_answers(output, graph)
     guard_absences(output)
-    return _guard_classes(output)
+    guard_abstract_classes(output)
+    guard_signs_of_zeros(output)
+    return _guard_classes(output, [*operations, *hiding_built_ins(output)])

@@ -1,8 +1,6 @@
 """What optimize() leaves to the module's own Python, though Dynamo would imitate it."""
 
-import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from types import CodeType
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -12,7 +10,7 @@ from torch._dynamo.variables.base import AttributeMutationNew, ValueMutationNew
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils import _pytree as pytree
 
-from heddle.torch._code import MADE_FOR_DYNAMO, has_except_clause, is_from, models_code, value_named
+from heddle.torch._code import cached_code, has_except_clause, is_from, models_code
 from heddle.torch._dynamo import GLOBAL_HOOKS, HOOKS
 from heddle.torch._graph import opens_a_context
 from heddle.torch._nodes import value_of
@@ -21,6 +19,8 @@ from heddle.torch._routes import PLAIN_TENSORS
 from heddle.torch._steps import name_of
 
 _APART = "Move its layers into a module of their own, which is then captured whole."
+
+_COPIED = Reason("a module in it has the attributes of another", "Call optimize() again.")
 
 _CONSTANTS = (bool, int, float, str, type(None), torch.dtype, torch.device, slice)
 
@@ -47,12 +47,18 @@ def find_hooks(module: nn.Module) -> tuple[dict[int, Any], Reason] | None:
     return None
 
 
+def has_copied_attributes(module: nn.Module) -> bool:
+    """Whether it has got the `__dict__` of an optimized module, whose `forward` is among them."""
+    return getattr(vars(module).get("__reduce_ex__"), "owner", module) is not module
+
+
 def check_before_tracing(module: nn.Module, arguments: Iterable[Any]) -> None:
     for argument in pytree.tree_leaves(list(arguments)):
         known = type(argument) in PLAIN_TENSORS or isinstance(argument, _CONSTANTS)
         require(known, Reason(f"it takes a {type(argument).__name__}", _APART))
     for inner in module.modules():
         require(not isinstance(inner, _UNTRACEABLE), f"it holds a {type(inner).__name__}")
+        require(not has_copied_attributes(inner), _COPIED)
 
 
 def changed_objects(output: Any) -> list[Any]:
@@ -101,21 +107,13 @@ def _check_node(node: fx.Node) -> None:
             )
 
 
-def _cached_code(output: Any) -> Iterator[CodeType]:
-    """Dynamo goes past functools.lru_cache, to the function in it."""
-    names = (guard.name.partition(".__wrapped__") for guard in output.guards)
-    for wrapper in {before for before, found, _ in names if found}:
-        if hasattr(value := value_named(output, wrapper), "cache_info"):
-            yield inspect.unwrap(value).__code__
-
-
 def _check_code(output: Any) -> None:
     """For code that does something else under Dynamo."""
     for code in models_code(output):
         asks = not _ASK_IF_COMPILING.isdisjoint(code.co_names)
         require(not asks, Reason(f"{code.co_name}() asks whether it is being compiled", _APART))
-    for code in _cached_code(output):
-        require(is_from(code, *MADE_FOR_DYNAMO), Reason(f"{code.co_name}() has a cache", _APART))
+    for code in cached_code(output):
+        raise DeclinedError(Reason(f"{code.co_name}() has a cache", _APART))
 
 
 def check_no_error_is_caught(output: Any) -> None:

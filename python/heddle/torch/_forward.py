@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from sys import getrefcount
 from typing import Any, TypeVar
 
 import torch
@@ -12,6 +13,7 @@ from torch.compiler import is_dynamo_compiling
 
 from heddle._conv_settings import integer
 from heddle._core import check_conv_algorithm
+from heddle.torch._faithful import has_copied_attributes
 from heddle.torch._mapped import move_out_of_files
 from heddle.torch._routes import pytorch_is_plain
 from heddle.torch._routing import is_linear, others_watch_calls, outer_routing, routes_calls
@@ -21,6 +23,7 @@ from heddle.torch._settings import DEFAULTS, Settings
 Model = TypeVar("Model", bound=nn.Module)
 
 _OWN_ATTRIBUTES = "forward", "__reduce_ex__"
+_MODULES_OWN_CODE = vars(nn.modules.module)
 _OF_A_FUNCTION = {
     *("__name__", "__qualname__", "__code__", "__globals__"),
     *("__defaults__", "__kwdefaults__", "__annotations__"),
@@ -39,10 +42,10 @@ class _Reducer:
     runs the original."""
 
     def __init__(self, module: nn.Module) -> None:
-        self._module = module
+        self.owner = module
 
     def __call__(self, protocol: int) -> tuple[Any, ...]:
-        module = self._module
+        module = self.owner
         kind: Any = type(module)
         create, arguments, *rest = kind.__reduce_ex__(module, max(protocol, 2))
         arguments = tuple(map(_without_own_attributes, arguments))
@@ -60,7 +63,7 @@ class Forward(Runner):
 
     def __init__(self, module: nn.Module, settings: Settings = DEFAULTS) -> None:
         super().__init__(module, settings)
-        vars(module)["__reduce_ex__"] = _Reducer(module)
+        vars(module)["__reduce_ex__"] = self._reducer = _Reducer(module)
 
     @classmethod
     def rebuild(
@@ -86,7 +89,17 @@ class Forward(Runner):
         return Forward, (self.module,) if is_usual else (self.module, self.settings)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if is_dynamo_compiling() or get_eval_frame_callback() or not pytorch_is_plain():
+        if is_dynamo_compiling():
+            return type(self.module).forward(self.module, *args, **kwargs)
+        # Only the caller's frame knows which module was called, and reading it takes 2 us. There is
+        # no need unless something else refers to the module's attributes, or to one of them.
+        may_be_shared = getrefcount(self._reducer) > 3 or getrefcount(self.module.__dict__) > 2
+        caller = sys._getframe().f_back if may_be_shared else None
+        if caller and caller.f_globals is _MODULES_OWN_CODE:
+            called = caller.f_locals.get("self", self.module)
+            if called is not self.module and has_copied_attributes(called):
+                return type(called).forward(called, *args, **kwargs)
+        if get_eval_frame_callback() or not pytorch_is_plain():
             return type(self.module).forward(self.module, *args, **kwargs)
         if not torch._C._len_torch_function_stack():
             return self.run(args, kwargs)

@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from heddle.torch._lookups import SAME_SIGNS
 from heddle.torch._snapshot import Snapshot
 
 _ARGUMENTS = "L['args']", "L['kwargs']"
@@ -137,6 +138,8 @@ class Cover:
                 return kind == "LENGTH_CHECK" or all(map(_is_immutable, items))
             case "LENGTH_CHECK" | "EQUALS_MATCH":
                 return _is_immutable(value) or (kind == "LENGTH_CHECK" and type(value) is tuple)
+            case "LAMBDA_GUARD":
+                return leaf.verbose_code_parts() == [SAME_SIGNS] and _is_immutable(value)
             case "NO_HASATTR":
                 return "'_dynamo_" in leaf.verbose_code_parts()[0].partition("#")[0]
             case _:

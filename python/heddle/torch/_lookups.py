@@ -1,17 +1,19 @@
 """Guards for what a pass looks up, and Dynamo then takes to be fixed."""
 
+import abc
 import builtins
 import os
+import weakref
 from collections.abc import Callable
-from functools import partial
-from types import CellType, ModuleType
+from functools import lru_cache, partial
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 import torch
 from torch import distributed, fx
 from torch._dynamo.guards import GuardBuilder, install_guard
 from torch._dynamo.source import GlobalStateSource
-from torch._dynamo.variables import UserDefinedObjectVariable
+from torch._dynamo.variables import ConstantVariable, UserDefinedObjectVariable
 from torch._dynamo.variables.base import AttributeMutationExisting, ValueMutationExisting
 
 from heddle.torch._code import models_code, names_in, names_tried, value_named
@@ -19,6 +21,9 @@ from heddle.torch._steps import name_of
 
 _FROM_BEFORE = AttributeMutationExisting, ValueMutationExisting
 """Dynamo's marks for an object that the pass has not made itself."""
+
+SAME_SIGNS = "zeros have the same signs"
+"""The text of a guard that holds for as long as the object is the same."""
 
 
 def _guard_answer(ask: Callable[[], object]) -> None:
@@ -73,10 +78,73 @@ def guard_answers(output: Any, graph: fx.Graph) -> None:
         _guard_answer(torch._C._get_mkldnn_enabled)  # without it, they give other strides
 
 
+def _guarded_values(output: Any, *kinds: str) -> list[Any]:
+    guards = (guard for guard in output.guards if guard.create_fn_name() in kinds)
+    return [value_named(output, guard.name) for guard in guards]
+
+
+def guard_abstract_classes(output: Any) -> None:
+    """For ABC.register(). Many an import calls it too, so it is the answers that must stay."""
+    if not {"isinstance", "issubclass"} & names_in(models_code(output)):
+        return
+    objects = output.side_effects.keepalive
+    met = *map(class_in, objects), *_guarded_values(output, "CLASS_MATCH", "ID_MATCH")
+    named = {x for x in met if isinstance(x, type)}
+    abstract = [x for x in named if type(x).__subclasscheck__ is abc.ABCMeta.__subclasscheck__]
+    if not abstract:
+        return
+    values = *objects, *_guarded_values(output, "TYPE_MATCH", "CONSTANT_MATCH")
+    kinds = {*named, *map(type, values), torch.Tensor, bool, int, float, str, tuple, list, dict}
+    pairs = [(weakref.ref(kind), weakref.ref(base)) for kind in kinds for base in abstract]
+
+    @lru_cache(1)
+    def answers(_: object) -> list[bool]:
+        alive = ((kind(), base()) for kind, base in pairs)
+        return [
+            kind is not None and base is not None and issubclass(kind, base) for kind, base in alive
+        ]
+
+    _guard_answer(lambda: answers(abc.get_cache_token()))
+
+
+def guard_defaults(output: Any) -> None:
+    """For the constant defaults of functions, unless Dynamo was told to guard them as it traced."""
+    codes, kinds = models_code(output), {*map(type, output.side_effects.keepalive)}
+    methods = (x for kind in kinds for base in kind.__mro__ for x in vars(base).values())
+    values = *methods, *_guarded_values(output, "CLOSURE_MATCH", "FUNCTION_MATCH")
+    functions = {x for x in values if type(x) is FunctionType and x.__code__ in codes}
+
+    def defaults(function: FunctionType) -> list[Any]:
+        values = *(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()
+        return [repr(x) for x in values if ConstantVariable.is_literal(x)]
+
+    if before := [(weakref.ref(x), defaults(x)) for x in functions if defaults(x)]:
+        _guard_answer(lambda: all(not (f := x()) or defaults(f) == was for x, was in before))
+
+
+def _has_a_zero(value: Any) -> bool:
+    if type(value) in (tuple, list):
+        return any(map(_has_a_zero, value))
+    return type(value) is float and value == 0
+
+
+def guard_signs_of_zeros(output: Any) -> None:
+    """To PyTorch 2.10, -0.0 is the same constant as 0.0."""
+
+    def add(builder: Any, _: object) -> None:
+        for guard in output.guards:
+            is_constant = guard.create_fn_name() in ("CONSTANT_MATCH", "EQUALS_MATCH")
+            if is_constant and _has_a_zero(value := builder.get(guard)):
+                is_same = partial(lambda text, x: repr(x) == text, repr(value))
+                manager = builder.get_guard_manager(guard)
+                manager.add_lambda_guard(is_same, [SAME_SIGNS])
+
+    if torch.__version__ < "2.11":
+        install_guard(GlobalStateSource().make_guard(add))
+
+
 def _guard_python_modules(output: Any, names: set[str]) -> None:
-    guards = [guard for guard in output.guards if guard.create_fn_name() == "MODULE_MATCH"]
-    values = (value_named(output, guard.name) for guard in guards)
-    modules = {x for x in values if isinstance(x, ModuleType)}
+    modules = {x for x in _guarded_values(output, "MODULE_MATCH") if isinstance(x, ModuleType)}
     lacks = [(vars(module).keys(), names - vars(module).keys()) for module in modules]
     _guard_answer(lambda: all(keys.isdisjoint(absent) for keys, absent in lacks))
 

@@ -5,7 +5,7 @@ import torch
 from torch import fx
 
 from heddle.torch._calls import leave_gpu_calls_that_cannot_gain, route_calls
-from heddle.torch._dynamo import ClassGuard
+from heddle.torch._dynamo import Watcher
 from heddle.torch._graph import has_a_row, opens_a_context, reshapes_in_place, take_over
 from heddle.torch._inference import compile_inference
 from heddle.torch._layouts import hide_layouts, in_order, mark_strides_that_show, strides_show
@@ -72,7 +72,7 @@ class Program:
         self.is_one_sequence = False
         """Whether it is pure, and PyTorch makes none of its calls."""
         self.compile_id = torch._guards.CompileContext.current_compile_id()
-        self.class_guards: list[ClassGuard] = []
+        self.class_guards: list[Watcher] = []
         self.first_weight = _first_weight(graph)
 
         self.why_as_written = _why_as_written(graph)

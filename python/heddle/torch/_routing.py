@@ -19,6 +19,7 @@ _ROUTED_LAYERS = (
     *(nn.LayerNorm, nn.RMSNorm, nn.Softmax, nn.LogSoftmax, nn.Softmax2d),
 )
 _ROUTED_NAMES = {func.__name__ for func in ROUTES}
+_NORMS = {x: getattr(torch._C._VariableFunctions, x) for x in _ROUTED_NAMES if x.endswith("_norm")}
 _PRODUCTS = {"linear", "addmm", "mm", "matmul"}
 
 
@@ -53,6 +54,11 @@ def _is_small_and_on_a_gpu(x: Any) -> bool:
     return isinstance(x, Tensor) and x.is_cuda and x.numel() < BUSY_ELEMENTS_ON_GPU
 
 
+def _is_patched(name: str) -> bool:
+    """Whether torch.nn.functional's function of that name would call a patched one."""
+    return getattr(torch, name) is not _NORMS[name] if name in _NORMS else name in vars(Tensor)
+
+
 class Routing(TorchFunctionMode):
     """For one pass. It adds to `steps`, which has one for each kind of call."""
 
@@ -70,7 +76,7 @@ class Routing(TorchFunctionMode):
                 func(*args, **kwargs),
                 CPU_ONLY if func in CONVOLUTIONS else TOO_SMALL,
             )
-        elif func in ROUTES:
+        elif func in ROUTES and not _is_patched(name):
             extras = {"algorithm": self._settings.algorithm} if func in CONVOLUTIONS else {}
             result, placement = dispatch(func, args, kwargs, extras)
         else:
