@@ -8,6 +8,7 @@ import dataclasses
 import enum
 import functools
 import math
+import operator
 import os
 import random
 import types
@@ -337,6 +338,25 @@ def test_a_patch_of_a_tensors_method(route, softmax, x, monkeypatch):
     pair = Pair(route, lambda: Model(lambda m, x: m.softmax(m.c(x)), softmax=copy.copy(softmax)))
     pair.settle(x)
     pair.assert_sees(lambda _: monkeypatch.setattr(torch.Tensor, "softmax", lambda y, _: -y), x)
+
+
+@each_route
+@each(
+    "use",
+    {
+        "sum": ("__add__", lambda y: y + y),
+        "reflected": ("__rsub__", lambda y: 1 - y),
+        "mirrored": ("__gt__", lambda y: operator.lt(0, y).float()),
+        "in place": ("__itruediv__", lambda y: operator.itruediv(y, 2)),
+        "sign": ("__pos__", lambda y: +y),
+        "built-in": ("__abs__", lambda y: abs(y)),
+    },
+)
+def test_a_patch_of_a_tensors_operator(route, use, x, monkeypatch):
+    name, apply = use
+    pair = Pair(route, lambda: Model(lambda m, x: apply(m.c(x))))
+    pair.settle(x)
+    pair.assert_sees(lambda _: monkeypatch.setattr(torch.Tensor, name, lambda y, *_: y.neg()), x)
 
 
 @each_route

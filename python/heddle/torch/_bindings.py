@@ -3,6 +3,7 @@
 import builtins
 import enum
 import gc
+import operator
 import sys
 from collections.abc import Iterable, Iterator
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
@@ -19,6 +20,10 @@ Binding = tuple[dict[str, Any], str]
 _OPERATIONS = vars(torch), vars(torch._C._nn), vars(functional)
 (_METHODS,) = gc.get_referents(vars(torch.Tensor))
 """The dictionary behind that view. Most methods are in a base class, which cannot be patched."""
+
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_ALIASES = {"itruediv": "idiv", "pos": "positive"}
+"""The operators that Tensor defines by a method of another name."""
 
 
 def hiding_built_ins(output: Any) -> Iterator[Binding]:
@@ -39,8 +44,18 @@ def of_enum_members(values: Iterable[Any], names: set[str]) -> Iterator[Binding]
             yield from ((vars(member), name) for name in names & vars(member).keys())
 
 
+def _special_methods(target: Any) -> list[str]:
+    """Those that an operator calls, on whichever side its tensor stands."""
+    if type(target) is not BuiltinFunctionType:
+        return []
+    name = target.__name__.rstrip("_")
+    if target is not getattr(operator, f"__{name}__", None):
+        return []
+    return [f"__{name}__", f"__{_MIRRORED.get(name, f'r{name}')}__"]
+
+
 def beneath(graph: fx.Graph) -> list[Binding]:
-    """The graph's methods, and what its functions of torch.nn.functional call in turn."""
+    """The graph's methods and operators, and what its calls of torch.nn.functional reach."""
     found: list[Binding] = []
     seen: set[FunctionType] = set()
 
@@ -61,6 +76,7 @@ def beneath(graph: fx.Graph) -> list[Binding]:
 
     for node in graph.nodes:
         visit(node.target)
+        found += ((_METHODS, name) for name in _special_methods(node.target))
         if node.op == "call_method":
             found.append((_METHODS, node.target))
     return found
@@ -71,5 +87,6 @@ def is_patched(space: dict[str, Any], name: str) -> bool:
     if name not in space:
         return False
     if type(value := space[name]) in (BuiltinFunctionType, MethodDescriptorType):
-        return bool(value.__name__.replace("_", "") != name.replace("_", ""))
+        own = name.replace("_", "")
+        return value.__name__.replace("_", "") not in (own, _ALIASES.get(own))
     return not (type(value) is FunctionType and is_from(value.__code__, "torch"))
