@@ -23,7 +23,7 @@ typedef struct hd_origin {
     bool is_bfloat16; /* the constant was, before it was widened */
     heddle_node node; /* whose operands are indices */
     bool no_broadcast;
-    float *_Atomic summed_taps;       /* see fusion/upsampling.c */
+    float *_Atomic summed_taps;       /* see fusion/patterns.h  */
     struct hd_held_packing *packings; /* of its weights, the newest first; see convs/packings.h */
 } hd_origin;
 
