@@ -149,6 +149,32 @@ TEST(an_algorithm_is_a_preference) {
 }
 
 /* As after a batch norm that undoes a mean filter's division. */
+TEST(an_algorithm_gives_way_on_a_slice_of_the_channels) {
+    heddle_sequence_free(network()); /* for its numbers */
+    heddle_sequence *sequence = NULL;
+    heddle_node split = HEDDLE_NODE_INIT;
+    split.kind = HEDDLE_NODE_SPLIT;
+    split.operand_count = split.axis = split.part = 1;
+    split.parts = 3;
+    heddle_value input;
+    split.operands = &input;
+    heddle_layer layer = HEDDLE_LAYER_INIT;
+    layer.in_channels = CHANNELS / split.parts;
+    layer.out_channels = CHANNELS;
+    layer.height = layer.width = (heddle_window){3, 1, 1, 1, 1};
+    layer.weight = weights;
+    assert_ok(heddle_sequence_create(&sequence));
+    assert_ok(heddle_sequence_add_input(sequence, &input));
+    assert_ok(heddle_sequence_add_node(sequence, &split, &layer.source));
+    assert_ok(heddle_sequence_add_layer(sequence, &layer, &layer.source));
+    assert_ok(heddle_sequence_add_output(sequence, layer.source, HEDDLE_NHWC));
+    run_once(plan_at(sequence, LARGEST, "direct-few-inputs", SIZE_MAX), y);
+    run_once(plan_at(sequence, LARGEST, NULL, SIZE_MAX), other_y);
+    for (int64_t i = 0; i < FLOATS; i++)
+        assert_true(y[i] == other_y[i]);
+    heddle_sequence_free(sequence);
+}
+
 TEST(weights_that_their_scale_makes_whole_get_an_exact_algorithm) {
     float scale[CHANNELS];
     fill(weights, WEIGHTS, 0.125F);
@@ -180,6 +206,7 @@ int main(void) {
         cmocka_unit_test(a_cap_that_is_too_low_names_the_least),
         cmocka_unit_test(a_convolution_alone_takes_a_cap_too),
         cmocka_unit_test(an_algorithm_is_a_preference),
+        cmocka_unit_test(an_algorithm_gives_way_on_a_slice_of_the_channels),
         cmocka_unit_test(weights_that_their_scale_makes_whole_get_an_exact_algorithm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -39,6 +39,20 @@ static heddle_status replan_for_pitches(heddle_conv_plan **plan, hd_conv_pitches
     return status;
 }
 
+static heddle_status plan_layer(hd_conv_layer *layer, const heddle_conv_problem *problem,
+                                hd_conv_pitches pitches, const heddle_plan_options *options,
+                                heddle_conv_plan **plan) {
+    HD_TRY(heddle_conv_plan_create(problem, options, plan));
+    HD_TRY(hd_replan_for_weights(plan, layer));
+    HD_TRY(replan_for_pitches(plan, pitches));
+    /* Weights that come with a run may be a mask, and the run must not fail on that. */
+    if (!layer->weights && hd_conv_judges_values(*plan) && !hd_conv_twin(*plan))
+        return hd_replan(plan, (hd_conv_narrowing){.exactness = HD_WHOLE_WEIGHTS});
+    if (layer->allowed && !(layer->allowed & hd_just(hd_form_of((*plan)->chosen.packing))))
+        return hd_replan_for_form(plan, layer->smallest);
+    return HEDDLE_OK;
+}
+
 heddle_status hd_plan_conv(hd_conv_layer *layer, const heddle_conv_problem *problem,
                            hd_conv_pitches pitches, const heddle_plan_options *options,
                            hd_packed_conv *conv) {
@@ -46,20 +60,11 @@ heddle_status hd_plan_conv(hd_conv_layer *layer, const heddle_conv_problem *prob
     layer->convs = conv;
     heddle_plan_options of_layer = *options;
     of_layer.algorithm = layer->algorithm;
-    heddle_status status = heddle_conv_plan_create(problem, &of_layer, &conv->plan);
-    if (status == HEDDLE_UNSUPPORTED && layer->algorithm) { /* at this size */
-        of_layer.algorithm = NULL;
-        status = heddle_conv_plan_create(problem, &of_layer, &conv->plan);
-    }
-    HD_TRY(status);
-    HD_TRY(hd_replan_for_weights(&conv->plan, layer));
-    HD_TRY(replan_for_pitches(&conv->plan, pitches));
-    /* Weights that come with a run may be a mask, and the run must not fail on that. */
-    if (!layer->weights && hd_conv_judges_values(conv->plan) && !hd_conv_twin(conv->plan))
-        return hd_replan(&conv->plan, (hd_conv_narrowing){.exactness = HD_WHOLE_WEIGHTS});
-    if (layer->allowed && !(layer->allowed & hd_just(hd_form_of(conv->plan->chosen.packing))))
-        return hd_replan_for_form(&conv->plan, layer->smallest);
-    return HEDDLE_OK;
+    const heddle_status status = plan_layer(layer, problem, pitches, &of_layer, &conv->plan);
+    if (status != HEDDLE_UNSUPPORTED || !layer->algorithm)
+        return status;
+    of_layer.algorithm = NULL; /* It cannot take this size, or these pitches. */
+    return plan_layer(layer, problem, pitches, &of_layer, &conv->plan);
 }
 
 void hd_run_conv(const hd_conv_layer *layer, const hd_packed_conv *conv,
