@@ -7,6 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum {
+    MOST_GROWTH = 32 /* of an input, past the largest that is drawn */
+};
+
 /* ---- Values ---- */
 
 static double draw_element(const graph_value *value, uint64_t random) {
@@ -65,6 +69,8 @@ reference_verdict graph_evaluate(graph *g, graph_value *value) {
         if (verdict != REFERENCE_DONE)
             return verdict;
     } else if (value->leaf.amplitude != 0) {
+        if (reference_elements(&value->exact) > MOST_GROWTH * g->most_elements)
+            return REFERENCE_UNDECIDED;
         fill_leaf(value, (uint64_t)(value - g->values) + 1 + g->generation * GRAPH_MOST_VALUES);
     }
     double largest = 0;
