@@ -36,23 +36,26 @@ static const float *floats_of(const conv_trial *t, int role) {
 
 static void add_random(conv_trial *t, int role, int64_t count, uint64_t *state) {
     const heddle_dtype dtype = t->problem.dtype;
+    const bool is_parameter = role == CONV_WEIGHTS || role == CONV_BIAS || role == CONV_SLOPES;
     tensor *own = &t->tensors[role], *wide = dtype == HEDDLE_FLOAT32 ? own : &t->floats[role];
-    *wide = tensor_create(DEVICE_CPU, HEDDLE_FLOAT32, count, 0, true);
+    *own = tensor_create(t->device,
+                         is_parameter && t->problem.float32_parameters ? HEDDLE_FLOAT32 : dtype,
+                         count, 0, true);
+    if (wide != own)
+        *wide = tensor_create(DEVICE_CPU, HEDDLE_FLOAT32, count, 0, true);
     float *values = (float *)wide->host;
     reference_fill(values, count, state);
-    if (wide == own)
-        return;
-    *own = tensor_create(DEVICE_CPU, dtype, count, 0, true);
-    for (int64_t i = 0; i < count; i++) {
-        reference_set(dtype, own->host, i, values[i]);
-        values[i] = (float)reference_get(dtype, own->host, i);
+    for (int64_t i = 0; wide != own && i < count; i++) {
+        reference_set(own->dtype, own->host, i, values[i]);
+        values[i] = (float)reference_round(dtype, values[i]);
     }
+    tensor_upload(own);
 }
 
-conv_trial conv_trial_start(const heddle_conv_problem *p, const heddle_conv_plan *plan,
+conv_trial conv_trial_start(const heddle_conv_problem *p, const heddle_conv_plan *plan, int device,
                             uint64_t seed) {
     const reference_conv_sizes sizes = reference_conv_measure(p);
-    conv_trial t = {*p, plan, .seed = seed};
+    conv_trial t = {*p, plan, device, .seed = seed};
     add_random(&t, CONV_X, sizes.x, &seed);
     add_random(&t, CONV_Y, sizes.y, &seed);
     add_random(&t, CONV_WEIGHTS, sizes.weights, &seed);
@@ -62,8 +65,11 @@ conv_trial conv_trial_start(const heddle_conv_problem *p, const heddle_conv_plan
         add_random(&t, CONV_ADDEND, sizes.result, &seed);
     if (heddle_post_ops_read_slopes(p->post_ops, p->post_op_count))
         add_random(&t, CONV_SLOPES, sizes.bias, &seed);
+    if (device != DEVICE_CPU)
+        t.tensors[CONV_WORKSPACE] = tensor_create(
+            device, HEDDLE_UINT8, (int64_t)heddle_conv_plan_workspace_bytes(plan), 0, true);
     if (p->packed_weights && p->pass != HEDDLE_CONV_BACKWARD_WEIGHTS)
-        require(heddle_conv_pack_tensor(plan, t.tensors[CONV_WEIGHTS].host, NULL, &t.packed));
+        require(heddle_conv_pack_tensor(plan, t.tensors[CONV_WEIGHTS].data, NULL, &t.packed));
     return t;
 }
 
@@ -76,14 +82,15 @@ void conv_trial_free(conv_trial *t) {
 heddle_status conv_trial_run(void *argument) {
     const conv_trial *t = argument;
     heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
-    args.x = args.dx = t->tensors[CONV_X].host;
-    args.dy = args.y = t->tensors[CONV_Y].host;
-    args.weight = args.dweight = t->tensors[CONV_WEIGHTS].host;
-    args.bias = args.dbias = t->tensors[CONV_BIAS].host;
-    args.addend = t->tensors[CONV_ADDEND].host;
-    args.slopes = t->tensors[CONV_SLOPES].host;
+    args.x = args.dx = t->tensors[CONV_X].data;
+    args.dy = args.y = t->tensors[CONV_Y].data;
+    args.weight = args.dweight = t->tensors[CONV_WEIGHTS].data;
+    args.bias = args.dbias = t->tensors[CONV_BIAS].data;
+    args.addend = t->tensors[CONV_ADDEND].data;
+    args.slopes = t->tensors[CONV_SLOPES].data;
     args.packed = t->packed;
-    return heddle_conv_run_tensors(t->plan, &args, NULL);
+    const heddle_context context = context_with(&t->tensors[CONV_WORKSPACE]);
+    return heddle_conv_run_tensors(t->plan, &args, &context);
 }
 
 /* ---- Checking ---- */
@@ -148,12 +155,13 @@ static double dbias_error(const conv_trial *t) {
 double conv_trial_check(conv_trial *t, int64_t compared) {
     const tensor *output = &t->tensors[(int[]){CONV_Y, CONV_X, CONV_WEIGHTS}[t->problem.pass]];
     memset(output->host, 0xFF, tensor_bytes(output)); /* NaN */
+    tensor_upload(output);
     require(conv_trial_run(t));
+    if (!tensor_download(output) || !tensor_download(&t->tensors[CONV_BIAS]))
+        return INFINITY;
     for (int64_t i = 0; i < output->count; i++)
         if (!isfinite(value_at(output, i)))
             return INFINITY;
-    if (!tensor_download(output))
-        return INFINITY;
     return fmax(sample_error(t, output, compared),
                 t->problem.pass == HEDDLE_CONV_BACKWARD_WEIGHTS ? dbias_error(t) : 0);
 }

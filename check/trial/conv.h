@@ -12,12 +12,14 @@ enum {
     CONV_BIAS,
     CONV_ADDEND,
     CONV_SLOPES,
+    CONV_WORKSPACE, /* on a GPU */
     CONV_TENSORS
 };
 
 typedef struct {
     heddle_conv_problem problem;
     const heddle_conv_plan *plan;
+    int device;
     uint64_t seed;
     tensor tensors[CONV_TENSORS];
     tensor floats[CONV_TENSORS]; /* the same values for the reference, if those are 16-bit */
@@ -35,7 +37,7 @@ int64_t conv_sample_size(const heddle_conv_problem *problem);
 
 /* Makes and fills the tensors, and packs the weights if the problem says so. */
 conv_trial conv_trial_start(const heddle_conv_problem *problem, const heddle_conv_plan *plan,
-                            uint64_t seed);
+                            int device, uint64_t seed);
 void conv_trial_free(conv_trial *trial);
 
 /* Only runs the plan of a trial. It is a heddle_cuda_work. */

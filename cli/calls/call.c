@@ -50,6 +50,10 @@ static int value_of(const call *c, problem_choice member) {
     return value;
 }
 
+bool call_counts_flops(const call *c) {
+    return c->operation->counts_flops && c->device == DEVICE_CPU;
+}
+
 int call_word(const call *c) {
     return value_of(c, c->operation->words);
 }

@@ -41,6 +41,9 @@ bool call_named(const char *word, call *c);
 /* All such words, written "conv|batch-norm|...". */
 const char *operation_words(void);
 
+/* Whether its speed is given in FLOP/s beside the CPU's peak, and not in bytes beside a copy. */
+bool call_counts_flops(const call *c);
+
 /* Indices into its operation's `words` and `passes`. */
 int call_word(const call *c);
 int call_pass(const call *c);

@@ -60,7 +60,7 @@ struct operation {
     problem_choice words;      /* which name it on the command line */
     problem_choice passes;
     bool runs_on_gpus;
-    bool counts_flops; /* arithmetic limits it, and not memory */
+    bool counts_flops; /* on a CPU arithmetic limits it, and not memory */
 
     /* Adds the flags that apply to every layer, and sets their defaults. */
     void (*add_flags)(command_line *line, call *c, bool with_files);

@@ -175,7 +175,7 @@ int workload_measure(workload *w, const measurement_settings *settings) {
         measurement *m = &l->measurement;
         m->settings = *settings;
         l->call.operation->measure(&l->call, l->planned.plan, m);
-        if (m->time.runs && !l->call.operation->counts_flops && !l->logged)
+        if (m->time.runs && !call_counts_flops(&l->call) && !l->logged)
             m->copy = stopwatch_time_copy(l->call.device, m->bytes, settings->seconds);
         failures += !m->passed;
     }

@@ -25,7 +25,7 @@ static effort effort_of(const measurement *m, double peak_gflops) {
 
 static results add_up(const workload *w) {
     results r = {.w = w};
-    if (workload_require_a_layer(w)->call.operation->counts_flops)
+    if (call_counts_flops(&workload_require_a_layer(w)->call))
         require(heddle_cpu_measure_peak(0, &r.peak_gflops));
     for (int i = 0; i < w->count; i++) {
         const layer *l = &w->layers[i];

@@ -163,6 +163,8 @@ void conv_add_flags(command_line *line, call *c, bool with_files) {
     add_flag(line, (flag){"post-ops", "LIST", post_ops_help, read_post_ops, .target = p});
     add_switch(line, "cold-weights", "plan for weights that come from memory, as in a network",
                &c->cold_weights);
+    add_switch(line, "tf32", "a GPU may round the factors of float32 products to TF32",
+               &p->allow_tf32);
     if (with_files)
         return;
     add_flag(line,

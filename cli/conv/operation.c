@@ -1,5 +1,6 @@
 /* Convolution, as the commands see it. */
 #include "check/reference/conv.h"
+#include "check/reference/values.h"
 #include "check/trial/conv.h"
 #include "cli/conv/axes.h"
 #include "cli/conv/flags.h"
@@ -54,6 +55,8 @@ static void label_shape(const call *c, call_label *label) {
         TEXT_APPEND(label->shape, " g%" PRId64, p->groups);
     if (p->dtype != HEDDLE_FLOAT32)
         TEXT_APPEND(label->shape, " %s", heddle_dtype_name(p->dtype));
+    else if (p->allow_tf32)
+        TEXT_APPEND(label->shape, " tf32");
     TEXT_APPEND(label->shape, " %s", choice_at(LAYOUTS, p->layout).text);
     for (int64_t i = 0; i < p->post_op_count; i++)
         TEXT_APPEND(label->shape, " +%s", heddle_post_op_describe(p->post_ops[i].kind)->name);
@@ -99,14 +102,16 @@ static int64_t trial_bytes(const call *c, bool checked) {
 
 static void measure(const call *c, const void *made, measurement *m) {
     const heddle_conv_problem *p = &c->problem.conv;
-    conv_trial t = conv_trial_start(p, made, (uint64_t)m->settings.seed);
+    conv_trial t = conv_trial_start(p, made, c->device, (uint64_t)m->settings.seed);
     m->values = reference_conv_measure(p).result;
     m->values_compared = m->settings.exhaustive ? m->values : conv_sample_size(p);
     m->error = conv_trial_check(&t, m->values_compared);
     m->tolerance = reference_conv_tolerance(p);
-    m->bytes = tensors_bytes(t.tensors, CONV_TENSORS);
+    if (p->allow_tf32 && p->dtype == HEDDLE_FLOAT32 && c->device != DEVICE_CPU)
+        m->tolerance += 2 * reference_narrowing(HEDDLE_FLOAT16); /* which has TF32's mantissa */
+    m->bytes = tensors_bytes(t.tensors, CONV_WORKSPACE);
     m->flops = 2 * conv_multiplications(p);
-    measurement_finish(m, DEVICE_CPU, conv_trial_run, &t);
+    measurement_finish(m, c->device, conv_trial_run, &t);
     conv_trial_free(&t);
 }
 
@@ -115,6 +120,7 @@ const operation conv_operation = {
     .blank_problem = &(const heddle_conv_problem)HEDDLE_CONV_PROBLEM_INIT,
     .words = {"conv", 0},
     .passes = {"forward|backward-data|backward-weights", offsetof(heddle_conv_problem, pass)},
+    .runs_on_gpus = true,
     .counts_flops = true,
     .add_flags = conv_add_flags,
     .add_shape_flags = conv_add_shape_flags,

@@ -34,6 +34,11 @@ HEDDLE_BEGIN_DECLARATIONS
 #define HEDDLE_CONV_MAX_ELEMENTS (INT64_C(1) << 44)
 #define HEDDLE_CONV_MAX_TAPS (INT64_C(1) << 20)
 
+/* A GPU takes a layer whose groups have at most 32 input and 32 output channels, or at most 4 of
+ * either. The others are best left to cuDNN. */
+#define HEDDLE_CONV_GPU_GROUP_CHANNELS 32
+#define HEDDLE_CONV_GPU_FEW_CHANNELS 4
+
 typedef enum heddle_conv_pass {
     HEDDLE_CONV_FORWARD = 0,
     /* The gradient of x. This is also transposed convolution, from dy to dx; its output padding is
@@ -70,13 +75,21 @@ typedef struct heddle_conv_problem {
 
     heddle_conv_axis depth; /* by default one plane and one tap, which is a 2-D problem */
     heddle_dtype dtype;     /* float32, float16 or bfloat16 */
+
+    /* A GPU may round the factors of float32 products to TF32, which has 10 bits of mantissa, for
+     * its tensor cores. A CPU ignores this. */
+    bool allow_tf32;
+
+    /* On a GPU only, for mixed precision: the weights, the bias, the slopes and their gradients are
+     * float32, whatever the dtype. Those that a run reads are rounded to the dtype first. */
+    bool float32_parameters;
 } heddle_conv_problem;
 
 /* clang-format off */
 #define HEDDLE_CONV_PROBLEM_INIT                                                                   \
     {sizeof(heddle_conv_problem), HEDDLE_CONV_FORWARD, HEDDLE_NCHW, HEDDLE_NCHW, false,            \
      1, 0, 0, 1, {0, 1, 1, 1, 0, 0}, {0, 1, 1, 1, 0, 0}, HEDDLE_POST_OPS_INIT, 0,                  \
-     {1, 1, 1, 1, 0, 0}, HEDDLE_FLOAT32}
+     {1, 1, 1, 1, 0, 0}, HEDDLE_FLOAT32, false, false}
 /* clang-format on */
 
 /* Checks a problem, and gives the depth, height and width of its y. */
@@ -93,7 +106,8 @@ HEDDLE_API heddle_status heddle_conv_output_size(const heddle_conv_problem *prob
  * on every run, however many threads turn up. */
 typedef struct heddle_conv_plan heddle_conv_plan;
 
-/* Returns HEDDLE_UNSUPPORTED, with the reasons, if the options leave no algorithm. */
+/* Returns HEDDLE_UNSUPPORTED, with the reasons, if the options leave no algorithm, or name a GPU
+ * that does not take the layer. */
 HEDDLE_API heddle_status heddle_conv_plan_create(const heddle_conv_problem *problem,
                                                  const heddle_plan_options *options,
                                                  heddle_conv_plan **plan);
@@ -105,12 +119,15 @@ HEDDLE_API size_t heddle_conv_plan_workspace_bytes(const heddle_conv_plan *plan)
 HEDDLE_API heddle_status heddle_conv_plan_explain(const heddle_conv_plan *plan,
                                                   heddle_explanation **explanation);
 
-/* The full names of a pass's algorithms, by index; NULL past the last. */
+/* The full names of a pass's algorithms on a CPU, and of all passes' on a GPU, by index; NULL past
+ * the last. */
 HEDDLE_API const char *heddle_conv_algorithm_name(heddle_conv_pass pass, size_t index);
+HEDDLE_API const char *heddle_conv_gpu_algorithm_name(size_t index);
 
 /* ---- Pack ---- */
 
-/* A copy of the weights in the form that a plan reads. It is immutable and outlives the plan. */
+/* A copy of the weights in the form that a plan reads. It is immutable and outlives the plan. A
+ * GPU's kernels read plain weights just as fast; there, packing and freeing wait for the GPU. */
 typedef struct heddle_conv_packed heddle_conv_packed;
 
 HEDDLE_API heddle_status heddle_conv_pack_tensor(const heddle_conv_plan *plan, const void *weight,

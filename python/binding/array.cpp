@@ -158,6 +158,13 @@ void Array::refuse_type() const {
                      "NumPy's or PyTorch's; this ", nb::inst_name(object).c_str(), " does not");
 }
 
+void Array::require_device_of(const Array &other) const {
+    const auto text = [](int of) { return of == cpu_device ? "the CPU" : joined("cuda:", of); };
+    if (device != other.device)
+        throw_value_error(name, " is on ", text(device), ", but ", other.name, " is on ",
+                          text(other.device));
+}
+
 void Array::require_float() const {
     if (dtype > HEDDLE_BFLOAT16)
         throw_type_error(name, " has the dtype ", heddle_dtype_name(dtype),

@@ -58,6 +58,8 @@ class Array {
     // Throws unless it is float32, float16 or bfloat16.
     void require_float() const;
 
+    void require_device_of(const Array &other) const;
+
     const char *name = "";
     nb::object object;
     const Framework *framework = nullptr;

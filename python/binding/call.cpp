@@ -9,10 +9,6 @@ namespace {
 constexpr size_t most_arrays = 12;
 constexpr const char *out_names[] = {"out", "out[1]", "out[2]", "out[3]"};
 
-std::string device_text(int device) {
-    return device == cpu_device ? "the CPU" : joined("cuda:", device);
-}
-
 bool is_several(nb::handle out) {
     return PyTuple_Check(out.ptr()) || PyList_Check(out.ptr());
 }
@@ -32,9 +28,7 @@ Call::Call(const Array &first, nb::handle out) : first_(first), out_(out) {
 // ---- Arguments ----
 
 void Call::check(const Array &array, const Form &form) {
-    if (array.device != first_.device)
-        throw_value_error(array.name, " is on ", device_text(array.device), ", but ", first_.name,
-                          " is on ", device_text(first_.device));
+    array.require_device_of(first_);
     if (array.dtype != form.dtype)
         throw_type_error(array.name, " has the dtype ", heddle_dtype_name(array.dtype),
                          ", but must be ", heddle_dtype_name(form.dtype));
@@ -76,15 +70,24 @@ Array Call::allocate(const Array &like, const Form &form) const {
     return array;
 }
 
+Array Call::dense_copy(const Array &array, const Form &form) const {
+    Array dense = allocate(array, form);
+    array.framework->assign(dense.object, array.object);
+    return dense;
+}
+
 void *Call::read(Array array, const Form &form) {
     if (!array)
         return nullptr;
     check(array, form);
     if (array.is_usable(form.order))
         return keep(std::move(array));
-    Array dense = allocate(array, form);
-    array.framework->assign(dense.object, array.object);
-    return keep(std::move(dense));
+    return keep(dense_copy(array, form));
+}
+
+Array Call::copy(const Array &array, const Form &form) {
+    check(array, form);
+    return array.framework->is_immutable ? array : dense_copy(array, form);
 }
 
 void *Call::writable(Array array, const Form &form, bool with_values) {

@@ -17,6 +17,9 @@ class Call {
     // The same for an array that the run changes, and that is no result.
     void *update(Array array, const Form &form);
 
+    // An array of the same framework that keeps these values, whatever becomes of this one.
+    Array copy(const Array &array, const Form &form);
+
     // Where the next result goes. One that `accumulates` starts from the values of its `out`.
     void *write(const Form &form, bool accumulates = false);
 
@@ -47,6 +50,7 @@ class Call {
     void check(const Array &array, const Form &form);
     void *keep(Array array);
     Array allocate(const Array &like, const Form &form) const;
+    Array dense_copy(const Array &array, const Form &form) const;
     void *writable(Array array, const Form &form, bool with_values);
 
     heddle_context prepare(size_t workspace_bytes);

@@ -11,22 +11,15 @@ namespace {
 
 // ---- Arrays ----
 
-Array on_cpu(const char *name, nb::handle object) {
-    Array array(name, object);
-    if (array.device != cpu_device)
-        throw_value_error(name, " is on cuda:", array.device, ", but must be in the CPU's memory");
-    return array;
-}
-
 Array image_input(const ConvSettings &settings, const char *name, nb::handle object) {
-    Array image = on_cpu(name, object);
+    Array image(name, object);
     image.require_float();
     settings.image_shape(name, image.shape);
     return image;
 }
 
 Array weight_input(const ConvSettings &settings, nb::handle object) {
-    Array weight = on_cpu("weight", object);
+    Array weight("weight", object);
     weight.require_float();
     settings.weight_shape("weight", weight.shape);
     return weight;
@@ -47,9 +40,19 @@ Form image_form(const ConvSettings &settings, const heddle_conv_problem &problem
     return form_of(settings, shape, problem.dtype, problem.layout);
 }
 
+heddle_dtype parameter_dtype(const heddle_conv_problem &problem) {
+    return problem.float32_parameters ? HEDDLE_FLOAT32 : problem.dtype;
+}
+
+// On a GPU, float32 weights also serve 16-bit images.
+void take_types(heddle_conv_problem &problem, const Array &image, const Array &weight) {
+    problem.dtype = image.dtype;
+    problem.float32_parameters = image.device != cpu_device && weight.dtype == HEDDLE_FLOAT32;
+}
+
 Form weight_form(const ConvSettings &settings, const heddle_conv_problem &problem,
                  const Sizes &shape) {
-    return form_of(settings, shape, problem.dtype, problem.weight_layout);
+    return form_of(settings, shape, parameter_dtype(problem), problem.weight_layout);
 }
 
 Array slopes_input(const heddle_conv_problem &problem, nb::handle slopes) {
@@ -57,7 +60,7 @@ Array slopes_input(const heddle_conv_problem &problem, nb::handle slopes) {
     if (sloped == slopes.is_none())
         throw_value_error(sloped ? "post_ops has a \"prelu\", but no slopes are given"
                                  : "slopes are given, but post_ops has no \"prelu\"");
-    return sloped ? on_cpu("slopes", slopes) : Array();
+    return sloped ? Array("slopes", slopes) : Array();
 }
 
 // Adds the source, the addend and the result of a forward or a backward-data run to `args`.
@@ -81,14 +84,15 @@ nb::object run_data_pass(const ConvSettings &settings, Call &call,
 nb::object run_plain(const ConvSettings &settings, heddle_conv_problem problem, const Array &source,
                      const Sizes &result_shape, const Array &weight, nb::handle bias,
                      nb::handle slopes, nb::handle addend, nb::handle out) {
-    problem.dtype = source.dtype;
+    take_types(problem, source, weight);
     problem.layout = layout_of(settings, source);
     problem.weight_layout = layout_of(settings, weight);
-    const ConvPlan plan = settings.plan(problem);
+    const ConvPlan plan = settings.plan(problem, source);
     Call call(source, out);
     heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
     args.weight = call.read(weight, weight_form(settings, problem, weight.shape));
-    const Form by_channel = {{result_shape[settings.channel_axis(result_shape)]}, problem.dtype};
+    const Form by_channel = {{result_shape[settings.channel_axis(result_shape)]},
+                             parameter_dtype(problem)};
     args.bias = call.read(Array::optional("bias", bias), by_channel);
     args.slopes = call.read(slopes_input(problem, slopes), by_channel);
     return run_data_pass(settings, call, problem, plan, args, source, result_shape, addend);
@@ -163,15 +167,18 @@ nb::object backward_weights(const ConvSettings &settings, nb::handle x_object, n
     Call call(x, out);
     const Array given = call.next_out();
     problem.dtype = x.dtype;
+    if (problem.float32_parameters && x.dtype != HEDDLE_FLOAT32 && x.device == cpu_device)
+        throw_value_error("float32_gradients is for arrays on a GPU, but x is on the CPU");
     problem.layout = layout_of(settings, x);
     problem.weight_layout =
         given.rank() == weight.size() ? layout_of(settings, given) : problem.layout;
-    const ConvPlan plan = settings.plan(problem);
+    const ConvPlan plan = settings.plan(problem, x);
 
     heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
     args.x = call.read(x, image_form(settings, problem, x.shape));
     args.dy = call.read(dy, image_form(settings, problem, dy.shape));
-    const Form dweight = weight_form(settings, problem, weight), dbias = {{weight[0]}, x.dtype};
+    const Form dweight = weight_form(settings, problem, weight);
+    const Form dbias = {{weight[0]}, dweight.dtype};
     args.dweight = weight_grad ? call.write(dweight, accumulate) : call.skip();
     args.dbias = bias_grad ? call.write(dbias, accumulate) : call.skip();
     args.accumulate = accumulate;
@@ -199,21 +206,26 @@ nb::object conv_explain(const ConvSettings &settings, nb::handle x, nb::handle w
                  : weight.shape);
     problem.dtype = !dtype.is_none() ? dtype_named(dtype) : weight.dtype;
     problem.layout = problem.weight_layout = layout_named(layout);
-    if (is_shape || problem.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
-        return settings.plan(problem, options_for(device, nullptr)).explain();
+    const heddle_plan_options options = options_for(device, nullptr);
+    if (is_shape || problem.pass == HEDDLE_CONV_BACKWARD_WEIGHTS || options.gpu)
+        return settings.plan(problem, options).explain();
+    if (weight.device != cpu_device)
+        throw_value_error("weight is on cuda:", weight.device, ", but the device is a CPU");
     problem.weight_layout = layout_of(settings, weight);
-    const ConvPlan plan = settings.plan(problem, options_for(device, nullptr));
+    const ConvPlan plan = settings.plan(problem, options);
     Call call(weight, nb::none());
     return explain_on(plan, call.read(weight, weight_form(settings, problem, weight.shape)));
 }
 
 // ---- On packed weights ----
 
-// It is NumPy's, if NumPy has its type.
+// On the CPU it is NumPy's, if NumPy has its type.
 Array copy_of(const Array &array, const Form &form) {
     if (!array)
         return {};
     Call call(array, nb::none());
+    if (array.device != cpu_device)
+        return call.copy(array, form);
     const void *values = call.read(array, form);
     Array copy = Array::allocate(
         form.dtype == HEDDLE_BFLOAT16 ? *array.framework : Framework::of(nb::none()), form);
@@ -223,28 +235,32 @@ Array copy_of(const Array &array, const Form &form) {
     return copy;
 }
 
+// A GPU's kernels read plain weights, so there the layer keeps only its copies.
 class PackedConv {
   public:
     PackedConv(ConvSettings settings, nb::handle weight_object, nb::handle bias, nb::handle slopes)
         : settings_(std::move(settings)) {
         const Array weight = weight_input(settings_, weight_object);
-        settings_.check(weight.shape);
+        settings_.check(weight.shape, weight.device);
         layout_ = layout_of(settings_, weight);
         weight_ = copy_of(weight, form_of(settings_, weight.shape, weight.dtype, layout_));
+        weight_.name = "weight";
         const Form by_channel = {{weight.shape[0]}, weight.dtype};
-        bias_ = copy_of(bias.is_none() ? Array() : on_cpu("bias", bias), by_channel);
-        slopes_ = copy_of(slopes_input(settings_.problem, slopes), by_channel);
+        bias_ = copy_of(beside_weight(Array::optional("bias", bias)), by_channel);
+        slopes_ = copy_of(beside_weight(slopes_input(settings_.problem, slopes)), by_channel);
     }
 
     nb::tuple parameters() const {
-        return nb::make_tuple(weight_.object, bias_ ? bias_.object : nb::none(),
-                              slopes_ ? slopes_.object : nb::none());
+        return nb::make_tuple(weight_.object, or_none(bias_), or_none(slopes_));
     }
 
     nb::object run(nb::handle x_object, nb::handle addend, nb::handle out) {
+        if (weight_.device != cpu_device)
+            return forward(settings_, x_object, weight_.object, or_none(bias_), or_none(slopes_),
+                           addend, out);
         const Array x = image_input(settings_, "x", x_object);
         const heddle_conv_problem problem = describe(x);
-        const ConvPlan plan = settings_.plan(problem);
+        const ConvPlan plan = settings_.plan(problem, x);
         const Packed packed = packed_for(plan);
         Call call(x, out);
         heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
@@ -255,20 +271,34 @@ class PackedConv {
                              settings_.output_shape(problem, x.shape), addend);
     }
 
-    nb::object explain(nb::handle x) const {
-        return explain_on(settings_.plan(describe(image_input(settings_, "x", x))), weight_.data);
+    nb::object explain(nb::handle x_object) const {
+        const Array x = image_input(settings_, "x", x_object);
+        return explain_on(settings_.plan(describe(x), x), weight_.data);
     }
 
   private:
     using Packed = std::shared_ptr<heddle_conv_packed>; // shared with the runs that read it
     static constexpr size_t max_packings = 4;
 
+    static nb::object or_none(const Array &array) {
+        return array ? array.object : nb::none();
+    }
+
+    Array beside_weight(Array array) const {
+        if (array)
+            array.require_device_of(weight_);
+        return array;
+    }
+
     heddle_conv_problem describe(const Array &x) const {
+        x.require_device_of(weight_);
         auto problem = settings_.describe(HEDDLE_CONV_FORWARD, x.shape, weight_.shape);
         problem.layout = layout_of(settings_, x);
         problem.dtype = weight_.dtype;
         problem.weight_layout = layout_;
-        problem.packed_weights = true;
+        problem.packed_weights = x.device == cpu_device;
+        if (!problem.packed_weights)
+            take_types(problem, x, weight_);
         return problem;
     }
 

@@ -18,7 +18,8 @@ using Padding = std::vector<std::array<int64_t, 2>>;
 void construct_settings(ConvSettings *self, const Sizes &stride,
                         const std::optional<Padding> &padding, const Sizes &dilation,
                         int64_t groups, const std::vector<PostOp> &post_ops, std::string algorithm,
-                        std::optional<size_t> max_workspace) {
+                        std::optional<size_t> max_workspace, bool allow_tf32,
+                        bool float32_gradients) {
     ConvSettings settings{stride.size(), HEDDLE_CONV_PROBLEM_INIT, !padding, std::move(algorithm),
                           max_workspace.value_or(SIZE_MAX)};
     heddle_conv_problem &problem = settings.problem;
@@ -28,6 +29,8 @@ void construct_settings(ConvSettings *self, const Sizes &stride,
         settings.axis(problem, i) = {0, 0, stride[i], dilation.at(i), before, after};
     }
     problem.groups = groups;
+    problem.allow_tf32 = allow_tf32;
+    problem.float32_parameters = float32_gradients;
     problem.post_op_count = store_post_ops(post_ops, problem.post_ops);
     new (self) ConvSettings(std::move(settings));
 }
@@ -54,12 +57,14 @@ const Sizes &within_limit(const char *name, const Sizes &shape) {
 void check_algorithm(std::string name) {
     ConvSettings settings;
     settings.algorithm = std::move(name);
-    settings.check({1, 1, 1, 1});
+    settings.check({1, 1, 1, 1}, cpu_device);
 }
 
-nb::list algorithm_names(nb::handle pass) {
+nb::list algorithm_names(nb::handle pass_name, bool on_gpu) {
+    const heddle_conv_pass pass = conv_pass(pass_name);
     nb::list names;
-    while (const char *name = heddle_conv_algorithm_name(conv_pass(pass), names.size()))
+    while (const char *name = on_gpu ? heddle_conv_gpu_algorithm_name(names.size())
+                                     : heddle_conv_algorithm_name(pass, names.size()))
         names.append(name);
     return names;
 }
@@ -121,28 +126,30 @@ ConvPlan ConvSettings::plan(const heddle_conv_problem &sized, heddle_plan_option
     return {sized, options};
 }
 
-void ConvSettings::check(const Sizes &weight) const {
+void ConvSettings::check(const Sizes &weight, int device) const {
     heddle_conv_problem one_pixel = problem;
     one_pixel.in_channels = weight[1] * problem.groups;
     one_pixel.out_channels = weight[0];
     one_pixel.depth = one_pixel.height = one_pixel.width = {1, 1, 1, 1, 0, 0};
     heddle_tuning untuned = HEDDLE_TUNING_INIT;
     untuned.seconds = 0;
-    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
-    options.algorithm = algorithm.c_str();
+    heddle_plan_options options = options_for(device, algorithm.c_str());
     options.tuning = &untuned;
     heddle_conv_plan *made = nullptr;
     const heddle_status status = heddle_conv_plan_create(&one_pixel, &options, &made);
     heddle_conv_plan_free(made);
-    if (status != HEDDLE_UNSUPPORTED)
+    if (status != HEDDLE_UNSUPPORTED || (options.gpu && algorithm == "auto"))
         require(status);
 }
 
 void bind_conv_settings(nb::module_ &module) {
     module.attr("CONV_MAX_SIZE") = HEDDLE_CONV_MAX_SIZE;
+    module.attr("CONV_GPU_GROUP_CHANNELS") = HEDDLE_CONV_GPU_GROUP_CHANNELS;
+    module.attr("CONV_GPU_FEW_CHANNELS") = HEDDLE_CONV_GPU_FEW_CHANNELS;
     nb::class_<ConvSettings>(module, "ConvSettings")
         .def("__init__", construct_settings, "stride"_a, "padding"_a.none(), "dilation"_a,
-             "groups"_a, "post_ops"_a, "algorithm"_a, "max_workspace"_a.none());
+             "groups"_a, "post_ops"_a, "algorithm"_a, "max_workspace"_a.none(),
+             "allow_tf32"_a = false, "float32_gradients"_a = false);
     module.def("check_conv_algorithm", check_algorithm, "name"_a);
     define(module, "conv_algorithms", algorithm_names);
 }

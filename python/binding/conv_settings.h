@@ -2,6 +2,7 @@
 #ifndef BINDING_CONV_SETTINGS_H
 #define BINDING_CONV_SETTINGS_H
 
+#include "array.h"
 #include "plan.h"
 
 using ConvPlan =
@@ -36,12 +37,14 @@ struct ConvSettings {
     // The problem for an x and a weight of these shapes, in NCHW. Throws if they do not fit.
     heddle_conv_problem describe(heddle_conv_pass pass, const Sizes &x, const Sizes &weight) const;
 
-    // `options` name the machine.
-    ConvPlan plan(const heddle_conv_problem &sized,
-                  heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT) const;
+    // For the machine that `options` name, or for the device of an array.
+    ConvPlan plan(const heddle_conv_problem &sized, heddle_plan_options options) const;
+    ConvPlan plan(const heddle_conv_problem &sized, const Array &image) const {
+        return plan(sized, options_for(image.device, nullptr));
+    }
 
     // Throws for what no input could mend, such as an unknown algorithm or a wrong group count.
-    void check(const Sizes &weight) const;
+    void check(const Sizes &weight, int device) const;
 };
 
 #endif

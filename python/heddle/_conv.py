@@ -1,5 +1,6 @@
 """Convolution in one, two and three dimensions, and its gradients. Shapes and names follow PyTorch.
-A call's arrays are all float32, all float16 or all bfloat16, and its sums are in float32.
+A call's arrays are all float32, all float16 or all bfloat16, and its sums are in float32. On a
+GPU, 16-bit images may also have float32 parameters, which are rounded as autocast would.
 
 Each function is written once, with the number of spatial axes as its first argument."""
 
@@ -35,6 +36,7 @@ class _Conv:
         algorithm: str = "auto",
         max_workspace: int | None = None,
         slopes: Any = None,
+        allow_tf32: bool = False,
     ) -> None:
         """The layer takes inputs of any size, and from many threads at once.
 
@@ -51,9 +53,12 @@ class _Conv:
                 that are all whole numbers, or have a tap of zeros, get one that is exact on them.
             max_workspace: plans that need more bytes of scratch memory are passed over.
             slopes: for a "prelu", of shape (out_channels,).
+            allow_tf32: a GPU may round the factors of float32 products to TF32.
         """
         self._layer = stride, padding, dilation, groups, post_ops, algorithm, max_workspace
-        self._packed = _core.PackedConv(settings(self._rank, *self._layer), weight, bias, slopes)
+        self._allow_tf32 = allow_tf32
+        layer = settings(self._rank, *self._layer, allow_tf32)
+        self._packed = _core.PackedConv(layer, weight, bias, slopes)
 
     def __call__(self, x: Array, addend: Any = None, out: Array | None = None) -> Array:
         """Convolves `x`, with or without its batch axis. `addend` may be `out` itself."""
@@ -65,7 +70,7 @@ class _Conv:
 
     def __reduce__(self) -> tuple[Any, ...]:
         weight, bias, slopes = self._packed.parameters()
-        return type(self), (weight, bias, *self._layer, slopes)
+        return type(self), (weight, bias, *self._layer, slopes, self._allow_tf32)
 
 
 class Conv1d(_Conv):
@@ -103,9 +108,12 @@ def _conv(
     slopes: Any = None,
     addend: Any = None,
     out: Array | None = None,
+    allow_tf32: bool = False,
 ) -> Array:
     """Conv{rank}d as one call, for weights that change: it packs them each time."""
-    layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
+    layer = settings(
+        rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace, allow_tf32
+    )
     return _core.conv_forward(layer, x, weight, bias, slopes, addend, out)
 
 
@@ -126,12 +134,15 @@ def _backward_data(
     slopes: Any = None,
     addend: Any = None,
     out: Array | None = None,
+    allow_tf32: bool = False,
 ) -> Array:
     """The gradient of conv{rank}d()'s x, given that of its result before any post-op.
 
     `post_ops` apply to the gradient: with ("sum",) and `addend=out` it accumulates.
     """
-    layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
+    layer = settings(
+        rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace, allow_tf32
+    )
     return _core.conv_backward_data(layer, dy, weight, input_shape, slopes, addend, out)
 
 
@@ -152,15 +163,29 @@ def _backward_weights(
     max_workspace: int | None = None,
     accumulate: bool = False,
     out: Any = None,
+    allow_tf32: bool = False,
+    float32_gradients: bool = False,
 ) -> tuple[Array | None, Array | None]:
     """The gradients of conv{rank}d()'s weight and bias, given that of its result before post-ops.
 
     One that `weight_grad` or `bias_grad` turns off is not computed, and comes back as None.
-    With `accumulate`, the gradients are added to what `out` holds.
+    With `accumulate`, the gradients are added to what `out` holds. On a GPU, `float32_gradients`
+    makes them float32 though x and dy are 16-bit.
     """
     if not (weight_grad or bias_grad):
         raise ValueError("weight_grad and bias_grad are both False, which leaves nothing to do")
-    layer = settings(rank, stride, padding, dilation, groups, (), algorithm, max_workspace)
+    layer = settings(
+        rank,
+        stride,
+        padding,
+        dilation,
+        groups,
+        (),
+        algorithm,
+        max_workspace,
+        allow_tf32,
+        float32_gradients,
+    )
     return _core.conv_backward_weights(
         layer, x, dy, weight_shape, bool(weight_grad), bool(bias_grad), bool(accumulate), out
     )
@@ -184,12 +209,15 @@ def _transposed(
     slopes: Any = None,
     addend: Any = None,
     out: Array | None = None,
+    allow_tf32: bool = False,
 ) -> Array:
     """Transposed convolution, with a weight of shape (in_channels, out_channels / groups, ...).
 
     `output_padding` lengthens the result at the end of each axis.
     """
-    layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
+    layer = settings(
+        rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace, allow_tf32
+    )
     if padding == "same":
         raise ValueError("a transposed convolution takes its padding in numbers, not as 'same'")
     extra = integers("output_padding", output_padding, rank, 0)
@@ -216,19 +244,22 @@ def _explain(
     algorithm: str = "auto",
     max_workspace: int | None = None,
     device: Device = "cpu",
+    allow_tf32: bool = False,
 ) -> Explanation:
     """How conv{rank}d() or one of its gradients would run on arrays of these shapes, and why.
 
     Give the weights themselves as `weight_shape` to learn what runs on them: masks and counters
     get an exact algorithm. `dtype` is theirs by default, or else "float32".
     """
-    layer = settings(rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace)
+    layer = settings(
+        rank, stride, padding, dilation, groups, post_ops, algorithm, max_workspace, allow_tf32
+    )
     return _core.conv_explain(layer, input_shape, weight_shape, layout, pass_, dtype, device)
 
 
-def conv2d_algorithms(pass_: Pass = "forward") -> list[str]:
-    """The full names of a pass's algorithms, which serve all ranks."""
-    return _core.conv_algorithms(pass_)
+def conv2d_algorithms(pass_: Pass = "forward", *, gpu: bool = False) -> list[str]:
+    """The full names of a pass's algorithms on a CPU or a GPU, which serve all ranks."""
+    return _core.conv_algorithms(pass_, bool(gpu))
 
 
 def _of_rank(

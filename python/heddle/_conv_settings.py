@@ -70,6 +70,8 @@ def _settings(
     post_ops: PostOps,
     algorithm: str,
     max_workspace: int | None,
+    allow_tf32: bool = False,
+    float32_gradients: bool = False,
 ) -> ConvSettings:
     if not isinstance(algorithm, str):
         raise TypeError(f"algorithm is {algorithm!r}, but must be a name such as 'auto'")
@@ -81,6 +83,8 @@ def _settings(
         [post_op(op) for op in ([post_ops] if isinstance(post_ops, str) else post_ops)],
         algorithm,
         None if max_workspace is None else integer("max_workspace", max_workspace, 0, sys.maxsize),
+        bool(allow_tf32),
+        bool(float32_gradients),
     )
 
 

@@ -60,6 +60,8 @@ def post_op_from_name(
 # Convolution
 
 CONV_MAX_SIZE: int
+CONV_GPU_GROUP_CHANNELS: int
+CONV_GPU_FEW_CHANNELS: int
 
 class ConvSettings:
     def __init__(
@@ -71,6 +73,8 @@ class ConvSettings:
         post_ops: Sequence[tuple[int, float, float, float, float]],
         algorithm: str,
         max_workspace: int | None,
+        allow_tf32: bool = False,
+        float32_gradients: bool = False,
     ) -> None: ...
 
 class PackedConv:
@@ -80,7 +84,7 @@ class PackedConv:
     def explain(self, x: Any, /) -> Explanation: ...
 
 def check_conv_algorithm(name: str) -> None: ...
-def conv_algorithms(pass_: str, /) -> list[str]: ...
+def conv_algorithms(pass_: str, on_gpu: bool, /) -> list[str]: ...
 def conv_explain(
     settings: ConvSettings,
     x: _Sizes,

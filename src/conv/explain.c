@@ -1,5 +1,5 @@
 /* What the explanations of all convolution plans say. Each solver adds its blocking. */
-#include "conv/plan.h"
+#include "conv/cuda/plan.h"
 #include "conv/problem.h"
 
 #include <stdio.h>
@@ -41,7 +41,10 @@ void hd_conv_explain_problem(const hd_plan *base, heddle_explanation *explanatio
     const hd_conv_problem *p = &((const heddle_conv_plan *)base)->problem;
     char chain[256] = "";
     if (p->x.dtype != HEDDLE_FLOAT32)
-        snprintf(chain, sizeof chain, ", %s", heddle_dtype_name(p->x.dtype));
+        snprintf(chain, sizeof chain, ", %s%s", heddle_dtype_name(p->x.dtype),
+                 asked->float32_parameters ? " with float32 parameters" : "");
+    else if (asked->allow_tf32)
+        snprintf(chain, sizeof chain, ", TF32 allowed");
     for (int64_t i = 0; i < asked->post_op_count; i++)
         snprintf(chain + strlen(chain), sizeof chain - strlen(chain), ", %s",
                  heddle_post_op_describe(asked->post_ops[i].kind)->name);
@@ -94,6 +97,10 @@ static void explain_exactness(const heddle_conv_plan *plan, heddle_explanation *
 
 void hd_conv_explain_choice(const hd_plan *base, heddle_explanation *explanation) {
     const heddle_conv_plan *plan = (const heddle_conv_plan *)base;
+    if (hd_gpu_of(base)) {
+        hd_gpu_conv_explain(plan, explanation);
+        return;
+    }
     explain_exactness(plan, explanation);
     hd_conv_method_of(plan->chosen.solver)
         ->explain(&plan->conv, &plan->target, &plan->chosen, explanation);

@@ -1,5 +1,6 @@
 /* Convolution, as the planner, tuning, plan files and the log see it. */
-#include "conv/plan.h"
+#include "conv/cuda/plan.h"
+#include "conv/packed_weights.h"
 #include "conv/problem.h"
 #include "epilogue/post_ops.h"
 
@@ -45,8 +46,12 @@ static void spell(hd_speller *s, void *problem) {
     spell_axes(s, p);
     if (s->reading || p->dtype != HEDDLE_FLOAT32) /* which goes without saying */
         hd_spell_dtype(s, "dtype", &p->dtype);
+    if (s->reading || p->allow_tf32)
+        hd_spell_flag(s, "tf32", &p->allow_tf32);
     if (s->as_key)
         return;
+    if (s->reading || p->float32_parameters)
+        hd_spell_flag(s, "float32_parameters", &p->float32_parameters);
     hd_spell_choice(s, "weight_layout", "nchw|nhwc", &p->weight_layout);
     hd_spell_post_ops(s, p->post_ops, &p->post_op_count);
 }
@@ -54,11 +59,18 @@ static void spell(hd_speller *s, void *problem) {
 /* ---- Candidates ---- */
 
 static hd_solvers solvers(const hd_plan *base) {
+    if (hd_gpu_of(base))
+        return hd_gpu_conv_solvers();
     return hd_conv_solvers(((const heddle_conv_plan *)base)->request.problem.pass);
 }
 
 static void list_settings(const hd_plan *base, hd_words *settings) {
-    const hd_conv_candidate *chosen = &((const heddle_conv_plan *)base)->chosen;
+    const heddle_conv_plan *plan = (const heddle_conv_plan *)base;
+    const hd_conv_candidate *chosen = &plan->chosen;
+    if (hd_gpu_of(base)) {
+        hd_gpu_conv_list_settings(plan, settings);
+        return;
+    }
     hd_add_number(settings, "workers", chosen->workers);
     hd_conv_method_of(chosen->solver)->list_settings(chosen, settings);
 }
@@ -78,8 +90,10 @@ static void size_tensors(const hd_plan *base, int64_t bytes[HD_MAX_TENSORS]) {
 static heddle_status prepare(const hd_plan *base, hd_trial *trial) {
     const heddle_conv_plan *plan = (const heddle_conv_plan *)base;
     heddle_conv_packed *packed = NULL;
-    if (plan->conv.packed_weights && plan->conv.pass != HEDDLE_CONV_BACKWARD_WEIGHTS)
-        HD_TRY(heddle_conv_pack_tensor(plan, trial->tensors[WEIGHTS], NULL, &packed));
+    void *weights = trial->tensors[WEIGHTS];
+    if (hd_reads_packed(&plan->request.problem))
+        HD_TRY(hd_gpu_of(base) ? hd_conv_packed_at(plan, weights, &packed)
+                               : heddle_conv_pack_tensor(plan, weights, NULL, &packed));
     trial->prepared = packed;
     return HEDDLE_OK;
 }
@@ -103,6 +117,7 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
 const hd_operation hd_conv_operation = {
     .name = "conv",
     .layout = HD_PLAN_LAYOUT(heddle_conv_plan),
+    .runs_on_gpus = true,
     .blank_problem = &(const heddle_conv_problem)HEDDLE_CONV_PROBLEM_INIT,
     .import = import,
     .spell = spell,

@@ -1,5 +1,6 @@
 #include "conv/packed_weights.h"
 
+#include "heddle/cuda.h"
 #include "layout/convert.h"
 
 #include <stdlib.h>
@@ -24,7 +25,7 @@ heddle_status hd_conv_pack_form(const heddle_conv_plan *plan, hd_form form, cons
     void *memory = NULL;
     HD_TRY(hd_allocate("packed weights", sizeof **packed + bytes, &memory));
     *packed = memory;
-    **packed = (heddle_conv_packed){format_of(plan, form), form, HD_ORDINARY_VALUES};
+    **packed = (heddle_conv_packed){format_of(plan, form), form, .exactness = HD_ORDINARY_VALUES};
     hd_pack_form(&plan->conv, &plan->target, form, weight, scale, (*packed)->values, context);
     return HEDDLE_OK;
 }
@@ -45,18 +46,56 @@ static heddle_status pack_any_type(const heddle_conv_plan *plan, const void *wei
     return status;
 }
 
+heddle_status hd_conv_packed_at(const heddle_conv_plan *plan, void *weight,
+                                heddle_conv_packed **packed) {
+    void *memory = NULL;
+    HD_TRY(hd_allocate("packed weights", sizeof **packed, &memory));
+    *packed = memory;
+    **packed = (heddle_conv_packed){
+        format_of(plan, 0), .gpu = {weight, 0, plan->conv.weights.dtype, plan->layer.weights}};
+    return HEDDLE_OK;
+}
+
+static heddle_status copy_on_gpu(const hd_cuda_session *session, const hd_buffer *plain,
+                                 heddle_conv_packed *packed) {
+    packed->gpu.device = session->ordinal;
+    HD_CUDA_TRY(session->driver, cuMemAlloc_v2, &packed->gpu.weights, plain->bytes);
+    HD_CUDA_TRY(session->driver, cuMemcpyAsync, packed->gpu.weights, plain->start, plain->bytes,
+                session->stream);
+    return HD_CUDA_CALL(session->driver, cuStreamSynchronize, session->stream);
+}
+
+static heddle_status pack_on_gpu(const heddle_conv_plan *plan, const hd_buffer *plain,
+                                 const heddle_context *context, heddle_conv_packed **packed) {
+    heddle_conv_packed *copy = NULL;
+    HD_TRY(hd_conv_packed_at(plan, NULL, &copy));
+    hd_cuda_session session;
+    heddle_status status =
+        hd_cuda_begin_run(hd_gpu_of(&plan->base), plain, 1, context, 0, &session);
+    if (status == HEDDLE_OK)
+        status = copy_on_gpu(&session, plain, copy);
+    status = hd_cuda_end(&session, status);
+    if (status == HEDDLE_OK)
+        *packed = copy;
+    else
+        heddle_conv_packed_free(copy);
+    return status;
+}
+
 heddle_status heddle_conv_pack_tensor(const heddle_conv_plan *plan, const void *weight,
                                       const heddle_context *context, heddle_conv_packed **packed) {
     HD_REQUIRE(packed);
     *packed = NULL;
     HD_REQUIRE(plan);
     heddle_context resources;
-    HD_TRY(hd_context_for_target(&plan->request.device.target, context, &resources));
+    HD_TRY(hd_context_for_device(&plan->request.device, context, &resources));
     if (plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS)
         return HD_FAIL(HEDDLE_INVALID, "the backward weights pass has no weights to pack");
     const hd_buffer plain = {"weight", weight, (size_t)hd_plain_weight_bytes(&plan->conv),
                              .alignment = heddle_dtype_bytes(plan->conv.weights.dtype)};
     HD_TRY(hd_check_buffers(&plain, 1));
+    if (hd_gpu_of(&plan->base))
+        return pack_on_gpu(plan, &plain, &resources, packed);
 
     /* The packing may serve other plans than this one, whose algorithm may be forced. */
     const hd_exactness exactness = plan->needs_twin || !plan->chosen.solver->exact
@@ -77,11 +116,17 @@ heddle_status heddle_conv_pack(const heddle_conv_plan *plan, const float *weight
 }
 
 void heddle_conv_packed_free(heddle_conv_packed *packed) {
+    if (packed && packed->gpu.weights)
+        heddle_cuda_free(packed->gpu.device, packed->gpu.weights);
     free(packed);
 }
 
 bool heddle_conv_packed_fits(const heddle_conv_packed *packed, const heddle_conv_plan *plan) {
-    if (!packed || !plan)
+    if (!packed || !plan || !packed->gpu.weights != !hd_gpu_of(&plan->base))
+        return false;
+    if (packed->gpu.weights &&
+        (packed->gpu.dtype != plan->conv.weights.dtype ||
+         memcmp(&packed->gpu.strides, &plan->layer.weights, sizeof packed->gpu.strides) != 0))
         return false;
     const bool for_twin = packed->exactness != HD_ORDINARY_VALUES && hd_conv_judges_values(plan);
     const heddle_conv_plan *reader = for_twin ? hd_conv_twin(plan) : plan;

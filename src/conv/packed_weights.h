@@ -16,6 +16,15 @@ struct heddle_conv_packed {
     hd_weight_format format;
     hd_form form;
     hd_exactness exactness; /* judged only for a plan that could be inexact */
+
+    /* A GPU's are plain weights in its memory, and have no `values`. */
+    struct {
+        void *weights; /* NULL on a CPU */
+        int device;
+        heddle_dtype dtype;
+        hd_gpu_weight_strides strides;
+    } gpu;
+
     _Alignas(HD_LINE_BYTES) float values[];
 };
 
@@ -23,6 +32,10 @@ struct heddle_conv_packed {
  * `scale` is as hd_pack_weights() takes it. This takes no lock. */
 heddle_status hd_conv_pack_form(const heddle_conv_plan *plan, hd_form form, const float *weight,
                                 const float *scale, const heddle_context *context,
+                                heddle_conv_packed **packed);
+
+/* For a GPU's plan: packed weights that only point to plain ones. Release them with free(). */
+heddle_status hd_conv_packed_at(const heddle_conv_plan *plan, void *weight,
                                 heddle_conv_packed **packed);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "conv/cpu/limits.h"
+#include "conv/cuda/plan.h"
 #include "conv/parameters.h"
 #include "conv/problem.h"
 #include "conv/reductions/reductions.h"
@@ -60,6 +61,8 @@ void hd_conv_offer(const hd_conv_search *search, hd_conv_candidate *candidate) {
 }
 
 const char *hd_conv_propose(hd_search *search) {
+    if (search->device->on_gpu)
+        return hd_gpu_conv_propose(search);
     const heddle_conv_plan *plan = (const heddle_conv_plan *)search->plan;
     const hd_conv_narrowing *narrowing = &plan->request.narrowing;
     if (narrowing->exactness != HD_ORDINARY_VALUES && !search->solver->exact)
@@ -131,7 +134,7 @@ static heddle_status choose_for(heddle_conv_plan *plan, hd_conv_problem problem)
     plan->problem = problem;
     plan->conv = hd_conv_geometry(&problem, &plan->request.device.target.cpu);
     plan->conv.batch = hd_max(plan->conv.batch, 1); /* an empty batch is planned, but never run */
-    return choose_for_geometry(plan);
+    return hd_gpu_of(&plan->base) ? hd_gpu_conv_choose(plan) : choose_for_geometry(plan);
 }
 
 static heddle_status choose(heddle_conv_plan *plan) {
@@ -253,6 +256,10 @@ heddle_status hd_conv_plan_for_values(hd_exactness exactness, const heddle_conv_
 
 heddle_status hd_conv_make_plan(hd_plan *base) {
     heddle_conv_plan *plan = (heddle_conv_plan *)base;
+    if (hd_gpu_of(base))
+        return choose(plan);
+    if (plan->request.problem.float32_parameters)
+        return HD_FAIL(HEDDLE_UNSUPPORTED, "float32_parameters is set, but is for GPUs only");
     const heddle_status status = choose(plan);
     if (status == HEDDLE_UNSUPPORTED && hd_target_of(base)->max_packed_bytes != SIZE_MAX)
         return blame_packed_cap(&plan->request);

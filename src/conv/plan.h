@@ -35,6 +35,10 @@ struct heddle_conv_plan {
     /* "auto" may choose a solver that is not exact, so masks and counters need the exact twin. The
      * plan lacks one if none fits the caps on memory. */
     bool needs_twin;
+
+    /* On a GPU. */
+    hd_gpu_layer layer;
+    hd_conv_candidate misaligned; /* runs where the tensors lack the chosen launch's alignment */
 };
 
 extern const hd_operation hd_conv_operation;

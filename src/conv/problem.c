@@ -129,9 +129,11 @@ heddle_status hd_conv_import_problem(const heddle_conv_problem *theirs,
 
     if (!hd_has_depth(problem))
         problem->depth.stride = problem->depth.dilation = 1;
+    problem->allow_tf32 &= problem->dtype == HEDDLE_FLOAT32;
+    problem->float32_parameters &= problem->dtype != HEDDLE_FLOAT32;
     char *padding = (char *)(&problem->packed_weights + 1);
     memset(padding, 0, (size_t)((char *)&problem->batch - padding));
-    padding = (char *)(&problem->dtype + 1);
+    padding = (char *)(&problem->float32_parameters + 1);
     memset(padding, 0, (size_t)((char *)(problem + 1) - padding));
     memset(problem->post_ops + problem->post_op_count, 0,
            (size_t)(HEDDLE_MAX_POST_OPS - problem->post_op_count) * sizeof(heddle_post_op));
@@ -154,8 +156,9 @@ hd_conv_problem hd_conv_generalize(const heddle_conv_problem *problem) {
         .axes = {problem->depth, problem->height, problem->width},
         .x = hd_dense_view(problem->dtype, layout, problem->in_channels, sizes.inputs),
         .y = hd_dense_view(problem->dtype, layout, problem->out_channels, sizes.outputs),
-        .weights = hd_dense_view(problem->dtype, problem->weight_layout,
-                                 problem->in_channels / problem->groups, sizes.taps),
+        .weights = hd_dense_view(problem->float32_parameters ? HEDDLE_FLOAT32 : problem->dtype,
+                                 problem->weight_layout, problem->in_channels / problem->groups,
+                                 sizes.taps),
     };
 }
 

@@ -42,4 +42,8 @@ bool hd_has_depth(const heddle_conv_problem *problem);
 
 bool hd_has_sum(const heddle_conv_problem *problem);
 
+static inline bool hd_reads_packed(const heddle_conv_problem *problem) {
+    return problem->packed_weights && problem->pass != HEDDLE_CONV_BACKWARD_WEIGHTS;
+}
+
 #endif

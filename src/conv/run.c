@@ -1,4 +1,5 @@
 /* Running a plan: checking the caller's buffers, finding a workspace, and packing weights. */
+#include "conv/cuda/plan.h"
 #include "conv/packed_weights.h"
 #include "conv/parameters.h"
 #include "conv/problem.h"
@@ -19,6 +20,11 @@ static hd_buffer optional(hd_buffer buffer) {
     return buffer;
 }
 
+static hd_buffer parameter(const hd_conv *conv, hd_buffer buffer) {
+    buffer.alignment = heddle_dtype_bytes(conv->weights.dtype);
+    return buffer;
+}
+
 /* Those without an alignment get an element's. */
 static heddle_status check_buffers(const heddle_conv_plan *plan, hd_buffer *buffers, size_t count) {
     for (hd_buffer *buffer = buffers; buffer < buffers + count; buffer++)
@@ -27,8 +33,18 @@ static heddle_status check_buffers(const heddle_conv_plan *plan, hd_buffer *buff
     return hd_check_buffers(buffers, count);
 }
 
-static heddle_status check_data_args(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
-                                     const heddle_context *context) {
+static heddle_status check_and_run(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
+                                   const heddle_context *context, hd_buffer *buffers,
+                                   size_t count) {
+    HD_TRY(check_buffers(plan, buffers, count));
+    if (!hd_gpu_of(&plan->base))
+        return hd_conv_run_trusted(plan, args, context);
+    const int64_t start = hd_log_start();
+    return hd_log_run(&plan->base, start, "", hd_gpu_conv_run(plan, args, context, buffers, count));
+}
+
+static heddle_status run_data_pass(const heddle_conv_plan *plan, heddle_conv_tensors *args,
+                                   const heddle_context *context) {
     const heddle_conv_problem *problem = &plan->request.problem;
     const hd_conv *conv = &plan->conv;
     if (conv->packed_weights && !args->packed)
@@ -46,6 +62,11 @@ static heddle_status check_data_args(const heddle_conv_plan *plan, const heddle_
     if (args->slopes && !sloped)
         return HD_FAIL(HEDDLE_INVALID, "slopes is given, but no post-op is a prelu");
 
+    if (conv->packed_weights)
+        args->weight = args->packed->gpu.weights;
+    else
+        args->packed = NULL;
+    const bool plain = !args->packed || args->weight;
     const bool forward = conv->pass == HEDDLE_CONV_FORWARD;
     void *result = forward ? args->y : args->dx;
     const int64_t result_bytes = problem->batch ? hd_destination_bytes(conv) : 0;
@@ -53,31 +74,32 @@ static heddle_status check_data_args(const heddle_conv_plan *plan, const heddle_
     hd_buffer buffers[] = {
         input(forward ? "x" : "dy", forward ? args->x : args->dy,
               problem->batch ? hd_source_bytes(conv) : 0),
-        input("weight", args->weight, conv->packed_weights ? 0 : hd_plain_weight_bytes(conv)),
-        optional(input("bias", args->bias, hd_bias_bytes(conv))),
-        input("slopes", args->slopes, sloped ? hd_bias_bytes(conv) : 0),
+        parameter(conv, input("weight", args->weight, plain ? hd_plain_weight_bytes(conv) : 0)),
+        parameter(conv, optional(input("bias", args->bias, hd_bias_bytes(conv)))),
+        parameter(conv, input("slopes", args->slopes, sloped ? hd_bias_bytes(conv) : 0)),
         input("addend", args->addend, separate_addend ? result_bytes : 0),
         output(forward ? "y" : "dx", result, result_bytes),
         hd_workspace_buffer(context, heddle_conv_plan_workspace_bytes(plan)),
     };
-    return check_buffers(plan, buffers, HD_COUNT(buffers));
+    return check_and_run(plan, args, context, buffers, HD_COUNT(buffers));
 }
 
-static heddle_status check_gradient_args(const heddle_conv_plan *plan,
-                                         const heddle_conv_tensors *args,
-                                         const heddle_context *context) {
+static heddle_status run_gradient_pass(const heddle_conv_plan *plan, heddle_conv_tensors *args,
+                                       const heddle_context *context) {
     const hd_conv *conv = &plan->conv;
     if (!args->dweight && !args->dbias)
         return HD_FAIL(HEDDLE_INVALID, "dweight and dbias are both NULL");
+    args->x = args->dweight ? args->x : NULL;
+    args->packed = NULL;
     const bool any = plan->request.problem.batch > 0;
     hd_buffer buffers[] = {
         input("x", args->x, any && args->dweight ? hd_source_bytes(conv) : 0),
         input("dy", args->dy, any ? hd_destination_bytes(conv) : 0),
-        optional(output("dweight", args->dweight, hd_plain_weight_bytes(conv))),
-        optional(output("dbias", args->dbias, hd_bias_bytes(conv))),
+        parameter(conv, optional(output("dweight", args->dweight, hd_plain_weight_bytes(conv)))),
+        parameter(conv, optional(output("dbias", args->dbias, hd_bias_bytes(conv)))),
         hd_workspace_buffer(context, heddle_conv_plan_workspace_bytes(plan)),
     };
-    return check_buffers(plan, buffers, HD_COUNT(buffers));
+    return check_and_run(plan, args, context, buffers, HD_COUNT(buffers));
 }
 
 static hd_conv_job job_for(const heddle_conv_plan *plan, const heddle_conv_tensors *args,
@@ -172,15 +194,11 @@ heddle_status heddle_conv_run_tensors(const heddle_conv_plan *plan,
     HD_REQUIRE(plan);
     HD_REQUIRE(tensors);
     heddle_context resources;
-    HD_TRY(hd_context_for_target(&plan->request.device.target, context, &resources));
+    HD_TRY(hd_context_for_device(&plan->request.device, context, &resources));
     heddle_conv_tensors own = HEDDLE_CONV_TENSORS_INIT;
     HD_TRY(hd_import_struct("tensors", &own, tensors));
     const bool gradient = plan->conv.pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
-    HD_TRY((gradient ? check_gradient_args : check_data_args)(plan, &own, &resources));
-
-    own.x = !gradient || own.dweight ? own.x : NULL;
-    own.packed = plan->conv.packed_weights && !gradient ? own.packed : NULL;
-    return hd_conv_run_trusted(plan, &own, &resources);
+    return (gradient ? run_gradient_pass : run_data_pass)(plan, &own, &resources);
 }
 
 heddle_status hd_conv_check_float32(const heddle_conv_plan *plan, const char *general) {

@@ -4,6 +4,7 @@
 #define HD_CONV_SOLVER_H
 
 #include "conv/cpu/blocking.h"
+#include "conv/cuda/solver.h"
 #include "conv/reductions/blocking.h"
 #include "conv/weight_form.h"
 #include "epilogue/sink.h"
@@ -26,6 +27,7 @@ typedef struct {
         hd_winograd_blocking winograd;
         hd_gradient_blocking gradient;
         hd_reduction_blocking reduction;
+        hd_conv_launch gpu; /* whose solver has a hd_gpu_conv_method, and sets nothing above */
     };
 } hd_conv_candidate;
 
@@ -77,6 +79,7 @@ static inline const hd_conv_method *hd_conv_method_of(const hd_solver *solver) {
 
 /* None for a number that is no pass. */
 hd_solvers hd_conv_solvers(heddle_conv_pass pass);
+hd_solvers hd_gpu_conv_solvers(void);
 
 /* For propose(): adds what every candidate pays for its weights, and offers it if the plan
  * allows their form. */

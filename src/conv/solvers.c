@@ -62,6 +62,11 @@ static const hd_solver gradient_solvers[] = {
     REDUCTIONS,
 };
 
+/* For all passes. Each declines those that it lacks. */
+static const hd_solver gpu_solvers[] = {
+    {"direct-general", &hd_gpu_general_method, 0, DIRECT},
+};
+
 _Static_assert(HD_COUNT(data_solvers) <= HD_MAX_SOLVERS &&
                    HD_COUNT(gradient_solvers) <= HD_MAX_SOLVERS,
                "a plan must hold all rivals");
@@ -80,4 +85,12 @@ hd_solvers hd_conv_solvers(heddle_conv_pass pass) {
 const char *heddle_conv_algorithm_name(heddle_conv_pass pass, size_t index) {
     const hd_solvers solvers = hd_conv_solvers(pass);
     return index < solvers.count ? solvers.first[index].name : NULL;
+}
+
+hd_solvers hd_gpu_conv_solvers(void) {
+    return HD_SOLVERS(gpu_solvers);
+}
+
+const char *heddle_conv_gpu_algorithm_name(size_t index) {
+    return index < HD_COUNT(gpu_solvers) ? gpu_solvers[index].name : NULL;
 }

@@ -42,6 +42,7 @@ static heddle_status open_driver(hd_cuda_driver *driver) {
     BIND(cuMemAllocAsync);
     BIND(cuMemFreeAsync);
     BIND(cuMemcpy);
+    BIND(cuMemcpyAsync);
     BIND(cuMemsetD8Async);
     BIND(cuStreamSynchronize);
     BIND(cuEventCreate);

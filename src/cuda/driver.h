@@ -93,6 +93,7 @@ typedef struct {
     hd_cuda_result (*cuMemAllocAsync)(void **memory, size_t bytes, void *stream);
     hd_cuda_result (*cuMemFreeAsync)(void *memory, void *stream);
     hd_cuda_result (*cuMemcpy)(void *to, const void *from, size_t bytes);
+    hd_cuda_result (*cuMemcpyAsync)(void *to, const void *from, size_t bytes, void *stream);
     hd_cuda_result (*cuMemsetD8Async)(void *memory, unsigned char byte, size_t bytes, void *stream);
 
     hd_cuda_result (*cuStreamSynchronize)(void *stream);

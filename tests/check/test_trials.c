@@ -35,7 +35,7 @@ TEST(a_write_beside_an_output_breaks_its_guard) {
  * 0. */
 static double error_of(heddle_conv_problem planned, heddle_conv_problem tried) {
     heddle_conv_plan *plan = plan_for(&planned, NULL, 1);
-    conv_trial trial = conv_trial_start(&tried, plan, 1);
+    conv_trial trial = conv_trial_start(&tried, plan, DEVICE_CPU, 1);
     const tensor *x = &trial.tensors[CONV_X];
     const int64_t image = x->count / tried.batch;
     fill((float *)x->host + image, x->count - image, 0);

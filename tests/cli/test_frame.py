@@ -31,7 +31,7 @@ def test_no_command_is_a_bad_call(cli):
         (["plan", "softmax", "--kernel", 3], "heddle plan softmax --help"),
         (["plan", "--json", "softmax"], "right after the command"),
         (["plan", "layernorm"], "|layer-norm|"),
-        (["plan", "resnet18", "--device", "cuda"], "conv runs only on the CPU"),
+        (["plan", "resnet18", "--arch", "H100", "--isa", "avx2"], "about a CPU"),
         (["plan", "--threads"], "--threads needs a value"),
         (["plan", "--threads", "0"], "from 1 to 1024"),
         (["plan", "--threads", "2.5"], "'2.5'"),

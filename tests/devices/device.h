@@ -1,36 +1,12 @@
-/* The programs of this folder put one set of cases to either device:
- *
- *   test_devices_rows [cuda [brief]]
- *
- * `brief` thins the cases out, for compute-sanitizer. */
+/* Drawing algorithms and machines for the device under test. */
 #ifndef TESTS_DEVICES_DEVICE_H
 #define TESTS_DEVICES_DEVICE_H
 
 #include "base/arithmetic.h"
 #include "check/reference/compare.h"
-#include "check/trial/tensor.h"
-#include "support/test.h"
+#include "devices/arguments.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-static int device = DEVICE_CPU;
-static bool brief;
-static heddle_gpu gpu = HEDDLE_GPU_INIT;
 static uint64_t random_state = 1;
-
-/* Ends the program if it was asked for a GPU that is not there. */
-static inline void choose_device(int argc, char **argv) {
-    brief = is_emulated() || (argc > 2 && strcmp(argv[2], "brief") == 0);
-    if (argc < 2 || strcmp(argv[1], "cuda") != 0)
-        return;
-    device = 0;
-    if (heddle_cuda_check_device(device) || heddle_gpu_probe(device, &gpu)) {
-        printf("skipped: %s\n", heddle_error_message());
-        exit(EXIT_SUCCESS);
-    }
-}
 
 /* Both end with NULL. */
 static inline const char *const *batch_norm_algorithms(void) {

@@ -11,7 +11,7 @@ static void check_layout(heddle_layout layout) {
     problem.layout = layout;
     for (problem.pass = 0; problem.pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; problem.pass++) {
         heddle_conv_plan *plan = plan_for(&problem, NULL, 0);
-        conv_trial trial = conv_trial_start(&problem, plan, 1);
+        conv_trial trial = conv_trial_start(&problem, plan, DEVICE_CPU, 1);
         const int64_t compared = problem.pass == HEDDLE_CONV_BACKWARD_WEIGHTS ? 27 : 10000;
         assert_true(conv_trial_check(&trial, compared) <= reference_conv_tolerance(&problem));
         conv_trial_free(&trial);
