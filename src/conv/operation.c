@@ -12,6 +12,8 @@ enum {
     ADDEND,
 };
 
+_Static_assert(sizeof(hd_conv_candidate) <= sizeof(hd_any_candidate), "the planner copies them");
+
 static heddle_status import(const void *theirs, void *problem) {
     return hd_conv_import_problem(theirs, problem);
 }

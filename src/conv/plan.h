@@ -28,7 +28,10 @@ struct heddle_conv_plan {
     hd_conv_problem problem;
     hd_conv conv;
     hd_target target; /* the request's, with fewer threads if the workspace cap needed that */
-    hd_conv_candidate standard; /* see reproducible.h; its solver is NULL in other plans */
+    union {
+        hd_conv_candidate standard;   /* see reproducible.h; its solver is NULL in other plans */
+        hd_conv_candidate misaligned; /* on a GPU: for tensors without the chosen one's alignment */
+    };
     hd_conv_candidate chosen;
     double form_cycles[HD_FORMS]; /* of each form's best eligible candidate; 0 if it has none */
 
@@ -36,9 +39,7 @@ struct heddle_conv_plan {
      * plan lacks one if none fits the caps on memory. */
     bool needs_twin;
 
-    /* On a GPU. */
-    hd_gpu_layer layer;
-    hd_conv_candidate misaligned; /* runs where the tensors lack the chosen launch's alignment */
+    hd_gpu_layer layer; /* on a GPU */
 };
 
 extern const hd_operation hd_conv_operation;

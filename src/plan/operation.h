@@ -33,7 +33,7 @@ typedef union {
 
 typedef union {
     hd_candidate base;
-    char bytes[1024];
+    char bytes[1280];
 } hd_any_candidate;
 
 /* What a plan runs on while it is measured, all in its device's memory. */

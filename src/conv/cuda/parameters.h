@@ -5,7 +5,7 @@
 #include "heddle/conv.h"
 
 enum {
-    HD_GPU_CONV_SETTINGS = 32,
+    HD_GPU_CONV_SETTINGS = 224,
     HD_GPU_CONV_PLAIN_THREADS = 256, /* in a block of the kernels of general.cu */
     HD_GPU_CONV_PLAIN_REGISTERS = 64,
 };

@@ -101,6 +101,8 @@ __device__ __noinline__ float plain_sum(const hd_gpu_conv &p, int image, int cha
                 for (int c = 0; c < l.source_channels && from.column != BETWEEN; c++)
                     sum.add(source_at<T>(p, image, first + c, from),
                             parameter_at<T>(p, p.weights, weight + c * l.weights.source));
+                if (isnan(sum.recent))
+                    return sum.recent;
             }
         }
     }

@@ -38,7 +38,7 @@ typedef struct {
 
     /* The names of the first settings, which must tell the solver's launches apart. Explanations
      * and plan files show them. Any further settings follow from these. */
-    const char *settings[HD_GPU_CONV_SETTINGS];
+    const char *settings[16];
 
     /* Optional: launches what must come before the kernel, such as a reordering of the weights. */
     heddle_status (*prepare)(const hd_cuda_session *session, hd_gpu_conv *parameters);
