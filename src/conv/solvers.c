@@ -65,6 +65,8 @@ static const hd_solver gradient_solvers[] = {
 /* For all passes. Each declines those that it lacks. */
 static const hd_solver gpu_solvers[] = {
     {"direct-general", &hd_gpu_general_method, 0, DIRECT},
+    {"direct-gemm", &hd_gpu_gemm_method, .error_bound = 1e-6},
+    {"direct-banded", &hd_gpu_banded_method, .error_bound = 1e-6},
 };
 
 _Static_assert(HD_COUNT(data_solvers) <= HD_MAX_SOLVERS &&

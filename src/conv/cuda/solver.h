@@ -75,5 +75,6 @@ static inline const char *hd_gpu_long_images_decline(const hd_gpu_layer *layer) 
 }
 
 extern const hd_gpu_conv_method hd_gpu_general_method;
+extern const hd_gpu_conv_method hd_gpu_gemm_method, hd_gpu_banded_method;
 
 #endif

@@ -1,0 +1,233 @@
+#include "conv/cuda/tensor_cores/cost.h"
+
+#include "conv/cuda/tensor_cores/tiling_plan.h"
+
+#include <math.h>
+
+/* Fitted to the times of launches on an H100. */
+static const struct {
+    /* Cycles. */
+    double launch, latency, barrier;
+    double wavefront, instruction, lone_instruction;
+    double product[3]; /* by precision */
+    double memory_byte, l2_byte, lone_byte, piece, written_piece;
+
+    /* Instructions of a warp. */
+    double step, task, loop, vector, gathered[2], stored[2], setup_weights, setup_sums, setup_slots;
+    double gradient_loop, sheet_vector, sheet_gathered, band_step, band_stored[2],
+        band_gradient_row;
+} factors = {
+    .launch = 14000,
+    .latency = 1500,
+    .barrier = 130,
+    .wavefront = 0.71,
+    .instruction = 0.28,
+    .lone_instruction = 2.8,
+    .product = {2, 1.7, 8},
+    .memory_byte = 0.063,
+    .l2_byte = 0.047,
+    .lone_byte = 0.013,
+    .piece = 18,
+    .written_piece = 40,
+    .step = 170,
+    .task = 470,
+    .loop = 14,
+    .vector = 21,
+    .gathered = {88, 60},
+    .stored = {18, 170},
+    .setup_weights = 520,
+    .setup_sums = 590,
+    .setup_slots = 290,
+    .gradient_loop = 55,
+    .sheet_vector = 60,
+    .sheet_gathered = 130,
+    .band_step = 14,
+    .band_stored = {60, 90},
+    .band_gradient_row = 10,
+};
+
+enum precision {
+    NARROW,
+    TF32,
+    SPLIT
+};
+
+static enum precision precision_of(const hd_gpu_layer *layer) {
+    return layer->dtype != HEDDLE_FLOAT32 ? NARROW : layer->tf32 ? TF32 : SPLIT;
+}
+
+/* What a block does in a step, or before its first. All counts are of whole warps. */
+typedef struct {
+    double wavefronts; /* through L1 and shared memory */
+    double instructions, products;
+    double fetched, written; /* bytes, with the waste of short pieces */
+} work;
+
+/* Adds products whose factors took so many words to load. */
+static void add_products(const hd_gpu_layer *layer, double products, double words, work *w) {
+    static const double per_product[] = {1, 1, 7}, per_word[] = {0, 1, 3};
+    w->products += products;
+    w->wavefronts += words;
+    w->instructions +=
+        products * per_product[precision_of(layer)] + words * per_word[precision_of(layer)];
+}
+
+/* A box is moved in pieces that are adjacent in memory: a pixel's channels, or a row. */
+static double moved_bytes(const hd_gpu_layer *layer, const hd_box *box,
+                          const hd_gpu_strides *strides, double channels, double waste) {
+    const double element = (double)hd_dtype_bytes(layer->dtype);
+    double bytes = element * channels, row = 0;
+    for (int i = 0; i < HD_BOX_AXES; i++) {
+        row = fmin(box->axes[i].extent.value * box->axes[i].scale, box->axes[i].size);
+        bytes *= row;
+    }
+    const bool whole_pixels = channels >= (double)strides->column;
+    const double piece = element * (strides->channel > 1 ? row
+                                    : whole_pixels       ? row * channels
+                                                         : channels);
+    return bytes * (1 + waste / piece);
+}
+
+/* Times that overlap, but not wholly. */
+static double overlap(double a, double b, double c, double d) {
+    return sqrt(sqrt(a * a * a * a + b * b * b * b + c * c * c * c + d * d * d * d));
+}
+
+/* Only `busy_warps` of a block's warps work on average. It waits for memory `waits` times in a
+ * step. */
+static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *tiling,
+                          const hd_launch *launch, int resident, int slices, work step,
+                          double setup, double busy_warps, double waits) {
+    const hd_gpu_layer *layer = search->layer;
+    const double steps = (double)hd_divide_up(tiling->tile_count, tiling->walkers.value) * slices;
+    const int64_t blocks = hd_divide_up(launch->blocks, search->gpu->sm_count);
+    const double together = (double)hd_min(blocks, resident),
+                 waves = (double)hd_divide_up(blocks, resident);
+    const double issue = step.instructions * factors.instruction;
+    const double busy = overlap(step.wavefronts * factors.wavefront, issue,
+                                step.products * factors.product[precision_of(layer)], 0);
+    const double alone =
+        overlap(busy, step.instructions * factors.lone_instruction / busy_warps, 0, 0) +
+        factors.barrier;
+    const double fetch = factors.latency * fmax(waits, 1) + step.fetched * factors.lone_byte;
+    const double block = waits > 0 ? alone + fetch : overlap(alone, fetch, 0, 0);
+    const double tensors = (double)layer->batch *
+                           (double)(layer->source.image + layer->destination.image) *
+                           (double)hd_dtype_bytes(layer->dtype);
+    return factors.launch +
+           waves * setup *
+               overlap(together * factors.instruction,
+                       factors.lone_instruction * HEDDLE_WARP_THREADS / launch->threads, 0, 0) +
+           (waits > 0 ? 0 : waves * fetch) +
+           overlap(steps * (double)blocks * busy, steps * waves * block,
+                   steps * (double)blocks * (step.fetched + step.written) * factors.l2_byte,
+                   tensors * factors.memory_byte / search->gpu->sm_count);
+}
+
+/* ---- The implicit matrix product ---- */
+
+/* Returns how often a thread waits for its loads. */
+static double add_copy(const hd_gpu_layer *layer, const hd_box *box, const hd_chunks *held,
+                       const hd_gpu_strides *strides, int warps, work *w) {
+    const double copies = held->slots.value * held->chunks.value / 32.0,
+                 length = hd_chunk_length(layer);
+    const bool wide = layer->dtype == HEDDLE_FLOAT32;
+    w->instructions += copies * (held->vectors ? factors.vector : factors.gathered[wide]);
+    w->wavefronts +=
+        copies * (held->vectors ? (held->swizzle_mask ? 8 : 14)
+                                : 6 + 3 * fmin(length, held->bundle_channels << held->pairs));
+    w->fetched += moved_bytes(layer, box, strides,
+                              fmin(held->channels, held->chunks.value * length), factors.piece);
+    return held->vectors || wide ? 0 : ceil(copies / warps / 2);
+}
+
+double hd_gemm_cycles(const hd_gpu_conv_search *search, const hd_gemm *g, const hd_launch *launch,
+                      int resident) {
+    const hd_gpu_layer *layer = search->layer;
+    const int warps = g->choice.warps, panels = g->choice.panels, length = hd_chunk_length(layer);
+    const double octets = g->panel_columns.value / 8.0, cells = g->cells.slots.value;
+    const double conflicts = g->choice.tile[HD_BOX_COLUMNS] % 8 ? 1.5 : 1;
+    const double slots = factors.setup_slots * (g->patch.slots.value + 2 * cells) / 32;
+    work w = {.instructions = warps * factors.step};
+    double waits = add_copy(layer, &g->tiling.source, &g->patch, &layer->source, warps, &w);
+    if (hd_is_gradient(layer)) {
+        waits += add_copy(layer, &g->tiling.destination, &g->cells, &layer->destination, warps, &w);
+        const double rows = g->depth.value * length / 16.0 / g->depth_ranges.value,
+                     across = g->choice.depth_warps;
+        const double loops = panels * cells / (2 * length), shares = warps / across / panels;
+        add_products(layer, loops * rows * octets,
+                     loops * (rows * g->panel_bundles * 4 * conflicts + across * octets * 2), &w);
+        w.instructions += loops * (across * (factors.gradient_loop + 16.0 / length * octets) +
+                                   rows * g->panel_bundles * 24 / length);
+        const double evenly = loops / 2 / panels / shares / ceil(loops / 2 / panels / shares) *
+                              rows / (across * fmin(3, rows));
+        return walk_cycles(search, &g->tiling, launch, resident, 1, w,
+                           slots + factors.setup_sums *
+                                       (warps + across * panels * octets * 12 / length),
+                           warps * evenly, fmax(waits, !g->second_buffer));
+    }
+    const double tasks = cells / HD_GEMM_WARP_CELLS * panels, loops = tasks * g->depth.value / 2;
+    const double stores = tasks / g->choice.slices * (g->cells.vectors ? 32.0 / length : octets);
+    add_products(layer, loops * 2 * octets, loops * (8 * g->panel_bundles * conflicts + 2 * octets),
+                 &w);
+    w.instructions += tasks * factors.task + loops * (factors.loop + 6 * g->panel_bundles) +
+                      stores * factors.stored[!g->cells.vectors];
+    w.wavefronts += loops + 16 * tasks * octets +
+                    stores * (g->cells.vectors       ? 10
+                              : layer->channels_last ? 32
+                                                     : 20);
+    w.written = moved_bytes(layer, &g->tiling.destination, &layer->destination,
+                            fmin(g->cells.bundle_channels * (double)g->patch.chunks.value /
+                                     g->patch.bundle_chunks.value,
+                                 panels * 8 * octets),
+                            factors.written_piece) *
+                fmin(1, (double)panels / g->bundle_panels.value *
+                            ceil(g->cells.bundle_channels / (panels * 8 * octets))) /
+                g->choice.slices;
+    return walk_cycles(search, &g->tiling, launch, resident, g->choice.slices, w,
+                       slots + factors.setup_weights * panels * g->choice.slices * g->depth.value *
+                                   octets / 4,
+                       tasks / ceil(tasks / warps), fmax(waits, !g->second_buffer));
+}
+
+/* ---- Bands ---- */
+
+/* Returns how often a thread waits for its loads. */
+static double add_sheets(const hd_gpu_layer *layer, const hd_banded *b, const hd_box *box,
+                         const hd_sheets *sheets, const hd_gpu_strides *strides, work *w) {
+    const double copies = sheets->words * b->chunks.value / 32.0, length = hd_chunk_length(layer);
+    w->instructions +=
+        copies * (sheets->vectors ? factors.sheet_vector : factors.sheet_gathered) * length / 8;
+    w->wavefronts +=
+        copies * (length + length / 4 * (sheets->vectors ? 32.0 / b->chunks.value : 2 * length));
+    w->fetched += moved_bytes(layer, box, strides, b->choice.channels, factors.piece);
+    return ceil(copies * length / 4 / b->choice.channels / (sheets->vectors ? 6 : 2));
+}
+
+double hd_banded_cycles(const hd_gpu_conv_search *search, const hd_banded *b,
+                        const hd_launch *launch, int resident) {
+    const hd_gpu_layer *layer = search->layer;
+    const double channels = b->choice.channels;
+    work w = {.instructions = channels * factors.step};
+    double waits = add_sheets(layer, b, &b->tiling.source, &b->source, &layer->source, &w);
+    if (hd_is_gradient(layer)) {
+        const double blocks = layer->rows.kernel > 16 ? 2 : 1;
+        const double octets = layer->columns.kernel > 16 ? 4 : layer->columns.kernel > 8 ? 2 : 1;
+        const double loops = channels * b->choice.rows * b->choice.columns / HD_BANDED_COLUMNS;
+        waits += add_sheets(layer, b, &b->tiling.destination, &b->dy, &layer->destination, &w);
+        add_products(layer, loops * 2 * blocks * octets, loops * (8 * blocks + 2 * octets + 2), &w);
+        w.instructions += loops * (factors.band_gradient_row + 4 * blocks + 2 * octets);
+    } else {
+        const double runs = channels * b->column_products, steps = runs * layer->rows.kernel;
+        const double stores = b->choice.strip_rows * b->choice.columns / 4.0 * b->chunks.value;
+        add_products(layer, steps * fmax(b->choice.strip_rows, 4), steps * 6 + runs * 20, &w);
+        w.instructions += (steps + 4 * runs) * factors.band_step +
+                          stores * factors.band_stored[!b->source.vectors];
+        w.wavefronts += stores * (2 * hd_chunk_length(layer) +
+                                  (b->source.vectors ? 32.0 / b->chunks.value : 16));
+        w.written = moved_bytes(layer, &b->tiling.destination, &layer->destination, channels,
+                                factors.written_piece);
+    }
+    return walk_cycles(search, &b->tiling, launch, resident, 1, w, channels * (500 + layer->taps),
+                       channels, waits);
+}

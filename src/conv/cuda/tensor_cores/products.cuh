@@ -1,0 +1,117 @@
+// Products on tensor cores, in each precision. A warp makes a Factor of the words that it has
+// loaded, and uses that for as many products as it can.
+//
+// Lane 4g + t holds these words of 16 rows of `a`, and of 8 columns of `b`, and these sums:
+//
+//   a    word t of rows g and g + 8, and then word t + 4 of both
+//   b    words t and t + 4 of column g
+//   c    columns 2t and 2t + 1 of row g, and then of row g + 8
+#pragma once
+
+#include "conv/cuda/tensor_cores/instructions.cuh"
+
+template <class T> struct Exact {
+    using Type = T;
+
+    template <int N> struct Factor {
+        uint32_t words[N];
+
+        Factor() = default;
+        HD_DEVICE explicit Factor(const uint32_t *loaded) {
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                words[i] = loaded[i];
+        }
+    };
+
+    static HD_DEVICE void add_product(float *sums, const Factor<4> &a, const Factor<2> &b) {
+        mma<T>(sums, a.words, b.words);
+    }
+};
+
+// TF32. Cutting a factor off would shrink it by half a step on average, so it first grows by as
+// much. That leaves TF32's own numbers, NaN and the infinities as they are.
+struct Rounded {
+    using Type = float32;
+
+    template <int N> struct Factor {
+        uint32_t words[N];
+
+        Factor() = default;
+        HD_DEVICE explicit Factor(const uint32_t *loaded) {
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                words[i] = __float_as_uint(__uint_as_float(loaded[i]) * (1 + 0x1.7p-12F));
+        }
+    };
+
+    static HD_DEVICE void add_product(float *sums, const Factor<4> &a, const Factor<2> &b) {
+        mma<float32>(sums, a.words, b.words);
+    }
+};
+
+// Float32 from three products of two TF32 pieces each. Tensor cores round their sums towards zero,
+// which would build up, so CUDA cores add each step to the rest. An infinite factor gives NaN.
+struct Split {
+    using Type = float32;
+
+    template <int N> struct Factor {
+        uint32_t high[N], low[N];
+
+        Factor() = default;
+        HD_DEVICE explicit Factor(const uint32_t *loaded) {
+#pragma unroll
+            for (int i = 0; i < N; i++) {
+                high[i] = (loaded[i] + 0x1000) & 0xFFFFE000;
+                low[i] = __float_as_uint(__uint_as_float(loaded[i]) - __uint_as_float(high[i]));
+            }
+        }
+    };
+
+    static HD_DEVICE void add_product(float *sums, const Factor<4> &a, const Factor<2> &b) {
+        float step[4] = {};
+        mma<float32>(step, a.low, b.high);
+        mma<float32>(step, a.high, b.low);
+        mma<float32>(step, a.high, b.high);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            sums[i] += step[i];
+    }
+};
+
+template <class Precision> using Rows = typename Precision::template Factor<4>;
+template <class Precision> using Columns = typename Precision::template Factor<2>;
+
+// For sums of any length. Rounding towards zero would shrink them by 5e-8 with each product.
+template <class Precision>
+HD_DEVICE void add_two_products(float *sums, const Rows<Precision> (&a)[2],
+                                const Columns<Precision> &first, const Columns<Precision> &second) {
+    constexpr bool ROUNDS_WELL = std::is_same_v<Precision, Split>;
+    float step[4] = {};
+    Precision::add_product(ROUNDS_WELL ? sums : step, a[0], first);
+    Precision::add_product(ROUNDS_WELL ? sums : step, a[1], second);
+#pragma unroll
+    for (int i = 0; i < 4 && !ROUNDS_WELL; i++)
+        sums[i] += step[i];
+}
+
+// Calls DEFINE(the end of a kernel's name, precision) for each precision.
+#define HD_FOR_PRECISIONS(DEFINE)                                                                  \
+    DEFINE(float16, Exact<float16>)                                                                \
+    DEFINE(bfloat16, Exact<bfloat16>) DEFINE(float32, Split) DEFINE(tf32_float32, Rounded)
+
+template <class T> HD_DEVICE float sum_of_word(uint32_t word) {
+    if constexpr (sizeof(T) == 2)
+        return widen_pair(word, T()).x + widen_pair(word, T()).y;
+    else
+        return __uint_as_float(word);
+}
+
+HD_DEVICE int lane_index() {
+    return threadIdx.x % WARP;
+}
+
+// The shuffle tells the compiler that a warp's lanes agree.
+HD_DEVICE int warp_index() {
+    return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
+}

@@ -1,0 +1,48 @@
+/* What the solvers on tensor cores share in planning a hd_tiling. */
+#ifndef HD_CONV_CUDA_TENSOR_CORES_TILING_PLAN_H
+#define HD_CONV_CUDA_TENSOR_CORES_TILING_PLAN_H
+
+#include "base/dtype.h"
+#include "conv/cuda/solver.h"
+#include "conv/cuda/tensor_cores/tiling.h"
+
+enum {
+    HD_MOST_EXTENT = 1 << 14, /* of a box, a window or a stride: no more would fit shared memory */
+    HD_MOST_PAD = 1 << 20,
+};
+
+static inline bool hd_is_gradient(const hd_gpu_layer *layer) {
+    return layer->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
+}
+
+/* The elements in 16 bytes. */
+static inline int hd_chunk_length(const hd_gpu_layer *layer) {
+    return HD_VECTOR_BYTES / (int)hd_dtype_bytes(layer->dtype);
+}
+
+/* The size of the parts, if a length is cut evenly into as few as are no longer than `most`. */
+static inline int64_t hd_even_part(int64_t length, int64_t most) {
+    return hd_divide_up(length, hd_max(1, hd_divide_up(length, most)));
+}
+
+/* Returns the place of so many more bytes of a block's shared memory. */
+static inline int hd_reserve_shared(int64_t *total, int64_t bytes) {
+    const int64_t offset = *total;
+    *total = hd_min(offset + hd_round_up(bytes, 128), HEDDLE_KERNEL_MAX_SHARED_BYTES);
+    return (int)offset;
+}
+
+/* Sets the extents and fields of a box that has its scales. Returns false if its coordinates or the
+ * offsets within it would pass 32 bits. */
+bool hd_size_box(hd_box *box, const int64_t extents[HD_BOX_AXES], const hd_gpu_strides *strides);
+
+/* Returns false for too many. */
+bool hd_count_tiles(hd_tiling *tiling, const int64_t tiles[HD_BOX_AXES], int64_t slabs);
+
+/* For a launch that has all but its name, its blocks and its cycles: names it after its layer's
+ * precision, and gives each slab its walkers. Returns the blocks that an SM holds, which may be 0.
+ */
+int hd_spread_tiles(const hd_gpu_conv_search *search, const char *kernel, hd_tiling *tiling,
+                    hd_conv_launch *launch);
+
+#endif
