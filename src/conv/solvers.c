@@ -67,6 +67,8 @@ static const hd_solver gpu_solvers[] = {
     {"direct-general", &hd_gpu_general_method, 0, DIRECT},
     {"direct-gemm", &hd_gpu_gemm_method, .error_bound = 1e-6},
     {"direct-banded", &hd_gpu_banded_method, .error_bound = 1e-6},
+    {"direct-depthwise-strips", &hd_gpu_strips_method, 0, DIRECT},
+    {"direct-depthwise-tiles", &hd_gpu_tiles_method, 0, DIRECT},
 };
 
 _Static_assert(HD_COUNT(data_solvers) <= HD_MAX_SOLVERS &&

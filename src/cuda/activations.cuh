@@ -48,9 +48,8 @@ static __device__ __noinline__ float rare_activation(const heddle_post_op &op, f
     return v;
 }
 
-// A call, so that a kernel without post-ops pays for them with little code and few registers.
-template <int N>
-__device__ __noinline__ Floats<N> activate(const heddle_post_op &op, Floats<N> values) {
+// The rare ones are a call for each value, which costs a kernel little code and few registers.
+template <int N> HD_DEVICE Floats<N> activate(const heddle_post_op &op, Floats<N> values) {
     const float slope = op.slope, low = op.low, high = op.high;
     if (op.kind == HEDDLE_POST_RELU)
         return map_values([&](float v) { return v < 0 ? slope ? slope * v : 0 : v; }, values);

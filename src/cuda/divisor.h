@@ -28,6 +28,13 @@ __device__ __forceinline__ int operator/(int n, const hd_divisor &divisor) {
 __device__ __forceinline__ int operator%(int n, const hd_divisor &divisor) {
     return n - n / divisor * divisor.value;
 }
+
+/* Returns n % divisor, and leaves n / divisor. */
+__device__ __forceinline__ int take_digit(int &n, const hd_divisor &divisor) {
+    const int digit = n % divisor;
+    n = n / divisor;
+    return digit;
+}
 #endif
 
 #endif

@@ -15,6 +15,9 @@ enum {
     ALLOW_LARGE_CLUSTERS = 14,
     COOPERATIVE = 2,
     CLUSTER_DIMENSION = 4,
+    EARLY_START = 6,
+
+    EARLY_START_VERSION = 12030, /* of the first driver that can capture one in a graph */
 
     SM_RESOURCE = 1, /* from CUdevResourceType */
 };
@@ -70,19 +73,28 @@ static heddle_status find_function(const hd_cuda_session *session, const hd_laun
     return HEDDLE_OK;
 }
 
+static bool can_start_early(const hd_cuda_driver *driver) {
+    int version = 0;
+    return driver->cuDriverGetVersion(&version) == HD_CUDA_SUCCESS &&
+           version >= EARLY_START_VERSION;
+}
+
 static hd_cuda_launch_config configure(const hd_cuda_session *session, const hd_launch *launch,
                                        hd_cuda_launch_attribute *attribute) {
     *attribute = (hd_cuda_launch_attribute){CLUSTER_DIMENSION,
                                             .values = {(unsigned)launch->cluster_blocks, 1, 1}};
     if (launch->cooperative)
         *attribute = (hd_cuda_launch_attribute){COOPERATIVE, .values = {1}};
+    const bool plain = !launch->cooperative && launch->cluster_blocks <= 1;
+    const bool early = plain && launch->starts_early && can_start_early(session->driver);
+    if (early)
+        *attribute = (hd_cuda_launch_attribute){EARLY_START, .values = {1}};
     return (hd_cuda_launch_config){.grid = {(unsigned)launch->blocks, 1, 1},
                                    .block = {(unsigned)launch->threads, 1, 1},
                                    .shared_bytes = (unsigned)launch->shared_bytes,
                                    .stream = session->stream,
                                    .attributes = attribute,
-                                   .attribute_count =
-                                       launch->cooperative || launch->cluster_blocks > 1};
+                                   .attribute_count = !plain || early};
 }
 
 heddle_status hd_cuda_launch(const hd_cuda_session *session, const hd_launch *launch,

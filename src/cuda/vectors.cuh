@@ -75,6 +75,20 @@ HD_DEVICE void await_copies() {
     asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
+// For a launch that `starts_early`: waits until the one ahead has ended, and its stores are seen.
+HD_DEVICE void await_launch_ahead() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Lets such a launch start once every block has called this or ended.
+HD_DEVICE void admit_next_launch() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 // The vector that begins `shift` bytes into two neighbours.
 HD_DEVICE Vector cut_out(Vector low, Vector high, int shift) {
     uint32_t words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};

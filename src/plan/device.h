@@ -37,6 +37,10 @@ typedef struct {
     int threads, shared_bytes;
     int cluster_blocks; /* 0 or 1 without clusters */
     bool cooperative;   /* its blocks are all resident, and may wait for each other */
+
+    /* From capability 9.0, it may start before the launch ahead of it has ended. The kernel must
+     * then call await_launch_ahead() before it touches memory. */
+    bool starts_early;
 } hd_launch;
 
 heddle_occupancy hd_launch_occupancy(const heddle_gpu *gpu, const hd_launch *launch);

@@ -197,7 +197,7 @@ static void run_case(conv_case *c, const heddle_conv_plan *plan, unsigned misali
 static void check_launch(conv_case *c, const heddle_conv_plan *plan) {
     const unsigned misaligned = one_in(4) ? (unsigned)pick(&seed, 1, 255) : 0;
     run_case(c, plan, misaligned);
-    case_compare(c, plan, 3e-6);
+    case_compare(c, plan, c->problem.allow_tf32 && !is_gradient(&c->problem) ? 3e-5 : 3e-6);
     if (!is_gradient(&c->problem) || brief)
         return;
     const size_t bytes = (size_t)c->sizes.result * sizeof(float);
@@ -266,7 +266,8 @@ static void round_all(heddle_dtype dtype, float *values, int64_t count) {
         values[i] = (float)reference_round(dtype, values[i]);
 }
 
-/* TF32 holds every value of float16, so on those it is held to the same bound as float32. */
+/* TF32 holds every value of float16. On those, its only error is that tensor cores round their
+ * sums towards zero, which is a tenth of what it may be on others. */
 static conv_case draw_case(void) {
     const heddle_conv_problem p = draw_layer();
     conv_case c = case_create(&p, reference_random(&seed), false);

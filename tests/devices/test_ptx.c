@@ -1,10 +1,13 @@
 /* A Jetson Orin has compute capability 8.7, and takes no other chip's machine code. So it depends
  * on the PTX for 8.0. On a GPU this program hides all other code from the driver, and runs that. */
+#include "check/reference/conv.h"
 #include "check/trial/batch_norm.h"
 #include "check/trial/bitpack.h"
+#include "check/trial/conv.h"
 #include "check/trial/rows.h"
 #include "cuda/images.h"
 #include "devices/device.h"
+#include "heddle/log.h"
 
 /* A fat binary is a header and its entries, each of which is a header and its code. */
 typedef struct {
@@ -98,6 +101,20 @@ static void check_bitpack(const heddle_plan_options *options) {
     heddle_bitpack_plan_free(plan);
 }
 
+static void check_conv(const heddle_plan_options *options, heddle_conv_pass pass,
+                       const char *layer) {
+    heddle_conv_problem problem = HEDDLE_CONV_PROBLEM_INIT;
+    assert_ok(heddle_parse_problem(layer, "conv", &problem));
+    problem.pass = pass;
+    heddle_conv_plan *plan = NULL;
+    assert_ok(heddle_conv_plan_create(&problem, options, &plan));
+    conv_trial trial = conv_trial_start(&problem, plan, device, random_state);
+    assert_true(conv_trial_check(&trial, conv_sample_size(&problem)) <=
+                reference_conv_tolerance(&problem));
+    conv_trial_free(&trial);
+    heddle_conv_plan_free(plan);
+}
+
 TEST(that_ptx_runs_an_orin_s_plans) {
     for (hd_cuda_image *image = hd_cuda_images; image->module; image++)
         keep_only_ptx_for_80(image);
@@ -116,6 +133,12 @@ TEST(that_ptx_runs_an_orin_s_plans) {
     check_batch_norm(&options, HEDDLE_BATCH_NORM_TRAINING);
     check_batch_norm(&options, HEDDLE_BATCH_NORM_BACKWARD);
     check_bitpack(&options);
+    static const char *const layers[] = {
+        "conv layout=nhwc batch=8 channels=64:64 groups=64 size=30x30 kernel=3x3 dtype=bfloat16",
+        "conv layout=nchw batch=8 channels=64:64 groups=64 size=30x30 kernel=5x5",
+        "conv layout=nhwc batch=8 channels=64:64 groups=4 size=30x30 kernel=3x3 dtype=float16"};
+    for (size_t i = 0; i < 3 * HD_COUNT(layers); i++)
+        check_conv(&options, (heddle_conv_pass)(i % 3), layers[i / 3]);
 }
 
 int main(int argc, char **argv) {

@@ -23,6 +23,23 @@ HD_DEVICE float parameter_at(const hd_gpu_conv &p, const void *tensor, int64_t o
     return value_at<T>(tensor, offset);
 }
 
+// Several at once, whose loads are then under way together. offset_of(i) gives the i-th's place.
+template <class T, int N, class Offsets>
+HD_DEVICE Floats<N> parameters_at(const hd_gpu_conv &p, const void *tensor, Offsets offset_of) {
+    Floats<N> values;
+    const auto load = [&](auto stored) {
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            values.at[i] =
+                static_cast<T>(static_cast<const decltype(stored) *>(tensor)[offset_of(i)]);
+    };
+    if (sizeof(T) < sizeof(float) && p.layer.float32_parameters)
+        load(float());
+    else
+        load(T());
+    return values;
+}
+
 // Channels count through all groups.
 template <class T> HD_DEVICE float bias_of(const hd_gpu_conv &p, int channel) {
     return p.bias ? parameter_at<T>(p, p.bias, channel) : 0;
@@ -42,21 +59,22 @@ HD_DEVICE void apply_post_ops(const hd_gpu_conv &p, Floats<N> &values, Places pl
 #pragma unroll 1
     for (int index = 0; index < p.post_op_count; index++) {
         const heddle_post_op &op = p.post_ops[index];
-        const bool sloped = op.kind == HEDDLE_POST_PRELU;
-        if (!sloped && op.kind != HEDDLE_POST_SUM && op.kind != HEDDLE_POST_PRODUCT) {
-            values = activate(op, values);
-            continue;
-        }
+        if (op.kind == HEDDLE_POST_PRELU) {
 #pragma unroll
-        for (int i = 0; i < N; i++) {
-            const Place place = place_of(i);
-            const float v = values.at[i];
-            const float other = !place.inside ? 0
-                                : sloped      ? parameter_at<T>(p, p.slopes, place.channel)
-                                              : value_at<T>(p.addend, place.offset);
-            values.at[i] = op.kind == HEDDLE_POST_SUM ? fmaf(other, op.scale, v)
-                           : sloped && !(v < 0)       ? v
-                                                      : v * other;
+            for (int i = 0; i < N; i++)
+                if (place_of(i).inside && values.at[i] < 0)
+                    values.at[i] *= parameter_at<T>(p, p.slopes, place_of(i).channel);
+        } else if (op.kind == HEDDLE_POST_SUM || op.kind == HEDDLE_POST_PRODUCT) {
+            Floats<N> addends;
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                addends.at[i] = place_of(i).inside ? value_at<T>(p.addend, place_of(i).offset) : 0;
+            const bool sums = op.kind == HEDDLE_POST_SUM;
+            values =
+                map_values([&](float v, float a) { return sums ? fmaf(a, op.scale, v) : v * a; },
+                           values, addends);
+        } else {
+            values = activate(op, values);
         }
     }
 }

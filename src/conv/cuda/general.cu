@@ -88,6 +88,7 @@ template <class T> __device__ __noinline__ float sum_again(const hd_gpu_conv &p,
 // So many threads as settings[0] says share the parts of each sum.
 template <class T> HD_DEVICE void add_parts(const hd_gpu_conv &p) {
     __shared__ float totals[THREADS];
+    await_launch_ahead();
     const int channels = p.layer.groups * p.layer.destination_channels;
     const int sharers = p.settings[0], width = THREADS / sharers;
     const int64_t sums = (bias_row(p.layer) + 1) * channels, start = first_row(p) * channels;

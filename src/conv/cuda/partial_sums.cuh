@@ -3,7 +3,8 @@
 // A solver's kernel shares the pixels out among `parts`, and writes every sum of every part once. A
 // part is a matrix with a column for each channel of dy. It has a row for each tap and each source
 // channel of a group, and a last row for the bias, which may be left out if dbias is null. The
-// second stage, in general.cu, adds the parts up in a fixed order.
+// second stage, in general.cu, adds the parts up in a fixed order. It starts sooner if the first
+// calls admit_next_launch() when its main loop is over.
 //
 // The second stage works any total that is NaN out again from the tensors. So a kernel may multiply
 // by zeros that stand for pixels outside dy, though the other factor may be infinite.

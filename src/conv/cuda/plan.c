@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* An H100's: the cycles of an empty launch, and the bytes per cycle that each SM gets from memory
  * and from L2. */
@@ -24,6 +25,19 @@ void hd_name_kernel(hd_launch *launch, heddle_dtype dtype, const char *format, .
     va_end(arguments);
     snprintf(launch->kernel + length, sizeof launch->kernel - length, "_%s",
              heddle_dtype_name(dtype));
+}
+
+static bool reaches_far(const hd_gpu_axis *axis, int64_t stride) {
+    const int64_t most = 1 << 20;
+    return llabs(axis->pad) > most || (int64_t)axis->kernel * axis->dilation > most ||
+           axis->stride * axis->spread > most || hd_times(axis->dilation, stride) > most << 8;
+}
+
+const char *hd_gpu_far_reach_declines(const hd_gpu_layer *layer) {
+    if (reaches_far(&layer->planes, 1) || reaches_far(&layer->rows, 1) ||
+        reaches_far(&layer->columns, hd_max(layer->source.column, layer->destination.column)))
+        return "needs a smaller stride, dilation or padding";
+    return hd_gpu_long_images_decline(layer);
 }
 
 static int64_t tensor_bytes(const hd_gpu_layer *layer) {

@@ -56,7 +56,8 @@ static heddle_status sum_gradients(const heddle_conv_plan *plan, const hd_cuda_s
         const hd_launch bias_alone = hd_bias_sums_launch(p);
         HD_TRY(hd_cuda_launch(session, &bias_alone, p));
     }
-    const hd_launch second = hd_second_stage_launch(p);
+    hd_launch second = hd_second_stage_launch(p);
+    second.starts_early = p->parts && plan->request.device.gpu.major >= 9;
     return hd_cuda_launch(session, &second, p);
 }
 

@@ -4,6 +4,7 @@
 #ifndef HD_CONV_CUDA_SOLVER_H
 #define HD_CONV_CUDA_SOLVER_H
 
+#include "base/dtype.h"
 #include "conv/cuda/parameters.h"
 #include "cuda/session.h"
 #include "plan/solver.h"
@@ -56,6 +57,10 @@ double hd_gpu_conv_cycles(const hd_gpu_conv_search *search, const hd_launch *lau
 /* Names the launch's kernel, and appends "_" and the layer's type, as in "strips_3x3_bfloat16". */
 HD_PRINTF(3) void hd_name_kernel(hd_launch *launch, heddle_dtype dtype, const char *format, ...);
 
+static inline bool hd_gpu_axis_is_absent(const hd_gpu_axis *axis) {
+    return axis->kernel == 1 && axis->source == 1 && axis->destination == 1 && axis->pad == 0;
+}
+
 static inline int64_t hd_gpu_destination_pixels(const hd_gpu_layer *layer) {
     return (int64_t)layer->batch * layer->planes.destination * layer->rows.destination *
            layer->columns.destination;
@@ -74,7 +79,12 @@ static inline const char *hd_gpu_long_images_decline(const hd_gpu_layer *layer) 
                : NULL;
 }
 
+/* The same for kernels that also find positions well outside an image, and the bytes from one tap
+ * to the next, by an int. */
+const char *hd_gpu_far_reach_declines(const hd_gpu_layer *layer);
+
 extern const hd_gpu_conv_method hd_gpu_general_method;
 extern const hd_gpu_conv_method hd_gpu_gemm_method, hd_gpu_banded_method;
+extern const hd_gpu_conv_method hd_gpu_strips_method, hd_gpu_tiles_method;
 
 #endif
