@@ -12,10 +12,10 @@ static const int64_t boundary = INT64_C(1) << 31;
 
 /* Those at the start, around 2^30 and 2^31 elements, and at the end. */
 static void compare_pieces(const tensor *expected, const char *result, int64_t times) {
-    const int64_t last = times - 1, across = hd_min(boundary / expected->count, last);
+    const int64_t last = times - 1, across = hd_min(boundary / hd_max(expected->count, 1), last);
     const int64_t places[] = {0, across / 2, across / 2 + 1, across, last};
     tensor piece = tensor_create(DEVICE_CPU, expected->dtype, expected->count, 0, true);
-    double *values = calloc((size_t)expected->count, sizeof *values);
+    double *values = calloc((size_t)expected->count + 1, sizeof *values);
     assert_non_null(values);
     for (int64_t i = 0; i < expected->count; i++)
         values[i] = (double)reference_get(expected->dtype, expected->host, i);
@@ -29,8 +29,8 @@ static void compare_pieces(const tensor *expected, const char *result, int64_t t
 
 /* Only four pieces of dy are not zero, so that each of them counts. The last two reach past 2^31
  * elements. */
-static void check_gradient(const conv_trial *t, const heddle_conv_plan *plan, char *x, char *dy,
-                           int64_t times) {
+static void check_gradient(const conv_trial *t, const heddle_conv_plan *plan, const char *x,
+                           char *dy, int64_t times) {
     const tensor *small = &t->tensors[CONV_WEIGHTS], *dy_piece = &t->tensors[CONV_Y];
     tensor zeros = tensor_create(DEVICE_CPU, dy_piece->dtype, dy_piece->count, 0, true);
     memset(zeros.host, 0, tensor_bytes(&zeros));
@@ -86,9 +86,8 @@ static void check_pass(heddle_conv_problem small, bool as_one_image) {
     options.gpu = &gpu;
     heddle_conv_plan *plan = NULL;
     assert_ok(heddle_conv_plan_create(&small, &options, &plan));
-    conv_trial t = {0};
+    conv_trial t = conv_trial_start(&small, plan, device, 1);
     if (device != DEVICE_CPU) {
-        t = conv_trial_start(&small, plan, device, 1);
         assert_true(conv_trial_check(&t, conv_sample_size(&small)) <=
                     reference_conv_tolerance(&small));
     }

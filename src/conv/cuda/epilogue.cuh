@@ -60,10 +60,10 @@ HD_DEVICE void apply_post_ops(const hd_gpu_conv &p, Floats<N> &values, Places pl
     for (int index = 0; index < p.post_op_count; index++) {
         const heddle_post_op &op = p.post_ops[index];
         if (op.kind == HEDDLE_POST_PRELU) {
-#pragma unroll
-            for (int i = 0; i < N; i++)
-                if (place_of(i).inside && values.at[i] < 0)
-                    values.at[i] *= parameter_at<T>(p, p.slopes, place_of(i).channel);
+            const Floats<N> slopes = parameters_at<T, N>(
+                p, p.slopes, [&](int i) { return place_of(i).inside ? place_of(i).channel : 0; });
+            values = map_values([](float v, float slope) { return v < 0 ? v * slope : v; }, values,
+                                slopes);
         } else if (op.kind == HEDDLE_POST_SUM || op.kind == HEDDLE_POST_PRODUCT) {
             Floats<N> addends;
 #pragma unroll

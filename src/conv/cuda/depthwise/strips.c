@@ -7,13 +7,13 @@
 #include <string.h>
 
 enum {
-    BANK_BYTES = 128,     /* of all banks of shared memory */
+    WARP = HEDDLE_WARP_THREADS,
     MOST_TERMS = 1 << 13, /* in a thread's sum for a weight, which keeps it accurate */
 };
 
 typedef struct {
     const char *role;
-    int kernel, stride, spread, channels, columns, slots, registers;
+    int kernel, stride, spread, columns, slots, registers;
 } strip_kernel;
 
 #define KERNEL_OF_ROW(role, ...) {#role, __VA_ARGS__},
@@ -61,10 +61,10 @@ static int source_columns(const strip_kernel *k) {
     return ((k->columns - 1) * k->stride + k->kernel - 1) / k->spread + 1;
 }
 
-/* The pixels in a slot of a ring. */
+/* The pixels in a slot of a ring, whose rows are whole rounds of a warp's copies. */
 static int slot_pixels(const draft *d) {
     const strip_kernel *k = d->kernel;
-    const int64_t round = HD_PIXELS_PER_COPY(k->channels, hd_dtype_bytes(d->layer->dtype));
+    const int64_t round = HD_VECTOR_BYTES / hd_dtype_bytes(d->layer->dtype);
     return (int)(k->stride * hd_round_up(source_columns(k), round) +
                  (is_gradient(d->layer) ? hd_round_up(k->columns, round) : 0));
 }
@@ -77,9 +77,8 @@ static double estimate(const draft *d, int64_t turns) {
     const int halo = (k->kernel - 1) / (k->stride * k->spread);
     const double inner = (double)d->walk.strip_rows / k->spread;
     const double steps = inner + halo * (1 - 0.8 / d->walk.by_rows.value);
-    const double per_step = (double)k->kernel * k->kernel * k->columns * k->channels / k->spread +
-                            k->stride * source_columns(k) * (2 + k->channels) +
-                            k->columns * k->spread * (5 + k->channels) + 30;
+    const double per_step = (double)k->kernel * k->kernel * k->columns / k->spread +
+                            k->stride * source_columns(k) * 3 + k->columns * k->spread * 6 + 30;
     const double planes = is_gradient(l) ? 1 : l->planes.kernel;
     const double warps = (double)hd_divide_up(d->offer.launch.threads, HEDDLE_WARP_THREADS);
     const double instructions = 600 + (double)turns * (250 + steps * planes * per_step);
@@ -93,7 +92,7 @@ static double estimate(const draft *d, int64_t turns) {
 static void offer_teams(draft *d, int64_t resident) {
     hd_strip_walk *w = &d->walk;
     const int64_t team_blocks = (int64_t)w->by_channel_blocks.value * w->by_tap_planes.value;
-    const int64_t rounds = hd_divide_up(strip_count(d), w->workers);
+    const int64_t rounds = hd_divide_up(strip_count(d), w->warps);
     const int64_t most_turns =
         is_gradient(d->layer) ? MOST_TERMS / (w->strip_rows * w->strip_columns) : rounds;
     for (int64_t waves = 1, last_turns = 0; waves <= 16; waves *= 4) {
@@ -127,16 +126,14 @@ static void offer_rows(draft *d) {
             break;
         offer_teams(d, resident);
         if (strip_rows <= 2 ||
-            strip_count(d) * w->by_channel_blocks.value > 6 * resident * w->workers)
+            strip_count(d) * w->by_channel_blocks.value > 6 * resident * w->warps)
             break;
     }
 }
 
 static void offer_blocks(draft *d) {
     const hd_gpu_layer *l = d->layer;
-    const int64_t all_chunks = hd_divide_up(l->groups, HD_CHUNK_CHANNELS);
-    const int lanes = HD_CHUNK_CHANNELS / d->kernel->channels;
-    const int64_t row_bytes = HD_CHUNK_CHANNELS * sizeof(float);
+    const int64_t all_chunks = hd_divide_up(l->groups, WARP), row_bytes = WARP * sizeof(float);
     hd_strip_walk *w = &d->walk;
     hd_launch *launch = &d->offer.launch;
     for (w->chunks = 1; w->chunks <= hd_min(all_chunks, 5); w->chunks++) {
@@ -144,34 +141,24 @@ static void offer_blocks(draft *d) {
             continue;
         w->by_chunks = hd_divisor_of(w->chunks);
         w->by_channel_blocks = hd_divisor_of(hd_divide_up(all_chunks, w->chunks));
-        w->workers = 0;
-        for (int threads = 64; threads <= 256; threads *= 2) {
-            const int workers = (int)hd_round_up(threads / lanes / w->chunks,
-                                                 w->chunks % 2 ? d->kernel->channels : 1);
-            if (workers == w->workers)
-                continue;
-            w->workers = workers;
-            const int64_t seats = (int64_t)w->workers * w->chunks;
-            const int64_t rings = seats * w->ring_bytes;
+        for (w->warps = w->chunks > 2 ? 1 : 4 / w->chunks; w->warps * w->chunks <= 16;
+             w->warps *= 2) {
+            const int64_t seats = (int64_t)w->warps * w->chunks, rings = seats * w->ring_bytes;
             const int64_t sums = seats * (l->rows.kernel * l->columns.kernel + 1) * row_bytes;
-            launch->threads = (int)seats * lanes;
-            launch->shared_bytes =
-                (int)hd_min(is_gradient(l) ? hd_max(rings, sums)
-                                           : rings + w->chunks * (l->taps | 1) * row_bytes,
-                            INT32_MAX / 2);
+            const int64_t weights = (int64_t)w->chunks * (l->taps | 1) * row_bytes;
+            launch->threads = (int)seats * WARP;
+            launch->shared_bytes = (int)(is_gradient(l) ? hd_max(rings, sums) : rings + weights);
             offer_rows(d);
         }
     }
 }
 
-/* The two workers of a warp read in different banks. */
 static void offer_kernel(const hd_gpu_conv_search *search, const strip_kernel *k) {
     const hd_gpu_layer *l = search->layer;
     const int64_t element_bytes = hd_dtype_bytes(l->dtype);
     draft d = {
         search, l, k,
         .walk = {.strip_columns = k->columns,
-                 .thread_channels = k->channels,
                  .by_tap_planes = hd_divisor_of(is_gradient(l) ? l->planes.kernel : 1),
                  .by_column_dilation = hd_divisor_of(l->columns.dilation),
                  .by_columns = hd_divisor_of(hd_divide_up(extent_of(&l->columns), k->columns)),
@@ -181,10 +168,9 @@ static void offer_kernel(const hd_gpu_conv_search *search, const strip_kernel *k
                  .column_bytes = (unsigned)(element_bytes * l->groups * l->columns.dilation)},
         .offer = {{"conv/cuda/depthwise/strips.cu", .registers = k->registers},
                   .alignment = HD_VECTOR_BYTES}};
-    d.walk.ring_bytes = (int)(k->slots * element_bytes * HD_CHUNK_CHANNELS * slot_pixels(&d)) +
-                        (k->channels == 2 && element_bytes == 2 ? BANK_BYTES / 2 : 0);
-    hd_name_kernel(&d.offer.launch, l->dtype, "strips_%s_%d_%d_%d_%dx%d", k->role, k->kernel,
-                   k->stride, k->spread, k->channels, k->columns);
+    d.walk.ring_bytes = (int)(k->slots * element_bytes * WARP * slot_pixels(&d));
+    hd_name_kernel(&d.offer.launch, l->dtype, "strips_%s_%d_%d_%d_%d", k->role, k->kernel,
+                   k->stride, k->spread, k->columns);
     offer_blocks(&d);
 }
 
@@ -208,5 +194,4 @@ static const char *propose(const hd_gpu_conv_search *search) {
 }
 
 const hd_gpu_conv_method hd_gpu_strips_method = {
-    propose,
-    .settings = {"chunks", "workers", "teams", "strip_rows", "strip_columns", "thread_channels"}};
+    propose, .settings = {"chunks", "warps", "teams", "strip_rows", "strip_columns"}};

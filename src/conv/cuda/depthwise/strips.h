@@ -1,22 +1,18 @@
 /* Depthwise layers with 3x3, 5x5 or 7x7 taps in a plane, channels last, out of registers.
  *
- * A *worker* is a warp or half of one. It has a *chunk* of 32 channels, takes a *strip* of a few
- * columns and some rows, and walks down it. The source's rows reach it through a ring in shared
- * memory, some steps ahead. Each is read once, and meets every row of taps. A dilated layer is
- * walked as its sub-images. */
+ * A warp has a *chunk* of 32 channels, one for each lane. It takes a *strip* of a few columns and
+ * some rows, and walks down it. The source's rows reach it through a ring in shared memory, some
+ * steps ahead. Each is read once, and meets every row of taps. A dilated layer is walked as its
+ * sub-images. */
 #ifndef HD_CONV_CUDA_DEPTHWISE_STRIPS_H
 #define HD_CONV_CUDA_DEPTHWISE_STRIPS_H
 
 #include "cuda/divisor.h"
 
-enum {
-    HD_CHUNK_CHANNELS = 32
-};
-
-/* A launch's settings. A block has `workers` for each of its `chunks`. So many blocks as `teams`
- * says have the same channels, and their workers take the strips in turn. */
+/* A launch's settings. A block has `warps` for each of its `chunks`. So many blocks as `teams` says
+ * have the same channels, and their warps take the strips in turn. */
 typedef struct {
-    int chunks, workers, teams, strip_rows, strip_columns, thread_channels;
+    int chunks, warps, teams, strip_rows, strip_columns;
 
     /* The digits of a block's number, before its team; and those of a strip's, before its image. */
     hd_divisor by_channel_blocks, by_tap_planes;
@@ -24,49 +20,40 @@ typedef struct {
 
     hd_divisor by_chunks, by_taps;
     unsigned column_bytes; /* from one to the next of a strip, in both tensors */
-    int ring_bytes;        /* of a worker; the weights follow those of all */
+    int ring_bytes;        /* of a warp; the weights follow those of all */
 } hd_strip_walk;
 
-/* The kernels: their role, the size of the kernel, its stride and spread, a thread's channels, a
- * strip's columns, the steps in a ring, and the registers. `flat` is for forward and backward data
- * with one plane, `deep` for those with any planes, and `gradient` for backward weights. */
+/* The kernels: their role, the size of the kernel, its stride and spread, a strip's columns, the
+ * steps in a ring, and the registers. `flat` is for forward and backward data with one plane,
+ * `deep` for those with any planes, and `gradient` for backward weights. */
 /* clang-format off */
-#define HD_STRIP_KERNELS(ROW)            \
-    ROW(flat,     3, 1, 1, 2, 7, 4, 128) \
-    ROW(flat,     3, 1, 1, 1, 14, 4, 128) \
-    ROW(flat,     3, 2, 1, 2, 4, 3, 96)  \
-    ROW(flat,     3, 2, 1, 1, 7, 3, 96)  \
-    ROW(flat,     3, 1, 2, 2, 8, 4, 128) \
-    ROW(flat,     5, 1, 1, 2, 7, 4, 168) \
-    ROW(flat,     5, 1, 1, 1, 7, 4, 128)  \
-    ROW(flat,     5, 1, 1, 1, 14, 4, 168)  \
-    ROW(flat,     5, 2, 1, 2, 4, 3, 168) \
-    ROW(flat,     5, 2, 1, 1, 7, 3, 128) \
-    ROW(flat,     5, 1, 2, 2, 8, 4, 168) \
-    ROW(flat,     5, 1, 2, 1, 14, 4, 168) \
-    ROW(flat,     7, 1, 1, 1, 7, 4, 168) \
-    ROW(flat,     7, 1, 1, 1, 14, 4, 232) \
-    ROW(flat,     7, 1, 1, 2, 4, 4, 232) \
-    ROW(flat,     7, 2, 1, 1, 7, 3, 168) \
-    ROW(flat,     7, 1, 2, 1, 8, 4, 168) \
-    ROW(deep,     3, 1, 1, 2, 8, 4, 128) \
-    ROW(deep,     5, 1, 1, 2, 8, 4, 168) \
-    ROW(deep,     7, 1, 1, 1, 8, 4, 128) \
-    ROW(gradient, 3, 1, 1, 2, 7, 3, 128) \
-    ROW(gradient, 3, 1, 1, 1, 14, 3, 128) \
-    ROW(gradient, 3, 2, 1, 2, 4, 3, 96)  \
-    ROW(gradient, 3, 2, 1, 1, 7, 3, 96)  \
-    ROW(gradient, 5, 1, 1, 2, 7, 3, 168) \
-    ROW(gradient, 5, 1, 1, 1, 7, 3, 128)  \
-    ROW(gradient, 5, 2, 1, 2, 4, 3, 168) \
-    ROW(gradient, 5, 2, 1, 1, 7, 3, 128) \
-    ROW(gradient, 7, 1, 1, 1, 7, 3, 168) \
-    ROW(gradient, 7, 1, 1, 2, 4, 3, 232) \
-    ROW(gradient, 7, 2, 1, 1, 7, 3, 168)
+#define HD_STRIP_KERNELS(ROW)          \
+    ROW(flat,     3, 1, 1,  7, 4,  72) \
+    ROW(flat,     3, 1, 1, 14, 4, 128) \
+    ROW(flat,     3, 2, 1,  7, 3,  80) \
+    ROW(flat,     3, 1, 2, 16, 4, 128) \
+    ROW(flat,     3, 1, 2,  8, 4,  80) \
+    ROW(flat,     5, 1, 1,  7, 4, 128) \
+    ROW(flat,     5, 1, 1, 14, 4, 168) \
+    ROW(flat,     5, 2, 1,  7, 3, 128) \
+    ROW(flat,     5, 1, 2, 14, 4, 168) \
+    ROW(flat,     7, 1, 1,  7, 4, 168) \
+    ROW(flat,     7, 1, 1,  8, 4, 168) \
+    ROW(flat,     7, 2, 1,  7, 3, 168) \
+    ROW(flat,     7, 1, 2, 14, 4, 208) \
+    ROW(deep,     3, 1, 1, 16, 4, 128) \
+    ROW(deep,     3, 1, 1,  8, 4,  80) \
+    ROW(deep,     5, 1, 1, 16, 4, 168) \
+    ROW(deep,     5, 1, 1,  8, 4,  96) \
+    ROW(deep,     7, 1, 1,  8, 4, 128) \
+    ROW(gradient, 3, 1, 1,  7, 3,  72) \
+    ROW(gradient, 3, 1, 1, 14, 3, 128) \
+    ROW(gradient, 3, 2, 1,  7, 3,  80) \
+    ROW(gradient, 5, 1, 1,  7, 3, 128) \
+    ROW(gradient, 5, 1, 1, 14, 3, 168) \
+    ROW(gradient, 5, 2, 1,  7, 3, 128) \
+    ROW(gradient, 7, 1, 1,  7, 3, 168) \
+    ROW(gradient, 7, 2, 1,  7, 3, 168)
 /* clang-format on */
-
-/* A ring has whole rounds of a worker's copies for each row: so many pixels are in one. */
-#define HD_PIXELS_PER_COPY(thread_channels, element_bytes)                                         \
-    (16 / (thread_channels) / (element_bytes))
 
 #endif

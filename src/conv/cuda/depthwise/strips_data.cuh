@@ -3,33 +3,32 @@
 
 #include "conv/cuda/depthwise/strips.cuh"
 
-// The weights of a block's channels lie in shared memory as [lane][tap][channel of the lane]. A
-// lane's taps are an odd number, so that lanes meet in no bank.
-template <class S> HD_DEVICE float *staged_weights(const hd_gpu_conv &p, int lane) {
-    return reinterpret_cast<float *>(shared + blockDim.x / S::LANES * walk_of(p).ring_bytes) +
-           lane * (p.layer.taps | 1) * S::CHANNELS;
+// The weights of one of the block's channels in shared memory. Those of the next are an odd number
+// of floats on, so that lanes meet in no bank.
+HD_DEVICE float *staged_weights(const hd_gpu_conv &p, int channel) {
+    return reinterpret_cast<float *>(shared + blockDim.x / WARP * walk_of(p).ring_bytes) +
+           channel * (p.layer.taps | 1);
 }
 
 // For the whole block. Returns whether all are finite. A depthwise layer's weights are
 // [channel][tap] in both layouts.
-template <class S> HD_DEVICE bool stage_weights(const hd_gpu_conv &p, int first_channel) {
+template <class T> HD_DEVICE bool stage_weights(const hd_gpu_conv &p, int first_channel) {
     constexpr int AT_ONCE = 8;
     const hd_gpu_layer &l = p.layer;
-    const int count = min(walk_of(p).chunks * HD_CHUNK_CHANNELS, l.groups - first_channel) * l.taps;
+    const int count = min(walk_of(p).chunks * WARP, l.groups - first_channel) * l.taps;
     const int64_t first = int64_t{first_channel} * l.taps;
     bool finite = true;
     for (int start = threadIdx.x; start < count; start += AT_ONCE * blockDim.x) {
         const auto index = [&](int i) { return start + i * static_cast<int>(blockDim.x); };
-        const Floats<AT_ONCE> weights = parameters_at<typename S::Type, AT_ONCE>(
+        const Floats<AT_ONCE> weights = parameters_at<T, AT_ONCE>(
             p, p.weights, [&](int i) { return first + min(index(i), count - 1); });
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) {
             int channel = index(i), tap = take_digit(channel, walk_of(p).by_taps);
             tap = l.pass == HEDDLE_CONV_BACKWARD_DATA ? l.taps - 1 - tap : tap;
-            float *to = staged_weights<S>(p, unsigned(channel) / S::CHANNELS) + tap * S::CHANNELS;
             finite &= isfinite(weights.at[i]);
             if (index(i) < count)
-                to[unsigned(channel) % S::CHANNELS] = weights.at[i];
+                staged_weights(p, channel)[tap] = weights.at[i];
         }
     }
     return !__syncthreads_or(!finite);
@@ -38,11 +37,10 @@ template <class S> HD_DEVICE bool stage_weights(const hd_gpu_conv &p, int first_
 // Takes a strip's rows of sums through the epilogue, to the destination.
 template <class S> struct RowWriter {
     using T = typename S::Type;
-    static constexpr int V = S::CHANNELS;
     T *first;
     unsigned inside = 0; // a bit for each column
 
-    HD_DEVICE RowWriter(const hd_gpu_conv &p, const Strip &strip, int channel) {
+    HD_DEVICE RowWriter(const hd_gpu_conv &p, const Strip<S> &strip, int channel) {
         const hd_gpu_layer &l = p.layer;
         first = static_cast<T *>(p.destination) + strip.image * l.destination.image +
                 (strip.plane * static_cast<int>(l.destination.plane) +
@@ -55,115 +53,117 @@ template <class S> struct RowWriter {
         inside = channel < l.groups ? inside : 0;
     }
 
-    HD_DEVICE void write(const hd_gpu_conv &p, const Worker<S> &self, int row,
-                         const Floats<V> (&sums)[S::COLUMNS], const Floats<V> &bias) const {
+    HD_DEVICE void write(const hd_gpu_conv &p, const Walker &self, int row,
+                         Floats<S::COLUMNS> values) const {
         const unsigned step = walk_of(p).column_bytes;
         T *start = first + row * static_cast<int>(p.layer.destination.row);
-        Floats<S::COLUMNS * V> values;
-#pragma unroll
-        for (int i = 0; i < S::COLUMNS * V; i++)
-            values.at[i] = sums[i / V].at[i % V] + bias.at[i % V];
         apply_post_ops<T>(p, values, [&](int i) {
-            return Place{afresh(start) - static_cast<T *>(p.destination) + i % V +
-                             afresh(step) / int{sizeof(T)} * int64_t{i / V},
-                         afresh(self.channel()) + i % V, (afresh(inside) >> i / V & 1) != 0};
+            return Place{afresh(start) - static_cast<T *>(p.destination) +
+                             afresh(step) / int{sizeof(T)} * int64_t{i},
+                         afresh(self.channel()), (afresh(inside) >> i & 1) != 0};
         });
         char *to = reinterpret_cast<char *>(start);
         const unsigned mask = afresh(inside);
 #pragma unroll
         for (int i = 0; i < S::COLUMNS; i++, to = afresh(to + step))
             if (mask & 1 << i)
-                *reinterpret_cast<Pixel<T, V> *>(to) = Pixel<T, V>::of(values.at + i * V);
+                *reinterpret_cast<T *>(to) = static_cast<T>(values.at[i]);
     }
 };
 
-// With one plane the weights stay in registers, and moving the sums up costs nothing, as a row's
-// first product goes to its new place. With several, they come from shared memory for each plane.
-//
-// Steps in the padding are passed over, unless a weight is not finite. That is only known once the
-// first copies are under way.
-template <class S, bool IS_FLAT> HD_DEVICE void convolve(const hd_gpu_conv &p) {
-    constexpr int TAPS = S::KERNEL * S::KERNEL, V = S::CHANNELS;
-    using Source = SourceCopier<S>;
-    using Weight = Pixel<float, V>;
-    const hd_gpu_layer &l = p.layer;
-    const Worker<S> self(walk_of(p));
-    const int dilation = l.rows.dilation, tap_planes = IS_FLAT ? 1 : l.planes.kernel;
-    const auto *staged =
-        reinterpret_cast<const Weight *>(staged_weights<S>(p, self.chunk * S::LANES + self.lane));
-    Ring<S, Source::STEP_BYTES> ring(walk_of(p), self);
-    Weight weights[TAPS];
-    Floats<V> bias;
-    bool is_staged = false, skips_padding = true;
+// A strip's way through its steps. Those in the padding are passed over if it `skips`.
+template <class S, bool IS_FLAT> struct Walk {
+    const hd_gpu_conv &p;
+    const Strip<S> strip;
+    const SourceCopier<S> source;
+    const bool skips;
+    int row, source_row;              // the first that the step finishes, and reads
+    int next_row, next_tap_plane = 0; // to be copied
 
-    for (int turn = 0;; turn++) {
-        const Strip strip = self.strip(p, turn);
-        const Source source(p, self, strip);
-        int row = strip.row.destination - (S::OPEN_ROWS - 1) * dilation;
-        int source_row = strip.row.source;
+    HD_DEVICE Walk(const hd_gpu_conv &parameters, const Walker &self, int turn, bool skips_padding)
+        : p(parameters), strip(p, self, turn), source(p, self, strip), skips(skips_padding),
+          row(strip.row.destination - (S::OPEN_ROWS - 1) * p.layer.rows.dilation),
+          source_row(strip.row.source) {
 #pragma unroll 1
-        while (skips_padding && source_row + S::STRIDE <= 0 &&
-               row + S::SPREAD * dilation <= strip.row.destination) {
-            row += S::SPREAD * dilation;
-            source_row += S::STRIDE * dilation;
-        }
-        int next_row = source_row, next_tap_plane = 0;
-        const auto fill = [&](unsigned to) {
-            const int plane = IS_FLAT ? 0 : source_plane(l.planes, strip.plane, next_tap_plane);
-            source.copy(p, to, IS_FLAT || is_inside(plane, l.planes.source), plane, next_row);
-            next_tap_plane = IS_FLAT || next_tap_plane + 1 == tap_planes ? 0 : next_tap_plane + 1;
-            next_row += next_tap_plane ? 0 : S::STRIDE * dilation;
-        };
-        ring.start(fill);
-        if (!is_staged) {
-#pragma unroll
-            for (int v = 0; v < V; v++)
-                bias.at[v] = bias_of<typename S::Type>(p, min(self.channel() + v, l.groups - 1));
-            skips_padding = stage_weights<S>(p, self.block_channel);
-#pragma unroll
-            for (int tap = 0; tap < (IS_FLAT ? TAPS : 0); tap++)
-                weights[tap] = staged[tap];
-            is_staged = true;
-            if (!skips_padding) {
-                turn--;
-                continue;
-            }
-        }
-        if (!self.either(strip.present))
-            break;
+        while (skips && source_row + S::STRIDE <= 0 &&
+               row + S::SPREAD * p.layer.rows.dilation <= strip.row.destination)
+            advance();
+        next_row = source_row;
+    }
 
+    HD_DEVICE void advance() {
+        row += S::SPREAD * p.layer.rows.dilation;
+        source_row += S::STRIDE * p.layer.rows.dilation;
+    }
+
+    HD_DEVICE void fill(unsigned to) {
+        const hd_gpu_axis &planes = p.layer.planes;
+        const int plane = IS_FLAT ? 0 : strip.source_plane(planes, next_tap_plane);
+        source.copy(p, to, IS_FLAT || is_inside(plane, planes.source), plane, next_row);
+        next_tap_plane = IS_FLAT || next_tap_plane + 1 == planes.kernel ? 0 : next_tap_plane + 1;
+        next_row += next_tap_plane ? 0 : S::STRIDE * p.layer.rows.dilation;
+    }
+
+    // With one plane, moving the sums up costs nothing, as a row's first product goes to its new
+    // place.
+    template <class Slots>
+    HD_DEVICE void finish(const Walker &self, Slots &ring, const float *weights, float bias) {
         const RowWriter<S> writer(p, strip, self.channel());
         const int first_row = max(strip.row.destination, 0);
         typename S::OpenRows sums = {};
-        for (; self.either(row < strip.end_row);
-             row += S::SPREAD * dilation, source_row += S::STRIDE * dilation) {
+        for (; row < strip.end_row; advance()) {
             if (!IS_FLAT)
                 S::move_up(sums);
 #pragma unroll 1
-            for (int tap_plane = 0; tap_plane < tap_planes; tap_plane++) {
-                const char *slot = ring.next(fill);
-                if (skips_padding && source.is_padding(source_row)) {
+            for (int plane = 0; plane < (IS_FLAT ? 1 : p.layer.planes.kernel); plane++) {
+                const char *slot = ring.next([&](unsigned to) { fill(to); });
+                if (skips && source.is_padding(source_row)) {
                     if (IS_FLAT)
                         S::move_up(sums, 0);
                     continue;
                 }
                 if (IS_FLAT)
                     S::move_up(sums);
-                const Weight *taps = IS_FLAT ? weights : staged + tap_plane * TAPS;
-#pragma unroll
-                for (int line = 0; line < S::STRIDE; line++) {
-                    Floats<V> x[S::SOURCE_COLUMNS];
-                    Source::read(slot + line * Source::BYTES, x);
-                    S::for_products(line, [&](int r, int c, int tap, int from) {
-                        add_product(sums[r][c], x[from], Weight(taps[tap]).widen());
-                    });
-                }
+                source.for_products(slot, [&](int r, int column, int tap, float x) {
+                    sums[r].at[column] += x * weights[plane * S::KERNEL * S::KERNEL + tap];
+                });
             }
 #pragma unroll
             for (int r = 0; r < S::SPREAD; r++)
                 if (row + r >= first_row && row + r < strip.end_row)
-                    writer.write(p, self, row + r, sums[r], bias);
+                    writer.write(p, self, row + r,
+                                 map_values([&](float sum) { return sum + bias; }, sums[r]));
         }
+    }
+};
+
+// The weights of one plane stay in registers, and those of several in shared memory. They are
+// fetched while the first copies are under way. If one is not finite, its products with the padding
+// count, and the walk starts again.
+template <class S, bool IS_FLAT> HD_DEVICE void convolve(const hd_gpu_conv &p) {
+    using T = typename S::Type;
+    const Walker self(walk_of(p));
+    const float *staged = staged_weights(p, self.channel() - self.block_channel);
+    Ring<S, SourceCopier<S>::STEP_BYTES> ring(walk_of(p), self);
+    float kept[S::KERNEL * S::KERNEL], bias;
+    bool is_staged = false, all_finite = true;
+    for (int turn = 0;;) {
+        Walk<S, IS_FLAT> walk(p, self, turn, all_finite);
+        ring.start([&](unsigned to) { walk.fill(to); });
+        if (!is_staged) {
+            bias = bias_of<T>(p, min(self.channel(), p.layer.groups - 1));
+            all_finite = stage_weights<T>(p, self.block_channel);
+#pragma unroll
+            for (int tap = 0; tap < (IS_FLAT ? S::KERNEL * S::KERNEL : 0); tap++)
+                kept[tap] = staged[tap];
+            is_staged = true;
+            if (!all_finite)
+                continue;
+        }
+        if (!walk.strip.exists)
+            break;
+        walk.finish(self, ring, IS_FLAT ? kept : staged, bias);
+        turn++;
     }
     await_copies_but<0>();
 }

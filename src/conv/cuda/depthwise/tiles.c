@@ -37,62 +37,123 @@ static int64_t class_taps(const hd_gpu_axis *columns) {
 
 /* ---- Boxes ---- */
 
-static void size_box(const draft *d, hd_tile_box *box, int64_t rows, int classes, int64_t columns) {
-    const int64_t runs = hd_divide_up(rows, HD_TILE_RUN);
-    box->rows = (int)rows;
+/* A box's size, and the positions in its tensor of the first tile's first row and column. */
+typedef struct {
+    int64_t rows, classes, columns;
+    int64_t row, column;
+    bool has_own_channels; /* those of the destination, one for one */
+} box_shape;
+
+/* Pairs must start on even elements in every tile. */
+static int spot_length(const draft *d, const hd_tile_box *box, const box_shape *shape) {
+    const hd_tiling *t = &d->tiling;
+    if (!t->pairs)
+        return 1;
+    if (d->layer->channels_last)
+        return shape->has_own_channels && (d->channels | t->channels) % 2 == 0 ? 2 : 1;
+    const bool adjacent = shape->classes == box->column_step ||
+                          (shape->classes | box->column_step | shape->column) % 2 == 0;
+    const bool has_one_start = t->by_column_blocks.value == 1 && !box->folded;
+    return adjacent && box->width % 2 == 0 &&
+                   (has_one_start || t->strips * box->column_step % 2 == 0)
+               ? 2
+               : 1;
+}
+
+/* What the threads move of a box. Where one tile has a whole axis, they leave out its padding. */
+static void share_out(const draft *d, hd_tile_box *box, const box_shape *shape) {
+    const hd_tiling *t = &d->tiling;
+    const int length = box->spot_length, across = d->layer->channels_last ? 1 : length;
+    int64_t first = 0, end = shape->classes * shape->columns;
+    if (t->by_column_blocks.value == 1 && shape->classes == box->column_step && !box->folded) {
+        first = hd_clamp(-shape->column, 0, end - 1);
+        end = hd_clamp(box->width - shape->column, first + 1, end);
+    }
+    first -= (first + shape->column) & (across - 1);
+    box->first_column = (int)(first + shape->classes);
+    box->first_row = 0;
+    box->end_row = (int)shape->rows;
+    if (t->by_row_blocks.value * t->by_row_classes.value == 1 && box->row_step.value == 1) {
+        box->first_row = (int)hd_clamp(-shape->row, 0, shape->rows - 1);
+        box->end_row = (int)hd_clamp(box->height - shape->row, box->first_row + 1, shape->rows);
+    }
+    box->by_channels = hd_divisor_of(t->channels * across / length);
+    box->by_columns = hd_divisor_of(hd_divide_up(end - first, across));
+    const int spots = box->by_channels.value * box->by_columns.value,
+              rows = box->end_row - box->first_row;
+    const int64_t runs =
+        hd_clamp(d->offer.launch.threads / spots, 1, hd_divide_up(rows, HD_TILE_BATCH));
     box->run_rows = (int)hd_divide_up(rows, runs);
     box->by_runs = hd_divisor_of(hd_divide_up(rows, box->run_rows));
-    box->by_classes = hd_divisor_of(classes);
-    box->by_columns = hd_divisor_of(classes * columns);
-    box->class_pitch = (int)columns;
-    box->row_pitch = (int)(classes * columns);
+    box->runs_in_all = spots * box->by_runs.value;
+}
+
+/* Returns where the box ends. Pairs may reach one column past both ends of a class. */
+static int place_box(const draft *d, hd_tile_box *box, box_shape shape, int start) {
+    const hd_tiling *t = &d->tiling;
+    box->spot_length = spot_length(d, box, &shape);
+    const int margin = box->spot_length == 2 && !d->layer->channels_last;
+    box->at = start + margin;
+    box->by_classes = hd_divisor_of(shape.classes);
+    box->class_pitch = (int)shape.columns + 2 * margin;
+    box->row_pitch = (int)shape.classes * box->class_pitch;
     /* So that a warp's threads, in the order of tiles.cuh's Seat, read different banks. */
-    const int least = (int)rows * box->row_pitch;
-    const int skew = d->tiling.strips * STRIP;
+    const int least = (int)shape.rows * box->row_pitch, skew = t->strips * STRIP;
     box->channel_pitch =
         d->layer->channels_last ? least | 1 : least + ((skew - least) & (BANKS - 1));
+    share_out(d, box, &shape);
+    return box->at + t->channels * box->channel_pitch;
+}
+
+/* The first position of the source that the destination's first meets. */
+static int64_t first_source(const hd_gpu_axis *axis) {
+    return axis->pad < 0 ? hd_divide_up(-axis->pad, axis->spread) : -(axis->pad / axis->spread);
 }
 
 /* Returns the floats of shared memory, or 0 if they are too many. */
 static int64_t lay_out(draft *d) {
     hd_tiling *t = &d->tiling;
-    const hd_gpu_axis *rows = &t->row_axis, *columns = &d->layer->columns;
-    const int64_t tap_rows = hd_divide_up(rows->kernel, rows->spread);
+    const hd_gpu_layer *l = d->layer;
+    const hd_gpu_axis *rows = &l->rows, *columns = &l->columns;
     const int tap_gap = rows->stride > 1 ? rows->dilation : 1;
-    const int64_t height = (int64_t)(t->rows - 1) * rows->stride + (tap_rows - 1) * tap_gap + 1;
-    const int64_t taps = d->is_gradient ? t->piece_taps * t->by_pieces.value : class_taps(columns);
-    const int64_t width = (int64_t)t->strips * STRIP + taps - (columns->spread == 1);
-    const int classes = columns->spread > 1 ? 1 : columns->stride * t->classes;
-    if (hd_times(hd_times(height, width), (int64_t)classes * t->channels) > MOST_FLOATS ||
-        (int64_t)t->rows * t->strips * STRIP * t->classes * t->channels > MOST_FLOATS)
+    const int64_t taps =
+        d->is_gradient ? (int64_t)t->piece_taps * t->by_pieces.value : class_taps(columns);
+    const box_shape destination = {t->rows, t->classes, (int64_t)t->strips * STRIP,
+                                   .has_own_channels = true};
+    const box_shape source = {(destination.rows - 1) * rows->stride +
+                                  (hd_divide_up(rows->kernel, rows->spread) - 1) * tap_gap + 1,
+                              columns->spread > 1 ? 1 : columns->stride * destination.classes,
+                              destination.columns + taps - (columns->spread == 1),
+                              first_source(rows),
+                              first_source(columns),
+                              l->source_channels * l->destination_channels == 1};
+    if (hd_times(hd_times(source.rows, source.columns), source.classes * t->channels) >
+            MOST_FLOATS ||
+        destination.rows * destination.classes * destination.columns * t->channels > MOST_FLOATS)
         return 0;
-    size_box(d, &t->source, height, classes, width);
-    size_box(d, &t->destination, t->rows, t->classes, (int64_t)t->strips * STRIP);
+    const int middle = place_box(d, &t->source, source, 0);
+    t->weights_at = (int)hd_round_up(place_box(d, &t->destination, destination, middle), 4);
     t->row_pitch = rows->stride * t->source.row_pitch;
     t->tap_row_pitch = tap_gap * t->source.row_pitch;
-    const int source = t->channels * t->source.channel_pitch;
-    const int destination = t->channels * t->destination.channel_pitch;
-    if (d->is_gradient) {
-        t->destination.at = source;
-        return hd_max(source + destination, (int64_t)d->offer.launch.threads * (HD_TILE_PIECE + 1));
-    }
-    t->weights_at = source;
-    return hd_max(source + (int64_t)t->channels * (t->by_plane_taps.value | 1), destination);
+    return d->is_gradient
+               ? hd_max(t->weights_at, (int64_t)d->offer.launch.threads * (HD_TILE_PIECE + 1))
+               : t->weights_at + (int64_t)t->channels * (t->by_channel_weights.value | 1);
 }
 
 /* ---- The estimate ---- */
 
-static double box_runs(const hd_tiling *t, const hd_tile_box *box) {
-    return (double)t->channels * box->by_columns.value * box->by_runs.value;
+/* The instructions of a thread that moves its share of a box. */
+static double moving(const draft *d, const hd_tile_box *box) {
+    return (
+        double)(hd_divide_up(box->runs_in_all, d->offer.launch.threads) *
+                (90 + hd_divide_up(box->run_rows, HD_TILE_BATCH) * (60 + 30 * box->spot_length)));
 }
 
 static double estimate(const draft *d, int64_t turns) {
     const hd_gpu_layer *l = d->layer;
     const hd_tiling *t = &d->tiling;
     const double threads = d->offer.launch.threads;
-    const double per_run = 130;
-    const double source = ceil(box_runs(t, &t->source) / threads) * per_run;
-    const double destination = ceil(box_runs(t, &t->destination) / threads) * per_run;
+    const double source = moving(d, &t->source), destination = moving(d, &t->destination);
     const double row = fmax(t->piece_taps * STRIP + 16,
                             4.0 * (t->piece_taps + STRIP + (d->is_gradient ? STRIP : 1)));
     const double planes =
@@ -100,7 +161,7 @@ static double estimate(const draft *d, int64_t turns) {
     const double rows = ceil((double)t->rows / t->row_threads) *
                         (d->is_gradient ? 1
                                         : (double)t->by_pieces.value * l->columns.stride *
-                                              t->row_axis.kernel / t->row_axis.spread);
+                                              l->rows.kernel / l->rows.spread);
     const double instructions =
         300 + (double)turns * (150 + planes * (source + rows * row) + destination);
     const double run_bytes =
@@ -120,9 +181,9 @@ static void offer_teams(draft *d, int64_t tiles) {
     hd_tiling *t = &d->tiling;
     const int64_t team_blocks = (int64_t)t->by_channel_blocks.value * t->by_tap_planes.value;
     const int64_t resident = hd_resident_blocks(d->search->gpu, &d->offer.launch);
-    for (int64_t waves = 1, last_turns = 0; waves <= 4 && resident; waves *= 4) {
-        const int64_t turns = hd_min(hd_divide_up(tiles, hd_max(waves * resident / team_blocks, 1)),
-                                     d->is_gradient ? MOST_TERMS / 8 : 1);
+    for (int64_t waves = 1, last_turns = 0; waves <= 16 && resident; waves *= 4) {
+        const int64_t turns =
+            hd_min(hd_divide_up(tiles, hd_max(waves * resident / team_blocks, 1)), MOST_TERMS / 8);
         if (turns == last_turns)
             break;
         last_turns = turns;
@@ -143,16 +204,21 @@ static void offer_tiling(draft *d) {
     if (threads > MOST_THREADS)
         return;
     d->offer.launch.threads = (int)hd_max(hd_round_up(threads, HEDDLE_WARP_THREADS), 64);
-    const int64_t floats = lay_out(d);
     t->by_channels = hd_divisor_of(t->channels);
     t->by_row_threads = hd_divisor_of(t->row_threads);
     t->by_channel_blocks = hd_divisor_of(hd_divide_up(d->channels, t->channels));
     const int64_t tiles = hd_times((int64_t)t->images * t->by_planes.value *
                                        t->by_row_blocks.value * t->by_row_classes.value,
                                    (int64_t)t->by_column_blocks.value * t->by_class_blocks.value);
-    d->offer.launch.shared_bytes = (int)(floats * (int64_t)sizeof(float));
-    if (floats && floats <= MOST_FLOATS && tiles <= INT32_MAX / 2)
+    for (t->pairs = 1; t->pairs >= 0 && tiles <= INT32_MAX / 2; t->pairs--) {
+        const int64_t floats = lay_out(d);
+        if (!floats || floats > MOST_FLOATS ||
+            (t->pairs && t->source.spot_length * t->destination.spot_length == 1))
+            continue;
+        d->offer.launch.shared_bytes = (int)(floats * (int64_t)sizeof(float));
+        d->offer.alignment = t->pairs * 2 * (int)hd_dtype_bytes(d->layer->dtype);
         offer_teams(d, tiles);
+    }
 }
 
 /* The least size that needs no more pieces for `total` than `most` does. */
@@ -228,7 +294,7 @@ static void offer_columns(draft *d) {
         if (t->source.folded)
             fold(d, t->by_column_blocks.value);
         else
-            offer_rows(d, hd_divide_up(t->row_axis.destination, t->by_row_classes.value));
+            offer_rows(d, hd_divide_up(t->destination.height, t->by_row_classes.value));
     }
 }
 
@@ -254,7 +320,6 @@ static void give_rows(const hd_gpu_layer *l, hd_tiling *t) {
         box->strides.row = folded ? box->strides.column : box->strides.image;
     }
     t->images = folded ? l->batch : 1;
-    t->row_axis.source = t->row_axis.destination = t->source.height;
 }
 
 static bool is_dense(const hd_gpu_axis *axis) {
@@ -268,12 +333,12 @@ static hd_tiling tiling_of(const hd_gpu_layer *l, bool is_gradient) {
         .by_row_classes = hd_divisor_of(classes_of(rows)),
         .by_planes = hd_divisor_of(l->planes.destination),
         .by_tap_planes = hd_divisor_of(is_gradient ? l->planes.kernel : 1),
-        .row_axis = *rows,
         .images = l->batch,
         .by_multiplier = hd_divisor_of(l->destination_channels),
         .by_row_spread = hd_divisor_of(rows->spread),
         .by_column_spread = hd_divisor_of(columns->spread),
-        .by_plane_taps = hd_divisor_of((int64_t)rows->kernel * columns->kernel),
+        .by_channel_weights = hd_divisor_of((int64_t)l->taps * l->source_channels),
+        .by_taps = hd_divisor_of(l->taps),
         .by_tap_step = hd_divisor_of((int64_t)columns->stride * columns->spread),
         .by_pieces = hd_divisor_of(pieces),
         .piece_taps = (int)hd_divide_up(class_taps(columns), pieces),
@@ -306,15 +371,15 @@ static const char *propose(const hd_gpu_conv_search *search) {
     const char *declined = hd_gpu_far_reach_declines(l);
     if (declined)
         return declined;
-    draft d = {
-        search,
-        l,
-        is_gradient,
-        (int64_t)l->groups * l->destination_channels,
-        1,
-        .tiling = tiling_of(l, is_gradient),
-        .offer = {{"conv/cuda/depthwise/tiles.cu",
-                   .registers = is_gradient ? HD_TILE_GRADIENT_REGISTERS : HD_TILE_REGISTERS}}};
+    draft d = {search,
+               l,
+               is_gradient,
+               (int64_t)l->groups * l->destination_channels,
+               1,
+               .tiling = tiling_of(l, is_gradient),
+               .offer = {.launch = {"conv/cuda/depthwise/tiles.cu",
+                                    .registers = is_gradient ? HD_TILE_GRADIENT_REGISTERS
+                                                             : HD_TILE_REGISTERS}}};
     if (is_gradient)
         d.units = (int64_t)l->rows.kernel * l->columns.stride * d.tiling.by_pieces.value;
     hd_name_kernel(&d.offer.launch, l->dtype, "tiles%s", is_gradient ? "_gradient" : "");
@@ -324,4 +389,4 @@ static const char *propose(const hd_gpu_conv_search *search) {
 
 const hd_gpu_conv_method hd_gpu_tiles_method = {
     propose, .settings = {"tile_channels", "tile_rows", "tile_strips", "column_classes",
-                          "row_threads", "teams"}};
+                          "row_threads", "teams", "pairs"}};

@@ -1,36 +1,38 @@
 // The kernels of tiles.h.
-#include "conv/cuda/depthwise/tiles.cuh"
+#include "conv/cuda/depthwise/boxes.cuh"
 
 constexpr int ROWS = HD_TILE_THREAD_ROWS;
 
 // ---- Forward and backward data ----
 
-template <class T>
-HD_DEVICE void stage_weights(const hd_gpu_conv &p, int first_channel, int source_channel,
-                             int tap_plane) {
+HD_DEVICE float *staged_weights(const hd_tiling &t, int channel) {
+    return shared + t.weights_at + channel * (t.by_channel_weights.value | 1);
+}
+
+template <class T> HD_DEVICE void stage_weights(const hd_gpu_conv &p, int first_channel) {
     constexpr int AT_ONCE = 4;
     const hd_gpu_layer &l = p.layer;
     const hd_tiling &t = tiling_of(p);
-    const int taps = t.by_plane_taps.value;
-    const int count = min(t.channels, l.groups * l.destination_channels - first_channel) * taps;
-    const int64_t first =
-        l.weights.first + source_channel * l.weights.source + tap_plane * l.weights.plane;
+    const int count = min(t.channels, l.groups * l.destination_channels - first_channel) *
+                      t.by_channel_weights.value;
 #pragma unroll 1
     for (int start = threadIdx.x; start < count; start += AT_ONCE * blockDim.x) {
-        const auto index = [&](int i) {
-            return min(start + i * static_cast<int>(blockDim.x), count - 1);
-        };
+        const auto index = [&](int i) { return start + i * static_cast<int>(blockDim.x); };
         const Floats<AT_ONCE> weights = parameters_at<T, AT_ONCE>(p, p.weights, [&](int i) {
-            const int channel = first_channel + index(i) / t.by_plane_taps;
-            return first + channel / t.by_multiplier * l.weights.group +
-                   channel % t.by_multiplier * l.weights.destination +
-                   index(i) % t.by_plane_taps * t.tap_stride;
+            int channel = min(index(i), count - 1),
+                source = take_digit(channel, t.by_channel_weights);
+            const int tap = take_digit(source, t.by_taps);
+            int group = first_channel + channel;
+            const int destination = take_digit(group, t.by_multiplier);
+            return group * l.weights.group + l.weights.first + destination * l.weights.destination +
+                   source * l.weights.source + tap * t.tap_stride;
         });
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++)
-            if (start + i * blockDim.x < count)
-                shared[t.weights_at + index(i) / t.by_plane_taps * (taps | 1) +
-                       index(i) % t.by_plane_taps] = weights.at[i];
+            if (index(i) < count)
+                staged_weights(t,
+                               index(i) / t.by_channel_weights)[index(i) % t.by_channel_weights] =
+                    weights.at[i];
     }
 }
 
@@ -40,7 +42,8 @@ HD_DEVICE void add_piece(const hd_gpu_conv &p, const float *x, const float *weig
                          int first_tap_row, Floats<STRIP> (&sums)[ROWS]) {
     const hd_tiling &t = tiling_of(p);
 #pragma unroll 1
-    for (int tap_row = first_tap_row; tap_row < t.row_axis.kernel; tap_row += t.row_axis.spread) {
+    for (int tap_row = first_tap_row; tap_row < p.layer.rows.kernel;
+         tap_row += p.layer.rows.spread) {
         const Floats<TAPS> w =
             floats_at<TAPS>(weights + tap_row * p.layer.columns.kernel, tap_step);
 #pragma unroll
@@ -76,10 +79,9 @@ HD_DEVICE void add_square(const float *x, int pitch, const float *weights,
 }
 
 HD_DEVICE void add_plane(const hd_gpu_conv &p, const Tile &tile, const Seat &seat,
-                         Floats<STRIP> (&sums)[ROWS]) {
+                         const float *weights, Floats<STRIP> (&sums)[ROWS]) {
     const hd_tiling &t = tiling_of(p);
     const hd_gpu_axis &axis = p.layer.columns;
-    const float *weights = shared + t.weights_at + seat.channel * (t.by_plane_taps.value | 1);
     const float *x = seat.in(t.source, axis.dilation > 1 ? seat.column_class : 0) +
                      seat.row * ROWS * t.row_pitch;
     if (t.square == 3)
@@ -108,68 +110,62 @@ HD_DEVICE void add_plane(const hd_gpu_conv &p, const Tile &tile, const Seat &sea
     }
 }
 
+// Gives a thread's sums. It ends with the block's last reading of the source's box.
 template <class T>
-HD_DEVICE void store_tile(const hd_gpu_conv &p, const Tile &tile, int first_channel) {
-    const hd_tile_box &box = tiling_of(p).destination;
-    const int64_t start = tile.image * box.strides.image + tile.plane * box.strides.plane;
-    const int64_t step = box.row_step.value * box.strides.row;
-    for_runs(p, box, first_channel, tile.row, tile.column, [&](const Run &run) {
-        if (!run.inside)
-            return;
-        const int64_t offset =
-            start + run.offset + run.channel * static_cast<int>(box.strides.channel);
-        const unsigned inside = afresh(run.inside);
-        Floats<RUN> values;
-#pragma unroll
-        for (int i = 0; i < RUN; i++)
-            values.at[i] = inside & 1 << i ? run.in_shared[i * box.row_pitch] : 0;
-        apply_post_ops<T>(p, values, [&](int i) {
-            return Place{offset + i * step, run.channel, (afresh(inside) >> i & 1) != 0};
-        });
-        T *to = static_cast<T *>(p.destination) + offset;
-#pragma unroll
-        for (int i = 0; i < RUN; i++, to = afresh(to + step))
-            if (inside & 1 << i)
-                *to = static_cast<T>(values.at[i]);
-    });
-}
-
-// The destination's box takes the place of the source's.
-template <class T> HD_DEVICE void tiles(const hd_gpu_conv &p) {
+HD_DEVICE void add_planes(const hd_gpu_conv &p, const Tile &tile, const Seat &seat,
+                          int first_channel, Floats<STRIP> (&sums)[ROWS]) {
     const hd_gpu_layer &l = p.layer;
     const hd_tiling &t = tiling_of(p);
-    int number = blockIdx.x;
-    const int first_channel = take_digit(number, t.by_channel_blocks) * t.channels;
-    const Tile tile(p, number);
-    const Seat seat(p, threadIdx.x);
-    const bool works = !seat.rest;
-    const float bias =
-        bias_of<T>(p, min(first_channel + seat.channel, l.groups * l.destination_channels - 1));
-    Floats<STRIP> sums[ROWS] = {};
+    bool is_first = true;
 #pragma unroll 1
     for (int tap_plane = 0; tap_plane < l.planes.kernel; tap_plane++) {
         const int plane = source_of(l.planes, tile.plane, tap_plane);
 #pragma unroll 1
-        for (int c = 0; c < l.source_channels && plane != BETWEEN; c++) {
-            stage_weights<T>(p, first_channel, c, tap_plane);
+        for (int c = 0; c < l.source_channels && plane != BETWEEN; c++, is_first = false) {
+            if (!is_first)
+                __syncthreads();
             load_box<T>(p, t.source, p.source, tile.image, plane, first_channel, tile.source_row,
                         tile.source_column, [&](int channel) {
                             return channel / t.by_multiplier * l.source_channels + c;
                         });
             __syncthreads();
-            if (works)
-                add_plane(p, tile, seat, sums);
-            __syncthreads();
+            if (!seat.rest)
+                add_plane(p, tile, seat,
+                          staged_weights(t, seat.channel) + c * l.taps +
+                              tap_plane * l.rows.kernel * l.columns.kernel,
+                          sums);
         }
     }
-    float *results =
-        seat.in(t.destination, seat.column_class) + seat.row * ROWS * t.destination.row_pitch;
-#pragma unroll
-    for (int i = 0; i < ROWS * STRIP && works; i++)
-        results[i / STRIP * t.destination.row_pitch + i % STRIP] =
-            sums[i / STRIP].at[i % STRIP] + bias;
+    if (is_first) // the last tile's results may still be on their way out
+        __syncthreads();
+}
+
+template <class T> HD_DEVICE void tiles(const hd_gpu_conv &p) {
+    const hd_gpu_layer &l = p.layer;
+    const hd_tiling &t = tiling_of(p);
+    int team = blockIdx.x;
+    const int first_channel = take_digit(team, t.by_channel_blocks) * t.channels;
+    const Seat seat(p, threadIdx.x);
+    const float bias =
+        bias_of<T>(p, min(first_channel + seat.channel, l.groups * l.destination_channels - 1));
+    clear_boxes(t);
     __syncthreads();
-    store_tile<T>(p, tile, first_channel);
+    stage_weights<T>(p, first_channel);
+    for (int number = team;; number += t.teams) {
+        const Tile tile(p, number);
+        if (tile.image >= t.images)
+            break;
+        Floats<STRIP> sums[ROWS] = {};
+        add_planes<T>(p, tile, seat, first_channel, sums);
+        float *results =
+            seat.in(t.destination, seat.column_class) + seat.row * ROWS * t.destination.row_pitch;
+#pragma unroll
+        for (int i = 0; i < ROWS * STRIP && !seat.rest; i++)
+            results[i / STRIP * t.destination.row_pitch + i % STRIP] =
+                sums[i / STRIP].at[i % STRIP] + bias;
+        __syncthreads();
+        store_box<T>(p, tile, first_channel);
+    }
 }
 
 // ---- Backward weights ----
@@ -184,7 +180,7 @@ struct Piece {
         first = take_digit(number, t.by_pieces) * t.piece_taps;
         phase = take_digit(number, t.by_tap_step);
         tap_row = number;
-        exists = tap_row < t.row_axis.kernel;
+        exists = tap_row < p.layer.rows.kernel;
     }
 };
 
@@ -242,7 +238,7 @@ HD_DEVICE void publish(const hd_gpu_conv &p, const Sums &sums, int first_channel
 #pragma unroll 4
         for (int i = 0; i < sharers; i++)
             total += shared[((number * sharers + i) * t.channels + channel) * COUNT + slot];
-        const int row = tap_plane * t.by_plane_taps.value + piece.tap_row * l.columns.kernel + tap;
+        const int row = (tap_plane * l.rows.kernel + piece.tap_row) * l.columns.kernel + tap;
         partial_sum(p, team, of_bias ? l.taps : row, first_channel + channel) = total;
     }
 }
@@ -256,6 +252,8 @@ template <class T> HD_DEVICE void tiles_gradient(const hd_gpu_conv &p) {
     const Seat seat(p, threadIdx.x);
     const Piece piece(p, seat.rest);
     Sums sums = {};
+    clear_boxes(t);
+    __syncthreads();
     for (int number = team;; number += t.teams) {
         const Tile tile(p, number);
         if (tile.image >= t.images)
