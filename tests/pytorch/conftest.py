@@ -9,6 +9,11 @@ def _seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def x():
+    return torch.randn(2, 4, 6, 6)
+
+
 @pytest.fixture(params=DEVICES)
 def device(request):
     return request.param

@@ -18,11 +18,6 @@ from twins import with_statistics
 pytestmark = each_route
 
 
-@pytest.fixture
-def x():
-    return torch.randn(2, 4, 6, 6)
-
-
 def network():
     """`c` has siblings, so a sequence runs even if its own weight cannot be packed."""
     layers = OrderedDict(

@@ -10,11 +10,6 @@ from routes import MOST_CALLS_BEFORE_CAPTURE, Model, Pair, assert_alike, each, e
 pytestmark = each_route
 
 
-@pytest.fixture
-def x():
-    return torch.randn(2, 4, 6, 6)
-
-
 def channels_last(x):
     return x.contiguous(memory_format=torch.channels_last)
 

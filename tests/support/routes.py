@@ -11,7 +11,7 @@ from torch.utils import _pytree as pytree
 
 import heddle.torch
 from heddle.torch._sequence import BuiltSequence
-from twins import assert_same
+from twins import assert_same, block, with_statistics
 
 MOST_CALLS_BEFORE_CAPTURE = 8
 
@@ -152,3 +152,23 @@ class Pair:
 
     def assert_same_state(self):
         assert_same(self.model.state_dict(), self.eager.state_dict())
+
+
+def family():
+    """Classes that a test may patch."""
+
+    class Scale(nn.Module):
+        k = 2
+
+        def forward(self, x, shift=0):
+            return x * self.k + shift
+
+    class Outer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers, self.scale = with_statistics(block()), Scale()
+
+        def forward(self, x):
+            return self.scale(self.layers(x))
+
+    return Outer().eval()
