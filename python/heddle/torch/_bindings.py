@@ -55,7 +55,8 @@ def _special_methods(target: Any) -> list[str]:
 
 
 def beneath(graph: fx.Graph) -> list[Binding]:
-    """The graph's methods and operators, and what its calls of torch.nn.functional reach."""
+    """The graph's methods and operators, and what its calls of torch.nn.functional reach. Each is
+    listed once."""
     found: list[Binding] = []
     seen: set[FunctionType] = set()
 
@@ -79,7 +80,7 @@ def beneath(graph: fx.Graph) -> list[Binding]:
         found += ((_METHODS, name) for name in _special_methods(node.target))
         if node.op == "call_method":
             found.append((_METHODS, node.target))
-    return found
+    return list({(id(space), name): (space, name) for space, name in found}.values())
 
 
 def is_patched(space: dict[str, Any], name: str) -> bool:
