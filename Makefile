@@ -32,7 +32,7 @@ ARM_PACKAGES := $(BUILD_PACKAGES) gcc-aarch64-linux-gnu libc6-dev-arm64-cross qe
 ARM_LIBRARIES := libhwloc-dev libhwloc15 libudev1 libexpat1-dev libexpat1 libcmocka-dev libcmocka0 \
     libjansson-dev libjansson4
 ARM_TESTS := conv_random conv_hard_cases devices_batch_norm devices_bitpack devices_rows \
-    group_norm_operation matmul_registry rows_reproducible sequence_random
+    devices_group_norm matmul_registry rows_reproducible sequence_random
 
 OLDEST_PYTORCH := 2.10
 OLDEST_ONNXRUNTIME := 1.23.1

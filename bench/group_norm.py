@@ -1,35 +1,43 @@
 """Times group norm beside PyTorch, alone and with a SiLU after it.
 
-    python bench/group_norm.py [2x320@64/32 ...]
+    python bench/group_norm.py [--device cuda] [2x320@64/32 ...]
 
-The contenders take turns in one process, and each result is checked first. A figure is PyTorch's
-median time over Heddle's.
+The contenders take turns in one process, and each result is checked first. On the CPU a figure is
+PyTorch's median time over Heddle's. On a GPU it is a share, in bfloat16 and with the SiLU: the time
+of a copy that moves each tensor once, over Heddle's, with a cold L2. PyTorch's stands in brackets.
 """
 
 import argparse
+from collections.abc import Sequence
+from itertools import product
 from statistics import geometric_mean, median
 from typing import Any
 
 import torch
 from tables import print_header, print_row, this_machine
 from torch.nn import functional
-from turns import Work, cpu_seconds, keep_freed_memory
+from turns import Work, cpu_seconds, keep_freed_memory, shares_of_copy
 
 import heddle
 
 LAYERS = ("2x320@64/32", "2x1280@16/32", "1x128@256/32", "16x256@14/32", "1x32@64x64x64/32")
+GPU_LAYERS = (  # of Stable Diffusion's U-Nets and autoencoder
+    *("8x320@64/32", "2x1280@32/32", "1x128@1024/32", "1x512@256/32"),
+    *("2x320@128/32", "2x960@64/32", "16x1280@16/32", "4x256@256/32"),
+)
 
 
-def tensor(layer: str, channels_last: bool) -> tuple[Any, int]:
+def tensor(layer: str, channels_last: bool, device: str = "cpu") -> tuple[Any, int]:
     """x, and the number of groups."""
     counts, size, groups = layer.replace("/", "@").split("@")
     sizes = size.split("x") if "x" in size else [size, size]
-    x = torch.randn(*map(int, [*counts.split("x"), *sizes])) + 1
+    x = torch.randn(*map(int, [*counts.split("x"), *sizes]), device=device) + 1
+    x = x if x.is_cpu else x.bfloat16()
     return x.movedim(1, -1).contiguous().movedim(-1, 1) if channels_last else x, int(groups)
 
 
 def contenders(x: Any, groups: int, backward: bool, post_ops: list[str]) -> tuple[Work, Work]:
-    weight, bias = torch.rand(2, x.shape[1]) + 0.5
+    weight, bias = torch.rand(2, x.shape[1]).to(x) + 0.5
     leaves = [t.detach().requires_grad_(backward) for t in (x, weight, bias)]
 
     def theirs() -> Any:
@@ -55,12 +63,27 @@ def gain(ours: Work, theirs: Work) -> float:
     return float(other / own)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("layers", nargs="*", default=LAYERS, help="BATCHxCHANNELS@SIZE/GROUPS")
-    layers = parser.parse_args().layers
+def shares(layer: str, channels_last: bool, backward: bool) -> list[float]:
+    """Heddle's and PyTorch's."""
+    x, groups = tensor(layer, channels_last, "cuda")
+    ours, theirs = contenders(x, groups, backward, ["silu"])
+    expected = theirs().float()
+    assert (ours() - expected).norm() <= 1e-2 * expected.norm()
+    work = {"heddle": ours, "torch": theirs}
+    return list(shares_of_copy(work, (2 + backward) * x.nbytes).values())
+
+
+def time_on_gpu(layers: Sequence[str]) -> None:
+    print(torch.cuda.get_device_name())
+    print_header("Pass", "Layout", *layers, "Mean")
+    for name, layout in product(("Forward", "Backward"), ("NCHW", "NHWC")):
+        pairs = [shares(layer, layout == "NHWC", name == "Backward") for layer in layers]
+        mean, peer = map(geometric_mean, zip(*pairs, strict=True))
+        cells = (f"{ours:.2f} ({theirs:.2f})" for ours, theirs in pairs)
+        print_row(name, layout, *cells, f"**{mean:.2f}** ({peer:.2f})")
+
+
+def time_on_cpu(layers: Sequence[str]) -> None:
     keep_freed_memory()
     heddle.set_num_threads(torch.get_num_threads())
     print(this_machine())
@@ -72,6 +95,19 @@ def main() -> None:
             print_row(
                 name, layout, *(f"{g:.2f}" for g in gains), f"**{geometric_mean(gains):.2f}**"
             )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("layers", nargs="*", help="BATCHxCHANNELS@SIZE/GROUPS")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    options = parser.parse_args()
+    if options.device == "cuda":
+        time_on_gpu(options.layers or GPU_LAYERS)
+    else:
+        time_on_cpu(options.layers or LAYERS)
 
 
 if __name__ == "__main__":

@@ -119,7 +119,7 @@ group_norm_trial group_norm_trial_start(const group_norm_recipe *r,
         const bool is_input = inputs >> role & 1;
         tensor *t = &trial.tensors[role];
         if (is_input || (outputs >> role & 1 && home_of(r, role) == role))
-            *t = tensor_create(DEVICE_CPU, group_norm_dtype(p, role), group_norm_count(p, role),
+            *t = tensor_create(r->device, group_norm_dtype(p, role), group_norm_count(p, role),
                                r->offset, !is_input || r->in_place);
         for (int64_t i = 0; is_input && i < t->count; i++) {
             const double even = 2 * reference_share(&state) - 1;
@@ -130,7 +130,7 @@ group_norm_trial group_norm_trial_start(const group_norm_recipe *r,
         prepare_backward(&trial);
     if (!(r->omitted >> GROUP_WORKSPACE & 1))
         trial.tensors[GROUP_WORKSPACE] =
-            tensor_create(DEVICE_CPU, HEDDLE_UINT8,
+            tensor_create(r->device, HEDDLE_UINT8,
                           (int64_t)heddle_group_norm_plan_workspace_bytes(plan), r->offset, true);
     return trial;
 }

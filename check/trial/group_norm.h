@@ -27,6 +27,7 @@ typedef enum {
 /* Sets of tensors have bit 1 << role for each. */
 typedef struct {
     heddle_group_norm_problem problem;
+    int device;
     bool in_place;
     unsigned omitted; /* optional tensors to leave out */
     int offset;       /* of all tensors past a cache line, in elements */

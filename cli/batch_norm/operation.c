@@ -57,19 +57,13 @@ static int64_t trial_bytes(const call *c, bool checked) {
                     : 3 * (int64_t)heddle_dtype_bytes(p->dtype));
 }
 
-static void measure(const call *c, const void *made, measurement *m) {
+static batch_norm_recipe recipe_of(const call *c, uint64_t seed) {
     const heddle_batch_norm_problem *p = &c->problem.norm;
     const unsigned omitted = p->pass == HEDDLE_BATCH_NORM_INFERENCE ? 1 << NORM_MASK : 0;
-    const batch_norm_recipe recipe = {*p, c->device, c->adds, .omitted = omitted,
-                                      .seed = (uint64_t)m->settings.seed};
-    batch_norm_trial t = batch_norm_trial_start(&recipe, made);
-    m->error = batch_norm_trial_check(&t);
-    m->tolerance = tensor_tolerance(p->dtype);
-    m->values = m->values_compared = tensors_count(t.tensors, batch_norm_outputs(&recipe));
-    m->bytes = tensors_bytes(t.tensors, NORM_WORKSPACE);
-    measurement_finish(m, c->device, batch_norm_trial_run, &t);
-    batch_norm_trial_free(&t);
+    return (batch_norm_recipe){*p, c->device, c->adds, .omitted = omitted, .seed = seed};
 }
+
+DEFINE_MEASURING(batch_norm, NORM_WORKSPACE)
 
 const operation batch_norm_operation = {
     .name = "batch-norm",

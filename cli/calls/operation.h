@@ -106,6 +106,20 @@ struct operation {
         type##_free(made);                                                                         \
     }
 
+/* Defines measure() on recipe_of(call, seed), for a family whose trials have an array of tensors
+ * that ends with the workspace. */
+#define DEFINE_MEASURING(family, workspace)                                                        \
+    static void measure(const call *c, const void *made, measurement *m) {                         \
+        const family##_recipe recipe = recipe_of(c, (uint64_t)m->settings.seed);                   \
+        family##_trial t = family##_trial_start(&recipe, made);                                    \
+        m->error = family##_trial_check(&t);                                                       \
+        m->tolerance = tensor_tolerance(recipe.problem.dtype);                                     \
+        m->values = m->values_compared = tensors_count(t.tensors, family##_outputs(&recipe));      \
+        m->bytes = tensors_bytes(t.tensors, workspace);                                            \
+        measurement_finish(m, c->device, family##_trial_run, &t);                                  \
+        family##_trial_free(&t);                                                                   \
+    }
+
 extern const file_runner conv_files, batch_norm_files, group_norm_files, rows_files, bitpack_files;
 
 #endif

@@ -83,23 +83,18 @@ static int64_t trial_bytes(const call *c, bool checked) {
                     : 3 * (int64_t)heddle_dtype_bytes(p->dtype));
 }
 
-static void measure(const call *c, const void *made, measurement *m) {
-    const group_norm_recipe recipe = {c->problem.groups, .center = 1,
-                                      .seed = (uint64_t)m->settings.seed};
-    group_norm_trial t = group_norm_trial_start(&recipe, made);
-    m->error = group_norm_trial_check(&t);
-    m->tolerance = tensor_tolerance(recipe.problem.dtype);
-    m->values = m->values_compared = tensors_count(t.tensors, group_norm_outputs(&recipe));
-    m->bytes = tensors_bytes(t.tensors, GROUP_WORKSPACE);
-    measurement_finish(m, c->device, group_norm_trial_run, &t);
-    group_norm_trial_free(&t);
+static group_norm_recipe recipe_of(const call *c, uint64_t seed) {
+    return (group_norm_recipe){c->problem.groups, c->device, .center = 1, .seed = seed};
 }
+
+DEFINE_MEASURING(group_norm, GROUP_WORKSPACE)
 
 const operation group_norm_operation = {
     .name = "group-norm",
     .blank_problem = &(const heddle_group_norm_problem)HEDDLE_GROUP_NORM_PROBLEM_INIT,
     .words = {"group-norm", 0},
     .passes = {"forward|backward", offsetof(heddle_group_norm_problem, pass)},
+    .runs_on_gpus = true,
     .add_flags = add_flags,
     .add_shape_flags = add_shape_flags,
     .required_shape_flags = "channels",

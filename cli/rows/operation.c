@@ -72,17 +72,11 @@ static int64_t trial_bytes(const call *c, bool checked) {
            (checked ? ROWS_CHECK_BYTES_PER_ELEMENT : 3 * (int64_t)heddle_dtype_bytes(p->dtype));
 }
 
-static void measure(const call *c, const void *made, measurement *m) {
-    const rows_recipe recipe = {c->problem.rows, c->device, c->adds,
-                                .seed = (uint64_t)m->settings.seed};
-    rows_trial t = rows_trial_start(&recipe, made);
-    m->error = rows_trial_check(&t);
-    m->tolerance = tensor_tolerance(recipe.problem.dtype);
-    m->values = m->values_compared = tensors_count(t.tensors, rows_outputs(&recipe));
-    m->bytes = tensors_bytes(t.tensors, ROWS_WORKSPACE);
-    measurement_finish(m, c->device, rows_trial_run, &t);
-    rows_trial_free(&t);
+static rows_recipe recipe_of(const call *c, uint64_t seed) {
+    return (rows_recipe){c->problem.rows, c->device, c->adds, .seed = seed};
 }
+
+DEFINE_MEASURING(rows, ROWS_WORKSPACE)
 
 const operation rows_operation = {
     .name = "rows",

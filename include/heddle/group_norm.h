@@ -1,5 +1,5 @@
-/* Group normalization, on the CPU. A sample's channels form groups of equal size. For each group of
- * each sample, over its channels and space:
+/* Group normalization, on a CPU or a GPU. A sample's channels form groups of equal size. For each
+ * group of each sample, over its channels and space:
  *
  *   y = post_ops((x - mean) * invstd * weight + bias)        invstd = 1 / sqrt(variance + eps)
  *
@@ -54,12 +54,14 @@ typedef struct heddle_group_norm_problem {
 
 /* ---- Plan ---- */
 
-/* A plan is immutable and holds no tensor: many threads may run it at once. All plans of a problem
- * for one instruction set give the same bits, whatever their algorithm and threads. A sample's y
- * and dx do not depend on the rest of its batch. */
+/* A plan is immutable and holds no tensor: many threads may run it at once. It gives the same bits
+ * in every run on tensors of the same alignment. On a CPU so do all plans of a problem for one
+ * instruction set, whatever their algorithm and threads, and a sample's y and dx do not depend on
+ * the rest of its batch. */
 typedef struct heddle_group_norm_plan heddle_group_norm_plan;
 
-/* Returns HEDDLE_UNSUPPORTED, with the reason, for a GPU or if the options leave no algorithm. */
+/* Returns HEDDLE_UNSUPPORTED, with the reason, if the options leave no algorithm. A GPU also
+ * refuses a group with more channels than it holds threads, which is at least 512 for each SM. */
 HEDDLE_API heddle_status heddle_group_norm_plan_create(const heddle_group_norm_problem *problem,
                                                        const heddle_plan_options *options,
                                                        heddle_group_norm_plan **plan);

@@ -1,4 +1,4 @@
-"""Group normalization, on the CPU. With a group for each channel it is instance normalization.
+"""Group normalization, on a CPU or a GPU. With a group for each channel it is instance norm.
 
 x is (N, C, ...), channels first or last. The weight and the bias are both float32 or both of x's
 dtype; mean and invstd are float32, of the shape (N, num_groups). Where there are several results,

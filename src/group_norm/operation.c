@@ -20,18 +20,29 @@ static void spell(hd_speller *s, void *problem) {
 
 /* ---- Planning ---- */
 
+#define ACCURACY .error_bound = 1e-6
+
 static hd_solvers solvers(const hd_plan *base) {
-    (void)base;
-    static const hd_solver table[] = {{"private", &hd_group_norm_private, .error_bound = 1e-6},
-                                      {"shared", &hd_group_norm_shared, .error_bound = 1e-6}};
-    return HD_SOLVERS(table);
+    static const hd_solver on_cpu[] = {{"private", &hd_group_norm_private, ACCURACY},
+                                       {"shared", &hd_group_norm_shared, ACCURACY}};
+    static const hd_solver on_gpu[] = {{"block", .variant = HD_TEAM_BLOCK, ACCURACY},
+                                       {"cluster", .variant = HD_TEAM_CLUSTER, ACCURACY},
+                                       {"grid", .variant = HD_TEAM_GRID, ACCURACY}};
+    return hd_gpu_of(base) ? HD_SOLVERS(on_gpu) : HD_SOLVERS(on_cpu);
 }
 
 /* An empty problem is never run, and is planned as one element. */
-static const char *propose(hd_search *search) {
-    heddle_group_norm_problem problem = own(search->plan)->request.problem;
+static heddle_group_norm_problem planned_problem(const hd_plan *base) {
+    heddle_group_norm_problem problem = own(base)->request.problem;
     if (!hd_group_norm_tensor_bytes(&problem))
         problem.batch = problem.channels = problem.space = problem.groups = 1;
+    return problem;
+}
+
+static const char *propose(hd_search *search) {
+    const heddle_group_norm_problem problem = planned_problem(search->plan);
+    if (search->device->on_gpu)
+        return hd_group_norm_propose_tiles(search, &problem);
     const hd_group_norm_method *method = search->solver->method;
     hd_group_norm_candidate c;
     memset(&c, 0, sizeof c);
@@ -60,13 +71,8 @@ static void explain_problem(const hd_plan *base, heddle_explanation *explanation
                         p->groups, p->space);
 }
 
-static void explain_choice(const hd_plan *base, heddle_explanation *explanation) {
-    const heddle_group_norm_problem *p = &own(base)->request.problem;
-    const hd_group_norm_candidate *c = &own(base)->chosen;
-    hd_explain_section(explanation, "passes");
-    hd_explain_noted(explanation, "passes", 2, "%s",
-                     hd_group_norm_is_backward(p) ? "sum the gradients, then write dx"
-                                                  : "take the statistics, then normalise");
+static void explain_rounds(const heddle_group_norm_problem *p, const hd_group_norm_candidate *c,
+                           heddle_explanation *explanation) {
     hd_explain_value(explanation, "streaming_stores", c->stream);
     hd_explain_section(explanation, "blocking");
     hd_explain_value(explanation, "groups_per_round", hd_divide_up(p->groups, c->sample_rounds));
@@ -75,13 +81,35 @@ static void explain_choice(const hd_plan *base, heddle_explanation *explanation)
     hd_explain_working_set(explanation, "round_bytes", c->round_bytes, !c->private_rounds);
     hd_explain_section(explanation, "threads");
     hd_explain_value(explanation, "workers", c->workers);
+}
+
+static void explain_choice(const hd_plan *base, heddle_explanation *explanation) {
+    const heddle_group_norm_problem *p = &own(base)->request.problem;
+    const heddle_group_norm_problem planned = planned_problem(base);
+    hd_explain_section(explanation, "passes");
+    hd_explain_noted(explanation, "passes", 2, "%s",
+                     hd_group_norm_is_backward(p) ? "sum the gradients, then write dx"
+                                                  : "take the statistics, then normalise");
+    if (hd_gpu_of(base))
+        hd_group_norm_explain_tiles(&planned, hd_gpu_of(base), &own(base)->chosen.gpu.launch,
+                                    explanation);
+    else
+        explain_rounds(p, &own(base)->chosen.cpu, explanation);
     hd_explain_section(explanation, "memory");
     hd_explain_noted(explanation, "least_traffic_bytes", hd_group_norm_least_traffic(p),
                      "if each tensor moves once");
 }
 
 static void list_settings(const hd_plan *base, hd_words *settings) {
-    const hd_group_norm_candidate *c = &own(base)->chosen;
+    if (hd_gpu_of(base)) {
+        const hd_group_norm_launch *l = &own(base)->chosen.gpu.launch;
+        hd_add_number(settings, "blocks", l->launch.blocks);
+        hd_add_number(settings, "threads", l->launch.threads);
+        hd_add_number(settings, "groups", l->tiles.slice_groups);
+        hd_add_number(settings, "team", l->tiles.team_blocks);
+        return;
+    }
+    const hd_group_norm_candidate *c = &own(base)->chosen.cpu;
     hd_add_number(settings, "workers", c->workers);
     hd_add_number(settings, "sample_rounds", c->sample_rounds);
     hd_add_number(settings, "stream", c->stream);
@@ -114,6 +142,7 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
 const hd_operation hd_group_norm_operation = {
     .name = "group-norm",
     .layout = HD_PLAN_LAYOUT(heddle_group_norm_plan),
+    .runs_on_gpus = true,
     .blank_problem = &(const heddle_group_norm_problem)HEDDLE_GROUP_NORM_PROBLEM_INIT,
     .import = hd_group_norm_import_problem,
     .spell = spell,

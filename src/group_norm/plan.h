@@ -2,6 +2,7 @@
 #ifndef HD_GROUP_NORM_PLAN_H
 #define HD_GROUP_NORM_PLAN_H
 
+#include "cuda/session.h"
 #include "group_norm/solver.h"
 #include "plan/plan.h"
 
@@ -11,9 +12,16 @@ struct heddle_group_norm_plan {
         heddle_group_norm_problem problem;
         hd_device device;
     } request; /* its key in the cache */
-    hd_group_norm_candidate chosen;
+    union {
+        hd_group_norm_candidate cpu;
+        hd_group_norm_gpu_candidate gpu;
+    } chosen;
 };
 
 extern const hd_operation hd_group_norm_operation;
+
+/* For arguments that have been checked, and a problem that is not empty. */
+heddle_status hd_group_norm_run_tiles(const heddle_group_norm_plan *plan,
+                                      const heddle_group_norm_args *args, hd_cuda_session *session);
 
 #endif

@@ -1,10 +1,9 @@
-/* Running a plan: checking the caller's buffers, and finding a workspace. */
+/* Running a plan: checking the caller's buffers, and finding a workspace on the right device. */
 #include "group_norm/plan.h"
 #include "group_norm/round.h"
 #include "run/device_guard.h"
 #include "saved/log.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
@@ -63,24 +62,50 @@ static heddle_status list_buffers(const heddle_group_norm_problem *p,
     return HEDDLE_OK;
 }
 
-/* Without values the sums over them are 0, and their statistics NaN. */
-static void run_empty(const hd_buffer buffers[BUFFER_COUNT]) {
+static bool is_result(const hd_buffer *buffer) {
+    return buffer->start && buffer->bytes && buffer->written;
+}
+
+/* Without values the sums over them are 0, and their statistics NaN, which bytes of 0xFF are. */
+static heddle_status run_empty(const hd_buffer buffers[BUFFER_COUNT],
+                               const hd_cuda_session *session) {
     for (int i = DWEIGHT; i <= INVSTD; i++) {
-        if (!buffers[i].start || !buffers[i].written)
+        if (!is_result(&buffers[i]))
             continue;
-        memset((void *)buffers[i].start, 0, buffers[i].bytes);
-        for (size_t at = 0; i >= MEAN && at < buffers[i].bytes / sizeof(float); at++)
-            ((float *)buffers[i].start)[at] = NAN;
+        void *start = (void *)buffers[i].start;
+        const unsigned char byte = i < MEAN ? 0 : 0xFF;
+        if (session)
+            HD_CUDA_TRY(session->driver, cuMemsetD8Async, start, byte, buffers[i].bytes,
+                        session->stream);
+        else
+            memset(start, byte, buffers[i].bytes);
     }
+    return HEDDLE_OK;
+}
+
+static heddle_status run_on_device(const heddle_group_norm_plan *plan,
+                                   const heddle_group_norm_args *args,
+                                   const hd_buffer buffers[BUFFER_COUNT],
+                                   const heddle_context *context, const hd_device_guard *guard) {
+    const heddle_group_norm_problem *problem = &plan->request.problem;
+    if (!hd_group_norm_tensor_bytes(problem))
+        return run_empty(buffers, guard->session);
+    if (guard->session)
+        return hd_group_norm_run_tiles(plan, args, guard->session);
+    const int64_t pitch = hd_row_length(problem);
+    hd_group_norm_run_rounds(&(hd_group_norm_job){problem, plan->request.device.target.cpu.isa,
+                                                  &plan->chosen.cpu, args, pitch, pitch, context,
+                                                  guard->workspace});
+    return HEDDLE_OK;
 }
 
 static heddle_status run(const heddle_group_norm_plan *plan, const heddle_group_norm_args *args,
                          const heddle_context *context) {
     const heddle_group_norm_problem *problem = &plan->request.problem;
-    const hd_target *target = &plan->request.device.target;
+    const hd_device *device = &plan->request.device;
     heddle_group_norm_args given = HEDDLE_GROUP_NORM_ARGS_INIT;
     heddle_context resources;
-    HD_TRY(hd_context_for_target(target, context, &resources));
+    HD_TRY(hd_context_for_device(device, context, &resources));
     HD_TRY(hd_import_struct("args", &given, args));
 
     hd_buffer buffers[BUFFER_COUNT];
@@ -90,18 +115,18 @@ static heddle_status run(const heddle_group_norm_plan *plan, const heddle_group_
     hd_allow_in_place(&buffers[X], 1, &buffers[Y], 1);
     hd_allow_in_place(&buffers[DY], 1, &buffers[DX], 1);
     HD_TRY(hd_check_buffers(buffers, BUFFER_COUNT));
-    if (!hd_group_norm_tensor_bytes(problem)) {
-        run_empty(buffers);
+    bool has_results = false;
+    for (int i = 0; i < WORKSPACE; i++)
+        has_results |= is_result(&buffers[i]);
+    if (!has_results) /* and so perhaps nothing that tells which GPU it is */
         return HEDDLE_OK;
-    }
 
-    hd_workspace workspace;
-    HD_TRY(hd_workspace_take(&resources, workspace_bytes, &workspace));
-    const int64_t pitch = hd_row_length(problem);
-    hd_group_norm_run_rounds(&(hd_group_norm_job){problem, target->cpu.isa, &plan->chosen, &given,
-                                                  pitch, pitch, &resources, workspace.memory});
-    hd_workspace_give_back(&workspace);
-    return HEDDLE_OK;
+    hd_device_guard guard;
+    heddle_status status =
+        hd_enter_device(device, &resources, buffers, BUFFER_COUNT, workspace_bytes, &guard);
+    if (status == HEDDLE_OK)
+        status = run_on_device(plan, &given, buffers, &resources, &guard);
+    return hd_leave_device(&guard, status);
 }
 
 heddle_status heddle_group_norm_run(const heddle_group_norm_plan *plan,

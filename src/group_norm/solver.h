@@ -1,13 +1,16 @@
-/* Group norm's solvers. A sample is a batch norm of its own, whose channels pool their statistics
- * by groups. So it is cut into the same slabs, and goes through the same kernels: a sweep that
- * sums, a little arithmetic, and a sweep that writes. A *round* takes some of a sample's groups
- * through all three. */
+/* Group norm's solvers. On a CPU, a sample is a batch norm of its own, whose channels pool their
+ * statistics by groups. So it is cut into the same slabs, and goes through the same kernels: a
+ * sweep that sums, a little arithmetic, and a sweep that writes. A *round* takes some of a sample's
+ * groups through all three. */
 #ifndef HD_GROUP_NORM_SOLVER_H
 #define HD_GROUP_NORM_SOLVER_H
 
 #include "batch_norm/slabs.h"
+#include "group_norm/cuda/parameters.h"
 #include "group_norm/problem.h"
 #include "plan/solver.h"
+
+/* ---- On a CPU ---- */
 
 typedef struct {
     HD_CANDIDATE;
@@ -51,5 +54,26 @@ typedef struct {
 } hd_group_norm_job;
 
 void hd_group_norm_run_rounds(const hd_group_norm_job *job);
+
+/* ---- On a GPU ---- */
+
+typedef struct {
+    hd_launch launch;
+    hd_tiles tiles;
+    double cycles;
+    int64_t posts_bytes, shares_at; /* in the workspace, which the posts begin */
+} hd_group_norm_launch;
+
+typedef struct {
+    HD_CANDIDATE;
+    hd_group_norm_launch launch, misaligned_launch; /* if a tensor is no multiple of 16 */
+} hd_group_norm_gpu_candidate;
+
+/* The solver's variant is its hd_team_kind. No size is 0. */
+const char *hd_group_norm_propose_tiles(const hd_search *search,
+                                        const heddle_group_norm_problem *problem);
+void hd_group_norm_explain_tiles(const heddle_group_norm_problem *problem, const heddle_gpu *gpu,
+                                 const hd_group_norm_launch *launch,
+                                 heddle_explanation *explanation);
 
 #endif

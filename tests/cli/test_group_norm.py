@@ -8,11 +8,6 @@ from torch.nn import functional
 from oracle import assert_close, double, random
 
 
-@pytest.fixture
-def device():
-    return "--device", "cpu"
-
-
 @pytest.mark.parametrize(
     "words",
     [
@@ -22,8 +17,9 @@ def device():
         "--pass backward --post-ops gelu --dtype bfloat16",
     ],
 )
-def test_every_pass_is_checked_and_timed(cli, words):
-    layer = cli.layer("bench", "group-norm", "g4mb3ic24ih7", *words.split(), "--seconds", 0)
+def test_every_pass_is_checked_and_timed(cli, words, device):
+    words = *words.split(), *device, "--seconds", 0
+    layer = cli.layer("bench", "group-norm", "g4mb3ic24ih7", *words)
     assert 0 < layer["error"] <= layer["tolerance"]
     assert layer["values"] > 3 * 24 * 49
 
@@ -44,7 +40,10 @@ def test_shapes(cli, shape, sizes):
 
 def test_refusals(cli):
     assert "3 groups, which do not divide" in cli.refusal("plan", "group-norm", "g3ic8")
-    assert "only on the CPU" in cli.refusal("plan", "group-norm", "g2ic8", "--arch", "sm_90")
+
+
+def test_a_plan_for_a_described_gpu(cli):
+    assert "group_norm_forward" in cli("plan", "group-norm", "g2ic8ih32", "--arch", "sm_90").stdout
 
 
 def test_both_passes_on_files(run):

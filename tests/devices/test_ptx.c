@@ -4,6 +4,7 @@
 #include "check/trial/batch_norm.h"
 #include "check/trial/bitpack.h"
 #include "check/trial/conv.h"
+#include "check/trial/group_norm.h"
 #include "check/trial/rows.h"
 #include "cuda/images.h"
 #include "devices/device.h"
@@ -89,6 +90,19 @@ static void check_batch_norm(const heddle_plan_options *options, heddle_batch_no
     heddle_batch_norm_plan_free(plan);
 }
 
+static void check_group_norm(const heddle_plan_options *options, heddle_group_norm_pass pass) {
+    group_norm_recipe r = {HEDDLE_GROUP_NORM_PROBLEM_INIT, .device = device};
+    r.problem.pass = pass;
+    r.problem.channels = 6;
+    r.problem.space = 40000;
+    heddle_group_norm_plan *plan = NULL;
+    assert_ok(heddle_group_norm_plan_create(&r.problem, options, &plan));
+    group_norm_trial trial = group_norm_trial_start(&r, plan);
+    assert_true(group_norm_trial_check(&trial) <= tensor_tolerance(r.problem.dtype));
+    group_norm_trial_free(&trial);
+    heddle_group_norm_plan_free(plan);
+}
+
 static void check_bitpack(const heddle_plan_options *options) {
     bitpack_recipe r = {HEDDLE_BITPACK_PROBLEM_INIT, .device = device};
     r.problem.rows = 7;
@@ -132,6 +146,8 @@ TEST(that_ptx_runs_an_orin_s_plans) {
             check_rows(&options, variant, widths[i]);
     check_batch_norm(&options, HEDDLE_BATCH_NORM_TRAINING);
     check_batch_norm(&options, HEDDLE_BATCH_NORM_BACKWARD);
+    check_group_norm(&options, HEDDLE_GROUP_NORM_FORWARD);
+    check_group_norm(&options, HEDDLE_GROUP_NORM_BACKWARD);
     check_bitpack(&options);
     static const char *const layers[] = {
         "conv layout=nhwc batch=8 channels=64:64 groups=64 size=30x30 kernel=3x3 dtype=bfloat16",

@@ -2,6 +2,7 @@
  * reference; and tuning itself, on the device. */
 #include "check/trial/batch_norm.h"
 #include "check/trial/bitpack.h"
+#include "check/trial/group_norm.h"
 #include "check/trial/rows.h"
 #include "devices/device.h"
 #include "plan/plan.h"
@@ -106,6 +107,27 @@ TEST(batch_norm) {
     }
 }
 
+static double group_norm_error(void *recipe, const hd_plan *candidate) {
+    const group_norm_recipe *r = recipe;
+    group_norm_trial trial = group_norm_trial_start(r, (const heddle_group_norm_plan *)candidate);
+    const double error = group_norm_trial_check(&trial);
+    group_norm_trial_free(&trial);
+    return error / tensor_tolerance(r->problem.dtype);
+}
+
+TEST(group_norm) {
+    for (int i = 0; i < (brief ? 2 : 4); i++) {
+        group_norm_recipe r = {HEDDLE_GROUP_NORM_PROBLEM_INIT, device, .seed = random_state};
+        r.problem.pass = (heddle_group_norm_pass)(i % 2);
+        r.problem.layout = (heddle_layout)((i + i / 2) % 2);
+        r.problem.dtype = (heddle_dtype)(i % 3);
+        r.problem.channels = 48;
+        r.problem.groups = 4;
+        r.problem.space = 720;
+        assert_true(check_candidates("group-norm", &r.problem, &r, group_norm_error) >= 2);
+    }
+}
+
 static double bitpack_error(void *recipe, const hd_plan *candidate) {
     bitpack_trial trial = bitpack_trial_start(recipe, (const heddle_bitpack_plan *)candidate);
     const double error = bitpack_trial_check(&trial);
@@ -132,6 +154,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows),
         cmocka_unit_test(batch_norm),
+        cmocka_unit_test(group_norm),
         cmocka_unit_test(bitpack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -214,7 +214,7 @@ static void try_batch_norm(void) {
 }
 
 static void try_group_norm(void) {
-    group_norm_recipe r = {HEDDLE_GROUP_NORM_PROBLEM_INIT, .seed = (uint64_t)draw(256)};
+    group_norm_recipe r = {HEDDLE_GROUP_NORM_PROBLEM_INIT, DEVICE_CPU, .seed = (uint64_t)draw(256)};
     heddle_group_norm_problem *p = &r.problem;
     p->pass = (heddle_group_norm_pass)draw(2);
     p->layout = (heddle_layout)draw(2);

@@ -18,10 +18,10 @@ struct Slot {
         return afresh(shared_address(shared) + threadIdx.x * sizeof(Vector));
     }
 
-    HD_DEVICE void forward(const hd_strips &s) {
+    template <class Ring> HD_DEVICE void forward(const Ring &s) {
         offset = offset + s.slot_bytes == s.ring_bytes ? 0 : offset + s.slot_bytes;
     }
-    HD_DEVICE void back(const hd_strips &s) {
+    template <class Ring> HD_DEVICE void back(const Ring &s) {
         offset = (offset ? offset : s.ring_bytes) - s.slot_bytes;
     }
 
