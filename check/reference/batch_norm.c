@@ -1,5 +1,7 @@
 #include "check/reference/batch_norm.h"
 
+#include "check/reference/post_ops.h"
+
 #include <math.h>
 
 /* Where value i of a channel lies. */
@@ -80,7 +82,8 @@ static void normalize(const heddle_batch_norm_problem *p, const reference_batch_
         const double y = folds ? a->x[at] * scale
                                : (a->x[at] - mean) * scale + bias + (a->addend ? a->addend[at] : 0);
         set(a->mask, at, y);
-        a->y[at] = p->relu && y < 0 ? 0 : y;
+        a->y[at] =
+            p->relu && y < 0 ? 0 : reference_post_ops(p->post_ops, p->post_op_count, y, 0, 0).value;
     }
 }
 
@@ -92,7 +95,13 @@ static void train(const heddle_batch_norm_problem *p, const reference_batch_norm
 
 /* ---- Backward ---- */
 
-static double gradient(const reference_batch_norm_args *a, int64_t at) {
+static double gradient(const heddle_batch_norm_problem *p, const reference_batch_norm_args *a,
+                       int64_t c, int64_t at) {
+    if (p->post_op_count) {
+        const double scale = a->invstd[c] * (a->weight ? a->weight[c] : 1);
+        const double input = (a->x[at] - a->mean[c]) * scale + (a->bias ? a->bias[c] : 0);
+        return a->dy[at] * reference_slope(p->post_ops, p->post_op_count, input);
+    }
     return a->mask && a->mask[at] == 0 ? 0 : a->dy[at];
 }
 
@@ -101,8 +110,9 @@ static totals take_sums(const heddle_batch_norm_problem *p, const reference_batc
     totals t = {.count = (double)(p->batch * p->space)};
     for (int64_t i = 0; i < p->batch * p->space; i++) {
         const int64_t at = place(p, c, i);
-        t.first += gradient(a, at);
-        t.second += gradient(a, at) * (a->x[at] - a->mean[c]);
+        const double g = gradient(p, a, c, at);
+        t.first += g;
+        t.second += g * (a->x[at] - a->mean[c]);
     }
     set(a->dweight, c, t.second * a->invstd[c]);
     set(a->dbias, c, t.first);
@@ -116,7 +126,7 @@ static void differentiate(const heddle_batch_norm_problem *p, const reference_ba
                                                                  : take_sums(p, a, c);
     for (int64_t i = 0; a->dx && i < p->batch * p->space; i++) {
         const int64_t at = place(p, c, i);
-        double g = gradient(a, at);
+        double g = gradient(p, a, c, at);
         set(a->daddend, at, g);
         if (p->pass != HEDDLE_BATCH_NORM_BACKWARD_FROZEN)
             g -= (t.first + t.second * (a->x[at] - a->mean[c]) * a->invstd[c] * a->invstd[c]) /

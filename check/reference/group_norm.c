@@ -31,11 +31,10 @@ static double weight_of(const group *g, int64_t value) {
     return g->args->weight ? g->args->weight[channel_of(g, value)] : 1;
 }
 
-/* The result, if the post-ops' input were greater by `nudge`. */
-static double result(const group *g, int64_t value, double nudge) {
+/* The post-ops' input. */
+static double scaled(const group *g, int64_t value) {
     const double bias = g->args->bias ? g->args->bias[channel_of(g, value)] : 0;
-    const double input = normalized(g, value) * weight_of(g, value) + bias + nudge;
-    return reference_post_ops(g->p->post_ops, g->p->post_op_count, input, 0, 0).value;
+    return normalized(g, value) * weight_of(g, value) + bias;
 }
 
 static void forward(group *g) {
@@ -49,7 +48,8 @@ static void forward(group *g) {
         squares += normalized(g, i) * normalized(g, i);
     g->invstd = 1 / sqrt(squares / (double)g->count + g->p->eps);
     for (int64_t i = 0; i < g->count; i++)
-        args->y[place_of(g, i)] = result(g, i, 0);
+        args->y[place_of(g, i)] =
+            reference_post_ops(g->p->post_ops, g->p->post_op_count, scaled(g, i), 0, 0).value;
     if (args->mean)
         args->mean[g->index] = g->mean;
     if (args->invstd)
@@ -58,13 +58,11 @@ static void forward(group *g) {
 
 static void backward(group *g) {
     const reference_group_norm_args *args = g->args;
-    const double step = 1e-6;
     g->mean = args->mean[g->index];
     g->invstd = args->invstd[g->index];
     double sum = 0, moment = 0;
     for (int64_t i = 0; i < g->count; i++) {
-        const double slope =
-            g->p->post_op_count ? (result(g, i, step) - result(g, i, -step)) / (2 * step) : 1;
+        const double slope = reference_slope(g->p->post_ops, g->p->post_op_count, scaled(g, i));
         const double gradient = args->dy[place_of(g, i)] * slope;
         const double weighted = args->dx[place_of(g, i)] = gradient * weight_of(g, i);
         sum += weighted;

@@ -76,3 +76,17 @@ reference_finished reference_post_ops(const heddle_post_op *ops, int64_t count, 
     }
     return (reference_finished){value, gain, added};
 }
+
+double reference_slope(const heddle_post_op *ops, int64_t count, double value) {
+    const double step = 1e-6;
+    const double above = reference_post_ops(ops, count, value + step, 0, 0).value;
+    const double below = reference_post_ops(ops, count, value - step, 0, 0).value;
+    return count ? (above - below) / (2 * step) : 1;
+}
+
+bool reference_is_near_a_kink(const heddle_post_op *op, double input) {
+    const double near = 1e-3;
+    if (op->kind == HEDDLE_POST_CLAMP)
+        return fabs(input - op->low) < near || fabs(input - op->high) < near;
+    return op->kind == HEDDLE_POST_RELU && fabs(input) < near;
+}

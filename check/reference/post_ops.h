@@ -14,4 +14,8 @@ typedef struct {
 reference_finished reference_post_ops(const heddle_post_op *ops, int64_t count, double value,
                                       double addend, double slope);
 
+/* The derivative of a chain that reads no tensor. Near a kink, rounding would decide its side. */
+double reference_slope(const heddle_post_op *ops, int64_t count, double value);
+bool reference_is_near_a_kink(const heddle_post_op *op, double input);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "check/reference/batch_norm.h"
 #include "check/reference/compare.h"
+#include "check/reference/post_ops.h"
 #include "check/reference/values.h"
 #include "common/fail.h"
 
@@ -44,7 +45,7 @@ static unsigned absent(const batch_norm_recipe *r) {
 }
 
 unsigned batch_norm_inputs(const batch_norm_recipe *r) {
-    return passes[r->problem.pass][0] & ~absent(r);
+    return (passes[r->problem.pass][0] | (r->problem.post_op_count ? SCALED : 0)) & ~absent(r);
 }
 
 unsigned batch_norm_outputs(const batch_norm_recipe *r) {
@@ -107,6 +108,21 @@ static void fill(batch_norm_role role, const tensor *t, uint64_t *state) {
     }
 }
 
+static double value_or(const tensor *t, int64_t index, double absent) {
+    return t->data ? (double)reference_get(t->dtype, t->host, index) : absent;
+}
+
+static void clear_gradients_at_kinks(const heddle_batch_norm_problem *p, const tensor *t) {
+    for (int64_t i = 0; i < t[NORM_DY].count; i++) {
+        const int64_t c = (p->layout == HEDDLE_NHWC ? i : i / p->space) % p->channels;
+        const double scale = value_or(&t[NORM_INVSTD], c, 1) * value_or(&t[NORM_WEIGHT], c, 1);
+        const double input = (value_or(&t[NORM_X], i, 0) - value_or(&t[NORM_MEAN], c, 0)) * scale +
+                             value_or(&t[NORM_BIAS], c, 0);
+        if (reference_is_near_a_kink(p->post_ops, input))
+            reference_set(p->dtype, t[NORM_DY].host, i, 0);
+    }
+}
+
 batch_norm_trial batch_norm_trial_start(const batch_norm_recipe *r,
                                         const heddle_batch_norm_plan *plan) {
     const unsigned inputs = batch_norm_inputs(r), outputs = batch_norm_outputs(r);
@@ -122,6 +138,8 @@ batch_norm_trial batch_norm_trial_start(const batch_norm_recipe *r,
         if (is_input)
             fill(role, &trial.tensors[role], &state);
     }
+    if (r->problem.post_op_count)
+        clear_gradients_at_kinks(&r->problem, trial.tensors);
     const int64_t bytes = (int64_t)heddle_batch_norm_plan_workspace_bytes(plan);
     if (bytes && !(r->omitted >> NORM_WORKSPACE & 1))
         trial.tensors[NORM_WORKSPACE] =

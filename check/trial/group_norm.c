@@ -2,6 +2,7 @@
 
 #include "check/reference/compare.h"
 #include "check/reference/group_norm.h"
+#include "check/reference/post_ops.h"
 #include "check/reference/values.h"
 #include "common/fail.h"
 
@@ -82,13 +83,6 @@ static void free_doubles(double *d[GROUP_WORKSPACE]) {
         free(d[role]);
 }
 
-static bool is_near_a_kink(const heddle_post_op *op, double input) {
-    const double near = 1e-3;
-    if (op->kind == HEDDLE_POST_CLAMP)
-        return fabs(input - op->low) < near || fabs(input - op->high) < near;
-    return op->kind == HEDDLE_POST_RELU && fabs(input) < near;
-}
-
 /* Sets x's statistics. It also clears dy where rounding could decide the side of a kink. */
 static void prepare_backward(const group_norm_trial *trial) {
     heddle_group_norm_problem plain = trial->recipe.problem;
@@ -102,7 +96,7 @@ static void prepare_backward(const group_norm_trial *trial) {
             reference_set(HEDDLE_FLOAT32, trial->tensors[role].host, i, d[role][i]);
     const tensor *dy = &trial->tensors[GROUP_DY];
     for (int64_t i = 0; i < dy->count && trial->recipe.problem.post_op_count; i++)
-        if (is_near_a_kink(plain.post_ops, d[GROUP_Y][i]))
+        if (reference_is_near_a_kink(plain.post_ops, d[GROUP_Y][i]))
             reference_set(dy->dtype, dy->host, i, 0);
     free_doubles(d);
 }

@@ -1,15 +1,24 @@
 /* Batch norm, as the commands see it. */
 #include "check/trial/batch_norm.h"
 #include "cli/batch_norm/descriptor.h"
+#include "cli/batch_norm/post_ops.h"
 #include "cli/calls/flags.h"
+#include "cli/conv/post_ops.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+static void read_post_ops(const flag *f, const char *text) {
+    heddle_batch_norm_problem *p = f->target;
+    post_ops_read_flag(text, p->post_ops, &p->post_op_count);
+}
 
 static void add_flags(command_line *line, call *c, bool with_files) {
     heddle_batch_norm_problem *p = &c->problem.norm;
     add_layout_flag(line, &p->layout, with_files);
     add_switch(line, "relu", "a ReLU follows, and keeps a mask for the backward pass", &p->relu);
+    add_flag(line, (flag){"post-ops", "LIST", "on a GPU, other activations, such as silu",
+                          read_post_ops, .target = p});
     add_eps_flag(line, "default 1e-5", &p->eps);
     if (with_files)
         return;
@@ -38,14 +47,16 @@ static void label_shape(const call *c, call_label *label) {
                 p->channels, p->space, heddle_dtype_name(p->dtype),
                 choice_at(LAYOUTS, p->layout).text, c->adds ? " +addend" : "",
                 p->relu ? " +relu" : "");
+    post_ops_label(p->post_ops, p->post_op_count, label);
 }
 
 static json_t *problem_as_json(const call *c) {
     const heddle_batch_norm_problem *p = &c->problem.norm;
-    return json_pack("{s:s, s:s, s:I, s:I, s:I, s:b, s:b}", "dtype", heddle_dtype_name(p->dtype),
-                     "layout", choice_at(LAYOUTS, p->layout).text, "batch", (json_int_t)p->batch,
-                     "channels", (json_int_t)p->channels, "space", (json_int_t)p->space, "relu",
-                     p->relu, "addend", c->adds);
+    return json_pack("{s:s, s:s, s:I, s:I, s:I, s:b, s:b, s:o}", "dtype",
+                     heddle_dtype_name(p->dtype), "layout", choice_at(LAYOUTS, p->layout).text,
+                     "batch", (json_int_t)p->batch, "channels", (json_int_t)p->channels, "space",
+                     (json_int_t)p->space, "relu", p->relu, "addend", c->adds, "post_ops",
+                     post_ops_names(p->post_ops, p->post_op_count));
 }
 
 DEFINE_PLANNING(heddle_batch_norm_plan, norm)

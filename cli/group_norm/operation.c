@@ -1,6 +1,7 @@
 /* Group norm, as the commands see it. */
 #include "check/trial/group_norm.h"
 #include "cli/batch_norm/descriptor.h"
+#include "cli/batch_norm/post_ops.h"
 #include "cli/calls/flags.h"
 #include "cli/conv/post_ops.h"
 
@@ -57,16 +58,12 @@ static void label_shape(const call *c, call_label *label) {
     TEXT_APPEND(label->shape, "%" PRId64 "x%" PRId64 "x%" PRId64 " g%" PRId64 " %s %s", p->batch,
                 p->channels, p->space, p->groups, heddle_dtype_name(p->dtype),
                 choice_at(LAYOUTS, p->layout).text);
-    for (int64_t i = 0; i < p->post_op_count; i++)
-        TEXT_APPEND(label->shape, " +%s", heddle_post_op_describe(p->post_ops[i].kind)->name);
+    post_ops_label(p->post_ops, p->post_op_count, label);
 }
 
 static json_t *problem_as_json(const call *c) {
     const heddle_group_norm_problem *p = &c->problem.groups;
-    json_t *post_ops = json_array();
-    for (int64_t i = 0; i < p->post_op_count; i++)
-        json_array_append_new(post_ops,
-                              json_string(heddle_post_op_describe(p->post_ops[i].kind)->name));
+    json_t *post_ops = post_ops_names(p->post_ops, p->post_op_count);
     return json_pack("{s:s, s:s, s:I, s:I, s:I, s:I, s:o}", "dtype", heddle_dtype_name(p->dtype),
                      "layout", choice_at(LAYOUTS, p->layout).text, "batch", (json_int_t)p->batch,
                      "channels", (json_int_t)p->channels, "space", (json_int_t)p->space, "groups",

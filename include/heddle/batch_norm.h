@@ -9,6 +9,7 @@
 
 #include "heddle/dtype.h"
 #include "heddle/plan.h"
+#include "heddle/post_ops.h"
 #include "heddle/run.h"
 
 HEDDLE_BEGIN_DECLARATIONS
@@ -55,12 +56,17 @@ typedef struct heddle_batch_norm_problem {
      * of exactly one value. */
     int64_t batch, channels, space;
     float eps;
+
+    /* On a GPU only: other activations, in place of `relu` and the addend. They are given as for
+     * group norm, in the passes that read dy or write y, but not in FOLD. */
+    int64_t post_op_count;
+    heddle_post_op post_ops[HEDDLE_MAX_POST_OPS];
 } heddle_batch_norm_problem;
 
 /* clang-format off */
 #define HEDDLE_BATCH_NORM_PROBLEM_INIT                                                             \
     {sizeof(heddle_batch_norm_problem), HEDDLE_BATCH_NORM_TRAINING, HEDDLE_NCHW, HEDDLE_FLOAT32,   \
-     true, false, 1, 0, 1, 1e-5F}
+     true, false, 1, 0, 1, 1e-5F, 0, HEDDLE_POST_OPS_INIT}
 /* clang-format on */
 
 /* "training", "backward_frozen" and so on; NULL for a value that is no pass. */
@@ -105,9 +111,10 @@ HEDDLE_API heddle_status heddle_batch_norm_plan_explain(const heddle_batch_norm_
  *   FOLD              x, [conv_bias], [weight], [bias],        y, folded_bias
  *                     running
  *
- * There is a mask only with `relu`. To work in place, y, dx or daddend may each be exactly one of
- * the inputs of its shape, and folded_bias may be conv_bias. Nothing that is written may overlap
- * anything otherwise. */
+ * There is a mask only with `relu`. With a post-op, the backward passes compute its input again, so
+ * they all take the [weight] and the [bias] that the forward pass had. To work in place, y, dx or
+ * daddend may each be exactly one of the inputs of its shape, and folded_bias may be conv_bias.
+ * Nothing that is written may overlap anything otherwise. */
 typedef struct heddle_batch_norm_args {
     size_t struct_size;
     const void *x, *addend, *dy;

@@ -1,6 +1,10 @@
 // Batch norm. All passes go through one function, which takes their arrays by name.
 #include "call.h"
 #include "plan.h"
+#include "post_ops.h"
+
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <cstring>
 
@@ -138,10 +142,12 @@ Form form_of(Kind kind, const heddle_batch_norm_problem &problem, const Form &fi
 
 // `results` has the name of each, or None for one that is turned off.
 nb::object batch_norm(nb::handle pass, const nb::dict &inputs, const nb::tuple &results, bool relu,
-                      nb::handle eps, nb::handle momentum, nb::handle algorithm, nb::handle out) {
+                      nb::handle eps, nb::handle momentum, nb::handle algorithm, nb::handle out,
+                      const std::vector<PostOp> &post_ops) {
     heddle_batch_norm_problem problem = HEDDLE_BATCH_NORM_PROBLEM_INIT;
     problem.pass = batch_norm_pass(pass);
     problem.relu = relu;
+    problem.post_op_count = store_post_ops(post_ops, problem.post_ops);
     problem.eps = float(number("eps", eps));
 
     std::vector<std::pair<const Member *, Array>> given;
@@ -185,12 +191,14 @@ nb::object batch_norm(nb::handle pass, const nb::dict &inputs, const nb::tuple &
 }
 
 nb::object batch_norm_explain(nb::handle shape, nb::handle dtype, nb::handle layout, bool relu,
-                              nb::handle pass, nb::handle algorithm, nb::handle device) {
+                              nb::handle pass, nb::handle algorithm, nb::handle device,
+                              const std::vector<PostOp> &post_ops) {
     heddle_batch_norm_problem problem = HEDDLE_BATCH_NORM_PROBLEM_INIT;
     problem.pass = batch_norm_pass(pass);
     problem.layout = layout_named(layout);
     problem.dtype = dtype_named(dtype);
     problem.relu = relu;
+    problem.post_op_count = store_post_ops(post_ops, problem.post_ops);
     set_sizes(problem, sizes("shape", shape));
     return BatchNormPlan(problem, options_for(device, string("algorithm", algorithm))).explain();
 }

@@ -11,7 +11,9 @@ from collections.abc import Sequence
 from typing import Any, Literal, overload
 
 from heddle import _core
+from heddle._conv_settings import PostOps
 from heddle._explanation import Explanation
+from heddle._post_ops import chain
 from heddle._types import Array, Device, Layout
 
 
@@ -26,18 +28,22 @@ def batch_norm_training(
     *,
     addend: Any = None,
     relu: bool = False,
+    post_ops: PostOps = (),
     algorithm: str = "auto",
     out: Any = None,
 ) -> tuple[Any, ...]:
     """Normalises by the batch's statistics, and updates the running ones in place.
 
     Gives (y, mean, invstd). An `addend` is added before the ReLU. With `relu` there is a fourth
-    result: the mask of one bit for each element, which batch_norm_backward() takes.
+    result: the mask of one bit for each element, which batch_norm_backward() takes. On a GPU,
+    `post_ops` such as "silu" may stand in place of the addend and the ReLU.
     """
     inputs = {"x": x, "weight": weight, "bias": bias, "addend": addend}
     inputs |= {"running_mean": running_mean, "running_var": running_var}
     results = ("y", "mean", "invstd", "mask") if relu else ("y", "mean", "invstd")
-    return _core.batch_norm("training", inputs, results, bool(relu), eps, momentum, algorithm, out)
+    return _core.batch_norm(
+        "training", inputs, results, bool(relu), eps, momentum, algorithm, out, chain(post_ops)
+    )
 
 
 @overload
@@ -52,6 +58,7 @@ def batch_norm_inference(
     addend: Array | None = ...,
     relu: bool = ...,
     return_mask: Literal[False] = ...,
+    post_ops: PostOps = ...,
     algorithm: str = ...,
     out: Array | None = ...,
 ) -> Array: ...
@@ -67,6 +74,7 @@ def batch_norm_inference(
     addend: Array | None = ...,
     relu: bool = ...,
     return_mask: Literal[True],
+    post_ops: PostOps = ...,
     algorithm: str = ...,
     out: Any = ...,
 ) -> tuple[Array, Array]: ...
@@ -81,6 +89,7 @@ def batch_norm_inference(
     addend: Any = None,
     relu: bool = False,
     return_mask: bool = False,
+    post_ops: PostOps = (),
     algorithm: str = "auto",
     out: Any = None,
 ) -> Any:
@@ -89,7 +98,9 @@ def batch_norm_inference(
         raise ValueError("return_mask is True, but relu is False")
     inputs = {"x": x, "weight": weight, "bias": bias, "mean": mean, "var": var, "addend": addend}
     results = ("y", "mask") if return_mask else ("y",)
-    return _core.batch_norm("inference", inputs, results, bool(relu), eps, 0, algorithm, out)
+    return _core.batch_norm(
+        "inference", inputs, results, bool(relu), eps, 0, algorithm, out, chain(post_ops)
+    )
 
 
 def batch_norm_backward(
@@ -103,6 +114,8 @@ def batch_norm_backward(
     frozen: bool = False,
     parameter_grads: bool = True,
     addend_grad: bool = False,
+    bias: Any = None,
+    post_ops: PostOps = (),
     algorithm: str = "auto",
     out: Any = None,
 ) -> tuple[Any, ...]:
@@ -110,13 +123,15 @@ def batch_norm_backward(
 
     `mask` is that of a fused ReLU, and x must have the layout that it had there. `addend_grad` adds
     a fourth result, the addend's gradient. `frozen` says that the statistics did not depend on x,
-    as in inference, where invstd is 1 / sqrt(var + eps).
+    as in inference, where invstd is 1 / sqrt(var + eps). With one of `post_ops`, it needs the
+    `bias` that the forward pass had.
     """
     inputs = {"x": x, "dy": dy, "weight": weight, "mean": mean, "invstd": invstd, "mask": mask}
+    inputs["bias"] = bias
     results = ("dx", "dweight", "dbias") if parameter_grads else ("dx", None, None)
     pass_, daddend = "backward-frozen" if frozen else "backward", ("daddend",) * bool(addend_grad)
     return _core.batch_norm(
-        pass_, inputs, results + daddend, mask is not None, 0, 0, algorithm, out
+        pass_, inputs, results + daddend, mask is not None, 0, 0, algorithm, out, chain(post_ops)
     )
 
 
@@ -135,7 +150,7 @@ def fold_batch_norm(
     batch norm after it. Output channels are the first axis, so linear layers fold too."""
     inputs = {"conv_weight": conv_weight, "conv_bias": conv_bias, "weight": weight, "bias": bias}
     inputs |= {"mean": mean, "var": var}
-    return _core.batch_norm("fold", inputs, ("y", "folded_bias"), False, eps, 0, "auto", out)
+    return _core.batch_norm("fold", inputs, ("y", "folded_bias"), False, eps, 0, "auto", out, ())
 
 
 def batch_norm_explain(
@@ -145,6 +160,7 @@ def batch_norm_explain(
     layout: Layout = "nchw",
     relu: bool = False,
     pass_: str = "training",
+    post_ops: PostOps = (),
     algorithm: str = "auto",
     device: Device = "cpu",
 ) -> Explanation:
@@ -152,4 +168,6 @@ def batch_norm_explain(
 
     `pass_` is "training", "inference", "backward", "backward-frozen", or a stage such as "moments".
     """
-    return _core.batch_norm_explain(shape, dtype, layout, bool(relu), pass_, algorithm, device)
+    return _core.batch_norm_explain(
+        shape, dtype, layout, bool(relu), pass_, algorithm, device, chain(post_ops)
+    )

@@ -14,7 +14,7 @@ from heddle._types import Array
 
 def batch_norm_moments(x: Array, *, algorithm: str = "auto", out: Array | None = None) -> Array:
     """Each channel's count, mean and sum of squared deviations, as (3, C) in float64."""
-    return _core.batch_norm("moments", {"x": x}, ("moments",), False, 0, 0, algorithm, out)
+    return _core.batch_norm("moments", {"x": x}, ("moments",), False, 0, 0, algorithm, out, ())
 
 
 def batch_norm_merge(
@@ -32,7 +32,9 @@ def batch_norm_merge(
     each channel in all.
     """
     inputs = {"moments": moments, "running_mean": running_mean, "running_var": running_var}
-    return _core.batch_norm("merge", inputs, ("mean", "invstd"), False, eps, momentum, "auto", out)
+    return _core.batch_norm(
+        "merge", inputs, ("mean", "invstd"), False, eps, momentum, "auto", out, ()
+    )
 
 
 def batch_norm_apply(
@@ -51,7 +53,7 @@ def batch_norm_apply(
     inputs = {"x": x, "weight": weight, "bias": bias, "addend": addend}
     inputs |= {"mean": mean, "invstd": invstd}
     results = ("y", "mask") if relu else ("y",)
-    return _core.batch_norm("apply", inputs, results, bool(relu), 0, 0, algorithm, out)
+    return _core.batch_norm("apply", inputs, results, bool(relu), 0, 0, algorithm, out, ())
 
 
 def batch_norm_backward_sums(
@@ -74,7 +76,7 @@ def batch_norm_backward_sums(
     inputs = {"x": x, "dy": dy, "weight": weight, "mean": mean, "invstd": invstd, "mask": mask}
     results = ("sums", "dweight", "dbias") if parameter_grads else ("sums", None, None)
     return _core.batch_norm(
-        "backward-sums", inputs, results, mask is not None, 0, 0, algorithm, out
+        "backward-sums", inputs, results, mask is not None, 0, 0, algorithm, out, ()
     )
 
 
@@ -96,5 +98,5 @@ def batch_norm_backward_apply(
     inputs["sums"] = sums
     results = ("dx", "daddend") if addend_grad else ("dx",)
     return _core.batch_norm(
-        "backward-apply", inputs, results, mask is not None, 0, 0, algorithm, out
+        "backward-apply", inputs, results, mask is not None, 0, 0, algorithm, out, ()
     )

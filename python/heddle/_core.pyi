@@ -149,6 +149,7 @@ def batch_norm(
     momentum: float,
     algorithm: str,
     out: Any,
+    post_ops: Sequence[tuple[int, float, float, float, float]],
     /,
 ) -> Any: ...
 def batch_norm_explain(
@@ -159,6 +160,7 @@ def batch_norm_explain(
     pass_: str,
     algorithm: str,
     device: _Device,
+    post_ops: Sequence[tuple[int, float, float, float, float]],
     /,
 ) -> Explanation: ...
 

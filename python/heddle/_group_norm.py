@@ -11,13 +11,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from heddle import _core
-from heddle._conv_settings import PostOps, post_op
+from heddle._conv_settings import PostOps
 from heddle._explanation import Explanation
+from heddle._post_ops import chain
 from heddle._types import Array, Device, Layout
-
-
-def _chain(post_ops: PostOps) -> list[tuple[int, float, float, float, float]]:
-    return [post_op(op) for op in ([post_ops] if isinstance(post_ops, str) else post_ops)]
 
 
 def group_norm(
@@ -32,8 +29,9 @@ def group_norm(
     out: Array | None = None,
 ) -> Array:
     """Normalises each sample's groups of channels, and then applies activations such as "silu"."""
-    chain = _chain(post_ops)
-    return _core.group_norm(x, num_groups, weight, bias, eps, chain, False, algorithm, out)
+    return _core.group_norm(
+        x, num_groups, weight, bias, eps, chain(post_ops), False, algorithm, out
+    )
 
 
 def group_norm_training(
@@ -48,8 +46,7 @@ def group_norm_training(
     out: Any = None,
 ) -> tuple[Any, Any, Any]:
     """As group_norm(), but gives (y, mean, invstd), for group_norm_backward()."""
-    chain = _chain(post_ops)
-    return _core.group_norm(x, num_groups, weight, bias, eps, chain, True, algorithm, out)
+    return _core.group_norm(x, num_groups, weight, bias, eps, chain(post_ops), True, algorithm, out)
 
 
 def group_norm_backward(
@@ -71,7 +68,7 @@ def group_norm_backward(
     relu, clamp, silu, sigmoid, tanh, gelu or gelu_tanh.
     """
     return _core.group_norm_backward(
-        dy, x, weight, bias, mean, invstd, _chain(post_ops), bool(parameter_grads), algorithm, out
+        dy, x, weight, bias, mean, invstd, chain(post_ops), bool(parameter_grads), algorithm, out
     )
 
 
@@ -87,7 +84,6 @@ def group_norm_explain(
     device: Device = "cpu",
 ) -> Explanation:
     """How the "forward" or "backward" pass would run on an array of the shape (N, C, ...)."""
-    chain = _chain(post_ops)
     return _core.group_norm_explain(
-        shape, num_groups, dtype, layout, chain, pass_, algorithm, device
+        shape, num_groups, dtype, layout, chain(post_ops), pass_, algorithm, device
     )

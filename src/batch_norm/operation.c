@@ -1,5 +1,6 @@
 /* Batch norm, as the planner, tuning, plan files and the log see it. */
 #include "batch_norm/plan.h"
+#include "epilogue/post_ops.h"
 
 enum {
     X,
@@ -22,6 +23,7 @@ static void spell(hd_speller *s, void *problem) {
     hd_spell_choice(s, "layout", "nchw|nhwc", &p->layout);
     hd_spell_numbers(s, "shape", "xx", (int64_t *[]){&p->batch, &p->channels, &p->space});
     hd_spell_flag(s, "relu", &p->relu);
+    hd_spell_post_ops(s, p->post_ops, &p->post_op_count);
 }
 
 static void list_settings(const hd_plan *base, hd_words *settings) {

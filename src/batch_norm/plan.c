@@ -29,6 +29,8 @@ static heddle_batch_norm_problem planned_problem(const hd_plan *base) {
 
 const char *hd_batch_norm_propose_as(const hd_search *search, hd_batch_norm_wishes wishes) {
     const heddle_batch_norm_problem problem = planned_problem(search->plan);
+    if (problem.post_op_count && !search->device->on_gpu)
+        return "on a CPU, batch norm takes `relu` but no post-ops";
     hd_batch_norm_candidate c;
     memset(&c, 0, sizeof c);
     c.wishes = wishes;
@@ -76,9 +78,10 @@ static void explain_sweeps(hd_sweeps sweeps, heddle_explanation *explanation) {
 void hd_batch_norm_explain_problem(const hd_plan *base, heddle_explanation *explanation) {
     const heddle_batch_norm_problem *p = hd_problem_of(base);
     hd_explain_headline(explanation,
-                        "Problem:   batch_norm %s%s, %s, %s, batch %" PRId64 ", channels %" PRId64
+                        "Problem:   batch_norm %s%s%s, %s, %s, batch %" PRId64 ", channels %" PRId64
                         ", space %" PRId64,
                         heddle_batch_norm_pass_name(p->pass), p->relu ? " with ReLU" : "",
+                        hd_norm_post_op_words(p->post_ops, p->post_op_count).text,
                         heddle_dtype_name(p->dtype), p->layout == HEDDLE_NCHW ? "NCHW" : "NHWC",
                         p->batch, p->channels, p->space);
 }

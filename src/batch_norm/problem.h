@@ -4,10 +4,17 @@
 
 #include "base/dtype.h"
 #include "heddle/batch_norm.h"
+#include "plan/words.h"
 
 /* Problems that mean the same give equal bytes, so that one can be part of a cache key. A tensor
  * that lies alike in both layouts gets the one in which its runs are longer. */
 heddle_status hd_batch_norm_import_problem(const void *theirs, void *ours);
+
+/* Those of batch norm and of group norm. */
+heddle_status hd_check_norm_post_ops(const heddle_post_op *ops, int64_t count, bool backward);
+
+/* As explanations name them: " +silu", or nothing. */
+hd_words hd_norm_post_op_words(const heddle_post_op *ops, int64_t count);
 
 /* Every pass is made of the same steps: a sweep that sums each channel up, a little arithmetic for
  * each channel, and a sweep that writes the result. Some passes lack a sweep. */

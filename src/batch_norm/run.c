@@ -101,8 +101,12 @@ static heddle_status assign_uses(const heddle_batch_norm_problem *p,
                                  hd_buffer buffers[BUFFER_COUNT]) {
     if (!p->relu && buffers[MASK].start)
         return HD_FAIL(HEDDLE_INVALID, "mask is given, but the problem has no relu");
+    if (p->post_op_count && (buffers[ADDEND].start || buffers[DADDEND].start))
+        return HD_FAIL(HEDDLE_INVALID,
+                       "an addend or its gradient is given, but cannot go with post-ops");
     const unsigned written = uses[p->pass].writes | uses[p->pass].may_write;
-    const unsigned used = written | uses[p->pass].reads | uses[p->pass].may_read;
+    const unsigned used =
+        written | uses[p->pass].reads | uses[p->pass].may_read | (p->post_op_count ? AFFINE : 0);
     const unsigned required =
         (uses[p->pass].reads | uses[p->pass].writes) & ~(p->relu ? 0 : ONE(MASK));
     for (int i = 0; i < WORKSPACE; i++) {

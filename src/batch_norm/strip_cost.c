@@ -70,7 +70,7 @@ void hd_estimate_strips(const hd_strip_brief *b, hd_batch_norm_launch *l) {
     l->kept = fmin(hd_held_steps(b, l, at_once, L2_BYTES_PER_SM) / s->steps, 1);
 
     const double loads = (double)s->steps * hd_swept_tensors(b->problem) * form_factors[s->form] *
-                         (b->problem->relu ? relu_factor : 1);
+                         (b->problem->relu || b->problem->post_op_count ? relu_factor : 1);
     const double issue =
         (double)(hd_divide_up(blocks, sms) * rounds * warps) * loads * per_warp_load;
     const double waiting = turns * loads * per_own_load;

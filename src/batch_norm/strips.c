@@ -147,7 +147,8 @@ static int64_t shape_block(const hd_strip_brief *b, hd_batch_norm_launch *l) {
     const hd_sweeps sweeps = hd_sweeps_of(b->problem->pass);
     hd_strips *s = &l->strips;
     l->launch =
-        (hd_launch){"batch_norm/cuda/batch_norm.cu",
+        (hd_launch){b->problem->post_op_count ? "batch_norm/cuda/activated.cu"
+                                              : "batch_norm/cuda/batch_norm.cu",
                     .registers = s->length > 1 ? HD_STRIP_REGISTERS : HD_STRIP_SINGLE_REGISTERS,
                     .static_shared_bytes = HD_STRIP_STATIC_SHARED_BYTES,
                     .threads = (int)hd_round_up(hd_max(s->step_vectors, s->group_channels), WARP)};

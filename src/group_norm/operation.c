@@ -1,4 +1,5 @@
 /* Group norm, as the planner, tuning, plan files and the log see it. */
+#include "batch_norm/problem.h"
 #include "epilogue/post_ops.h"
 #include "group_norm/plan.h"
 
@@ -59,16 +60,13 @@ static const char *propose(hd_search *search) {
 
 static void explain_problem(const hd_plan *base, heddle_explanation *explanation) {
     const heddle_group_norm_problem *p = &own(base)->request.problem;
-    hd_words fused = {""};
-    for (int64_t i = 0; i < p->post_op_count; i++)
-        hd_add_word(&fused, "+%s", heddle_post_op_describe(p->post_ops[i].kind)->name);
     hd_explain_headline(explanation,
-                        "Problem:   group_norm %s%s%s, %s, %s, batch %" PRId64 ", channels %" PRId64
+                        "Problem:   group_norm %s%s, %s, %s, batch %" PRId64 ", channels %" PRId64
                         ", groups %" PRId64 ", space %" PRId64,
                         hd_group_norm_is_backward(p) ? "backward" : "forward",
-                        p->post_op_count ? " " : "", fused.text, heddle_dtype_name(p->dtype),
-                        p->layout == HEDDLE_NCHW ? "NCHW" : "NHWC", p->batch, p->channels,
-                        p->groups, p->space);
+                        hd_norm_post_op_words(p->post_ops, p->post_op_count).text,
+                        heddle_dtype_name(p->dtype), p->layout == HEDDLE_NCHW ? "NCHW" : "NHWC",
+                        p->batch, p->channels, p->groups, p->space);
 }
 
 static void explain_rounds(const heddle_group_norm_problem *p, const hd_group_norm_candidate *c,

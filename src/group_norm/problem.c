@@ -2,9 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/checks.h"
-#include "epilogue/derivative.h"
-#include "epilogue/post_ops.h"
-#include "epilogue/table.h"
+#include "batch_norm/problem.h"
 
 #include <string.h>
 
@@ -27,32 +25,12 @@ static heddle_status check_sizes(const heddle_group_norm_problem *p) {
     return hd_check_axes(axes, HD_COUNT(axes), HEDDLE_GROUP_NORM_MAX_ELEMENTS);
 }
 
-static heddle_status check_post_ops(const heddle_group_norm_problem *p) {
-    HD_TRY(hd_check_post_ops(p->post_ops, p->post_op_count));
-    if (hd_group_norm_is_backward(p) && p->post_op_count > 1)
-        return HD_FAIL(HEDDLE_UNSUPPORTED,
-                       "there are %" PRId64 " post-ops, but the backward pass takes at most one",
-                       p->post_op_count);
-    for (int i = 0; i < p->post_op_count; i++) {
-        const heddle_post_op_kind kind = p->post_ops[i].kind;
-        const char *name = heddle_post_op_describe(kind)->name;
-        if (hd_tensor_read_by(kind) != HD_READS_NOTHING)
-            return HD_FAIL(HEDDLE_UNSUPPORTED,
-                           "post_ops[%d] is a %s, but group norm has no addend or slopes", i, name);
-        if (hd_group_norm_is_backward(p) && !hd_has_derivative(kind))
-            return HD_FAIL(HEDDLE_UNSUPPORTED,
-                           "the post-op is %s, but the backward pass takes only %s", name,
-                           HD_DERIVED_NAMES);
-    }
-    return HEDDLE_OK;
-}
-
 static heddle_status check(const heddle_group_norm_problem *p) {
     HD_TRY(hd_check_range("pass", p->pass, HEDDLE_GROUP_NORM_FORWARD, HEDDLE_GROUP_NORM_BACKWARD));
     HD_TRY(hd_check_range("layout", p->layout, HEDDLE_NCHW, HEDDLE_NHWC));
     HD_TRY(hd_check_float_dtype(p->dtype));
     HD_TRY(hd_check_eps(p->eps));
-    HD_TRY(check_post_ops(p));
+    HD_TRY(hd_check_norm_post_ops(p->post_ops, p->post_op_count, hd_group_norm_is_backward(p)));
     return check_sizes(p);
 }
 

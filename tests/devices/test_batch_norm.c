@@ -105,6 +105,50 @@ TEST(shapes_that_need_several_slabs_rounds_and_teams) {
             check(random_recipe(shapes[i][0], shapes[i][1], shapes[i][2]));
 }
 
+TEST(post_ops_on_a_gpu) {
+    static const heddle_post_op_kind kinds[] = {
+        HEDDLE_POST_SILU, HEDDLE_POST_SILU, HEDDLE_POST_RELU,    HEDDLE_POST_CLAMP,
+        HEDDLE_POST_GELU, HEDDLE_POST_TANH, HEDDLE_POST_SIGMOID, HEDDLE_POST_GELU_TANH};
+    if (device == DEVICE_CPU)
+        skip();
+    for (int i = 0; i < (brief ? 40 : 400); i++) {
+        const int64_t channels = pick(2) ? 1 + pick(40) : 8 * (1 + pick(12));
+        const int64_t space = (pick(2) ? 8 : 1) * (2 + pick(i % 8 ? 30 : 300));
+        batch_norm_recipe r = random_recipe(1 + pick(9), channels, space);
+        heddle_batch_norm_problem *p = &r.problem;
+        if (i % 10 == 0) {
+            p->pass = (heddle_batch_norm_pass)(HEDDLE_BATCH_NORM_APPLY + pick(3));
+            r.omitted = 0;
+        }
+        p->relu = r.adds = false;
+        p->post_op_count = p->pass <= HEDDLE_BATCH_NORM_INFERENCE ? 1 + pick(2) : 1;
+        for (int k = 0; k < p->post_op_count; k++)
+            p->post_ops[k] =
+                (heddle_post_op){kinds[pick(HD_COUNT(kinds))], pick(2) ? 0 : 0.1F, 0, 1, 1};
+        check(r);
+    }
+}
+
+TEST(post_ops_that_cannot_run_are_refused) {
+    heddle_gpu h100 = HEDDLE_GPU_INIT;
+    assert_ok(heddle_gpu_find("H100", &h100));
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    heddle_batch_norm_problem p = recipe_of(HEDDLE_BATCH_NORM_BACKWARD, 0, 0, 2, 8, 9).problem;
+    heddle_batch_norm_plan *plan = NULL;
+    p.post_ops[p.post_op_count++].kind = HEDDLE_POST_SILU;
+#define REFUSED(change, status, words)                                                             \
+    change;                                                                                        \
+    assert_fails(heddle_batch_norm_plan_create(&p, &options, &plan), status, words)
+    REFUSED(options.gpu = NULL, HEDDLE_UNSUPPORTED, "on a CPU");
+    options.gpu = &h100;
+    assert_ok(heddle_batch_norm_plan_create(&p, &options, &plan));
+    heddle_batch_norm_plan_free(plan);
+    REFUSED(p.post_ops[0].kind = HEDDLE_POST_MISH, HEDDLE_UNSUPPORTED, "takes only relu");
+    REFUSED(p.pass = HEDDLE_BATCH_NORM_MOMENTS, HEDDLE_INVALID, "moments pass takes none");
+    REFUSED(p.relu = true, HEDDLE_INVALID, "cannot go with post-ops");
+#undef REFUSED
+}
+
 static void take(void *plan, const hd_candidate *candidate) {
     hd_plan_take(plan, candidate);
 }
@@ -412,6 +456,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_shapes_with_random_options),
         cmocka_unit_test(shapes_that_need_several_slabs_rounds_and_teams),
+        cmocka_unit_test(post_ops_on_a_gpu),
+        cmocka_unit_test(post_ops_that_cannot_run_are_refused),
         cmocka_unit_test(every_way_of_writing_past_the_caches),
         cmocka_unit_test(layers_that_outgrow_a_gpu_s_shared_memory),
         cmocka_unit_test(launches_that_only_tuning_would_choose),

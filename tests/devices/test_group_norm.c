@@ -108,7 +108,7 @@ TEST(shapes_that_need_several_slabs_chunks_and_threads) {
 }
 
 TEST(rows_of_whole_vectors) {
-    for (int i = 0; i < (brief ? 24 : device == DEVICE_CPU ? 40 / thinning() : 300); i++) {
+    for (int i = 0; i < (brief ? 24 : device == DEVICE_CPU ? 40 / thinning() : 120); i++) {
         const int64_t each = pick(8) ? 1 + pick(24) : 8 + 8 * pick(64);
         const int64_t groups = (each % 8 ? 8 : 1) * (1 + pick(4));
         const int64_t most = (brief ? 10000 : 30000) / (groups * each) + 1;

@@ -238,3 +238,23 @@ def test_explain_shows_passes_blocks_split_and_bytes():
     text = str(heddle.batch_norm_explain((16, 64, 56, 56), pass_="backward"))
     for words in "sum the gradients, then write dx", "blocks per round", "batch parts", "expected":
         assert words in text
+
+
+@needs_gpu
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_a_gpu_takes_both_passes_through_a_post_op(layout):
+    x, dy = (t.to(memory_format=layout) for t in torch.randn(2, 5, 12, 8, 9, device="cuda"))
+    weight, bias = torch.randn(2, 12, device="cuda")
+    leaves = [tensor.double().requires_grad_() for tensor in (x, weight, bias)]
+    exact = functional.silu(functional.batch_norm(leaves[0], None, None, *leaves[1:], True))
+    y, *saved = heddle.batch_norm_training(x, weight, bias, post_ops="silu")
+    gradients = heddle.batch_norm_backward(dy, x, weight, *saved, bias=bias, post_ops="silu")
+    expected = exact, *torch.autograd.grad(exact, leaves, dy.double())
+    for ours, theirs in zip([y, *gradients], expected, strict=True):
+        assert_near(ours, theirs)
+
+
+def test_post_ops_are_planned_for_a_gpu_and_refused_on_a_cpu():
+    assert "training +silu" in heddle.batch_norm_explain((8, 4, 9), post_ops="silu", device="H100")
+    with pytest.raises(heddle.UnsupportedError, match="on a CPU, batch norm takes `relu`"):
+        heddle.batch_norm_training(torch.randn(8, 4), post_ops="silu")

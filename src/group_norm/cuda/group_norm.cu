@@ -1,5 +1,5 @@
 // Both passes of group norm: see parameters.h, and ../groups.c for the arithmetic.
-#include "group_norm/cuda/curves.cuh"
+#include "batch_norm/cuda/curves.cuh"
 #include "group_norm/cuda/totals.cuh"
 
 using Parameters = hd_group_norm_parameters;
@@ -11,6 +11,17 @@ HD_DEVICE float parameter(const Parameters &p, const void *values, int channel, 
     return sizeof(T) == 4 || p.problem.float32_parameters
                ? static_cast<const float *>(values)[channel]
                : float(static_cast<const T *>(values)[channel]);
+}
+
+// The two commonest cases have loops of their own.
+template <class Sweep> HD_DEVICE void with_curve(const heddle_group_norm_problem &p, Sweep sweep) {
+    const AnyCurve any = {p.post_ops, int(p.post_op_count)};
+    if (any.is_silu())
+        sweep(SiluCurve());
+    else if (any.count)
+        sweep(any);
+    else
+        sweep(NoCurve());
 }
 
 // Calls visit(i, channel, its group within the slice) for each of the thread's channels.
@@ -97,8 +108,8 @@ template <class Tile> HD_DEVICE void take_moments(Tile &tile, ForwardSums (&sums
 
 template <class Tile> HD_DEVICE void forward(const Parameters &p, int64_t slice, int rank) {
     Tile tile(p, slice, rank);
-    auto affine = weights_and_biases(tile);
     tile.begin();
+    auto affine = weights_and_biases(tile);
     ForwardSums sums[Tile::CHANNELS] = {};
     take_moments(tile, sums);
 

@@ -33,7 +33,7 @@ template <class Element, hd_tile_form FORM, bool BACKWARD> struct Tile {
     int column, lane, steps;
 
     HD_DEVICE Tile(const hd_group_norm_parameters &p, int64_t slice, int rank) : p(p), s(p.tiles) {
-        sample = slice / s.sample_slices;
+        sample = slice >> 31 ? slice / s.sample_slices : int(slice) / s.sample_slices; // quicker
         first_group = int(slice - sample * s.sample_slices) * s.slice_groups;
         groups = min(s.slice_groups, int(p.problem.groups) - first_group);
         pixel_part = rank / s.channel_parts;
