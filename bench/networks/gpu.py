@@ -1,9 +1,10 @@
 """Times whole steps on a GPU by the wall clock, optimized beside eager, and prints a table.
 
-    python bench/networks/gpu.py [--batches 1 32 128] [NETWORK ...]
+    python bench/networks/gpu.py [--batches 1 32 128] [--steps Training] [--compile] [NETWORK ...]
 
 Models and images are channels last, under bfloat16 autocast, with cudnn.benchmark. A figure is how
-many times as fast the optimized model is, with eager's milliseconds in brackets.
+many times as fast the optimized model is, with eager's milliseconds in brackets. With --compile,
+the backend "heddle_inductor" stands beside torch.compile's default one.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import copy
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torchvision
@@ -19,6 +21,7 @@ from torch import Tensor, nn
 import heddle
 
 NETWORKS = "resnet50", "mobilenet_v2", "efficientnet_b0", "convnext_tiny"
+KINDS = "Training", "Inference"
 STEPS, ROUNDS = 5, 7
 
 
@@ -47,18 +50,26 @@ def milliseconds(step: Callable[[], Tensor]) -> float:
     return 1000 * (time.perf_counter() - start) / STEPS
 
 
-def prepare(network: str, batch: int, train: bool) -> list[Callable[[], Tensor]]:
-    """Eager's step and the optimized one, whose first losses must agree."""
+def contenders(model: nn.Module, compiles: bool) -> list[Any]:
+    twin = copy.deepcopy(model)
+    if not compiles:
+        return [model, heddle.torch.optimize(twin)]
+    torch.compiler.reset()
+    return [torch.compile(model), torch.compile(twin, backend=heddle.torch.inductor)]
+
+
+def prepare(network: str, batch: int, train: bool, compiles: bool) -> list[Callable[[], Tensor]]:
+    """PyTorch's step and Heddle's, whose first losses must agree."""
     last = {"device": "cuda", "memory_format": torch.channels_last}
     model = torchvision.models.get_model(network).to(**last)
     x = torch.randn(batch, 3, 224, 224).to(**last)
-    steps = [step_of(m, x, train) for m in (model, heddle.torch.optimize(copy.deepcopy(model)))]
+    steps = [step_of(m, x, train) for m in contenders(model, compiles)]
     losses = []
     for step in steps:
         torch.manual_seed(0)
         losses.append(step().item())
     if not abs(losses[1] - losses[0]) <= 0.05 * max(losses[0], 1):
-        raise SystemExit(f"{network} is wrong: its loss is {losses[1]}, and eager's {losses[0]}")
+        raise SystemExit(f"{network} is wrong: its loss is {losses[1]}, and PyTorch's {losses[0]}")
     return steps
 
 
@@ -72,14 +83,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("networks", nargs="*", default=NETWORKS, help="torchvision's")
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32, 64, 128, 256])
+    parser.add_argument("--steps", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--compile", action="store_true")
     options = parser.parse_args()
     torch.backends.cudnn.benchmark = True
 
     print("| Network | Step |", " | ".join(f"Batch {batch}" for batch in options.batches), "|")
     print("|---" * (2 + len(options.batches)) + "|")
     for network in options.networks:
-        for step in "Training", "Inference":
-            cells = [cell(prepare(network, n, step == "Training")) for n in options.batches]
+        for step in options.steps:
+            how = step == "Training", options.compile
+            cells = [cell(prepare(network, n, *how)) for n in options.batches]
             print(f"| {network} | {step} |", " | ".join(cells), "|", flush=True)
 
 

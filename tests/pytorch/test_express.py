@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from routes import Model, Pair, each, optimized
+from twins import block
 
 UNRELATED = 0
 SCALE = 2
@@ -128,3 +129,21 @@ def test_it_lets_go_of_a_replaced_weight_in_the_next_call(x):
     pair.check(x)
     gc.collect()
     assert old() is None
+
+
+def test_it_outlasts_the_steps_of_training(x):
+    pair = Pair(optimized, lambda: block().train())
+    optimizers = {m: torch.optim.SGD(m.parameters(), 0.1) for m in (pair.eager, pair.fast)}
+
+    def step(model):
+        y = model(x)
+        y.sin().sum().backward()
+        optimizers[model].step()
+        return y
+
+    for _ in range(6):
+        pair.compare(step)
+    assert express_calls(pair.fast) >= 4
+    pair.edit(lambda model: model[0].weight.requires_grad_(False))
+    pair.compare(step)
+    assert not express_calls(pair.fast)

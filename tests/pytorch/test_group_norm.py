@@ -14,18 +14,20 @@ from twins import assert_same, is_on_heddle
 
 
 def two_derivatives(y, leaves):
-    dy = torch.linspace(-3, 5, y.numel()).sin().reshape(y.shape)
+    dy = torch.linspace(-3, 5, y.numel()).sin().reshape(y.shape).to(y)
     first = torch.autograd.grad(y, leaves, dy, retain_graph=True)
     again = torch.autograd.grad((y * y * dy).sum(), leaves, create_graph=True)
     return y, first, again, torch.autograd.grad(again[0].square().sum(), leaves[0])
 
 
-@pytest.mark.parametrize("activation", [("", 0.0), ("relu", 0.2), ("silu", 0.0), ("gelu", 0.0)])
-def test_the_operation(activation):
+@pytest.mark.parametrize(
+    "activation", [("", 0.0), ("relu", 0.2), ("relu6", 0.0), ("silu", 0.0), ("gelu", 0.0)]
+)
+def test_the_operation(activation, device):
     torch.manual_seed(0)
-    x = torch.randn(3, 6, 5, 4).contiguous(memory_format=torch.channels_last)
+    x = torch.randn(3, 6, 5, 4, device=device).contiguous(memory_format=torch.channels_last)
     leaves = x, weight, bias = [
-        t.requires_grad_() for t in (x, *torch.randn(2, 6).clone().unbind())
+        t.requires_grad_() for t in (x, *torch.randn(2, 6, device=device).clone().unbind())
     ]
     args = x, 2, weight, bias, 1e-5, *activation
     torch.library.opcheck(torch.ops.heddle.group_norm.default, args)
@@ -35,14 +37,14 @@ def test_the_operation(activation):
 
 
 @pytest.mark.parametrize("function", [functional.group_norm, functional.instance_norm])
-def test_single_calls_have_eagers_strides(function):
-    image = torch.randn(2, 5, 6, 4).movedim(-1, 1)
-    volume = torch.randn(1, 3, 5, 6, 4).movedim(-1, 1)
-    large = torch.randn(1, 64, 64, 64, 4).movedim(-1, 1)
+def test_single_calls_have_eagers_strides(function, device):
+    image = torch.randn(2, 5, 6, 4, device=device).movedim(-1, 1)
+    volume = torch.randn(1, 3, 5, 6, 4, device=device).movedim(-1, 1)
+    large = torch.randn(1, 64, 64, 64, 4, device=device).movedim(-1, 1)
     for x in image, image.contiguous(), image[:, :, ::2], image.mT, image[:, :, 0], volume, large:
         args = (x, 2) if function is functional.group_norm else (x,)
         (y, placement), expected = dispatch(function, args, {}, {}), function(*args)
-        assert placement().algorithm in ("private", "shared")
+        assert "group_norm forward" in placement()
         assert_same(y, expected)
         assert y.stride() == expected.stride()
 

@@ -256,13 +256,14 @@ def test_pytorchs_tools_see_the_plain_model():
 
 
 @pytest.mark.parametrize("training", [False, True])
-def test_on_a_gpu_large_norms_run_on_heddle_and_convolution_does_not(device, training):
-    model = nn.Sequential(block(), nn.LayerNorm(257), nn.Softmax(-1)).train(training)
+def test_on_a_gpu_large_norms_run_on_heddle_and_dense_convolution_does_not(device, training):
+    model = nn.Sequential(block(8), nn.LayerNorm(257), nn.Softmax(-1)).train(training)
     eager, fast = twins(model.to(device))
     for batch in (48, 9, 47) if device == "cuda" else (1,):
-        x = image(256, batch).to(device)
+        x = image(256, batch).repeat(1, 2, 1, 1).to(device)
         assert_matches(eager, fast, x)
-        assert is_on_heddle(fast, "batch_norm", "layer_norm", "softmax") == (batch != 9)
+        assert is_on_heddle(fast, "layer_norm", "softmax") == (batch != 9)
+        assert is_on_heddle(fast, "batch_norm")  # which has a ReLU to fuse
         assert is_on_heddle(fast, "conv2d") == (device == "cpu")
 
 

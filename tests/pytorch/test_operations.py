@@ -64,15 +64,17 @@ def results_and_two_derivatives(function, args):
 
 
 @pytest.mark.parametrize("channels_last", [False, True])
-def test_convolution(channels_last):
-    for args in convolutions():
+@pytest.mark.usefixtures("without_tf32")
+def test_convolution(channels_last, device):
+    for on_cpu in convolutions():
+        args = [a.detach().to(device).requires_grad_() if torch.is_tensor(a) else a for a in on_cpu]
         ours = (*args, channels_last)
         torch.library.opcheck(ops.convolution.default, ours, test_utils="test_faketensor")
         assert_same(
             results_and_two_derivatives(ops.convolution, ours),
             results_and_two_derivatives(torch.convolution, args),
         )
-    torch.library.opcheck(ops.convolution.default, (*next(convolutions()), channels_last))
+    torch.library.opcheck(ops.convolution.default, ours)
 
 
 @pytest.mark.parametrize("case", range(8))

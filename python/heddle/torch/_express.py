@@ -36,7 +36,7 @@ class Lane:
         self.program = program
         self._repeat: Repeat | None = None
         self._code, self._named = entry.function.__code__, entry.objects_that_guards_name()
-        root, self.snapshot = cached.guard_manager.root, Snapshot()
+        root, self.snapshot = cached.guard_manager.root, Snapshot(bool(program.segments))
         names = entry.function.__globals__
         self._remaining = Cover(root, call["module"], names, self.snapshot).remaining
         for guard in program.class_guards:
@@ -80,7 +80,7 @@ class Lane:
 
 
 class Express:
-    """For the graphs of one module that change nothing."""
+    """For the graphs of one module that change nothing, or that have no packed weights."""
 
     def __init__(self, entry: Entry) -> None:
         self._entry = entry
@@ -111,7 +111,7 @@ class Express:
         self, program: Program, module: nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> None:
         """That the full guards have chosen this program for a call."""
-        if not program.is_pure or program in self._lanes:
+        if (program.segments and not program.is_pure) or program in self._lanes:
             return
         self._waited += 1
         if self._waited >= self._wait:

@@ -38,6 +38,10 @@ def in_float32_under_autocast(name: str, device: str) -> None:
     torch.library.register_autocast(f"heddle::{name}", device, torch.float32, lib=_library)
 
 
+def under_autocast_on_a_gpu(name: str, kernel: Callable[..., Any]) -> None:
+    _library.impl(name, kernel, "AutocastCUDA")
+
+
 def keeping_tangents(backward: Callable[..., Gradients]) -> Callable[..., Gradients]:
     """Heddle's kernels would drop a gradient's forward-mode tangent. So such a backward pass takes
     the way of create_graph=True, and its results then lose their history."""
@@ -67,3 +71,7 @@ def gradients_with_history(
 def separate(tensors: Sequence[Tensor | None]) -> list[Tensor | None]:
     """Views for gradients_with_history(), whose inputs must not be computed from each other."""
     return [t if t is None else t.view_as(t) for t in tensors]
+
+
+def widened(*tensors: Tensor | None) -> list[Any]:
+    return [tensor if tensor is None else tensor.float() for tensor in tensors]

@@ -1,5 +1,5 @@
 """Outside sequences, a norm takes over what comes right after it: a batch norm a sum and a ReLU,
-and a group or instance norm an activation."""
+and a group or instance norm an activation. On a GPU, so does a batch norm."""
 
 from torch import fx
 from torch.nn import functional
@@ -33,10 +33,12 @@ def _extra_for(norm: fx.Node, node: fx.Node) -> dict[str, object] | None:
     """The argument by which the batch norm does the work of the call after it, if there is one."""
     if not (_is_unseen_norm(norm) and node in norm.users and is_pytorchs(node)):
         return None
-    if "relu" in norm.kwargs or not is_plain(value_of(norm)):
+    if not {"relu", "activation"}.isdisjoint(norm.kwargs) or not is_plain(value_of(norm)):
         return None
     if operation_of(node) == "relu":
         return {"relu": True}
+    if value_of(norm).is_cuda and "addend" not in norm.kwargs and (tail := _activation_of(node)):
+        return {"activation": tail}
     if operation_of(node) != "add" or len(node.args) != 2 or node.kwargs or "addend" in norm.kwargs:
         return None
     addend = node.args[node.args[0] is norm]
@@ -52,8 +54,11 @@ def _activation_of(node: fx.Node) -> tuple[str, float] | None:
     if not (is_pytorchs(node) and set(node.kwargs) <= {"inplace", "negative_slope", "approximate"}):
         return None
     match operation_of(node):
-        case "relu" | "silu" as name:
+        case "relu" | "relu6" | "silu" as name:
             return name, 0.0
+        case "hardtanh":
+            bounds = argument(node, 1, "min_val"), argument(node, 2, "max_val")
+            return ("relu6", 0.0) if bounds == (0, 6) else None
         case "leaky_relu":
             slope = argument(node, 1, "negative_slope", 0.01)
             return ("relu", float(slope)) if type(slope) in (int, float) and slope > 0 else None
@@ -63,12 +68,19 @@ def _activation_of(node: fx.Node) -> tuple[str, float] | None:
 
 
 def _takes_an_activation(norm: fx.Node) -> bool:
-    if not (is_routed(norm) and is_plain(value_of(norm)) and value_of(norm).is_cpu):
+    if not (is_routed(norm) and is_plain(value_of(norm))):
         return False
     has_own_statistics = (
         norm.target is functional.group_norm or argument(norm, 1, "running_mean") is None
     )
     return has_own_statistics and list(norm.users) == [norm.next]
+
+
+def has_a_tail(norm: fx.Node) -> bool:
+    """Whether fuse_norms() would give it one."""
+    if norm.target is functional.batch_norm:
+        return _extra_for(norm, norm.next) is not None
+    return _takes_an_activation(norm) and _activation_of(norm.next) is not None
 
 
 def _take_over(norm: fx.Node, node: fx.Node, extra: dict[str, object]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from math import prod
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -17,9 +17,44 @@ from heddle.torch._library import (
     keeping_tangents,
     operation,
     separate,
+    under_autocast_on_a_gpu,
 )
 
 Result = TypeVar("Result")
+
+_DEVICES = ["CPU", "CUDA"]
+
+
+class Geometry(NamedTuple):
+    """The arguments of torch.convolution() after its tensors."""
+
+    stride: Sequence[int]
+    padding: Sequence[int]
+    dilation: Sequence[int]
+    transposed: bool
+    output_padding: Sequence[int]
+    groups: int
+
+
+def allows_tf32(x: Tensor) -> bool:
+    """Whether PyTorch's settings let cuDNN use it on x."""
+    if x.dtype is not torch.float32 or x.is_cpu or not torch._C._get_cudnn_enabled():
+        return False
+    return bool(torch._C._get_fp32_precision_getter("cuda", "conv") == "tf32")
+
+
+def as_autocast_gives(
+    dtype: torch.dtype, x: Tensor, weight: Tensor, bias: Tensor | None
+) -> tuple[Tensor, Tensor, Tensor | None]:
+    """A GPU's kernels round float32 parameters themselves, which saves two launches for each."""
+    x = x if x.dtype is dtype else x.to(dtype)
+    if (
+        weight.dtype is torch.float32
+        and not x.is_cpu
+        and (bias is None or bias.dtype is weight.dtype)
+    ):
+        return x, weight, bias
+    return x, weight.to(dtype), bias if bias is None else bias.to(dtype)
 
 
 def memory_format(channels_last: bool, axes: int = 4) -> torch.memory_format:
@@ -67,11 +102,11 @@ def pytorch_gives_channels_last(x: Tensor, weight: Tensor, settings: Sequence[An
     if weight.dim() == 3:  # PyTorch makes x contiguous, and runs it as an image of one row
         return not weight.is_contiguous() and suggests_channels_last(weight.unsqueeze(2))
     suggested = suggests_channels_last(x) or suggests_channels_last(weight)
-    if weight.dim() == 4 or not suggested:
+    if (weight.dim() == 4 and x.is_cpu) or not suggested:
         return suggested
-    backend = torch._C._select_conv_backend(x, weight, None, *settings)  # small volumes have theirs
+    backend = torch._C._select_conv_backend(x, weight, None, *settings)  # each has its own rule
     layout = torch._C._conv_determine_backend_memory_format(x, weight, backend)
-    return bool(layout == torch.channels_last_3d)
+    return bool(layout != torch.contiguous_format)
 
 
 def preferring(algorithm: str, run: Callable[..., Result]) -> Result:
@@ -93,28 +128,21 @@ def laid_out(x: Tensor, channels_last: bool) -> Tensor:
     return x.as_strided(shape, (prod(shape[1:]), 1 if channels_last else prod(shape[2:]), *inner))
 
 
-def _empty_result(
-    x: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
-    stride: Sequence[int],
-    padding: Sequence[int],
-    dilation: Sequence[int],
-    transposed: bool,
-    output_padding: Sequence[int],
-    groups: int,
-    channels_last: bool,
-    algorithm: str = "auto",
-) -> Tensor:
-    shape = [x.shape[0], weight.shape[1] * groups if transposed else weight.shape[0]]
-    for i in range(weight.dim() - 2):
-        size, reach = x.shape[2 + i], (weight.shape[2 + i] - 1) * dilation[i] + 1 - 2 * padding[i]
+def result_shape(x: Sequence[int], weight: Sequence[int], geometry: Geometry) -> list[int]:
+    stride, padding, dilation, transposed, output_padding, groups = geometry
+    shape = [x[0], weight[1] * groups if transposed else weight[0]]
+    for i in range(len(weight) - 2):
+        size, reach = x[2 + i], (weight[2 + i] - 1) * dilation[i] + 1 - 2 * padding[i]
         grown = (size - 1) * stride[i] + reach + output_padding[i]
         shape.append(grown if transposed else (size - reach) // stride[i] + 1)
-    return _empty(x, shape, channels_last)
+    return shape
 
 
-@operation(_empty_result, ["CPU"])
+def _empty_result(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:
+    return _empty(x, result_shape(x.shape, weight.shape, Geometry(*settings[:6])), settings[6])
+
+
+@operation(_empty_result, _DEVICES)
 def convolution(
     x: Tensor,
     weight: Tensor,
@@ -134,7 +162,7 @@ def convolution(
         run = partial(function, *layer, output_padding, groups, tuple(dilation))
     else:
         run = partial(of_rank("conv{}d", weight.shape), *layer, tuple(dilation), groups)
-    return in_layout(preferring(algorithm, run), channels_last)
+    return in_layout(preferring(algorithm, partial(run, allow_tf32=allows_tf32(x))), channels_last)
 
 
 def all_but_channels(x: Tensor) -> tuple[int, ...]:
@@ -146,11 +174,11 @@ def _empty_gradients(dy: Tensor, x: Tensor, weight: Tensor, *rest: Any) -> tuple
     return (
         _empty(x, x.shape, channels_last) if wanted[0] else x.new_empty(0),
         torch.empty_like(weight) if wanted[1] else x.new_empty(0),
-        x.new_empty(dy.shape[1] if wanted[2] else 0),
+        weight.new_empty(dy.shape[1] if wanted[2] else 0),
     )
 
 
-@operation(_empty_gradients, ["CPU"])
+@operation(_empty_gradients, _DEVICES)
 def convolution_backward(
     dy: Tensor,
     x: Tensor,
@@ -170,19 +198,20 @@ def convolution_backward(
     pads = [(size, size) for size in padding]
     dx = x.new_empty(0)
     dweight = torch.empty_like(weight) if wanted[1] else x.new_empty(0)
-    dbias = x.new_empty(dy.shape[1] if wanted[2] else 0)
+    dbias = weight.new_empty(dy.shape[1] if wanted[2] else 0)
     if transposed:  # a whole stride of output padding is one that no output reaches
         pads = [(p, p - o + o % s) for p, o, s in zip(padding, output_padding, stride, strict=True)]
     layer = (tuple(stride), tuple(pads), tuple(dilation), groups)
+    tf32 = {"allow_tf32": allows_tf32(x)}
 
     if wanted[0] and transposed:
         forward = of_rank("conv{}d", weight.shape)
-        dx = preferring(algorithm, partial(forward, dy, weight, None, *layer))
+        dx = preferring(algorithm, partial(forward, dy, weight, None, *layer, **tf32))
     elif wanted[0]:
         backward_data = of_rank("conv{}d_backward_data", weight.shape)
-        dx = preferring(algorithm, partial(backward_data, dy, weight, x.shape, *layer))
+        dx = preferring(algorithm, partial(backward_data, dy, weight, x.shape, *layer, **tf32))
     if wanted[2] and transposed:
-        torch.sum(dy, all_but_channels(dy), out=dbias)
+        torch.sum(dy, all_but_channels(dy), dtype=dbias.dtype, out=dbias)
     with_bias = wanted[2] and not transposed
     if wanted[1] or with_bias:
         x = laid_out(x, channels_last)
@@ -196,6 +225,8 @@ def convolution_backward(
             weight_grad=wanted[1],
             bias_grad=with_bias,
             out=(dweight if wanted[1] else None, dbias if with_bias else None),
+            float32_gradients=weight.dtype is not x.dtype,
+            **tf32,
         )
         preferring(algorithm, run)
     if wanted[0]:
@@ -219,9 +250,9 @@ def like_pytorchs(ctx: Any, dx: Tensor, x: Tensor, weight: Tensor) -> Tensor:
 def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     (x, weight), wanted = ctx.saved_tensors, ctx.needs_input_grad[:3]
     if torch.is_grad_enabled():
-        inputs = separate([x, weight])
+        inputs: list[Any] = separate([x, weight])
         with torch._C._DisableAutocast():  # which leaves PyTorch's own backward pass alone
-            y = torch.convolution(*inputs, None, *ctx.settings)
+            y = torch.convolution(inputs[0], inputs[1].to(x.dtype), None, *ctx.settings)
         gradients = [*gradients_with_history(y, dy, inputs), dy.sum(all_but_channels(dy))]
     else:
         dx, *gradients = torch.ops.heddle.convolution_backward(
@@ -231,5 +262,12 @@ def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     return *(g if w else None for g, w in zip(gradients, wanted, strict=True)), *[None] * 8
 
 
+def _under_autocast_on_a_gpu(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Any:
+    tensors = as_autocast_gives(torch.get_autocast_dtype("cuda"), x, weight, bias)
+    with torch._C._DisableAutocast():
+        return torch.ops.heddle.convolution.default(*tensors, *settings)
+
+
 differentiate("convolution", save, backward)
 in_float32_under_autocast("convolution", "cpu")
+under_autocast_on_a_gpu("convolution", _under_autocast_on_a_gpu)

@@ -15,25 +15,29 @@ from heddle.torch._library import (
     keeping_tangents,
     operation,
     separate,
+    widened,
 )
 from heddle.torch._op_conv import in_layout, suggests_channels_last
 
-_DEVICES = ["CPU"]
+_DEVICES = ["CPU", "CUDA"]
 
 # By their post-ops' names. A "relu" also has a slope, and "" stands for none.
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "": lambda y: y,
     "relu": functional.relu,
+    "relu6": functional.relu6,
     "silu": functional.silu,
     "gelu": functional.gelu,
     "gelu_tanh": partial(functional.gelu, approximate="tanh"),
 }
 
 
-def post_ops_of(activation: str, slope: float) -> list[Any]:
+def post_ops_of(activation: str, slope: float) -> tuple[Any, ...]:
     if activation not in _ACTIVATIONS:
         raise ValueError(f"activation is {activation!r}, but must be one of {list(_ACTIVATIONS)}")
-    return [("relu", slope) if activation == "relu" else activation] if activation else []
+    if activation in ("relu", "relu6"):
+        return (("relu", slope) if activation == "relu" else ("clamp", 0, 6),)
+    return (activation,) if activation else ()
 
 
 def activate(y: Tensor, activation: str = "", slope: float = 0.0) -> Tensor:
@@ -51,7 +55,7 @@ def dense(x: Tensor) -> Tensor:
 def _as_out(image: Tensor, *others: Tensor) -> tuple[Tensor | None, ...]:
     """Leaves a large result for Heddle to allocate, in huge pages: PyTorch's small ones take twice
     as long to fault in as the norm to run. An axis of size 1 would leave its strides open."""
-    is_large = image.nbytes >= 4 << 20 and 1 not in image.shape[1:]
+    is_large = image.is_cpu and image.nbytes >= 4 << 20 and 1 not in image.shape[1:]
     return None if is_large else image, *others
 
 
@@ -112,10 +116,11 @@ def save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
 
 def _gradients_with_history(ctx: Any, dy: Tensor) -> list[Tensor | None]:
     inputs: list[Any] = separate(ctx.saved_tensors[:3])
-    x, weight, bias = inputs
+    x, _, bias = inputs
+    wide = inputs if x.is_cpu else widened(*inputs)  # a GPU takes no mixed dtypes
     y = activate(
-        torch.group_norm(x.contiguous(), ctx.groups, weight, bias, ctx.eps), *ctx.activation
-    )
+        torch.group_norm(wide[0].contiguous(), ctx.groups, *wide[1:], ctx.eps), *ctx.activation
+    ).to(x.dtype)
     dx, dweight, dbias = gradients_with_history(y, dy, inputs)
     return [dx, dweight, dy.sum([0, *range(2, dy.dim())]) if bias is None else dbias]
 

@@ -15,6 +15,7 @@ from heddle.torch._library import (
     keeping_tangents,
     operation,
     separate,
+    widened,
 )
 
 _DEVICES = ["CPU", "CUDA"]
@@ -144,8 +145,10 @@ def save_inputs(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 def norm_gradients(centred: bool, ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     x, *parameters = ctx.saved_tensors
     if torch.is_grad_enabled():
-        x, *parameters = inputs = separate([x, *parameters])
-        y = (torch.layer_norm if centred else torch.rms_norm)(x, ctx.shape, *parameters, ctx.eps)
+        inputs = separate([x, *parameters])
+        norm = torch.layer_norm if centred else torch.rms_norm
+        wide = inputs if x.is_cpu else widened(*inputs)  # a GPU takes no mixed dtypes
+        y = norm(wide[0], ctx.shape, *wide[1:], ctx.eps).to(x.dtype)
         dx, *dparameters = gradients_with_history(y, dy, inputs)
     else:
         wanted = ctx.needs_input_grad[2:-1]

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -9,8 +10,10 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import DeviceContext
 
-from heddle.torch._reasons import CPU_ONLY, NO_SUCH_OPERATION, TOO_SMALL
-from heddle.torch._routes import BUSY_ELEMENTS_ON_GPU, CONVOLUTIONS, ROUTES, dispatch
+from heddle.torch._conv_calls import CONV_READERS
+from heddle.torch._gpu_worth import why_alone_on_a_gpu
+from heddle.torch._reasons import NO_SUCH_OPERATION
+from heddle.torch._routes import CONVOLUTIONS, ROUTES, dispatch
 from heddle.torch._settings import Settings
 from heddle.torch._steps import MULTIPLY_ADDS, Placement, Step, name_of
 
@@ -49,9 +52,14 @@ def routes_calls(module: nn.Module) -> bool:
     return not _routed_names_in(_code_of(module)) <= module._modules.keys()
 
 
-def _is_small_and_on_a_gpu(x: Any) -> bool:
-    """Without a graph, a call's own size is all that tells whether the GPU is kept busy."""
-    return isinstance(x, Tensor) and x.is_cuda and x.numel() < BUSY_ELEMENTS_ON_GPU
+def _why_left_on_a_gpu(func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str | None:
+    x = args[0] if args else kwargs.get("input")
+    if not (isinstance(x, Tensor) and x.is_cuda):
+        return None
+    if func not in CONV_READERS:
+        return why_alone_on_a_gpu(x)
+    layer = CONV_READERS[func](*args, **kwargs)  # PyTorch has parsed them already
+    return why_alone_on_a_gpu(x, layer.weight.shape, layer.groups)
 
 
 def _is_patched(name: str) -> bool:
@@ -71,11 +79,8 @@ class Routing(TorchFunctionMode):
     ) -> Any:
         kwargs, name = kwargs or {}, name_of(func)
         placement: Placement = NO_SUCH_OPERATION
-        if func in ROUTES and _is_small_and_on_a_gpu(args[0] if args else None):
-            result, placement = (
-                func(*args, **kwargs),
-                CPU_ONLY if func in CONVOLUTIONS else TOO_SMALL,
-            )
+        if func in ROUTES and (reason := _why_left_on_a_gpu(func, args, kwargs)):
+            result, placement = func(*args, **kwargs), reason
         elif func in ROUTES and not _is_patched(name):
             extras = {"algorithm": self._settings.algorithm} if func in CONVOLUTIONS else {}
             result, placement = dispatch(func, args, kwargs, extras)

@@ -14,10 +14,10 @@ from torch._dynamo.convert_frame import compile_lock
 from heddle.torch._capture import BadCallError, Capture
 from heddle.torch._entry import MISS
 from heddle.torch._faithful import SideEffectError, check_before_tracing, find_hooks
+from heddle.torch._gpu_worth import why_alone_on_a_gpu
 from heddle.torch._patience import ODD_SIZE, History, Patience
 from heddle.torch._program import Program
 from heddle.torch._reasons import CPU_ONLY, NEEDS_GRADIENT, TOO_SMALL, DeclinedError, Reason
-from heddle.torch._routes import BUSY_ELEMENTS_ON_GPU
 from heddle.torch._routing import Routing, is_linear, routes_calls
 from heddle.torch._settings import Settings
 from heddle.torch._steps import Step
@@ -58,9 +58,10 @@ def _why_plain(layer: nn.Module, x: Tensor, weights: int) -> str | None:
     """Why one of _PLAIN_LAYERS stays with PyTorch, where that is quick to tell. Or a linear layer,
     with so many weights."""
     if not x.is_cpu:
-        if weights or type(layer) is nn.Conv2d:
-            return CPU_ONLY
-        return TOO_SMALL if x.numel() < BUSY_ELEMENTS_ON_GPU else None
+        if type(layer) is nn.Conv2d:
+            kernel = layer.out_channels, layer.in_channels // layer.groups, *layer.kernel_size
+            return why_alone_on_a_gpu(x, kernel, layer.groups)
+        return CPU_ONLY if weights else why_alone_on_a_gpu(x)
     if not weights:
         is_small = type(layer) in _ROW_NORMS and x.numel() < _LEAST_ROW_ELEMENTS
         return TOO_SMALL if is_small and not torch.is_grad_enabled() else None
@@ -154,6 +155,8 @@ class Runner:
         if self._hooks and self._hooks[0]:
             return self._hooks[1]
         if self._gains is _Gains.NEVER or (isinstance(module, _NORMS) and not module._modules):
+            return _NOTHING_TO_FUSE
+        if x is not None and not x.is_cpu and not module._modules and type(module) in _CONVOLUTIONS:
             return _NOTHING_TO_FUSE
         if x is None or (self._gains is _Gains.ALWAYS and not with_autograd) or not x.is_cpu:
             return None

@@ -5,6 +5,7 @@ more than a small layer gains. Each class takes the arguments of its operation, 
 checked, and leaves an unusual backward pass to it.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -15,6 +16,8 @@ import heddle
 from heddle import _core
 from heddle._conv_settings import settings
 from heddle.torch import _op_batch_norm, _op_conv, _op_group_norm, _op_rows
+from heddle.torch._library import gradients_with_history, separate
+from heddle.torch._op_conv import in_layout, laid_out
 
 
 def _is_usual(dy: Tensor) -> bool:
@@ -23,18 +26,27 @@ def _is_usual(dy: Tensor) -> bool:
     return not is_followed and type(dy) is Tensor and torch._C._has_storage(dy)
 
 
+def _layer(x: Tensor, weight: Tensor, geometry: Sequence[Any]) -> _core.ConvSettings:
+    stride, padding, dilation, _, _, groups = geometry
+    numerics = _op_conv.allows_tf32(x), weight.dtype is not x.dtype
+    return settings(len(stride), stride, padding, dilation, groups, (), "auto", None, *numerics)
+
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, *rest: Any) -> Tensor:
+    """HeddleConvolution without autograd."""
+    layer, channels_last = _layer(x, weight, rest[:6]), rest[6]
+    y = _core.conv_forward(layer, laid_out(x, channels_last), weight, bias, None, None, None)
+    return in_layout(y, channels_last)
+
+
 class HeddleConvolution(torch.autograd.Function):
     """Not transposed, and under the algorithm "auto"."""
 
     @staticmethod
     def forward(ctx: Any, *args: Any) -> Tensor:
-        x, weight, bias, stride, padding, dilation, _, _, groups, channels_last, _ = args
-        ctx.layer = settings(len(stride), stride, padding, dilation, groups, (), "auto", None)
-        y = _core.conv_forward(
-            ctx.layer, _op_conv.laid_out(x, channels_last), weight, bias, None, None, None
-        )
+        y = convolve(*args)
         _op_conv.save(ctx, args, y)
-        return _op_conv.in_layout(y, channels_last)
+        return y
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
@@ -42,17 +54,22 @@ class HeddleConvolution(torch.autograd.Function):
             return _op_conv.backward(ctx, dy)
         x, weight = ctx.saved_tensors
         wanted, channels_last = ctx.needs_input_grad, ctx.channels_last
-        dy, dx, parameters = _op_conv.laid_out(dy, channels_last), None, (None, None)
+        layer = _layer(x, weight, ctx.settings)
+        dy, dx, parameters = laid_out(dy, channels_last), None, (None, None)
         if wanted[0]:
-            dx = _core.conv_backward_data(ctx.layer, dy, weight, x.shape, None, None, None)
-            dx = _op_conv.like_pytorchs(ctx, dx, x, weight)
+            dx = _core.conv_backward_data(layer, dy, weight, x.shape, None, None, None)
+            dx = _op_conv.like_pytorchs(ctx, dx, x, weight) if x.is_cpu else dx
         if wanted[1] or wanted[2]:
-            x, dweight = (
-                _op_conv.laid_out(x, channels_last),
-                torch.empty_like(weight) if wanted[1] else None,
-            )
+            dweight = torch.empty_like(weight) if wanted[1] else None
             parameters = _core.conv_backward_weights(
-                ctx.layer, x, dy, weight.shape, wanted[1], wanted[2], False, dweight
+                layer,
+                laid_out(x, channels_last),
+                dy,
+                weight.shape,
+                wanted[1],
+                wanted[2],
+                False,
+                dweight,
             )
         return dx, *parameters, *[None] * 8
 
@@ -99,6 +116,41 @@ class HeddleBatchNorm(torch.autograd.Function):
         return dx, *parameters, *[None] * 5, daddend[0] if daddend else None, None
 
 
+class HeddleActivatedBatchNorm(torch.autograd.Function):
+    """Training on a GPU, through one of group norm's activations."""
+
+    @staticmethod
+    def forward(ctx: Any, *args: Any) -> Any:
+        x, weight, bias, running_mean, running_var, momentum, ctx.eps, ctx.activation = args
+        ctx.post_ops = _op_group_norm.post_ops_of(*ctx.activation)
+        y, mean, invstd = heddle.batch_norm_training(
+            *(_op_batch_norm.dense(x), weight, bias, running_mean, running_var, momentum, ctx.eps),
+            post_ops=ctx.post_ops,
+        )
+        ctx.save_for_backward(x, weight, bias, mean, invstd)
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight, bias, mean, invstd), wanted = ctx.saved_tensors, ctx.needs_input_grad
+        if not _is_usual(dy):
+            return *_by_pytorch(ctx, dy, x, weight, bias), *[None] * 5
+        dx, dweight, dbias = heddle.batch_norm_backward(
+            dy, _op_batch_norm.dense(x), weight, mean, invstd, bias=bias, post_ops=ctx.post_ops
+        )
+        return dx, dweight if wanted[1] else None, dbias if wanted[2] else None, *[None] * 5
+
+
+def _by_pytorch(ctx: Any, dy: Tensor, *inputs: Any) -> list[Tensor | None]:
+    """The gradients of HeddleActivatedBatchNorm."""
+    keeps_history = torch.is_grad_enabled()
+    with torch.enable_grad():
+        x, weight, bias = sources = separate(inputs)
+        y = torch.batch_norm(x, weight, bias, None, None, True, 0, ctx.eps, False)
+        gradients = gradients_with_history(_op_group_norm.activate(y, *ctx.activation), dy, sources)
+    return [g if g is None or keeps_history else g.clone() for g in gradients]
+
+
 class HeddleGroupNorm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *args: Any) -> tuple[Tensor, ...]:
@@ -131,3 +183,14 @@ class HeddleLayerNorm(torch.autograd.Function):
             dy, x, weight, ctx.eps, parameter_grads=wanted[2] or wanted[3]
         )
         return dx, None, dweight if wanted[2] else None, dbias if wanted[3] else None, None
+
+
+def _applying(function: Any) -> Callable[..., Any]:
+    """Its apply() without the part in Python, which is for torch.func and takes 4 us."""
+    apply: Callable[..., Any] = super(torch.autograd.Function, function).apply
+    return apply
+
+
+convolution, batch_norm = _applying(HeddleConvolution), _applying(HeddleBatchNorm)
+group_norm, layer_norm = _applying(HeddleGroupNorm), _applying(HeddleLayerNorm)
+activated_batch_norm = _applying(HeddleActivatedBatchNorm)

@@ -78,11 +78,13 @@ def _toggle_gradient(x: Tensor) -> None:
     x.requires_grad_(not x.requires_grad)
 
 
-def _add_description(facts: _core.Snapshot, tensor: Tensor, layout: _Layout) -> None:
+def _add_description(
+    facts: _core.Snapshot, tensor: Tensor, layout: _Layout, with_version: bool = True
+) -> None:
     (own,) = facts.add_words(id(tensor) + _WORD * layout.implementation, 1)
     found = facts.add_words(own + _WORD * layout.description[0], len(layout.description))
     facts.add_words(found[0] + _WORD * layout.data, 3)
-    for pointer, place in layout.version, layout.requires_grad:
+    for pointer, place in (layout.requires_grad, layout.version)[: 1 + with_version]:
         if address := found[layout.description.index(pointer)]:
             facts.add_words(address + _WORD * place, 1)
 
@@ -118,7 +120,9 @@ def _layout() -> _Layout | None:
 class Snapshot:
     """Each method reads something, and notes that it must stay so. finish() comes last."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_versions: bool) -> None:
+        """Without them, it outlasts writes to the tensors."""
+        self._with_versions = with_versions
         self._facts = _core.Snapshot()
         self.holds = self._facts.holds
         self.tensors: set[int] = set()
@@ -185,7 +189,7 @@ class Snapshot:
             return False
         if self._is_new(tensor, "description"):
             self.tensors.add(id(tensor))
-            _add_description(self._facts, tensor, layout)
+            _add_description(self._facts, tensor, layout, self._with_versions)
             if tensor._base is not None or not tensor.is_leaf:  # when more than its flag decides
                 self.attribute(tensor, "requires_grad")
         return True

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, fx
 
+from heddle.torch._conv_calls import per_axis
 from heddle.torch._nodes import value_of
 from heddle.torch._readers.terms import (
     READERS,
@@ -25,7 +26,6 @@ from heddle.torch._readers.terms import (
 )
 from heddle.torch._readers.windows import in_a_batch, windows_of
 from heddle.torch._reasons import require
-from heddle.torch._routes import per_axis
 from heddle.torch._sizes import is_constant
 
 

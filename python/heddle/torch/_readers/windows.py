@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from heddle.torch._conv_calls import padding_of, per_axis
 from heddle.torch._layouts import resizes_by_layout
 from heddle.torch._readers.terms import (
     READERS,
@@ -21,7 +22,6 @@ from heddle.torch._readers.terms import (
     tensor,
 )
 from heddle.torch._reasons import require
-from heddle.torch._routes import padding_of, per_axis
 from heddle.torch._sizes import Formulas
 
 Window = tuple[int, int, int, int, int]  # kernel, stride, dilation, padding before and after
