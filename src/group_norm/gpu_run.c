@@ -2,12 +2,15 @@
 #include "group_norm/plan.h"
 #include "run/substitute.h"
 
-static heddle_status add_up_shares(const hd_cuda_session *session, const hd_launch *first,
-                                   hd_group_norm_parameters *parameters) {
+static heddle_status add_up_shares(const hd_cuda_session *session, const hd_device *device,
+                                   const hd_launch *first, hd_group_norm_parameters *parameters) {
     const int64_t threads = parameters->problem.channels * HEDDLE_WARP_THREADS;
-    const hd_launch launch = {first->module, "group_norm_gradients", HD_TILE_REGISTERS,
+    const hd_launch launch = {first->module,
+                              "group_norm_gradients",
+                              HD_TILE_REGISTERS,
                               .blocks = hd_divide_up(threads, HD_TILE_GRADIENT_THREADS),
-                              .threads = HD_TILE_GRADIENT_THREADS};
+                              .threads = HD_TILE_GRADIENT_THREADS,
+                              .starts_early = device->gpu.major >= 9};
     return hd_cuda_launch(session, &launch, parameters);
 }
 
@@ -36,5 +39,7 @@ heddle_status hd_group_norm_run_tiles(const heddle_group_norm_plan *plan,
         HD_CUDA_TRY(session->driver, cuMemsetD8Async, parameters.posts, 0xFF,
                     (size_t)l->posts_bytes, session->stream);
     HD_TRY(hd_cuda_launch(session, &l->launch, &parameters));
-    return parameters.shares ? add_up_shares(session, &l->launch, &parameters) : HEDDLE_OK;
+    return parameters.shares
+               ? add_up_shares(session, &plan->request.device, &l->launch, &parameters)
+               : HEDDLE_OK;
 }

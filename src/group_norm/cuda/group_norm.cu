@@ -176,6 +176,7 @@ template <class Tile> HD_DEVICE void backward(const Parameters &p, int64_t slice
         return BackwardSums{weight * own.first, weight * own.second};
     });
     const float share = reciprocal(float(p.tiles.group_channels) * float(p.problem.space));
+    admit_next_launch();
     float shift[CHANNELS] = {}, slope[CHANNELS] = {};
     for_own_channels(tile, [&](int i, int, int group) {
         const float invstd = invstds[group], each = -invstd * share;
@@ -202,6 +203,7 @@ extern "C" __global__ void __maxnreg__(HD_TILE_REGISTERS)
     const int64_t channel = (int64_t{blockIdx.x} * blockDim.x + threadIdx.x) / WARP;
     if (channel >= p.problem.channels)
         return;
+    await_launch_ahead();
     const float2 *shares = static_cast<const float2 *>(p.shares) + channel * shares_per_channel(p);
     double dweight = 0, dbias = 0;
     for (int64_t i = threadIdx.x % WARP; i < shares_per_channel(p); i += WARP) {
