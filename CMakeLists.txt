@@ -16,6 +16,10 @@ option(HEDDLE_WERROR "Treat the compiler's warnings as errors, as the tests' bui
 option(HEDDLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HEDDLE_PORTABLE_ONLY "For tests: build no kernels but the portable ones" OFF)
 option(HEDDLE_EMULATE_AVX512 "For tests: run the AVX-512 kernels' shapes on AVX2 instructions" OFF)
+option(HEDDLE_EMULATE_AMX "For tests: run the kernels for AMX and AVX512-BF16 on their twin in C" OFF)
+if(HEDDLE_EMULATE_AVX512)
+  set(HEDDLE_EMULATE_AMX ON)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -44,6 +44,8 @@ C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' 
 
 # Where the CPU lacks AVX-512, the sanitized build runs those kernels' shapes on AVX2.
 EMULATE_AVX512 = $(shell grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo && echo ON)
+# Where it lacks AMX, that build has the twin of its instructions.
+EMULATE_AMX = $(shell grep -qw avx2 /proc/cpuinfo && ! grep -qw amx_bf16 /proc/cpuinfo && echo ON)
 
 # Without a GPU, the tested package need not compile the CUDA kernels a second time.
 HAS_GPU = $(if $(shell command -v nvidia-smi),ON,OFF)
@@ -117,7 +119,8 @@ test-install: install-packages tested-library tested-wheel
 # The lint group has nanobind.
 sanitized: sanitized-packages build/venv/lint.installed
 	$(call configure,sanitized,-DHEDDLE_TESTS=ON -DHEDDLE_SANITIZE=ON $(NO_CUDA) \
-	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DCMAKE_C_FLAGS_RELEASE='-O1 -g1' \
+	    -DHEDDLE_EMULATE_AVX512=$(EMULATE_AVX512) -DHEDDLE_EMULATE_AMX=$(EMULATE_AMX) \
+	    -DCMAKE_C_FLAGS_RELEASE='-O1 -g1' \
 	    -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS_RELEASE='-O1 -g1' \
 	    -DHEDDLE_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python)
 	cmake --build build/sanitized

@@ -1,8 +1,10 @@
-# Files in a kernels/ folder are compiled once per instruction set, all others once.
+# Files in a kernels/ folder are compiled once per instruction set, and those for bfloat16
+# instructions only beside AVX-512. All others are compiled once.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../common/replace.c)
 set(kernels ${sources})
 list(FILTER kernels INCLUDE REGEX "/kernels/[^/]*$")
-list(REMOVE_ITEM sources ${kernels})
+file(GLOB bfloat16_kernels CONFIGURE_DEPENDS matmul/bfloat16/*.c)
+list(REMOVE_ITEM sources ${kernels} ${bfloat16_kernels})
 
 set(instruction_sets portable)
 if(HEDDLE_PORTABLE_ONLY)
@@ -18,6 +20,11 @@ set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)
 if(HEDDLE_EMULATE_AVX512)
   add_compile_definitions(HD_EMULATE_AVX512)
   set(avx512_flags ${avx2_flags} -Wno-psabi)
+endif()
+set(bfloat16_flags ${avx512_flags} -mavx512bf16)
+if(HEDDLE_EMULATE_AMX)
+  add_compile_definitions(HD_EMULATE_AMX)
+  set(bfloat16_flags ${avx512_flags})
 endif()
 
 # Clang would merge the calls that give a tile its constant sizes into one with variable sizes. It
@@ -54,6 +61,11 @@ foreach(isa ${instruction_sets})
   target_compile_definitions(heddle_${isa} PRIVATE HD_SIMD_${upper})
   target_compile_options(heddle_${isa} PRIVATE ${${isa}_flags} ${kernel_flags})
 endforeach()
+if(avx512 IN_LIST instruction_sets)
+  heddle_add_objects(heddle_bfloat16 ${bfloat16_kernels})
+  target_compile_definitions(heddle_bfloat16 PRIVATE HD_SIMD_AVX512)
+  target_compile_options(heddle_bfloat16 PRIVATE ${bfloat16_flags} ${kernel_flags})
+endif()
 
 add_library(heddle SHARED ${objects})
 set_target_properties(heddle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

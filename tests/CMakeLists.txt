@@ -8,6 +8,9 @@ add_custom_target(huge_tests)
 
 # Each <subject>/test_<name>.c is a program, and the test <subject>_<name>.
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+if(NOT TARGET heddle_bfloat16)
+  list(REMOVE_ITEM programs matmul/test_twin.c)
+endif()
 foreach(source ${programs})
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
   add_executable(test_${name} ${source})
@@ -27,6 +30,19 @@ foreach(source ${programs})
     set_tests_properties(${name}_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped: ")
   endif()
 endforeach()
+
+# The kernels for bfloat16 once more, on their twin in C and under other names.
+if(TARGET heddle_bfloat16)
+  file(GLOB twin CONFIGURE_DEPENDS ../src/matmul/bfloat16/*.c)
+  add_library(heddle_twin OBJECT ${twin})
+  target_include_directories(heddle_twin PRIVATE ../src ../include)
+  target_compile_definitions(heddle_twin PRIVATE HD_SIMD_AVX512 HD_EMULATE_AVX512 HD_EMULATE_AMX HD_SANITIZE)
+  foreach(name splitting multiply_on_tiles multiply_by_dots for_each_square drain sum_plainly)
+    target_compile_definitions(heddle_twin PRIVATE hd_${name}=twin_${name})
+  endforeach()
+  target_compile_options(heddle_twin PRIVATE -O1 -mavx2 -mfma -Wno-psabi)
+  target_link_libraries(test_matmul_twin PRIVATE heddle_twin)
+endif()
 
 # It checks that threads rest under OpenMP's own policy.
 set_tests_properties(process_situations PROPERTIES ENVIRONMENT_MODIFICATION OMP_WAIT_POLICY=unset:)

@@ -10,6 +10,21 @@ HEDDLE_BEGIN_DECLARATIONS
 
 /* ---- Options ---- */
 
+/* How a CPU may multiply in convolutions and in the matrix products of sequences. Sums are always
+ * in float32. */
+typedef enum heddle_arithmetic {
+    /* Whatever is quickest within the bounds on the error for the tensors' type. On AMX, float32
+     * may go as products of bfloat16 pieces. */
+    HEDDLE_ARITHMETIC_AUTO = 0,
+    /* Only the multiply-adds of float32. Such a plan never asks the system for AMX. */
+    HEDDLE_ARITHMETIC_FLOAT32 = 1,
+    /* Operands may be rounded to bfloat16 where that is quicker, for an error of about 2e-3. */
+    HEDDLE_ARITHMETIC_BFLOAT16 = 2,
+} heddle_arithmetic;
+
+/* "auto", "float32" or "bfloat16"; NULL for a value that is no heddle_arithmetic. */
+HEDDLE_API const char *heddle_arithmetic_name(heddle_arithmetic arithmetic);
+
 /* Wherever options are asked for, NULL stands for HEDDLE_PLAN_OPTIONS_INIT. */
 typedef struct heddle_plan_options {
     size_t struct_size;
@@ -40,17 +55,24 @@ typedef struct heddle_plan_options {
     /* A cap on the packed weights of a convolution, or on all that a sequence holds. The planner
      * takes smaller and slower forms of them to stay under it. Other operations ignore it. */
     size_t max_packed_bytes;
+
+    heddle_arithmetic arithmetic;
 } heddle_plan_options;
 
 /* clang-format off */
 #define HEDDLE_PLAN_OPTIONS_INIT \
-    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL, NULL, SIZE_MAX}
+    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL, NULL, SIZE_MAX, \
+     HEDDLE_ARITHMETIC_AUTO}
 /* clang-format on */
 
 /* While this is on, plans that are made anywhere in the process are `reproducible`, whatever their
  * options say. It is off at first. */
 HEDDLE_API void heddle_set_reproducible(bool reproducible);
 HEDDLE_API bool heddle_get_reproducible(void);
+
+/* The arithmetic of all later plans in the process whose options say HEDDLE_ARITHMETIC_AUTO. */
+HEDDLE_API heddle_status heddle_set_arithmetic(heddle_arithmetic arithmetic);
+HEDDLE_API heddle_arithmetic heddle_get_arithmetic(void);
 
 /* ---- The cache ---- */
 

@@ -53,6 +53,20 @@
     X(direct_source_again, 0.972)       /* per further slice */                                    \
     X(direct_again, 0.372)              /* what has left L2 since the last block or panel */       \
     X(direct_first_block, 0.352)        /* weights that are waited for */                          \
+    /* Split products */                                                                           \
+    X(split_tile, 1.25)                 /* times a product of tiles at best */                     \
+    X(split_sharing, 1.3)               /* AMX loses far more than FMA to a core's other thread */  \
+    X(split_load, 14)                   /* a tile from L2, where it is not hidden */               \
+    X(split_square, 150)                /* beginning and storing it */                             \
+    X(split_row, 8)                     /* of a square, to its sink */                             \
+    X(split_line, 5)                    /* making one piece of a chunk */                          \
+    X(split_call, 700)                  /* shaping the tiles, and the last square */               \
+    X(split_pixel, 5)                                                                              \
+    X(split_run, 60)                    /* of pixels that are split together */                    \
+    X(split_gather, 1)                  /* per value that is not beside the last */                \
+    X(split_read, 1)                    /* pixels that are not prefetched */                       \
+    X(split_tensors, 1)                                                                            \
+    X(split_again, 1)                   /* what has left L2 since the last block or panel */       \
     /* Depthwise and narrow groups */                                                              \
     X(lanewise_product, 0.676)                                                                     \
     X(lanewise_result, 0.848)                                                                      \

@@ -118,6 +118,7 @@ static heddle_status run(const hd_plan *base, const hd_trial *trial) {
 
 const hd_operation hd_conv_operation = {
     .name = "conv",
+    .multiplies_matrices = true,
     .layout = HD_PLAN_LAYOUT(heddle_conv_plan),
     .runs_on_gpus = true,
     .blank_problem = &(const heddle_conv_problem)HEDDLE_CONV_PROBLEM_INIT,

@@ -20,6 +20,9 @@ static const double risk_of_threads = 0.1;
 
 const char *hd_conv_form_declines(const hd_conv_search *search, hd_form form) {
     const hd_target *target = search->target;
+    if (search->standard && hd_packing_of(form).split != search->standard->packing.split &&
+        search->conv->pass != HEDDLE_CONV_BACKWARD_WEIGHTS)
+        return "would round differently from the products that reproducible plans take";
     if (search->forms && !(search->forms & hd_just(form)))
         return "needs the weights packed in a form that the sequence does not hold";
     if (target->max_packed_bytes != SIZE_MAX &&
@@ -70,8 +73,8 @@ const char *hd_conv_propose(hd_search *search) {
     if (narrowing->unheard >> (search->solver - hd_conv_solvers(plan->conv.pass).first) & 1)
         return "does not suit the parent plan";
     const hd_conv_method *method = hd_conv_method_of(search->solver);
-    const char *declined = method == &hd_widening_method ? hd_cpu_declines_views(&plan->conv)
-                                                         : hd_cpu_declines_tensors(&plan->conv);
+    const char *declined = method->takes_16_bits ? hd_cpu_declines_views(&plan->conv)
+                                                 : hd_cpu_declines_tensors(&plan->conv);
     if (declined)
         return declined;
     const char *refusal = "has no candidate";
@@ -117,8 +120,9 @@ static heddle_status find_standard(heddle_conv_plan *plan) {
     const bool both =
         !conv->channels_last && conv->pass != HEDDLE_CONV_BACKWARD_WEIGHTS && !hd_has_planes(conv);
     const heddle_status status = choose_standard(plan, both);
-    const bool transposes =
-        status == HEDDLE_OK ? hd_is_reduction(plan->standard.solver) : status == HEDDLE_UNSUPPORTED;
+    const bool transposes = status == HEDDLE_OK ? hd_is_reduction(plan->standard.solver) ||
+                                                      plan->standard.packing.order == HD_PACK_SPLIT
+                                                : status == HEDDLE_UNSUPPORTED;
     return both && transposes ? choose_standard(plan, false) : status;
 }
 

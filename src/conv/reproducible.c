@@ -15,9 +15,10 @@ void hd_conv_standardize(hd_conv *conv, hd_target *target) {
     const bool gradient = conv->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
     const int threads = gradient ? STANDARD_GRADIENT_THREADS : STANDARD_THREADS;
     const hd_core_caches core = hd_standard_caches(target->simd);
-    const heddle_isa isa = target->cpu.isa;
+    const heddle_cpu own = target->cpu;
     target->cpu = (heddle_cpu)HEDDLE_CPU_INIT;
-    target->cpu.isa = isa;
+    target->cpu.isa = own.isa;
+    target->cpu.features = own.features;
     target->cpu.cores = threads;
     target->cpu.l1.bytes = core.l1;
     target->cpu.l2.bytes = core.l2;

@@ -12,7 +12,7 @@
 #include "conv/solver.h"
 
 /* Turns a problem and a target into those that the standard candidate is chosen for. Of the machine
- * only the instruction set remains. */
+ * only the instructions remain. */
 void hd_conv_standardize(hd_conv *conv, hd_target *target);
 
 /* As the solver's propose(), but only with candidates that give the bits of the standard. */

@@ -24,6 +24,7 @@ typedef struct {
     union {
         hd_direct_blocking direct;
         hd_lanewise_blocking lanewise;
+        hd_split_blocking split;
         hd_winograd_blocking winograd;
         hd_gradient_blocking gradient;
         hd_reduction_blocking reduction;
@@ -71,10 +72,24 @@ typedef struct {
                     heddle_explanation *explanation);
     /* As hd_operation's, but for the number of workers. */
     void (*list_settings)(const hd_conv_candidate *plan, hd_words *settings);
+    bool takes_16_bits; /* the others are asked only about float32 */
 } hd_conv_method;
 
 static inline const hd_conv_method *hd_conv_method_of(const hd_solver *solver) {
     return solver->method;
+}
+
+/* The first word of its name. */
+typedef enum {
+    HD_DIRECT_FAMILY,
+    HD_SPLIT_FAMILY,
+    HD_WINOGRAD_FAMILY,
+} hd_family;
+
+static inline hd_family hd_family_of(const hd_solver *solver) {
+    return solver->exact          ? HD_DIRECT_FAMILY
+           : *solver->name == 's' ? HD_SPLIT_FAMILY
+                                  : HD_WINOGRAD_FAMILY;
 }
 
 /* None for a number that is no pass. */

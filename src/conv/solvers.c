@@ -4,12 +4,14 @@
 #include "conv/cpu/direct/direct.h"
 #include "conv/cpu/gradient/gradient.h"
 #include "conv/cpu/lanewise/lanewise.h"
+#include "conv/cpu/split/split.h"
 #include "conv/cpu/winograd/winograd.h"
 #include "conv/reductions/reductions.h"
 
 /* A direct solver adds up each product of a weight and a value as it is. So it is exact on whole
  * numbers, and a weight of zero shuts a finite value out. */
 #define DIRECT .error_bound = 1e-6, .exact = true
+#define SPLIT .error_bound = 6e-6
 #define WINOGRAD(tile) tile, .error_bound = (tile) == 2 ? 6e-7 : (tile) == 4 ? 2.2e-6 : 8e-6
 
 /* The errors of a reduction's terms are independent, so their sum has no larger a relative error
@@ -26,8 +28,11 @@
     {"winograd-pieces", &hd_pieces_method, WINOGRAD(6)},                                           \
     {"winograd-phases", &hd_phases_method, WINOGRAD(6)},                                           \
     {"winograd-transposing", &hd_transposing_method, WINOGRAD(6)},                                 \
+    {"split-planes", &hd_planes_method, 0, SPLIT},                                                 \
+    {"split-transposing", &hd_transposing_method, 0, SPLIT},                                       \
     {"direct-widening", &hd_widening_method, 0, DIRECT},                                           \
-    {"winograd-widening", &hd_widening_method, WINOGRAD(6)}
+    {"winograd-widening", &hd_widening_method, WINOGRAD(6)},                                       \
+    {"split-widening", &hd_widening_method, 0, SPLIT}
 /* clang-format on */
 
 static const hd_solver data_solvers[] = {
@@ -37,6 +42,9 @@ static const hd_solver data_solvers[] = {
     {"direct-few-outputs", &hd_direct_method, HD_DIRECT_FEW_OUTPUTS, DIRECT},
     {"direct-grouped", &hd_lanewise_method, HD_LANEWISE_GROUPED, DIRECT},
     {"direct-depthwise", &hd_lanewise_method, HD_LANEWISE_DEPTHWISE, DIRECT},
+    {"direct-bfloat16", &hd_split_method, 1, DIRECT},
+    {"direct-split", &hd_split_method, 3, DIRECT},
+    {"split-general", &hd_split_method, 2, SPLIT},
     {"winograd-f2-fused", &hd_winograd_fused_method, WINOGRAD(2)},
     {"winograd-f2-staged", &hd_winograd_staged_method, WINOGRAD(2)},
     {"winograd-f4-fused", &hd_winograd_fused_method, WINOGRAD(4)},
@@ -51,6 +59,9 @@ static const hd_solver gradient_solvers[] = {
     {"direct-general", &hd_direct_gradient_method, 0, DIRECT},
     {"direct-grouped", &hd_lanewise_gradient_method, HD_LANEWISE_GROUPED, DIRECT},
     {"direct-depthwise", &hd_lanewise_gradient_method, HD_LANEWISE_DEPTHWISE, DIRECT},
+    {"direct-bfloat16", &hd_split_products_gradient_method, 1, DIRECT},
+    {"direct-split", &hd_split_products_gradient_method, 3, DIRECT},
+    {"split-general", &hd_split_products_gradient_method, 2, SPLIT},
     {"winograd-f4-fused", &hd_fused_gradient_method, WINOGRAD(4)},
     {"winograd-f4-sliced", &hd_sliced_gradient_method, WINOGRAD(4)},
     {"winograd-f4-staged", &hd_staged_gradient_method, WINOGRAD(4)},

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/status.h"
 #include "heddle/run.h"
+#include "machine/features.h"
 
 #include <errno.h>
 #include <hwloc/linux.h>
@@ -85,7 +86,7 @@ static heddle_status describe_this_cpu(void) {
         hd_describe_cpu(own.topology, own.allowed, hd_cgroup_quota(""), &this_cpu);
     hd_topology_close(&own);
     HD_TRY(status);
-    return hd_widest_isa(getenv("HEDDLE_ISA"), &this_cpu.isa);
+    return hd_find_instructions(getenv("HEDDLE_ISA"), &this_cpu);
 }
 
 /* Only a success is remembered: memory or descriptors may be lacking for a moment. */
@@ -112,6 +113,7 @@ heddle_status hd_import_cpu(const heddle_cpu *theirs, heddle_cpu *cpu) {
     HD_TRY(hd_import_struct("cpu", cpu, theirs));
     cpu->name[sizeof cpu->name - 1] = '\0';
     HD_TRY(hd_check_range("cpu.isa", cpu->isa, 0, HD_ISA_COUNT - 1));
+    cpu->features = hd_usable_features(cpu);
     HD_TRY(hd_check_range("cpu.threads", cpu->threads, 1, HEDDLE_MAX_THREADS));
     HD_TRY(hd_check_range("cpu.l1.bytes", cpu->l1.bytes, 0, largest_cache));
     HD_TRY(hd_check_range("cpu.l2.bytes", cpu->l2.bytes, 0, largest_cache));

@@ -36,13 +36,15 @@ static void keep_only_architecture(hwloc_obj_t root) {
 
 static heddle_status export(hwloc_topology_t topology, hwloc_const_cpuset_t allowed,
                             const heddle_cpu *cpu, const char *path) {
-    char quota[32], *xml = NULL;
+    char quota[32], features[32], *xml = NULL;
     int bytes = 0;
     snprintf(quota, sizeof quota, "%lld", llround(1000 * cpu->quota));
+    snprintf(features, sizeof features, "%" PRIu64, cpu->features);
     hwloc_obj_t root = hwloc_get_root_obj(topology);
     keep_only_architecture(root);
     if (hwloc_obj_add_info(root, "HeddleFormat", FORMAT) ||
         hwloc_obj_add_info(root, "HeddleISA", heddle_isa_name(cpu->isa)) ||
+        hwloc_obj_add_info(root, "HeddleFeatures", features) ||
         hwloc_obj_add_info(root, "HeddleQuotaMilliCPUs", quota) ||
         hwloc_topology_restrict(topology, allowed, 0) ||
         hwloc_topology_export_xmlbuffer(topology, &xml, &bytes, 0))
@@ -112,11 +114,20 @@ static heddle_status load_topology(hwloc_topology_t topology, const char *source
     return status;
 }
 
+/* Leaves `number` as it is if the info is absent. */
+static heddle_status read_number(hwloc_obj_t root, const char *path, const char *name,
+                                 int64_t *number) {
+    const char *text = hwloc_obj_get_info_by_name(root, name);
+    if (text && (!*text || text[strspn(text, "0123456789")]))
+        return HD_FAIL(HEDDLE_INVALID, "%s: %s is '%.20s', but must be a count", path, name, text);
+    *number = text ? strtoll(text, NULL, 10) : *number;
+    return HEDDLE_OK;
+}
+
 /* Puts what heddle_cpu_save() has added in the place of guesses. */
 static heddle_status read_record(hwloc_obj_t root, const char *path, heddle_cpu *cpu) {
     const char *format = hwloc_obj_get_info_by_name(root, "HeddleFormat"),
-               *isa = hwloc_obj_get_info_by_name(root, "HeddleISA"),
-               *quota = hwloc_obj_get_info_by_name(root, "HeddleQuotaMilliCPUs");
+               *isa = hwloc_obj_get_info_by_name(root, "HeddleISA");
     if (format && strcmp(format, FORMAT) != 0)
         return HD_FAIL(HEDDLE_UNSUPPORTED,
                        "%s has format %.20s, but Heddle " HEDDLE_VERSION " reads only " FORMAT,
@@ -128,10 +139,11 @@ static heddle_status read_record(hwloc_obj_t root, const char *path, heddle_cpu 
         if (!heddle_isa_name(cpu->isa))
             return HD_FAIL(HEDDLE_INVALID, "%s: HeddleISA is '%.20s', which is unknown", path, isa);
     }
-    if (quota && (!*quota || quota[strspn(quota, "0123456789")]))
-        return HD_FAIL(HEDDLE_INVALID, "%s: HeddleQuotaMilliCPUs is '%.20s', but must be a count",
-                       path, quota);
-    cpu->quota = quota ? (double)strtoll(quota, NULL, 10) / 1000 : 0;
+    int64_t features = isa ? 0 : (int64_t)cpu->features, quota = 0;
+    HD_TRY(read_number(root, path, "HeddleFeatures", &features));
+    HD_TRY(read_number(root, path, "HeddleQuotaMilliCPUs", &quota));
+    cpu->features = (uint64_t)features;
+    cpu->quota = (double)quota / 1000;
     return HEDDLE_OK;
 }
 
@@ -139,7 +151,7 @@ static heddle_status load(hwloc_topology_t topology, const char *source, heddle_
     HD_TRY(load_topology(topology, source));
     heddle_cpu found = HEDDLE_CPU_INIT;
     HD_TRY(heddle_cpu_probe(&found));
-    found.isa = hd_guess_isa(topology, found.isa);
+    hd_guess_instructions(topology, &found);
     HD_TRY(read_record(hwloc_get_root_obj(topology), source, &found));
     hd_describe_cpu(topology, hwloc_topology_get_allowed_cpuset(topology), found.quota, &found);
     heddle_cpu checked;

@@ -1,7 +1,9 @@
 /* Which instruction sets this process can run. */
+#include "base/arithmetic.h"
 #include "base/status.h"
 #include "machine/cpu.h"
 #include "machine/features.h"
+#include "machine/matrix_units.h"
 
 #include <strings.h>
 
@@ -10,10 +12,51 @@ const char *heddle_isa_name(heddle_isa isa) {
     return (unsigned)isa < HD_ISA_COUNT ? names[isa] : NULL;
 }
 
+uint64_t hd_usable_features(const heddle_cpu *cpu) {
+    return cpu->isa == HEDDLE_ISA_AVX512 && cpu->features & HEDDLE_CPU_BF16
+               ? cpu->features & (HEDDLE_CPU_BF16 | HEDDLE_CPU_QUICK_BF16 | HEDDLE_CPU_AMX)
+               : 0;
+}
+
+const char *heddle_cpu_instructions(const heddle_cpu *cpu) {
+    if (!cpu)
+        return NULL;
+    const uint64_t features = cpu->struct_size >= sizeof *cpu ? hd_usable_features(cpu) : 0;
+    return features & HEDDLE_CPU_AMX ? "amx" : features ? "avx512_bf16" : heddle_isa_name(cpu->isa);
+}
+
+/* `what` is the name's origin, for the message. The CPU keeps its rate of AVX512-BF16. */
+static heddle_status read_instructions(const char *what, const char *name, heddle_cpu *cpu) {
+    static const uint64_t steps[] = {0, HEDDLE_CPU_BF16, HEDDLE_CPU_BF16 | HEDDLE_CPU_AMX};
+    heddle_cpu named = *cpu;
+    for (named.isa = HEDDLE_ISA_PORTABLE; heddle_isa_name(named.isa); named.isa++) {
+        for (size_t i = 0; i < HD_COUNT(steps); i++) {
+            named.features = steps[i] ? steps[i] | (cpu->features & HEDDLE_CPU_QUICK_BF16) : 0;
+            if (strcasecmp(name, heddle_cpu_instructions(&named)) == 0) {
+                *cpu = named;
+                return HEDDLE_OK;
+            }
+        }
+    }
+    return HD_FAIL(HEDDLE_INVALID,
+                   "%s is \"%.40s\", but must be portable, avx2, avx512, avx512_bf16, amx or neon",
+                   what, name);
+}
+
+heddle_status heddle_cpu_set_instructions(heddle_cpu *cpu, const char *name) {
+    HD_REQUIRE(cpu);
+    HD_REQUIRE(name);
+    heddle_cpu own = HEDDLE_CPU_INIT;
+    HD_TRY(hd_import_struct("cpu", &own, cpu));
+    HD_TRY(read_instructions("isa", name, &own));
+    return hd_export_struct("cpu", cpu, &own);
+}
+
 hd_features hd_features_of(const heddle_cpu *cpu) {
+    _Static_assert(HD_HAS_AMX == HEDDLE_CPU_AMX * HD_HAS_BF16, "they are in the same order");
     switch (cpu->isa) {
     case HEDDLE_ISA_AVX512:
-        return HD_HAS_AVX512 | HD_HAS_AVX2;
+        return HD_HAS_AVX512 | HD_HAS_AVX2 | (hd_features)hd_usable_features(cpu) * HD_HAS_BF16;
     case HEDDLE_ISA_AVX2:
         return HD_HAS_AVX2;
     case HEDDLE_ISA_NEON:
@@ -68,18 +111,18 @@ static heddle_isa common_to(heddle_isa a, heddle_isa b) {
     return a < b ? a : b;
 }
 
-heddle_status hd_widest_isa(const char *cap, heddle_isa *isa) {
-    *isa = widest_present();
-    if (!cap || !*cap)
-        return HEDDLE_OK;
-    for (heddle_isa named = HEDDLE_ISA_PORTABLE; heddle_isa_name(named); named++) {
-        if (strcasecmp(cap, heddle_isa_name(named)) == 0) {
-            *isa = common_to(named, *isa);
-            return HEDDLE_OK;
-        }
+heddle_status hd_find_instructions(const char *cap, heddle_cpu *cpu) {
+    cpu->isa = widest_present();
+    cpu->features = hd_usual_features();
+    if (cap && *cap) {
+        heddle_cpu named = HEDDLE_CPU_INIT;
+        named.features = hd_present_features();
+        HD_TRY(read_instructions("HEDDLE_ISA", cap, &named));
+        cpu->isa = common_to(named.isa, cpu->isa);
+        cpu->features = named.features & hd_present_features();
     }
-    return HD_FAIL(HEDDLE_INVALID,
-                   "HEDDLE_ISA is \"%.40s\", but must be portable, avx2, avx512 or neon", cap);
+    cpu->features = hd_usable_features(cpu);
+    return HEDDLE_OK;
 }
 
 bool heddle_isa_available(heddle_isa isa) {

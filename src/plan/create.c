@@ -40,6 +40,7 @@ static heddle_status create(const hd_operation *operation, const void *problem,
     HD_TRY(hd_import_struct("options", &options, theirs));
     HD_TRY(operation->runs_on_gpus ? hd_device_from_options(&options, device)
                                    : hd_target_from_options(&options, &device->target));
+    hd_settle_features(&device->target, operation->multiplies_matrices);
     hd_load_default_plans();
     heddle_tuning tuning;
     HD_TRY(hd_import_tuning(options.tuning, &tuning));

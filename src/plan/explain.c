@@ -77,7 +77,7 @@ void hd_explain_headline(heddle_explanation *explanation, const char *format, ..
 void hd_explain_machine(heddle_explanation *explanation) {
     const hd_target *target = explanation->target;
     hd_explain_headline(explanation, "Machine:   %s, %s, %d thread%s with L1 %s, L2 %s, L3 %s each",
-                        target->cpu.name, heddle_isa_name(target->cpu.isa), target->threads,
+                        target->cpu.name, heddle_cpu_instructions(&target->cpu), target->threads,
                         target->threads == 1 ? "" : "s", hd_size_in_words(target->l1).text,
                         hd_size_in_words(target->l2).text, hd_size_in_words(target->l3).text);
 }

@@ -47,6 +47,7 @@ typedef struct {
     const char *name;
     hd_plan_layout layout;
     bool runs_on_gpus;
+    bool multiplies_matrices; /* so it may use a CPU's instructions for bfloat16 */
 
     /* ---- Problems ---- */
 

@@ -15,12 +15,17 @@ typedef struct {
     int64_t shared_l3;  /* what data that all threads read can fill */
     size_t max_workspace_bytes, max_packed_bytes;
     bool reproducible, cold_weights;
+    heddle_arithmetic arithmetic;
     char algorithm[48]; /* empty for "auto" */
 } hd_target;
 
 /* The options have been through hd_import_struct(). Equal ones give equal bytes, padding included,
  * so a target can be part of a cache key. */
 heddle_status hd_target_from_options(const heddle_plan_options *options, hd_target *target);
+
+/* Leaves the target only those of its CPU's features that its plans may use: none unless they
+ * multiply matrices, and no AMX if the system refuses it. */
+void hd_settle_features(hd_target *target, bool multiplies_matrices);
 
 /* Takes in a caller's context for a run on the target, which must outlive it. Fails if this process
  * cannot run the target's instruction set. */

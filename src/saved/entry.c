@@ -33,6 +33,8 @@ static void spell_options(hd_speller *speller, hd_subject *subject) {
     hd_spell_number(speller, "threads", &subject->threads);
     if (speller->reading || subject->cold_weights)
         hd_spell_flag(speller, "cold_weights", &subject->cold_weights);
+    if (speller->reading || subject->arithmetic)
+        hd_spell_choice(speller, "arithmetic", "auto|float32|bfloat16", &subject->arithmetic);
     hd_spell_text(speller, "algorithm", subject->algorithm, sizeof subject->algorithm);
     if (speller->reading || subject->max_workspace >= 0)
         hd_spell_number(speller, "max_workspace", &subject->max_workspace);
@@ -51,7 +53,8 @@ hd_words hd_options_words(const hd_plan *plan, bool with_limits) {
     hd_subject subject = {.threads = target->threads,
                           .max_workspace = -1,
                           .max_packed = -1,
-                          .cold_weights = target->cold_weights};
+                          .cold_weights = target->cold_weights,
+                          .arithmetic = target->arithmetic};
     if (with_limits) {
         snprintf(subject.algorithm, sizeof subject.algorithm, "%s", target->algorithm);
         if (target->max_workspace_bytes <= INT64_MAX)

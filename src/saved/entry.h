@@ -26,6 +26,7 @@ typedef struct {
     int64_t max_workspace, max_packed; /* -1 for no limit */
     char algorithm[48];
     bool cold_weights;
+    heddle_arithmetic arithmetic;
 } hd_subject;
 
 hd_words hd_cpu_words(const heddle_cpu *cpu);

@@ -39,6 +39,7 @@ static heddle_status try_planning(const hd_subject *subject) {
     options.threads = subject->threads;
     options.algorithm = subject->algorithm;
     options.cold_weights = subject->cold_weights;
+    options.arithmetic = subject->arithmetic;
     if (subject->max_workspace >= 0)
         options.max_workspace_bytes = (size_t)subject->max_workspace;
     if (subject->max_packed >= 0)

@@ -104,6 +104,7 @@ static heddle_status list_steps(heddle_sequence_plan *plan) {
 static heddle_status make_plan(heddle_sequence_plan *plan, const heddle_tensor *inputs,
                                heddle_plan_options options, const heddle_context *context) {
     HD_TRY(hd_target_from_options(&options, &plan->target));
+    hd_settle_features(&plan->target, true);
     HD_TRY(hd_make_graph(plan->sequence, inputs, &plan->region, &plan->graph));
     HD_TRY(list_inputs(plan));
     HD_TRY(make_steps(plan));

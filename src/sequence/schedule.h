@@ -90,4 +90,11 @@ static inline void *hd_own_scratch(const hd_step_job *job, int worker) {
     return job->scratch + job->step->shared_bytes + worker * job->step->worker_bytes;
 }
 
+/* The products that make a value of bfloat16 may round their operands to that type. */
+static inline heddle_arithmetic hd_arithmetic_of(const hd_value *value, const hd_target *target) {
+    return value->is_bfloat16 && target->arithmetic == HEDDLE_ARITHMETIC_AUTO
+               ? HEDDLE_ARITHMETIC_BFLOAT16
+               : target->arithmetic;
+}
+
 #endif

@@ -213,6 +213,8 @@ static heddle_cpu pick_machine(heddle_isa isa, uint64_t *state) {
     cpu.l1.bytes = INT64_C(1024) << pick(state, 0, 7);
     cpu.l2.bytes = cpu.l1.bytes << pick(state, 0, 5);
     cpu.l3.bytes = pick(state, 0, 1) ? 0 : cpu.l2.bytes << 6;
+    if (!pick(state, 0, 5))
+        cpu.features &= ~(uint64_t)HEDDLE_CPU_AMX;
     return cpu;
 }
 
@@ -379,7 +381,7 @@ TEST(every_solver_has_been_reached) {
     for (heddle_conv_pass pass = 0; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
         const char *name = NULL;
         for (size_t i = 0; (name = heddle_conv_algorithm_name(pass, i)); i++)
-            if (runs_of_solver[pass][i] < 10)
+            if (runs_of_solver[pass][i] < 10 && (has_amx() || !needs_matrix_units(name)))
                 fail_msg("%s ran only %d times in pass %d", name, (int)runs_of_solver[pass][i],
                          (int)pass);
     }
@@ -389,6 +391,8 @@ int main(void) {
     for (heddle_isa isa = HEDDLE_ISA_PORTABLE; heddle_isa_name(isa); isa++)
         print_message("%s: %s\n", heddle_isa_name(isa),
                       heddle_isa_available(isa) && isa >= first_isa() ? "tested" : "skipped");
+    const heddle_cpu widest = cpu_with(HEDDLE_ISA_AVX512);
+    print_message("amx: %s\n", widest.features & HEDDLE_CPU_AMX ? "tested" : "skipped");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_kernel_stride_dilation_and_padding),
         cmocka_unit_test(few_inputs_or_outputs),

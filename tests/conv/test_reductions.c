@@ -54,9 +54,11 @@ typedef void examination(conv_case *c, heddle_plan_options options);
 /* With the options that force each reduction that takes the case. Returns which did. */
 static hd_solver_set for_each_reduction(conv_case *c, examination *examine) {
     const hd_solvers solvers = hd_conv_solvers(c->problem.pass);
+    const heddle_cpu widest = cpu_with(HEDDLE_ISA_AVX512);
     hd_solver_set took = 0;
     for (size_t i = 0; i < solvers.count; i++) {
         heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+        options.cpu = needs_matrix_units(solvers.first[i].name) ? &widest : NULL;
         options.algorithm = solvers.first[i].name;
         options.threads = 2;
         heddle_conv_plan *plan =
@@ -114,7 +116,8 @@ TEST(each_keeps_its_error_bound_down_to_the_least_workspace_that_it_names) {
     for (heddle_conv_pass pass = 0; pass <= HEDDLE_CONV_BACKWARD_WEIGHTS; pass++) {
         const hd_solvers solvers = hd_conv_solvers(pass);
         for (size_t i = 0; i < solvers.count; i++)
-            assert_int_equal(took[pass] >> i & 1, hd_is_reduction(&solvers.first[i]));
+            if (has_amx() || !needs_matrix_units(solvers.first[i].name))
+                assert_int_equal(took[pass] >> i & 1, hd_is_reduction(&solvers.first[i]));
     }
 }
 

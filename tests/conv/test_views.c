@@ -224,7 +224,9 @@ static void check_pass(heddle_conv_pass pass) {
     }
     for (size_t i = 0; i < solvers.count; i++)
         if (!ran[i] && !hd_is_reduction(&solvers.first[i]) &&
-            !strstr(solvers.first[i].name, "cubic"))
+            !strstr(solvers.first[i].name, "cubic") &&
+            (!needs_matrix_units(solvers.first[i].name) ||
+             (has_amx() && solvers.first[i].variant > 1)))
             fail_msg("%s took none of the cases", solvers.first[i].name);
 }
 

@@ -51,5 +51,6 @@ heddle_plan_options draw_options(heddle_cpu *cpu) {
     options.cold_weights = draw(2);
     if (draw(8) == 7)
         options.max_workspace_bytes = ((size_t)1 << draw(32)) - 1;
+    cpu->features = draw(8);
     return options;
 }

@@ -169,7 +169,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     heddle_plan_options options = draw_options(&cpu);
     cpu.isa = heddle_isa_available(cpu.isa) ? cpu.isa : HEDDLE_ISA_PORTABLE;
     options.threads = hd_min(cpu.threads, 8);
-    options.algorithm = draw(2) ? heddle_conv_algorithm_name(HEDDLE_CONV_FORWARD, draw(24)) : NULL;
+    options.algorithm = draw(2) ? heddle_conv_algorithm_name(HEDDLE_CONV_FORWARD, draw(32)) : NULL;
     size_t least = 0;
     if (heddle_sequence_least_packed_bytes(net.tried, &options, &least) == HEDDLE_OK) {
         options.max_packed_bytes = draw(2) ? least + least * (size_t)draw(16) / 2 : SIZE_MAX;

@@ -35,6 +35,7 @@ static void apply(hd_entry entry, const hd_subject *subject) {
     options.threads = subject->threads;
     options.algorithm = subject->algorithm;
     options.cold_weights = subject->cold_weights;
+    options.arithmetic = subject->arithmetic;
     options.max_workspace_bytes = (size_t)subject->max_workspace;
     options.max_packed_bytes = (size_t)subject->max_packed;
     hd_plan *plan = NULL;

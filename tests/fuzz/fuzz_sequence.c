@@ -15,11 +15,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     heddle_plan_options options = draw_options(&cpu);
     cpu.isa = heddle_isa_available(cpu.isa) ? cpu.isa : HEDDLE_ISA_PORTABLE;
     options.threads = hd_min(cpu.threads, 8);
-    options.algorithm = draw(2) ? heddle_conv_algorithm_name(HEDDLE_CONV_FORWARD, draw(24)) : NULL;
+    options.algorithm = draw(2) ? heddle_conv_algorithm_name(HEDDLE_CONV_FORWARD, draw(32)) : NULL;
     const size_t spare_halves = (size_t)draw(16);
 
     graph *g = NULL;
     graph_create(draw, (graph_theme)draw(GRAPH_LARGE_IMAGES), &g);
+    options.arithmetic = graph_arithmetic(g);
     size_t least = 0;
     if (spare_halves < 8 &&
         heddle_sequence_least_packed_bytes(g->sequence, &options, &least) == HEDDLE_OK)

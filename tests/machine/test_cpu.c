@@ -62,16 +62,32 @@ TEST(quotas_of_both_versions) {
     assert_true(hd_cgroup_quota("machine/roots/absent") == 0);
 }
 
+static heddle_cpu under(const char *cap) {
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    assert_ok(hd_find_instructions(cap, &cpu));
+    return cpu;
+}
+
 TEST(the_cap_on_the_instruction_set) {
-    heddle_isa widest = HEDDLE_ISA_PORTABLE, capped = HEDDLE_ISA_AVX512;
-    assert_ok(hd_widest_isa(NULL, &widest));
-    assert_ok(hd_widest_isa("portable", &capped));
-    assert_int_equal(capped, HEDDLE_ISA_PORTABLE);
-    assert_ok(hd_widest_isa("AVX512", &capped));
-    assert_int_equal(capped, widest == HEDDLE_ISA_NEON ? HEDDLE_ISA_PORTABLE : widest);
-    assert_ok(hd_widest_isa("neon", &capped));
-    assert_int_equal(capped, widest == HEDDLE_ISA_NEON ? widest : HEDDLE_ISA_PORTABLE);
-    assert_fails(hd_widest_isa("sse9", &capped), HEDDLE_INVALID, "HEDDLE_ISA is \"sse9\"");
+    const heddle_isa widest = under(NULL).isa;
+    assert_int_equal(under("portable").isa, HEDDLE_ISA_PORTABLE);
+    assert_int_equal(under("AVX512").isa, widest == HEDDLE_ISA_NEON ? HEDDLE_ISA_PORTABLE : widest);
+    assert_int_equal(under("amx").isa, under("avx512").isa);
+    assert_int_equal(under("neon").isa, widest == HEDDLE_ISA_NEON ? widest : HEDDLE_ISA_PORTABLE);
+    assert_int_equal(under("avx512").features | under("avx2").features, 0);
+    assert_int_equal(under("avx512_bf16").features, under("amx").features & ~HEDDLE_CPU_AMX);
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    assert_fails(hd_find_instructions("sse9", &cpu), HEDDLE_INVALID, "HEDDLE_ISA is \"sse9\"");
+}
+
+TEST(instructions_have_names) {
+    static const char *const names[] = {"amx", "avx2", "avx512_bf16", "avx512", "neon", "portable"};
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    for (size_t i = 0; i < HD_COUNT(names); i++) {
+        assert_ok(heddle_cpu_set_instructions(&cpu, names[i]));
+        assert_string_equal(heddle_cpu_instructions(&cpu), names[i]);
+    }
+    assert_fails(heddle_cpu_set_instructions(&cpu, "sse9"), HEDDLE_INVALID, "isa is \"sse9\"");
 }
 
 static int rebindings;
@@ -159,6 +175,7 @@ int main(void) {
         cmocka_unit_test(a_topology_without_caches_or_cores),
         cmocka_unit_test(quotas_of_both_versions),
         cmocka_unit_test(the_cap_on_the_instruction_set),
+        cmocka_unit_test(instructions_have_names),
         cmocka_unit_test(a_process_bound_to_one_cpu_stays_there_and_gets_one_thread),
         cmocka_unit_test(an_unbound_thread_asks_the_cpus_for_caches_that_linux_does_not_list),
         cmocka_unit_test(setting_the_threads),

@@ -49,7 +49,7 @@ TEST(each_is_described_as_it_is) {
     assert_true(host(2).l3.bytes_per_cycle > host(1).l3.bytes_per_cycle);
 }
 
-TEST(large_layers_take_winograd_and_most_cores) {
+TEST(large_layers_take_winograd_or_amx_and_most_cores) {
     for (size_t i = 0; i < HD_COUNT(hosts); i++) {
         const heddle_cpu cpu = host(i);
         for (int variant = 0; variant < 3 * 3; variant++) {
@@ -58,7 +58,8 @@ TEST(large_layers_take_winograd_and_most_cores) {
             problem.pass = (heddle_conv_pass)(variant % 3);
             problem.batch = 32;
             heddle_conv_plan *plan = plan_on(&cpu, problem, SIZE_MAX);
-            if (problem.pass != HEDDLE_CONV_BACKWARD_WEIGHTS)
+            if (problem.pass != HEDDLE_CONV_BACKWARD_WEIGHTS &&
+                conv_fact(plan, "bfloat16_products") < 0)
                 assert_non_null(strstr(heddle_conv_plan_algorithm(plan), "winograd"));
             assert_in_range(conv_fact(plan, "threads"), 3 * cpu.threads / 4, cpu.threads);
             assert_in_range(conv_fact(plan, "weight_block_bytes") + 1, 0,
@@ -91,6 +92,7 @@ TEST(their_plans_give_the_right_results) {
             heddle_cpu cpu = host(i), own = HEDDLE_CPU_INIT;
             assert_ok(heddle_cpu_probe(&own));
             cpu.isa = heddle_isa_available(cpu.isa) ? cpu.isa : own.isa;
+            cpu.features &= own.features;
             heddle_conv_plan *plan = plan_on(&cpu, problem, SIZE_MAX);
             heddle_context context = HEDDLE_CONTEXT_INIT;
             context.pool_function = last_job_first;
@@ -111,6 +113,7 @@ TEST(this_machine_is_read_back_as_it_was_saved) {
     assert_ok(heddle_cpu_load(path, &loaded));
     assert_string_equal(loaded.name, own.name);
     assert_int_equal(loaded.isa, own.isa);
+    assert_int_equal(loaded.features, own.features);
     assert_int_equal(loaded.threads, own.threads);
     assert_memory_equal(&loaded.l1, &own.l1, 3 * sizeof own.l1);
 }
@@ -134,6 +137,7 @@ TEST(what_a_file_may_and_may_not_say) {
     assert_ok(load_changed(saved, "<?xml", "\xEF\xBB\xBF\r\n<?xml", &cpu));
     assert_ok(load_changed(epyc, "Number\" value=\"17", "Number\" value=\"1", &cpu)); /* Zen 3 */
     assert_int_equal(cpu.isa, HEDDLE_ISA_AVX2);
+    assert_int_equal(cpu.features, 0);
     assert_ok(load_changed(saved, "Model\" value=\"", "Model\" value=\"&lt;&#34;R&amp;D> ", &cpu));
     assert_string_equal(cpu.name, "<\"R&D> AMD EPYC");
     assert_fails(load_changed(saved, "\"avx2", "\"mmx", &cpu), HEDDLE_INVALID, "'mmx'");
@@ -198,7 +202,7 @@ TEST(synthetic_topologies) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_is_described_as_it_is),
-        cmocka_unit_test(large_layers_take_winograd_and_most_cores),
+        cmocka_unit_test(large_layers_take_winograd_or_amx_and_most_cores),
         cmocka_unit_test(tiny_layers_take_one_core_and_caps_hold),
         cmocka_unit_test(their_plans_give_the_right_results),
         cmocka_unit_test(this_machine_is_read_back_as_it_was_saved),

@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     MOST = 5001
@@ -90,6 +91,40 @@ TEST(a_result_is_the_same_as_an_output_and_cast_to_float32) {
     }
 }
 
+/* A pointwise layer, with weights from `x` or `halves`. */
+static void expect_on_amx(heddle_dtype dtype, const char *algorithm) {
+    heddle_value input = HEDDLE_NO_VALUE, weight = HEDDLE_NO_VALUE;
+    const heddle_tensor weights = heddle_dense_tensor(dtype, 4, (int64_t[]){64, 64, 1, 1},
+                                                      dtype == HEDDLE_FLOAT32 ? (void *)x : halves);
+    heddle_tensor image = heddle_dense_tensor(dtype, 4, (int64_t[]){1, 64, 32, 32}, NULL);
+    memcpy(image.strides, (int64_t[]){65536, 1, 2048, 64}, 4 * sizeof(int64_t));
+    assert_ok(heddle_sequence_create(&sequence));
+    assert_ok(heddle_sequence_add_input(sequence, &input));
+    assert_ok(heddle_sequence_add_constant(sequence, &weights, &weight));
+    const heddle_value result = add(HEDDLE_NODE_CONV, dtype, input, weight);
+    assert_ok(heddle_sequence_add_output(sequence, result, HEDDLE_NHWC));
+
+    const heddle_cpu cpu = cpu_with(HEDDLE_ISA_AVX512);
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.cpu = &cpu;
+    heddle_sequence_plan *plan = NULL;
+    assert_ok(heddle_sequence_plan_tensors(sequence, &image, &options, NULL, &plan));
+    const int64_t step = heddle_sequence_plan_step_of(plan, result);
+    assert_string_equal(heddle_sequence_plan_step(plan, step)->algorithm, algorithm);
+    heddle_sequence_plan_free(plan);
+    heddle_sequence_free(sequence);
+}
+
+TEST(only_a_layer_of_bfloat16_takes_one_product) {
+    if (!has_amx())
+        skip();
+    reference_fill(x, MOST, &(uint64_t){1});
+    expect_on_amx(HEDDLE_FLOAT32, "split-general");
+    for (int64_t i = 0; i < MOST; i++)
+        reference_set(HEDDLE_BFLOAT16, halves, i, x[i]);
+    expect_on_amx(HEDDLE_BFLOAT16, "direct-bfloat16");
+}
+
 TEST(no_other_cast_runs) {
     heddle_node node = HEDDLE_NODE_INIT;
     node.kind = HEDDLE_NODE_CAST;
@@ -107,6 +142,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_value_minus_its_cast_is_the_error_of_rounding),
         cmocka_unit_test(a_result_is_the_same_as_an_output_and_cast_to_float32),
+        cmocka_unit_test(only_a_layer_of_bfloat16_takes_one_product),
         cmocka_unit_test(no_other_cast_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

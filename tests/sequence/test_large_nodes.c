@@ -106,8 +106,7 @@ static reference_tensor expected_of(single *s) {
 
 /* Runs it on one of the machines, and gives the result's strides. It must take a single step. */
 static heddle_tensor run(const single *s, heddle_sequence *sequence, const void *const *inputs,
-                         const reference_tensor *expected) {
-    const heddle_plan_options options = pick_options();
+                         const reference_tensor *expected, heddle_plan_options options) {
     heddle_sequence_plan *plan = NULL;
     assert_ok(heddle_sequence_plan_tensors(sequence, s->inputs, &options, NULL, &plan));
     assert_null(heddle_sequence_plan_step(plan, 1));
@@ -126,7 +125,8 @@ static heddle_tensor run(const single *s, heddle_sequence *sequence, const void 
         in_order[i] = result[offset_of(&output, index)];
     const double error = reference_error(in_order, expected->data, count);
     /* A row is summed in float32, so with narrow vectors a very long one loses a little more. */
-    if (!(error <= (expected->sizes[expected->rank - 1] > 100000 ? 1e-5 : 3e-6)))
+    const double usual = expected->sizes[expected->rank - 1] > 100000 ? 1e-5 : 3e-6;
+    if (!(error <= (options.arithmetic == HEDDLE_ARITHMETIC_BFLOAT16 ? 4e-3 : usual)))
         fail_msg("%s is off by %g", heddle_node_kind_name(s->node.kind), error);
     free(in_order);
     guarded_free(result, bytes);
@@ -142,8 +142,17 @@ static heddle_tensor check(single *s) {
     for (int i = 0; i < s->count; i++)
         inputs[i] = placed(s, i);
     for (int turn = thinning(); turn < 3; turn++)
-        run(s, sequence, inputs, &expected);
-    const heddle_tensor output = run(s, sequence, inputs, &expected);
+        run(s, sequence, inputs, &expected, pick_options());
+    const heddle_cpu widest = cpu_with(HEDDLE_ISA_AVX512);
+    if (widest.features &&
+        (s->node.kind == HEDDLE_NODE_MATMUL || s->node.kind == HEDDLE_NODE_ATTENTION)) {
+        heddle_plan_options options = pick_options();
+        options.cpu = &widest;
+        run(s, sequence, inputs, &expected, options);
+        options.arithmetic = HEDDLE_ARITHMETIC_BFLOAT16;
+        run(s, sequence, inputs, &expected, options);
+    }
+    const heddle_tensor output = run(s, sequence, inputs, &expected, pick_options());
     for (int i = 0; i < s->count; i++) {
         guarded_free((void *)inputs[i], s->bytes[i]);
         free(s->exact[i].data);
@@ -190,7 +199,8 @@ static single attention_of(attention_sizes a, const char *order) {
 TEST(attention_in_several_blocks_with_any_mask) {
     static const attention_sizes shapes[] = {{4, 2, 49, 49, 32, 32}, {1, 1, 60, 1100, 8, 19},
                                              {1, 1, 800, 530, 3, 4}, {1, 1, 7, 300, 270, 300},
-                                             {3, 1, 2, 700, 17, 1},  {2, 2, 1, 90, 40, 40}};
+                                             {3, 1, 2, 700, 17, 1},  {2, 2, 1, 90, 40, 40},
+                                             {1, 1, 70, 530, 33, 36}};
     for (size_t i = 0; i < 6 * HD_COUNT(shapes); i += (size_t)thinning()) {
         const attention_sizes a = shapes[i / 6];
         single s = attention_of(a, NULL);

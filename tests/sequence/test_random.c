@@ -19,18 +19,19 @@ static int64_t dice(int64_t count) {
 }
 
 static heddle_plan_options draw_options(heddle_cpu *cpu, heddle_isa isa) {
-    assert_ok(heddle_cpu_probe(cpu));
-    cpu->isa = isa;
+    *cpu = cpu_with(isa);
+    cpu->features *= dice(4) > 0;
     if (current->theme == GRAPH_TALL_IMAGES || dice(3) == 0) {
         cpu->l1.bytes = 4096;
         cpu->l2.bytes = 4096 * (2 + dice(7));
     }
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     options.cpu = cpu;
+    options.arithmetic = graph_arithmetic(current);
     /* So many threads leave each little bandwidth, and then share even small tensors. */
     options.threads = dice(4) ? 1 + (int)dice(5) : 200;
     current->pool_function = options.threads <= 3 && dice(4) == 0 ? NULL : last_job_first;
-    options.algorithm = (const char *[]){NULL, NULL, "direct", "winograd"}[dice(4)];
+    options.algorithm = (const char *[]){NULL, NULL, "direct", "winograd", "split"}[dice(5)];
     if (current->verdict == REFERENCE_DONE && dice(6) == 0)
         assert_ok(heddle_sequence_least_packed_bytes(current->sequence, &options,
                                                      &options.max_packed_bytes));
@@ -43,8 +44,9 @@ static void check_plan(const heddle_plan_options *options, uint64_t *digest) {
     const size_t length = strlen(history);
     snprintf(history + length, sizeof history - length,
              "plan: %s, %d threads, L2 of %d, %s, reproducible %d\n",
-             heddle_isa_name(options->cpu->isa), (int)options->threads, (int)options->cpu->l2.bytes,
-             options->algorithm ? options->algorithm : "auto", options->reproducible);
+             heddle_cpu_instructions(options->cpu), (int)options->threads,
+             (int)options->cpu->l2.bytes, options->algorithm ? options->algorithm : "auto",
+             options->reproducible);
     heddle_sequence_plan *plan = graph_check(current, options, digest);
     refusals += current->verdict == REFERENCE_INVALID;
     const heddle_step *step = NULL;

@@ -324,13 +324,6 @@ void case_compare(const conv_case *c, const heddle_conv_plan *plan, double toler
     free(before.dbias);
 }
 
-heddle_cpu cpu_with(heddle_isa isa) {
-    heddle_cpu cpu = HEDDLE_CPU_INIT;
-    assert_ok(heddle_cpu_probe(&cpu));
-    cpu.isa = isa;
-    return cpu;
-}
-
 heddle_conv_plan *plan_for(const heddle_conv_problem *problem, const char *algorithm, int threads) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     options.algorithm = algorithm;

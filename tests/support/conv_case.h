@@ -61,9 +61,6 @@ double case_share_of_promise(const conv_case *c);
  * relative L2 error is within `tolerance`. Both leave out one rounding to a 16-bit type. */
 void case_compare(const conv_case *c, const heddle_conv_plan *plan, double tolerance);
 
-/* This machine, but with `isa`. */
-heddle_cpu cpu_with(heddle_isa isa);
-
 /* A plan for this machine. `algorithm` may be NULL, and `threads` 0. */
 heddle_conv_plan *plan_for(const heddle_conv_problem *problem, const char *algorithm, int threads);
 

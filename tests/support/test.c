@@ -1,5 +1,7 @@
 #include "support/test.h"
 
+#include "machine/matrix_units.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +38,23 @@ heddle_isa next_isa(heddle_isa isa) {
         isa++;
     while (heddle_isa_name(isa) && !heddle_isa_available(isa));
     return isa;
+}
+
+heddle_cpu cpu_with(heddle_isa isa) {
+    heddle_cpu cpu = HEDDLE_CPU_INIT;
+    assert_ok(heddle_cpu_probe(&cpu));
+    cpu.isa = isa;
+    cpu.features = hd_claim_features(hd_present_features()) ? hd_present_features() : cpu.features;
+    return cpu;
+}
+
+bool has_amx(void) {
+    return cpu_with(HEDDLE_ISA_AVX512).features & HEDDLE_CPU_AMX;
+}
+
+bool needs_matrix_units(const char *algorithm) {
+    return strncmp(algorithm, "split", 5) == 0 || strcmp(algorithm, "direct-split") == 0 ||
+           strcmp(algorithm, "direct-bfloat16") == 0;
 }
 
 void last_job_first(void *pool, int count, heddle_job *job, void *argument) {

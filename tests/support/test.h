@@ -31,6 +31,15 @@ int thinning(void);
 heddle_isa first_isa(void);
 heddle_isa next_isa(heddle_isa isa);
 
+/* This machine, but with `isa`. With AVX-512 it has the twin of AMX, if that is built in. */
+heddle_cpu cpu_with(heddle_isa isa);
+
+/* Whether cpu_with(HEDDLE_ISA_AVX512) has AMX, or its twin. */
+bool has_amx(void);
+
+/* Whether an algorithm of convolution runs only on AMX or AVX512-BF16. */
+bool needs_matrix_units(const char *algorithm);
+
 /* A pool that runs the jobs one by one and backwards, so that they take each other's tasks. */
 void last_job_first(void *pool, int count, heddle_job *job, void *argument);
 

@@ -33,6 +33,16 @@ typedef struct {
     int64_t table_at;
 } hd_lanewise_blocking;
 
+/* Direct convolution by split products. See split/grid.h. */
+typedef struct {
+    bool rows_apart, columns_apart; /* each tap along that axis has a sheet of its own */
+    int64_t band;                   /* positions of the grid that are split at once */
+    int64_t slices, parts;          /* of the panels; and of a slice, whose tasks share sheets */
+    int64_t block_rows, block_chunks;
+    bool far_source, far_weights; /* worth prefetching */
+    int64_t held_at, sheets_at, places_at;
+} hd_split_blocking;
+
 /* Winograd's blocks of tiles. The depth is cut into layers, and each layer into as many blocks. */
 typedef struct {
     int64_t count, layers;
@@ -47,6 +57,7 @@ typedef struct {
     bool in_place;  /* a position's products take the place of the inputs before it */
     bool late_weights; /* transformed piece by piece as they are needed, not when packed */
     bool in_registers; /* ... and not even stored */
+    bool on_tiles;     /* the products are split: see winograd/split.h */
     int64_t gains_at, tiles_at, inputs_at, products_at, scratch_at;
 } hd_winograd_blocking;
 
@@ -61,6 +72,7 @@ typedef struct {
     int64_t block; /* pixels or tiles that are summed in registers */
     hd_bands bands;
     hd_tile_blocks blocks;           /* Winograd */
+    bool on_tiles;                   /* ... whose products are split */
     int64_t totals_at, totals_bytes; /* of one task: see gradient/long_sums.h */
     bool shared_totals;              /* each task has its own; otherwise each worker */
     int64_t matrix_at, panels_at, products_at, table_at, zeros_at, gains_at, scratch_at;

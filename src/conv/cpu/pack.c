@@ -2,8 +2,10 @@
 
 #include "base/parallel.h"
 #include "conv/cost.h"
+#include "conv/cpu/split/weights.h"
 #include "conv/cpu/winograd/cubes.h"
 #include "conv/cpu/winograd/guard.h"
+#include "conv/cpu/winograd/split.h"
 
 enum {
     SOURCES_PER_TASK = 64
@@ -18,6 +20,8 @@ typedef struct {
 } pack_job;
 
 int64_t hd_packed_floats(const hd_conv *conv, hd_simd_shape simd, hd_packing packing) {
+    if (packing.order == HD_PACK_SPLIT)
+        return hd_split_weight_bytes(conv, packing.split) / (int64_t)sizeof(float);
     if (packing.order == HD_PACK_BY_OUTPUT)
         return conv->groups * conv->destination_channels * conv->taps *
                hd_round_up(conv->source_channels, simd.lanes);
@@ -29,7 +33,11 @@ int64_t hd_packed_floats(const hd_conv *conv, hd_simd_shape simd, hd_packing pac
     const int64_t matrices =
         packing.tile ? hd_positions(tiling) * hd_weight_planes(conv, tiling) : 0;
     const int64_t sizes = packing.order == HD_PACK_BY_CHANNEL ? hd_weight_size_floats(conv) : 0;
-    return channels * conv->source_channels * (conv->taps + matrices) + sizes;
+    const int64_t transformed = packing.split
+                                    ? conv->groups * hd_positions(tiling) *
+                                          hd_split_position_bytes(conv) / (int64_t)sizeof(float)
+                                    : channels * conv->source_channels * matrices;
+    return channels * conv->source_channels * conv->taps + sizes + transformed;
 }
 
 int64_t hd_packed_bytes(const hd_conv *conv, hd_simd_shape simd, hd_packing packing) {
@@ -58,6 +66,8 @@ static int worker_count(const hd_conv *conv, const hd_target *target, hd_packing
 }
 
 double hd_packing_cycles(const hd_conv *conv, const hd_target *target, hd_packing packing) {
+    if (packing.order == HD_PACK_SPLIT)
+        return hd_weight_splitting_cycles(conv, target, packing.split);
     const hd_factor_table *f = &hd_factors;
     const int64_t tasks = task_count(conv, target->simd, packing);
     const int workers = (int)hd_min(worker_count(conv, target, packing), tasks);
@@ -170,13 +180,21 @@ static void pack_piece(const void *argument, int64_t index, int worker) {
         scale_piece(job, &piece, packed);
     if (!by_tap)
         hd_measure_piece(&piece, job->target, packed, job->packed);
-    if (job->packing.tile)
+    if (job->packing.split)
+        hd_split_transformed_weights(&piece, job->target, hd_tiling_for(conv, job->packing.tile),
+                                     packed,
+                                     job->packed + hd_winograd_weights_at(conv, job->target->simd));
+    else if (job->packing.tile)
         transform_piece(job, &piece, packed);
 }
 
 void hd_pack_weights(const hd_conv *conv, const hd_target *target, hd_packing packing,
                      const float *plain, const float *scale, float *packed,
                      const heddle_context *context) {
+    if (packing.order == HD_PACK_SPLIT) {
+        hd_split_weights(conv, target, packing.split, plain, scale, packed, context);
+        return;
+    }
     static hd_task *const tasks[] = {[HD_PACK_BY_TAP] = pack_piece,
                                      [HD_PACK_BY_CHANNEL] = pack_piece,
                                      [HD_PACK_BY_LANE] = pack_lanes,

@@ -13,6 +13,7 @@ typedef enum {
      * channel l to destination channel l ^ j; with a channel multiplier, the only one to l */
     HD_PACK_BY_LANE,
     HD_PACK_BY_OUTPUT, /* [destination channel][slot][source channel, padded to whole vectors] */
+    HD_PACK_SPLIT,     /* [group][panel][chunk][slot][step]: see split/weights.h */
 } hd_weight_order;
 
 typedef struct {
@@ -20,7 +21,8 @@ typedef struct {
     /* If not 0, the Winograd transform for this size (winograd/tiles.h) follows, of weights by
      * channel: [group][panel][position][plane or point][source channel][panel's width] */
     int tile;
-    int cut; /* an hd_cut. The functions below pack one piece of a kernel, and ignore it */
+    int cut;   /* an hd_cut. The functions below pack one piece of a kernel, and ignore it */
+    int split; /* into so many bfloat16 pieces: for HD_PACK_SPLIT, or of the transform; else 0 */
 } hd_packing;
 
 /* For HD_PACK_BY_LANE: where the weight from `channel` to channel ^ j has its tap 0 in the caller's

@@ -3,25 +3,25 @@
 
 #include <stdio.h>
 
-/* The solvers that a child may not have: those of the other family, and if `like` is not NULL,
+/* The solvers that a child may not have: those of another family, and if `like` is not NULL,
  * those of another variant. Only the child of a staged problem may be a reduction. */
-static hd_solver_set unheard(const hd_conv *parent, bool exact, const hd_solver *like) {
+static hd_solver_set unheard(const hd_conv *parent, hd_family family, const hd_solver *like) {
     const hd_solvers solvers = hd_conv_solvers(parent->pass);
     hd_solver_set set = 0;
     for (size_t i = 0; i < solvers.count; i++) {
         const hd_solver *solver = &solvers.first[i];
-        if (solver->exact != exact || (like && solver->variant != like->variant) ||
+        if (hd_family_of(solver) != family || (like && solver->variant != like->variant) ||
             (hd_is_reduction(solver) && !hd_is_staged(parent)))
             set |= (hd_solver_set)1 << i;
     }
     return set;
 }
 
-static heddle_conv_plan *plan_child(const hd_draft *draft, const hd_conv *term, bool exact,
+static heddle_conv_plan *plan_child(const hd_draft *draft, const hd_conv *term, hd_family family,
                                     const hd_solver *like, hd_form_set forms) {
     hd_search *search = draft->search->base;
     const hd_conv_narrowing narrowing = {
-        .unheard = unheard(draft->search->conv, exact, like),
+        .unheard = unheard(draft->search->conv, family, like),
         .forms = term->pass == HEDDLE_CONV_BACKWARD_WEIGHTS ? 0 : forms};
     heddle_conv_plan *child = NULL;
     if (search->status == HEDDLE_OK)
@@ -56,7 +56,7 @@ bool hd_plan_pilot(hd_draft *draft, hd_form_set forms) {
         }
     }
     draft->pilot_runs = work / work_of(&pilot);
-    draft->pilot = plan_child(draft, &pilot, draft->search->solver->exact, NULL, forms);
+    draft->pilot = plan_child(draft, &pilot, hd_family_of(draft->search->solver), NULL, forms);
     return draft->pilot != NULL;
 }
 
@@ -75,12 +75,13 @@ static heddle_conv_plan *plan_shape(const hd_draft *draft, int shape, const hd_c
     const bool alike = as_pilot && (term->rows.kernel > 1) == (pilot->conv.rows.kernel > 1) &&
                        (term->columns.kernel > 1) == (pilot->conv.columns.kernel > 1);
     const bool exact = pilot->chosen.solver->exact;
+    const hd_family family = hd_family_of(pilot->chosen.solver);
     heddle_conv_plan *child = NULL;
     if (alike && !exact && cap == SIZE_MAX)
-        child = plan_child(draft, term, false, pilot->chosen.solver, hd_just(form));
+        child = plan_child(draft, term, family, pilot->chosen.solver, hd_just(form));
     if (!child && !exact)
-        child = plan_child(draft, term, false, NULL, hd_just(form));
-    return child ? child : plan_child(draft, term, true, NULL, hd_just(form));
+        child = plan_child(draft, term, family, NULL, hd_just(form));
+    return child ? child : plan_child(draft, term, HD_DIRECT_FAMILY, NULL, hd_just(form));
 }
 
 static void describe(const hd_conv *term, hd_child *child) {

@@ -10,4 +10,4 @@ static const char *propose(const hd_conv_search *search) {
     return declined ? declined : hd_propose_reduction(search, (hd_recipe){.cut = HD_CUT_SHORT});
 }
 
-const hd_conv_method hd_pieces_method = HD_REDUCTION_METHOD(propose);
+const hd_conv_method hd_pieces_method = {HD_REDUCTION_FUNCTIONS(propose)};

@@ -1,6 +1,7 @@
 /* A reduction's candidates: for each choice of slabs, one in each form of the weights. */
 #include "base/memory.h"
 #include "conv/cpu/band.h"
+#include "conv/cpu/split/split.h"
 #include "conv/parameters.h"
 #include "conv/reductions/draft.h"
 #include "conv/reductions/slabs.h"
@@ -78,6 +79,8 @@ static bool lay_out(hd_draft *draft, hd_reduction_blocking blocking) {
     theirs->threads = blocking.apart ? 1 : threads;
     theirs->cold_weights &= draft->slabs <= draft->sharers || is_gradient(conv);
     theirs->max_workspace_bytes = theirs->max_packed_bytes = SIZE_MAX;
+    if (conv->source.dtype == HEDDLE_BFLOAT16) /* whose widened values lose nothing by that */
+        theirs->arithmetic = HEDDLE_ARITHMETIC_BFLOAT16;
     /* A family that was asked for holds for a reduction within this one too. */
     theirs->algorithm[hd_is_staged(conv) ? strcspn(theirs->algorithm, "-") : 0] = '\0';
     return true;
@@ -222,7 +225,10 @@ static bool offer_slabs(const hd_conv_search *search, const hd_reduction *reduct
 
 const char *hd_propose_reduction(const hd_conv_search *search, hd_recipe recipe) {
     const hd_conv *conv = search->conv;
-    if (!search->solver->exact && !*search->target->algorithm &&
+    const hd_family family = hd_family_of(search->solver);
+    if (family == HD_SPLIT_FAMILY && !hd_split_kernel_for(&search->target->cpu, 2))
+        return hd_needs_amx;
+    if (family == HD_WINOGRAD_FAMILY && !*search->target->algorithm &&
         hd_min(conv->source_channels, conv->destination_channels) < LEAST_CHANNELS)
         return "needs 8 channels or more per group, in and out, to save any time";
 

@@ -7,11 +7,11 @@ static const char *propose(const hd_conv_search *search) {
     const hd_conv *conv = search->conv;
     if (!hd_has_planes(conv))
         return "needs a depth";
-    if (!search->solver->exact &&
+    if (hd_family_of(search->solver) == HD_WINOGRAD_FAMILY &&
         (hd_is_strided(conv) || hd_is_dilated(conv) || hd_has_long_kernel(conv)))
         return "needs up to 5x5 taps in a plane, with no stride or dilation";
     const char *declined = hd_reduction_declines(search);
     return declined ? declined : hd_propose_reduction(search, (hd_recipe){.cut = HD_CUT_PLANES});
 }
 
-const hd_conv_method hd_planes_method = HD_REDUCTION_METHOD(propose);
+const hd_conv_method hd_planes_method = {HD_REDUCTION_FUNCTIONS(propose)};

@@ -8,8 +8,8 @@
  *   run, explain
  *   boxes                copies into and out of scratch
  *
- * A solver is exact, and has only direct children, or its children are Winograd's where they can
- * be. Each term keeps the promises of docs/accuracy.md for its own taps, and so their sum does. */
+ * A solver has children of its own family where it can, and else direct ones.
+ * Each term keeps the promises of docs/accuracy.md for its own taps, and so their sum does. */
 #ifndef HD_CONV_REDUCTIONS_REDUCTIONS_H
 #define HD_CONV_REDUCTIONS_REDUCTIONS_H
 
@@ -54,8 +54,9 @@ void hd_explain_reduction(const hd_conv *conv, const hd_target *target,
                           const hd_conv_candidate *plan, heddle_explanation *explanation);
 void hd_list_reduction_settings(const hd_conv_candidate *plan, hd_words *settings);
 
-#define HD_REDUCTION_METHOD(propose)                                                               \
-    { propose, hd_run_reduction, hd_explain_reduction, hd_list_reduction_settings }
+#define HD_REDUCTION_FUNCTIONS(proposer)                                                           \
+    .propose = (proposer), .run = hd_run_reduction, .explain = hd_explain_reduction,               \
+    .list_settings = hd_list_reduction_settings
 
 static inline bool hd_is_reduction(const hd_solver *solver) {
     return hd_conv_method_of(solver)->run == hd_run_reduction;

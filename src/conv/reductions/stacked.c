@@ -25,4 +25,4 @@ static const char *propose(const hd_conv_search *search) {
     return declined ? declined : hd_propose_reduction(search, (hd_recipe){.stacked = true});
 }
 
-const hd_conv_method hd_stacked_method = HD_REDUCTION_METHOD(propose);
+const hd_conv_method hd_stacked_method = {HD_REDUCTION_FUNCTIONS(propose)};

@@ -20,4 +20,4 @@ static const char *propose(const hd_conv_search *search) {
     return hd_propose_reduction(search, (hd_recipe){.cut = whole ? HD_UNCUT : HD_CUT_SHORT});
 }
 
-const hd_conv_method hd_subimages_method = HD_REDUCTION_METHOD(propose);
+const hd_conv_method hd_subimages_method = {HD_REDUCTION_FUNCTIONS(propose)};

@@ -37,4 +37,4 @@ static const char *propose(const hd_conv_search *search) {
     return declined ? declined : hd_propose_reduction(search, (hd_recipe){.cut = HD_CUT_TAPS});
 }
 
-const hd_conv_method hd_taps_method = HD_REDUCTION_METHOD(propose);
+const hd_conv_method hd_taps_method = {HD_REDUCTION_FUNCTIONS(propose)};

@@ -12,4 +12,4 @@ static const char *propose(const hd_conv_search *search) {
     return hd_propose_reduction(search, (hd_recipe){.cut = HD_UNCUT});
 }
 
-const hd_conv_method hd_widening_method = HD_REDUCTION_METHOD(propose);
+const hd_conv_method hd_widening_method = {HD_REDUCTION_FUNCTIONS(propose), .takes_16_bits = true};

@@ -60,6 +60,7 @@ heddle_status hd_plan_conv(hd_conv_layer *layer, const heddle_conv_problem *prob
     layer->convs = conv;
     heddle_plan_options of_layer = *options;
     of_layer.algorithm = layer->algorithm;
+    of_layer.arithmetic = layer->arithmetic;
     const heddle_status status = plan_layer(layer, problem, pitches, &of_layer, &conv->plan);
     if (status != HEDDLE_UNSUPPORTED || !layer->algorithm)
         return status;

@@ -30,6 +30,7 @@ typedef struct hd_conv_layer {
     hd_packed_conv whole;
     hd_packed_conv *convs; /* `whole`; or in a chain, one for each band */
     const char *algorithm; /* the preferred one if the layer can take it, or else NULL */
+    heddle_arithmetic arithmetic;
     bool judged;
     hd_exactness exactness;
 

@@ -46,10 +46,12 @@ static heddle_status survey_layer(hd_conv_layer *layer, const heddle_cpu *cpu,
     options.cpu = cpu;
     options.threads = 1;
     options.cold_weights = true;
+    options.arithmetic = layer->arithmetic;
     hd_conv_request request;
     memset(&request, 0, sizeof request); /* with its padding, as it is a key */
     HD_TRY(hd_conv_import_problem(&typical.problem, &request.problem));
     HD_TRY(hd_target_from_options(&options, &request.device.target));
+    hd_settle_features(&request.device.target, true);
     request.device.target.reproducible = false; /* whatever the process has set */
 
     heddle_conv_plan *plan = NULL;
@@ -83,7 +85,7 @@ static heddle_status add_least_bytes(hd_conv_layer *layer, const heddle_cpu *cpu
 
 /* ---- Without inputs ---- */
 
-static heddle_status sum_least_bytes(heddle_sequence *sequence, const heddle_cpu *cpu,
+static heddle_status sum_least_bytes(heddle_sequence *sequence, const heddle_plan_options *options,
                                      hd_region *region, int64_t *bytes) {
     hd_graph graph;
     HD_TRY(hd_make_graph(sequence, NULL, region, &graph));
@@ -93,7 +95,8 @@ static heddle_status sum_least_bytes(heddle_sequence *sequence, const heddle_cpu
             continue;
         hd_conv_layer layer;
         HD_TRY(hd_about(value, hd_describe_layer(value, &layer)));
-        HD_TRY(hd_about(value, add_least_bytes(&layer, cpu, bytes)));
+        layer.arithmetic = options->arithmetic;
+        HD_TRY(hd_about(value, add_least_bytes(&layer, options->cpu, bytes)));
     }
     return HEDDLE_OK;
 }
@@ -107,7 +110,7 @@ heddle_status heddle_sequence_least_packed_bytes(heddle_sequence *sequence,
     HD_TRY(hd_import_struct("options", &imported, options));
     hd_region region = {0};
     int64_t least = 0;
-    const heddle_status status = sum_least_bytes(sequence, imported.cpu, &region, &least);
+    const heddle_status status = sum_least_bytes(sequence, &imported, &region, &least);
     hd_region_free(&region);
     HD_TRY(status);
     *bytes = (size_t)least;

@@ -238,13 +238,15 @@ static heddle_status shape(hd_value *value) {
 }
 
 /* The cut of the keys follows from the sizes alone, so no result depends on the threads. */
-static attention cut(const hd_target *target, hd_step *step) {
+static attention cut(const hd_target *target, const hd_value *value, hd_step *step) {
     const int64_t queries = hd_rows_of(&step->result), channels = hd_columns_of(&step->result);
     const int64_t keys = hd_rows_of(&step->operands[KEY]);
     const int64_t depth = hd_columns_of(&step->operands[KEY]);
-    attention a = {hd_multiplier_for(target, queries, keys),
-                   hd_multiplier_for(target, queries, channels),
+    attention a = {hd_multiplier_for(target, value, queries, depth, keys),
+                   hd_multiplier_for(target, value, queries, keys, channels),
                    .strip_queries = hd_even_block(queries, HD_MOST_STRIP_QUERIES)};
+    if (a.by_keys.split || a.by_values.split)
+        a.strip_queries = HD_SPLIT_WIDTH;
     a.strips = hd_divide_up(queries, a.strip_queries);
     a.work = hd_work_of(target, hd_matrices_in(&step->result) * a.strips, a.strip_queries);
     a.sums_stride = hd_padded_channels(a.by_values.kernel, channels);
@@ -256,8 +258,8 @@ static attention cut(const hd_target *target, hd_step *step) {
 
     int64_t *bytes = &step->worker_bytes;
     const int64_t block_queries = hd_min(a.block_strips * a.strip_queries, queries);
-    a.keys_at = hd_reserve(bytes, a.block_keys * depth, sizeof(float));
-    a.values_at = hd_reserve(bytes, a.block_keys * a.sums_stride, sizeof(float));
+    a.keys_at = hd_reserve(bytes, hd_right_bytes(&a.by_keys, depth, a.block_keys), 1);
+    a.values_at = hd_reserve(bytes, hd_right_bytes(&a.by_values, a.block_keys, channels), 1);
     a.scores_at = hd_reserve(bytes, a.strip_queries * a.block_keys, sizeof(float));
     a.sums_at = hd_reserve(bytes, block_queries * a.sums_stride, sizeof(float));
     a.tops_at = hd_reserve(bytes, block_queries, sizeof(float));
@@ -282,7 +284,7 @@ static heddle_status schedule_attention(hd_schedule *schedule, hd_value *value) 
     HD_TRY(hd_place_value(schedule, value, order, HD_ANY_ROWS));
     step.result = value->tensor;
 
-    attention a = cut(schedule->target, &step);
+    attention a = cut(schedule->target, value, &step);
     const double depth = (double)hd_columns_of(&step.operands[QUERY]);
     a.scale = value->node.scale != 0 ? value->node.scale : (float)(1 / sqrt(depth));
     a.causal = value->node.causal;

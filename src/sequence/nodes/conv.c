@@ -197,6 +197,7 @@ static heddle_status schedule(hd_schedule *schedule, hd_value *value) {
     const hd_tensor *y = p->pass == HEDDLE_CONV_FORWARD ? &step.result : &step.operands[SOURCE];
     step.multiply_adds = (double)hd_elements(y) / (double)p->out_channels *
                          (double)hd_elements(&step.operands[WEIGHT]);
+    layer.arithmetic = hd_arithmetic_of(value, schedule->target);
     layer.next = schedule->layers;
     HD_TRY(hd_add_step(schedule, &step, &layer, sizeof layer));
     schedule->layers = schedule->last->settings;

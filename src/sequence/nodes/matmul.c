@@ -167,12 +167,15 @@ static void join_rows(hd_tensor *a, const hd_tensor *b, hd_tensor *result) {
     }
 }
 
-static product cut(const hd_target *target, hd_step *step) {
+static product cut(const hd_target *target, const hd_value *value, hd_step *step) {
     const int64_t rows = hd_rows_of(&step->result), columns = hd_columns_of(&step->result);
     const int64_t depth = hd_rows_of(&step->operands[RIGHT]);
-    product p = {hd_multiplier_for(target, rows, columns),
+    product p = {hd_multiplier_for(target, value, rows, depth, columns),
                  .strips = hd_divide_up(rows, STRIP_ROWS)};
-    p.block_depth = p.multiplier.packs ? hd_even_block(depth, BLOCK_DEPTH) : depth;
+    p.block_depth = p.multiplier.split
+                        ? hd_round_up(hd_even_block(depth, 2 * (int64_t)BLOCK_DEPTH), HD_CHUNK)
+                    : p.multiplier.packs ? hd_even_block(depth, BLOCK_DEPTH)
+                                         : depth;
     /* Threads that share a block's few rows would each pack all of it, so they share columns. */
     const int64_t row_blocks = hd_matrices_in(&step->result) * hd_divide_up(p.strips, BLOCK_STRIPS);
     const int64_t blocks = hd_round_up(hd_divide_up(columns, BLOCK_COLUMNS),
@@ -182,8 +185,8 @@ static product cut(const hd_target *target, hd_step *step) {
     p.column_blocks = hd_divide_up(columns, p.block_columns);
     p.work =
         hd_work_of(target, hd_matrices_in(&step->result) * p.column_blocks * p.strips, STRIP_ROWS);
-    if (p.multiplier.packs)
-        hd_reserve(&step->worker_bytes, p.block_depth * p.block_columns, sizeof(float));
+    hd_reserve(&step->worker_bytes, hd_right_bytes(&p.multiplier, p.block_depth, p.block_columns),
+               1);
     p.sums_at = step->worker_bytes;
     if (hd_padded_channels(p.multiplier.kernel, columns) != columns)
         hd_reserve(&step->worker_bytes,
@@ -201,7 +204,7 @@ static heddle_status schedule_product(hd_schedule *schedule, hd_value *value) {
         HD_TRY(hd_arrange_matrices(schedule, value->operands[i], &step.operands[i]));
     HD_TRY(place(schedule, value, &step));
     join_rows(&step.operands[LEFT], &step.operands[RIGHT], &step.result);
-    product p = cut(schedule->target, &step);
+    product p = cut(schedule->target, value, &step);
     p.tail = value->tail;
     return hd_add_step(schedule, &step, &p, sizeof p);
 }

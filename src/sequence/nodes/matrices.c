@@ -6,6 +6,10 @@
 #include "matmul/blocking.h"
 #include "sequence/nodes/reduce.h"
 
+enum {
+    SPLIT_ROWS = 96 /* of a left matrix, at a time */
+};
+
 /* ---- While planning ---- */
 
 heddle_status hd_broadcast_batch(hd_tensor *batch, const hd_tensor *stack) {
@@ -51,12 +55,35 @@ heddle_status hd_schedule_empty_sums(hd_schedule *schedule, hd_value *value) {
     return hd_schedule_uniform(schedule, value, number);
 }
 
-hd_multiplier hd_multiplier_for(const hd_target *target, int64_t rows, int64_t columns) {
+/* Either operand may be whole numbers, and a softmax magnifies the errors of its scores. So float32
+ * takes three pieces. Splitting must be repaid, but a reproducible row cannot count on others. */
+static const hd_split_kernel *split_kernel_for(const hd_target *target, const hd_value *value,
+                                               int64_t rows, int64_t depth, int64_t columns) {
+    const bool rounds = hd_arithmetic_of(value, target) == HEDDLE_ARITHMETIC_BFLOAT16;
+    const hd_split_kernel *kernel = hd_split_kernel_for(&target->cpu, rounds ? 1 : HD_MOST_PIECES);
+    const int64_t least = rounds ? HD_TILE_SIDE : HD_SPLIT_WIDTH;
+    const bool repaid = hd_min(depth, columns) >= least &&
+                        rows >= (target->reproducible ? HD_LEAST_PACKED_ROWS : least);
+    return repaid && kernel && kernel->needs != HD_HAS_BF16 ? kernel : NULL;
+}
+
+hd_multiplier hd_multiplier_for(const hd_target *target, const hd_value *value, int64_t rows,
+                                int64_t depth, int64_t columns) {
     const hd_matmul *kernel = hd_matmul_for(&target->cpu, HEDDLE_FLOAT32, HEDDLE_FLOAT32);
     /* Few rows pass by each panel, so keeping it in L1 gains less than longer sums do: by 2% on
      * Zen 4. */
     const int64_t steps = hd_min(2 * hd_block_depth(kernel, target, columns), HD_MOST_STEPS);
-    return (hd_multiplier){kernel, target->cpu.isa, steps, .packs = rows >= HD_LEAST_PACKED_ROWS};
+    return (hd_multiplier){kernel, target->cpu.isa, steps, rows >= HD_LEAST_PACKED_ROWS,
+                           split_kernel_for(target, value, rows, depth, columns)};
+}
+
+int64_t hd_right_bytes(const hd_multiplier *multiplier, int64_t rows, int64_t columns) {
+    const hd_split_kernel *split = multiplier->split;
+    if (split)
+        return hd_split_panels_bytes(split->pieces, rows, columns) +
+               hd_split_matrix_bytes(split->pieces, SPLIT_ROWS, rows);
+    return multiplier->packs * rows * hd_padded_channels(multiplier->kernel, columns) *
+           (int64_t)sizeof(float);
 }
 
 hd_work hd_work_of(const hd_target *target, int64_t strips, int64_t rows) {
@@ -102,9 +129,29 @@ static void pack(const hd_multiplier *multiplier, hd_matrix right, float *panels
 }
 
 hd_right_matrix hd_prepare_right(const hd_multiplier *multiplier, hd_matrix right, float *panels) {
+    const hd_split_kernel *split = multiplier->split;
+    if (split) {
+        hd_split_right(split, right, panels, &(hd_split_product){.tap_count = 1});
+        return (hd_right_matrix){
+            right, panels,
+            (char *)panels + hd_split_panels_bytes(split->pieces, right.rows, right.columns)};
+    }
     if (multiplier->packs)
         pack(multiplier, right, panels);
-    return (hd_right_matrix){right, multiplier->packs ? panels : NULL};
+    return (hd_right_matrix){right, .panels = multiplier->packs ? panels : NULL};
+}
+
+static void multiply_split(const hd_multiplier *multiplier, hd_matrix left, hd_right_matrix right,
+                           float *sums, int64_t stride, bool accumulate, hd_prefetch ahead) {
+    const hd_split_kernel *split = multiplier->split;
+    hd_split_product product = hd_empty_split_product(split);
+    hd_use_split_right(split, right.panels, right.matrix.rows,
+                       hd_padded_channels(multiplier->kernel, right.matrix.columns), &product);
+    for (int64_t row = 0; row < left.rows; row += SPLIT_ROWS) {
+        hd_split_left(split, hd_some_rows(left, row, SPLIT_ROWS), right.left_room, &product);
+        product.ahead = hd_next_part(&ahead, hd_divide_up(left.rows - row, SPLIT_ROWS));
+        hd_multiply_split(split, product, sums + row * stride, stride, accumulate);
+    }
 }
 
 static void multiply_row_by_row(heddle_isa isa, hd_matrix left, hd_matrix right, float *sums,
@@ -126,6 +173,10 @@ static void multiply_row_by_row(heddle_isa isa, hd_matrix left, hd_matrix right,
 
 void hd_multiply(const hd_multiplier *multiplier, hd_matrix left, hd_right_matrix right,
                  float *sums, int64_t stride, bool accumulate, hd_prefetch ahead) {
+    if (multiplier->split) {
+        multiply_split(multiplier, left, right, sums, stride, accumulate, ahead);
+        return;
+    }
     if (!right.panels) {
         multiply_row_by_row(multiplier->isa, left, right.matrix, sums, stride, accumulate);
         return;

@@ -4,6 +4,7 @@
 #define HD_SEQUENCE_NODES_MATRICES_H
 
 #include "matmul/matmul.h"
+#include "matmul/split_matrices.h"
 #include "sequence/nodes/matrix_row.h"
 #include "sequence/schedule.h"
 
@@ -44,9 +45,15 @@ typedef struct {
     heddle_isa isa;
     int64_t steps;
     bool packs;
+    const hd_split_kernel *split; /* in its place, or NULL */
 } hd_multiplier;
 
-hd_multiplier hd_multiplier_for(const hd_target *target, int64_t rows, int64_t columns);
+/* For products with so many rows, depth and columns, that make this value. */
+hd_multiplier hd_multiplier_for(const hd_target *target, const hd_value *value, int64_t rows,
+                                int64_t depth, int64_t columns);
+
+/* What hd_prepare_right() needs for a right matrix of at most that size. */
+int64_t hd_right_bytes(const hd_multiplier *multiplier, int64_t rows, int64_t columns);
 
 /* Work is cut into *strips* of rows. An item for hd_share_items() is a run of strips that is long
  * enough to repay packing, as far as every thread still gets one. */
@@ -72,35 +79,13 @@ int64_t hd_batch_offset(const hd_tensor *stack, const hd_tensor *result, int64_t
 /* That matrix of the step's operand, which is arranged. */
 hd_matrix hd_operand_matrix(const hd_step_job *job, int operand, int64_t number);
 
-static inline hd_matrix hd_transposed(hd_matrix m) {
-    return (hd_matrix){m.data, m.columns, m.rows, m.column_stride, m.row_stride};
-}
-
-/* Up to `most` rows from `first` on; and the same of the columns. */
-static inline hd_matrix hd_some_rows(hd_matrix m, int64_t first, int64_t most) {
-    m.data += first * m.row_stride;
-    m.rows = hd_min(most, m.rows - first);
-    return m;
-}
-
-static inline hd_matrix hd_some_columns(hd_matrix m, int64_t first, int64_t most) {
-    return hd_transposed(hd_some_rows(hd_transposed(m), first, most));
-}
-
-static inline hd_prefetch hd_prefetch_of(hd_matrix m) {
-    const int64_t bytes = sizeof(float);
-    m = m.column_stride == 1 ? m : hd_transposed(m);
-    return (hd_prefetch){m.data, m.rows * m.row_stride * bytes, m.columns * bytes,
-                         m.row_stride * bytes};
-}
-
 /* A product's right matrix, and its packed form if it has one. */
 typedef struct {
     hd_matrix matrix;
     const float *panels;
+    void *left_room; /* for split products */
 } hd_right_matrix;
 
-/* `panels` has room for its rows, padded to whole vectors. */
 hd_right_matrix hd_prepare_right(const hd_multiplier *multiplier, hd_matrix right, float *panels);
 
 /* Sets `sums` to the product, or adds that to them. Their rows are written in whole vectors. If the

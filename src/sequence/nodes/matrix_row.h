@@ -2,13 +2,8 @@
 #ifndef HD_SEQUENCE_NODES_MATRIX_ROW_H
 #define HD_SEQUENCE_NODES_MATRIX_ROW_H
 
+#include "matmul/matrix.h"
 #include "simd/shape.h"
-
-typedef struct {
-    const float *data;
-    int64_t rows, columns;
-    int64_t row_stride, column_stride; /* both are positive, and one of them is 1 */
-} hd_matrix;
 
 typedef struct {
     /* The row's values are adjacent. Sets `sums`, or adds to them, in whole vectors. */

@@ -119,4 +119,9 @@ void graph_build_sequence(graph *g);
 heddle_tensor graph_place(const graph_value *value, bool at_end);
 void graph_release(const heddle_tensor *tensor);
 
+/* Under which its results keep the digits that graph_check() asks for. */
+static inline heddle_arithmetic graph_arithmetic(const graph *g) {
+    return g->theme == GRAPH_BFLOAT16 ? HEDDLE_ARITHMETIC_FLOAT32 : HEDDLE_ARITHMETIC_AUTO;
+}
+
 #endif

@@ -292,4 +292,5 @@ static void list_settings(const hd_conv_candidate *plan, hd_words *settings) {
     hd_add_number(settings, "pixels", plan->direct.cells_per_block);
 }
 
-const hd_conv_method hd_direct_method = {propose, hd_direct_run, explain, list_settings};
+const hd_conv_method hd_direct_method = {propose, hd_direct_run, explain,
+                                         .list_settings = list_settings};

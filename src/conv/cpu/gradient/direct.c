@@ -264,4 +264,5 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_slices(conv, plan, explanation);
 }
 
-const hd_conv_method hd_direct_gradient_method = {propose, run, explain, hd_list_slices};
+const hd_conv_method hd_direct_gradient_method = {propose, run, explain,
+                                                  .list_settings = hd_list_slices};

@@ -126,6 +126,8 @@ void hd_list_slices(const hd_conv_candidate *plan, hd_words *settings) {
         hd_list_blocks(&blocking->blocks, settings);
     else
         hd_list_bands(&blocking->bands, settings);
+    if (blocking->on_tiles)
+        hd_add_number(settings, "amx", true);
 }
 
 hd_slice hd_slice_of_task(const hd_conv_job *job, int64_t task, int worker) {

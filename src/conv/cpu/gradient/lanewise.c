@@ -175,4 +175,5 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
     hd_explain_value(explanation, "parts", blocking->parts);
 }
 
-const hd_conv_method hd_lanewise_gradient_method = {propose, run, explain, hd_list_slices};
+const hd_conv_method hd_lanewise_gradient_method = {propose, run, explain,
+                                                    .list_settings = hd_list_slices};

@@ -3,8 +3,10 @@
 
 #include "base/memory.h"
 #include "conv/cost.h"
+#include "conv/cpu/split/split.h"
 #include "conv/cpu/winograd/guard.h"
 #include "conv/cpu/winograd/set_aside.h"
+#include "conv/cpu/winograd/split.h"
 
 #include <math.h>
 #include <string.h>
@@ -52,10 +54,28 @@ static void lay_out(const hd_conv_search *search, bool staged, hd_conv_candidate
                    blocking->destinations / hd_panel_width(conv) * (staged ? points : positions) *
                        hd_position_floats(conv, blocking),
                    sizeof(float));
+    const int64_t floats =
+        hd_max(hd_strip_floats(conv), hd_batch_floats(tiling, hd_product_rows(&blocking->blocks)));
+    const int64_t split_bytes =
+        hd_split_matrix_bytes(HD_MOST_PIECES, blocking->sources, blocking->block) +
+        hd_split_panels_bytes(HD_MOST_PIECES, blocking->block, hd_panel_width(conv));
     blocking->scratch_at = hd_reserve(
-        own,
-        hd_max(hd_strip_floats(conv), hd_batch_floats(tiling, hd_product_rows(&blocking->blocks))),
-        sizeof(float));
+        own, hd_max(floats * (int64_t)sizeof(float), blocking->on_tiles ? split_bytes : 0), 1);
+}
+
+/* Of one position and plane of the kernel, for so many tiles. */
+static double split_cycles(const hd_conv_search *search, const hd_gradient_blocking *blocking,
+                           int64_t tiles) {
+    const int64_t destinations = hd_min(blocking->destinations, search->conv->destination_channels);
+    const int64_t blocks = hd_divide_up(tiles, blocking->block);
+    const int64_t chunks = blocks * hd_chunks(hd_divide_up(tiles, blocks));
+    const int64_t bytes = hd_split_panels_bytes(HD_MOST_PIECES, chunks * HD_CHUNK,
+                                                2 * blocking->sources + destinations);
+    return hd_split_cycles(hd_winograd_split_kernel(search), blocking->sources, destinations,
+                           chunks, (double)blocks) +
+           (double)bytes / HD_LINE_BYTES * hd_factors.split_line +
+           (double)(blocks * hd_divide_up(destinations, hd_panel_width(search->conv))) *
+               hd_factors.split_call;
 }
 
 /* The work of one slice on one block of tiles, on average. */
@@ -83,9 +103,11 @@ static slice_work work_of(const hd_conv_search *search, const hd_gradient_blocki
         (double)hd_divide_up(conv->destination_channels, search->target->simd.lanes) / down;
     return (slice_work){
         .products = positions * taps * (double)parts *
-                    hd_product_cycles(conv->matmul, sources, conv->destination_channels,
-                                      (int64_t)used / parts + 1, blocking->block) /
-                    down,
+                    (blocking->on_tiles
+                         ? split_cycles(search, blocking, (int64_t)used / parts + 1)
+                         : hd_product_cycles(conv->matmul, sources, conv->destination_channels,
+                                             (int64_t)used / parts + 1, blocking->block) /
+                               down),
         .fold = positions * taps * (double)parts * sources * vectors * hd_factors.fold,
         .transforms = tiles * (inputs * hd_input_transform_cycles(search) +
                                destinations * hd_output_transform_cycles(search)),
@@ -196,6 +218,10 @@ static void offer_parts(const hd_conv_search *search, schedule kind, hd_conv_can
             continue;
         blocking->parts = parts;
         offer(search, kind, candidate, most_tiles);
+        blocking->on_tiles = hd_winograd_split_kernel(search);
+        if (blocking->on_tiles)
+            offer(search, kind, candidate, most_tiles);
+        blocking->on_tiles = false;
     }
 }
 
@@ -272,7 +298,10 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
                                     : blocking->sources + blocking->destinations;
     hd_explain_section(explanation, "blocking");
     hd_explain_tiles(conv, tiling, explanation);
-    hd_explain_tile(conv->matmul, target, conv->destination_channels, explanation);
+    if (blocking->on_tiles)
+        hd_explain_pieces(hd_split_kernel_for(&target->cpu, HD_MOST_PIECES), explanation);
+    else
+        hd_explain_tile(conv->matmul, target, conv->destination_channels, explanation);
     hd_explain_blocks(conv, &blocking->blocks, explanation);
     hd_explain_noted(explanation, "depth_per_block", depth, "tiles that are summed in registers");
     hd_explain_section(explanation, "working_sets");
@@ -288,10 +317,10 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
 }
 
 const hd_conv_method hd_fused_gradient_method = {propose_fused, hd_run_fused_gradient, explain,
-                                                 hd_list_slices};
+                                                 .list_settings = hd_list_slices};
 const hd_conv_method hd_sliced_gradient_method = {propose_sliced, hd_run_fused_gradient, explain,
-                                                  hd_list_slices};
+                                                  .list_settings = hd_list_slices};
 const hd_conv_method hd_staged_gradient_method = {propose_staged, hd_run_staged_gradient, explain,
-                                                  hd_list_slices};
+                                                  .list_settings = hd_list_slices};
 const hd_conv_method hd_split_gradient_method = {propose_split, hd_run_staged_gradient, explain,
-                                                 hd_list_slices};
+                                                 .list_settings = hd_list_slices};

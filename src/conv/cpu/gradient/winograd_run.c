@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "conv/cpu/winograd/guard.h"
 #include "conv/cpu/winograd/set_aside.h"
+#include "matmul/split_matrices.h"
 
 enum {
     TRANSFORM_TASKS_PER_THREAD = 4
@@ -18,6 +19,7 @@ typedef struct {
     float *sums;
     int64_t positions;
     bool accumulate;
+    float *scratch; /* the worker's own */
 } summation;
 
 static hd_panel panel_of(const summation *s, int64_t done) {
@@ -92,6 +94,39 @@ static void multiply_tiles(const summation *s, int64_t position, heddle_range ti
     }
 }
 
+/* The same by split products. */
+static void multiply_on_tiles(const summation *s, int64_t position, heddle_range tiles,
+                              bool accumulate) {
+    const hd_conv_job *job = s->block->job;
+    const hd_split_kernel *kernel = hd_split_kernel_for(&job->target->cpu, HD_MOST_PIECES);
+    const hd_matrices inputs = s->block->inputs;
+    const int64_t taps = job->conv->planes.kernel, sources = s->slice->sources.count;
+    char *right = (char *)s->scratch + hd_split_matrix_bytes(HD_MOST_PIECES, sources, tiles.count);
+    hd_split_product product = hd_empty_split_product(kernel);
+    for (int64_t tap = 0; tap < taps; tap++) {
+        const heddle_range some = taps > 1 ? tiles_for_tap(s, position, tiles, tap) : tiles;
+        const int64_t row = some.first + tap * hd_rows_at(s->block, position);
+        hd_split_left(kernel,
+                      (hd_matrix){inputs.data + position * inputs.plane + row * inputs.row, sources,
+                                  some.count, 1, inputs.row},
+                      s->scratch, &product);
+        product.ahead = hd_take_ahead(s->block->ahead,
+                                      (hd_positions(s->block->tiling) - position) * taps - tap);
+        for (int64_t done = 0; done < s->slice->destinations.count;
+             done += hd_panel_width(job->conv)) {
+            const hd_panel panel = panel_of(s, done);
+            hd_split_right(kernel,
+                           (hd_matrix){dy_at(s, &panel, position, some.first), some.count,
+                                       panel.width, panel.width, 1},
+                           right, &product);
+            hd_multiply_split(kernel, product,
+                              sums_of(s, &panel, position) + tap * sources * panel.width,
+                              panel.width, accumulate);
+            product.ahead.bytes = 0;
+        }
+    }
+}
+
 static void multiply_row(summation *s, int64_t row) {
     const int64_t points = s->block->tiling.columns.points,
                   last = hd_positions(s->block->tiling) - 1;
@@ -105,8 +140,11 @@ static void multiply_row(summation *s, int64_t row) {
             const bool accumulate = s->accumulate || done > 0;
             done += some.count;
             const int64_t next = done < tiles.count ? position : hd_min(position + 1, last);
-            multiply_tiles(s, position, some, accumulate, next,
-                           done < tiles.count ? tiles.first + done : tiles_at(s, next).first);
+            if (s->block->job->plan->gradient.on_tiles)
+                multiply_on_tiles(s, position, some, accumulate);
+            else
+                multiply_tiles(s, position, some, accumulate, next,
+                               done < tiles.count ? tiles.first + done : tiles_at(s, next).first);
         } while (done < tiles.count);
     }
 }
@@ -200,8 +238,9 @@ static void run_fused_task(const void *argument, int64_t task, int worker) {
                    .slice = &slice,
                    .parts = 1,
                    .sums = hd_worker_scratch(job, worker, blocking->products_at),
-                   .positions = hd_positions(block.tiling)};
-    float *scratch = hd_worker_scratch(job, worker, blocking->scratch_at);
+                   .positions = hd_positions(block.tiling),
+                   .scratch = hd_worker_scratch(job, worker, blocking->scratch_at)};
+    float *scratch = s.scratch;
 
     hd_clear_slice(job, &slice);
     const heddle_range blocks =
@@ -302,12 +341,12 @@ static void multiply_task(const void *argument, int64_t index, int worker) {
                    .part = slice.part,
                    .parts = job->plan->gradient.parts,
                    .sums = hd_worker_scratch(job, worker, job->plan->gradient.products_at),
-                   .positions = block.tiling.columns.points};
+                   .positions = block.tiling.columns.points,
+                   .scratch = hd_worker_scratch(job, worker, job->plan->gradient.scratch_at)};
     if (staged->first)
         hd_clear_slice(job, &slice);
     hd_add_gradients_directly(&block, heddle_split_evenly(block.list.aside.count, s.parts, s.part),
-                              &slice,
-                              hd_worker_scratch(job, worker, job->plan->gradient.scratch_at));
+                              &slice, s.scratch);
     add_bias(&s);
     for (int row = 0; job->dweight && block.list.count && row < block.tiling.rows.points; row++) {
         multiply_row(&s, row);

@@ -262,4 +262,5 @@ static void list_settings(const hd_conv_candidate *plan, hd_words *settings) {
     hd_add_number(settings, "rows", plan->lanewise.rows);
 }
 
-const hd_conv_method hd_lanewise_method = {propose, hd_lanewise_convolve, explain, list_settings};
+const hd_conv_method hd_lanewise_method = {propose, hd_lanewise_convolve, explain,
+                                           .list_settings = list_settings};

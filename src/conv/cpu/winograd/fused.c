@@ -8,6 +8,7 @@
 #include "conv/cpu/winograd/cubes.h"
 #include "conv/cpu/winograd/guard.h"
 #include "conv/cpu/winograd/set_aside.h"
+#include "conv/cpu/winograd/split.h"
 
 #include <math.h>
 
@@ -115,7 +116,7 @@ static double estimate(const hd_conv_search *search, const hd_winograd_blocking 
         positions / tiles * input_tiles * sources * (double)hd_operand_bytes(conv, 1);
     const double held = positions * (double)hd_min(blocking->width, channels) * sizeof(float),
                  own = blocking->in_place ? fmax(inputs, held) : inputs + held;
-    const double weights = hd_block_weight_bytes(conv, tiling, blocking->late_weights);
+    const double weights = hd_block_weight_bytes(conv, tiling, blocking);
     const double all_weights = weights * (double)conv->groups;
     const double source = (double)hd_source_bytes(conv),
                  destination = (double)hd_destination_bytes(conv);
@@ -184,6 +185,7 @@ static void offer_widths(const hd_conv_search *search, int workers, hd_winograd_
         products = offer_width(search, workers, blocking, products);
         if (blocking.late_weights)
             return;
+        products = blocking.on_tiles ? 0 : products; /* each pass splits the inputs again */
     }
     blocking.width = slice * unit;
     blocking.in_place = !blocking.late_weights;
@@ -198,28 +200,32 @@ static void offer_depths(const hd_conv_search *search, int workers, hd_winograd_
     }
 }
 
-static void offer_blocks(const hd_conv_search *search, int workers, int64_t slices, int64_t tiles) {
+static void offer_blocks(const hd_conv_search *search, int workers, int64_t slices, int64_t tiles,
+                         bool on_tiles) {
     /* As many more blocks as give all workers the same number of tasks. */
     const int64_t sharing = hd_divide_up(workers, slices * search->conv->groups);
-    hd_winograd_blocking blocking = {hd_cut_blocks(search, tiles, sharing), .slices = slices};
+    hd_winograd_blocking blocking = {hd_cut_blocks(search, tiles, sharing), .slices = slices,
+                                     .on_tiles = on_tiles};
     offer_depths(search, workers, blocking);
     blocking.late_weights = true;
-    if (blocking.blocks.count <= 4 * sharing && !hd_tiling_of_search(search).cubic)
+    if (blocking.blocks.count <= 4 * sharing && !hd_tiling_of_search(search).cubic && !on_tiles)
         offer_depths(search, workers, blocking);
 }
 
-static void offer_sizes(const hd_conv_search *search, int workers) {
-    static const int64_t block_sizes[] = {6, 12, 18, 24, 36, 48, 72, MAX_TILES};
+/* Whole tiles of the kernel that multiplies. */
+static void offer_sizes(const hd_conv_search *search, int workers, bool on_tiles) {
+    static const int64_t block_sizes[2][9] = {{6, 12, 18, 24, 36, 48, 72, MAX_TILES},
+                                              {16, 32, 48, 64, MAX_TILES, 128}};
     const hd_conv *conv = search->conv;
     const int64_t tiles = hd_all_tiles(search);
     const int64_t units = hd_divide_up(conv->destination_channels, slice_unit(conv));
-    for (size_t i = 0; i < HD_COUNT(block_sizes); i++) {
-        const int64_t size = block_sizes[i] * (hd_tiling_of_search(search).cubic ? 2 : 1),
+    for (const int64_t *wanted = block_sizes[on_tiles]; *wanted; wanted++) {
+        const int64_t size = *wanted * (hd_tiling_of_search(search).cubic ? 2 : 1),
                       blocks = hd_divide_up(tiles, size) * conv->groups;
         const int64_t slices = hd_min(units, hd_divide_up(workers, blocks));
-        offer_blocks(search, workers, 1, size);
+        offer_blocks(search, workers, 1, size, on_tiles);
         if (slices > 1)
-            offer_blocks(search, workers, slices, size);
+            offer_blocks(search, workers, slices, size, on_tiles);
         if (size >= tiles)
             break;
     }
@@ -232,8 +238,11 @@ static const char *propose(const hd_conv_search *search) {
     const double work =
         (double)hd_destination_bytes(search->conv) * (double)search->conv->source_channels / 64;
     for (int workers = hd_most_workers(search->target, work); workers;
-         workers = hd_fewer_workers(workers, work))
-        offer_sizes(search, workers);
+         workers = hd_fewer_workers(workers, work)) {
+        offer_sizes(search, workers, false);
+        if (hd_winograd_split_kernel(search))
+            offer_sizes(search, workers, true);
+    }
     return NULL;
 }
 
@@ -248,4 +257,5 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
                      blocking->blocks.count, blocking->slices * conv->groups);
 }
 
-const hd_conv_method hd_winograd_fused_method = {propose, run, explain, hd_winograd_list_settings};
+const hd_conv_method hd_winograd_fused_method = {propose, run, explain,
+                                                 .list_settings = hd_winograd_list_settings};

@@ -16,8 +16,10 @@ static double roundings_in_data(const hd_tile_block *block, const hd_weight_size
                               ? terms
                               : hd_min(conv->source_channels, HD_MAX_WINOGRAD_DEPTH);
     const double steps = (double)(depth + hd_divide_up(terms, depth));
+    const double dropped = block->job->plan->winograd.on_tiles ? HD_SPLIT_ROUNDINGS : 0;
     const double usual =
-        sqrt(1.1 * 1.1 * (cubic ? 1.5 : 1) + 0.4 * 0.4 * steps) + (weights->repeat ? steps / 4 : 0);
+        sqrt(1.1 * 1.1 * (cubic ? 1.5 : 1) + 0.4 * 0.4 * steps + dropped * dropped) +
+        (weights->repeat ? steps / 4 : 0);
     const int64_t filters = weights->alike ? 1 : conv->destination_channels;
     return usual * (2 + 4 / sqrt((double)filters));
 }

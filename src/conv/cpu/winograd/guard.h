@@ -96,6 +96,9 @@ const hd_weight_sizes *hd_weight_sizes_of(const hd_conv_job *job, int64_t group)
 
 /* ---- Verdicts (gains.c, guard.c, gradient_guard.c) ---- */
 
+/* What split products leave out, in roundings: a little over the root of its mean square. */
+#define HD_SPLIT_ROUNDINGS 2.0
+
 /* Squared gains along one axis. */
 typedef struct {
     float from_pixel[HD_MAX_OUTPUTS][HD_MAX_POINTS]; /* to an output */

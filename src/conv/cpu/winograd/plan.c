@@ -4,9 +4,11 @@
 #include "base/memory.h"
 #include "conv/cost.h"
 #include "conv/cpu/limits.h"
+#include "conv/cpu/split/split.h"
 #include "conv/cpu/winograd/cubes.h"
 #include "conv/cpu/winograd/guard.h"
 #include "conv/cpu/winograd/set_aside.h"
+#include "conv/cpu/winograd/split.h"
 
 #include <math.h>
 
@@ -38,7 +40,7 @@ int hd_list_depths(const hd_conv_search *search, const hd_winograd_blocking *blo
                    int64_t depths[HD_MOST_DEPTHS]) {
     const int64_t cached = cached_depth(search);
     depths[0] = depths[1] = cached;
-    if (search->target->reproducible)
+    if (search->target->reproducible || blocking->on_tiles)
         return 1;
     if (blocking->late_weights) {
         depths[0] = block_depth(search, hd_min(cached, MAX_LATE_DEPTH));
@@ -176,14 +178,18 @@ void hd_winograd_lay_out(const hd_conv_search *search, int64_t product_channels,
         tiling.columns.points * (blocking->depth | 1) * hd_panel_width(conv);
     const int64_t floats =
         hd_max(hd_strip_floats(conv), hd_batch_floats(tiling, hd_product_rows(&blocking->blocks)));
-    blocking->scratch_at = hd_reserve(&candidate->worker_bytes,
-                                      hd_max(floats, blocking->late_weights ? late_floats
-                                                     : tiling.cubic ? hd_cube_floats(conv, blocking)
-                                                                    : 0),
-                                      sizeof(float));
+    const int64_t split_bytes = hd_split_matrix_bytes(
+        HD_MOST_PIECES, hd_input_rows(conv, &blocking->blocks), conv->source_channels);
+    const int64_t product_floats = blocking->on_tiles       ? split_bytes / (int64_t)sizeof(float)
+                                   : blocking->late_weights ? late_floats
+                                   : tiling.cubic           ? hd_cube_floats(conv, blocking)
+                                                            : 0;
+    blocking->scratch_at =
+        hd_reserve(&candidate->worker_bytes, hd_max(floats, product_floats), sizeof(float));
 
     candidate->packing = (hd_packing){HD_PACK_BY_CHANNEL,
-                                      .tile = blocking->late_weights ? 0 : search->solver->variant};
+                                      .tile = blocking->late_weights ? 0 : search->solver->variant,
+                                      .split = blocking->on_tiles ? HD_MOST_PIECES : 0};
     candidate->stream = has_whole_lines(conv) &&
                         hd_outgrows_caches(search->target, (double)hd_destination_bytes(conv));
 }
@@ -231,6 +237,17 @@ static double product_cycles(const hd_conv_search *search, const hd_winograd_blo
                                   conv->source_channels, blocking->depth) +
                 cubes * transformed * hd_factors.depth_transform);
     }
+    if (blocking->on_tiles) {
+        const double passes = (double)hd_divide_up(conv->destination_channels, blocking->width);
+        const double lines = rows * (double)(hd_chunks(conv->source_channels) * HD_MOST_PIECES) *
+                             (double)hd_input_rows(conv, &blocking->blocks) /
+                             (double)hd_product_rows(&blocking->blocks);
+        return needed *
+               (hd_split_cycles(hd_winograd_split_kernel(search), (int64_t)ceil(rows),
+                                conv->destination_channels,
+                                hd_chunks(conv->source_channels) * conv->planes.kernel, 1) +
+                passes * (lines * hd_factors.split_line + hd_factors.split_call));
+    }
     if (blocking->in_registers) {
         const int tiles = HD_REGISTER_TILES(target->simd.registers);
         const double groups = ceil(rows / tiles);
@@ -255,10 +272,13 @@ double hd_block_product_cycles(const hd_conv_search *search, const hd_winograd_b
                   : 0);
 }
 
-double hd_block_weight_bytes(const hd_conv *conv, hd_tiling tiling, bool late) {
-    const double positions =
-        (double)(late ? conv->taps
-                      : hd_positions_needed(conv, tiling) * hd_weight_planes(conv, tiling));
+double hd_block_weight_bytes(const hd_conv *conv, hd_tiling tiling,
+                             const hd_winograd_blocking *blocking) {
+    if (blocking->on_tiles)
+        return (double)hd_positions_needed(conv, tiling) * (double)hd_split_position_bytes(conv);
+    const double positions = (double)(blocking->late_weights ? conv->taps
+                                                             : hd_positions_needed(conv, tiling) *
+                                                                   hd_weight_planes(conv, tiling));
     return positions * (double)conv->source_channels *
            (double)hd_operand_bytes(conv,
                                     hd_padded_channels(conv->matmul, conv->destination_channels));
@@ -288,7 +308,10 @@ void hd_winograd_explain(const hd_conv *conv, const hd_target *target,
     const int64_t positions = hd_positions(tiling);
     hd_explain_section(explanation, "blocking");
     hd_explain_tiles(conv, tiling, explanation);
-    hd_explain_tile(conv->matmul, target, conv->destination_channels, explanation);
+    if (blocking->on_tiles)
+        hd_explain_pieces(hd_split_kernel_for(&target->cpu, HD_MOST_PIECES), explanation);
+    else
+        hd_explain_tile(conv->matmul, target, conv->destination_channels, explanation);
     hd_explain_blocks(conv, &blocking->blocks, explanation);
     hd_explain_noted(explanation, "depth_per_block", blocking->depth, "of %" PRId64 " channels%s",
                      conv->source_channels,
@@ -312,8 +335,7 @@ void hd_winograd_explain(const hd_conv *conv, const hd_target *target,
         explanation, "products_bytes",
         positions * hd_product_rows(&blocking->blocks) * held * (int64_t)sizeof(float), shared);
     hd_explain_working_set(explanation, "weights_read_bytes",
-                           (int64_t)hd_block_weight_bytes(conv, tiling, blocking->late_weights),
-                           true);
+                           (int64_t)hd_block_weight_bytes(conv, tiling, blocking), true);
 }
 
 void hd_winograd_list_settings(const hd_conv_candidate *plan, hd_words *settings) {
@@ -323,4 +345,6 @@ void hd_winograd_list_settings(const hd_conv_candidate *plan, hd_words *settings
     hd_add_number(settings, "width", blocking->width);
     hd_add_number(settings, "depth", blocking->depth);
     hd_add_number(settings, "late", blocking->late_weights);
+    if (blocking->on_tiles)
+        hd_add_number(settings, "amx", true);
 }

@@ -2,7 +2,7 @@
  *
  * With a depth, the product also sums over the kernel's planes. The inputs' rows go plane by plane,
  * so each plane of the kernel meets the same matrix from a later row on. */
-#include "conv/cpu/winograd/winograd.h"
+#include "conv/cpu/winograd/split.h"
 
 /* What is summed in registers: some source channels, in one plane of the kernel or in all. */
 typedef struct {
@@ -239,6 +239,10 @@ void hd_multiply_positions(const hd_tile_block *block, heddle_range parts, heddl
     const hd_conv *conv = job->conv;
     const int64_t part = hd_positions(block->tiling) / hd_position_parts(block->tiling);
     const heddle_range positions = {parts.first * part, parts.count * part};
+    if (job->plan->winograd.on_tiles) {
+        hd_multiply_split_positions(block, positions, channels, scratch);
+        return;
+    }
     if (!job->plan->winograd.late_weights) {
         multiply_stored(block, positions, channels);
         return;

@@ -8,6 +8,7 @@
 #include "conv/cost.h"
 #include "conv/cpu/winograd/guard.h"
 #include "conv/cpu/winograd/set_aside.h"
+#include "conv/cpu/winograd/split.h"
 
 #include <math.h>
 
@@ -122,7 +123,7 @@ static double block_cycles(const hd_conv_search *search, const hd_winograd_block
     const double rows = tiles * hd_positions_multiplied(conv, tiling);
     const double inputs = rows / tiles * input_tiles * (double)hd_operand_bytes(conv, sources),
                  held = rows * (double)destinations * sizeof(float);
-    const double weights = hd_block_weight_bytes(conv, tiling, blocking->late_weights);
+    const double weights = hd_block_weight_bytes(conv, tiling, blocking);
     const double all_weights = weights * (double)conv->groups;
     const double passes = (double)hd_divide_up(destinations, blocking->width),
                  readers = fmin(passes, workers);
@@ -195,6 +196,10 @@ static const char *propose(const hd_conv_search *search) {
         for (int64_t together = 1; together < 2 * panels && together <= 16; together *= 4) {
             blocking.width = hd_even_block(panels, together) * panel;
             offer(search, workers, blocking);
+            blocking.on_tiles = hd_winograd_split_kernel(search);
+            if (blocking.on_tiles)
+                offer(search, workers, blocking);
+            blocking.on_tiles = false;
         }
         /* Late weights are read again for each part of the positions, so parts are few. */
         blocking.late_weights = true;
@@ -221,4 +226,5 @@ static void explain(const hd_conv *conv, const hd_target *target, const hd_conv_
                      products.parts, task_count(&products) / products.parts);
 }
 
-const hd_conv_method hd_winograd_staged_method = {propose, run, explain, hd_winograd_list_settings};
+const hd_conv_method hd_winograd_staged_method = {propose, run, explain,
+                                                  .list_settings = hd_winograd_list_settings};

@@ -193,7 +193,8 @@ double hd_output_transform_cycles(const hd_conv_search *search);
 double hd_block_product_cycles(const hd_conv_search *search, const hd_winograd_blocking *blocking);
 
 /* The weights that one block of tiles reads for one group. */
-double hd_block_weight_bytes(const hd_conv *conv, hd_tiling tiling, bool late);
+double hd_block_weight_bytes(const hd_conv *conv, hd_tiling tiling,
+                             const hd_winograd_blocking *blocking);
 
 void hd_winograd_explain(const hd_conv *conv, const hd_target *target,
                          const hd_conv_candidate *plan, bool shared,
