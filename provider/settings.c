@@ -30,11 +30,21 @@ static OrtStatus *read_threads(const char *key, const char *text, int64_t *threa
     return NULL;
 }
 
+static OrtStatus *read_arithmetic(const char *key, const char *text,
+                                  heddle_arithmetic *arithmetic) {
+    for (*arithmetic = 0; heddle_arithmetic_name(*arithmetic); ++*arithmetic)
+        if (!strcmp(text, heddle_arithmetic_name(*arithmetic)))
+            return NULL;
+    return wrong(key, text, "auto, float32 or bfloat16");
+}
+
 static OrtStatus *read_setting(const char *key, const char *text, settings *result) {
     if (!strcmp(key, "threads"))
         return read_threads(key, text, &result->threads);
     if (!strcmp(key, "algorithm"))
         return read_word(key, text, result->algorithm, sizeof result->algorithm);
+    if (!strcmp(key, "arithmetic"))
+        return read_arithmetic(key, text, &result->arithmetic);
     if (!strcmp(key, "label"))
         return read_word(key, text, result->label, sizeof result->label);
     if (!strcmp(key, "small_regions"))
@@ -45,10 +55,11 @@ static OrtStatus *read_setting(const char *key, const char *text, settings *resu
         return read_flag(key, text, &result->profile);
     if (!strcmp(key, "fallback"))
         return read_flag(key, text, &result->fallback);
-    return failure(ORT_INVALID_ARGUMENT,
-                   "there is no option '%s'; there are threads, algorithm, reproducible, "
-                   "fallback, small_regions, profile and label",
-                   key);
+    return failure(
+        ORT_INVALID_ARGUMENT,
+        "there is no option '%s'; there are threads, algorithm, arithmetic, reproducible, "
+        "fallback, small_regions, profile and label",
+        key);
 }
 
 /* A wrong name should fail now, and not in the first run. */
@@ -90,6 +101,7 @@ heddle_plan_options plan_options(const settings *from) {
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
     options.threads = from->threads;
     options.algorithm = from->algorithm;
+    options.arithmetic = from->arithmetic;
     options.reproducible = from->reproducible;
     return options;
 }

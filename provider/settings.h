@@ -10,6 +10,7 @@
 typedef struct {
     int64_t threads;
     char algorithm[64], label[64];
+    heddle_arithmetic arithmetic;
     bool small_regions, reproducible, profile, fallback;
 } settings;
 

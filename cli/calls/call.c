@@ -93,6 +93,7 @@ heddle_status call_plan_create(const call *c, const heddle_tuning *tuning, call_
     options.threads = c->threads ? c->threads : heddle_get_num_threads();
     options.cold_weights = c->cold_weights;
     options.reproducible = c->reproducible;
+    options.arithmetic = (heddle_arithmetic)c->arithmetic;
     options.tuning = tuning;
     if (c->max_workspace >= 0)
         options.max_workspace_bytes = (size_t)c->max_workspace;

@@ -27,6 +27,7 @@ typedef struct {
     int64_t max_workspace, max_packed; /* -1 for no limit; only a log gives the second */
     char algorithm[48];                /* empty for "auto" */
     bool cold_weights, reproducible;
+    int arithmetic; /* a heddle_arithmetic */
 } call;
 
 /* With a blank problem, for the CPU, and without limits. */

@@ -77,6 +77,8 @@ void add_call_flags(command_line *line, call *c, bool with_files) {
     add_flag(line,
              (flag){"algorithm", "NAME", "auto (default), a name from a plan, or its first words",
                     read_algorithm, .target = c});
+    add_choice(line, "arithmetic", "auto|float32|bfloat16", "how a CPU may multiply matrices",
+               &c->arithmetic);
     add_bytes(line, "max-workspace", "pass over plans that need more, such as 4MiB",
               &c->max_workspace);
     add_flag(line, (flag){"threads", "N", "at most so many; default as in heddle info",

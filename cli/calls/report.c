@@ -48,7 +48,7 @@ static void print_title(const workload *w) {
     if (first && is_on_gpu(first))
         printf(", on %s\n\n", machine_gpu(first->call.device)->name);
     else
-        printf(", with %s on %d thread%s\n\n", heddle_isa_name(machine_cpu()->isa), threads,
+        printf(", with %s on %d thread%s\n\n", heddle_cpu_instructions(machine_cpu()), threads,
                text_plural(threads));
 }
 

@@ -44,6 +44,8 @@ static void apply_flags(const request *r, call *c) {
         reread_flags(r->line, &r->call, c, sizeof *c);
     if (r->call.max_workspace >= 0)
         c->max_workspace = r->call.max_workspace;
+    if (flag_given(r->line, "arithmetic"))
+        c->arithmetic = r->call.arithmetic;
 }
 
 /* A call keeps its logged threads if this machine has them. */

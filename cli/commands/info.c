@@ -21,12 +21,13 @@ static json_t *cpu_as_json(const heddle_cpu *cpu) {
     for (heddle_isa isa = 0; heddle_isa_name(isa); isa++)
         if (machine_is_named() ? isa == cpu->isa : heddle_isa_available(isa))
             json_array_append_new(available, json_string(heddle_isa_name(isa)));
-    return json_pack(
-        "{s:o, s:s, s:o, s:i, s:i, s:i, s:o, s:o, s:o, s:o}", "name", text_as_json(cpu->name),
-        "isa", heddle_isa_name(cpu->isa), "available_isas", available, "cores", cpu->cores,
-        "hardware_threads", cpu->hardware_threads, "threads", cpu->threads, "quota",
-        cpu->quota > 0 ? json_real(cpu->quota) : json_null(), "l1", cache_as_json(&cpu->l1), "l2",
-        cache_as_json(&cpu->l2), "l3", cache_as_json(&cpu->l3));
+    return json_pack("{s:o, s:s, s:s, s:o, s:i, s:i, s:i, s:o, s:o, s:o, s:o}", "name",
+                     text_as_json(cpu->name), "isa", heddle_isa_name(cpu->isa), "instructions",
+                     heddle_cpu_instructions(cpu), "available_isas", available, "cores", cpu->cores,
+                     "hardware_threads", cpu->hardware_threads, "threads", cpu->threads, "quota",
+                     cpu->quota > 0 ? json_real(cpu->quota) : json_null(), "l1",
+                     cache_as_json(&cpu->l1), "l2", cache_as_json(&cpu->l2), "l3",
+                     cache_as_json(&cpu->l3));
 }
 
 static void add_cache(table *t, int level, const heddle_cache *cache) {
@@ -44,7 +45,7 @@ static void print_cpu(const heddle_cpu *cpu) {
     table_add(&t, "CPU");
     table_add(&t, "%s", cpu->name);
     table_add(&t, "Instruction set");
-    table_add(&t, "%s", heddle_isa_name(cpu->isa));
+    table_add(&t, "%s", heddle_cpu_instructions(cpu));
     table_add(&t, "Cores");
     table_add(&t, "%d (%d hardware threads)", cpu->cores, cpu->hardware_threads);
     if (cpu->quota > 0) {

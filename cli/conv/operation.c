@@ -109,6 +109,8 @@ static void measure(const call *c, const void *made, measurement *m) {
     m->tolerance = reference_conv_tolerance(p);
     if (p->allow_tf32 && p->dtype == HEDDLE_FLOAT32 && c->device != DEVICE_CPU)
         m->tolerance += 2 * reference_narrowing(HEDDLE_FLOAT16); /* which has TF32's mantissa */
+    if (c->arithmetic == HEDDLE_ARITHMETIC_BFLOAT16 && c->device == DEVICE_CPU)
+        m->tolerance += 2 * reference_narrowing(HEDDLE_BFLOAT16);
     m->bytes = tensors_bytes(t.tensors, CONV_WORKSPACE);
     m->flops = 2 * conv_multiplications(p);
     measurement_finish(m, c->device, conv_trial_run, &t);

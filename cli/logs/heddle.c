@@ -46,6 +46,12 @@ static bool read_option(char *word, call *c) {
     if (skip(&word, "algorithm="))
         return (size_t)snprintf(c->algorithm, sizeof c->algorithm, "%s", word) <
                sizeof c->algorithm;
+    if (skip(&word, "arithmetic=")) {
+        for (c->arithmetic = 0; heddle_arithmetic_name(c->arithmetic); c->arithmetic++)
+            if (strcmp(word, heddle_arithmetic_name(c->arithmetic)) == 0)
+                return true;
+        return false;
+    }
     const struct {
         const char *word;
         bool *flag;

@@ -11,14 +11,13 @@ enum {
 };
 
 static const command_line *flags;
-static const char *source, *arch;
-static int isa = -1;
+static const char *source, *isa, *arch;
 
 void add_machine_flags(command_line *line) {
     flags = line;
     add_text(line, "machine", "FILE", "of heddle info --save or lstopo, or a synthetic topology",
              &source);
-    add_choice(line, "isa", "portable|avx2|avx512|neon", "in place of the machine's own", &isa);
+    add_text(line, "isa", "NAME", "portable, avx2, avx512, avx512_bf16, amx or neon", &isa);
 }
 
 void add_arch_flag(command_line *line) {
@@ -26,7 +25,7 @@ void add_arch_flag(command_line *line) {
 }
 
 bool machine_is_named(void) {
-    return source || isa >= 0;
+    return source || isa;
 }
 
 const heddle_cpu *machine_cpu(void) {
@@ -36,8 +35,8 @@ const heddle_cpu *machine_cpu(void) {
         return &cpu;
     known = true;
     require(source ? heddle_cpu_load(source, &cpu) : heddle_cpu_probe(&cpu));
-    if (isa >= 0)
-        cpu.isa = (heddle_isa)isa;
+    if (isa)
+        require(heddle_cpu_set_instructions(&cpu, isa));
     if (source && !flag_given(flags, "threads"))
         require(heddle_set_num_threads(cpu.threads));
     return &cpu;

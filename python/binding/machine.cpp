@@ -11,7 +11,7 @@ void construct(heddle_cpu *self, const std::optional<std::filesystem::path> &sou
     *self = HEDDLE_CPU_INIT;
     require(source ? heddle_cpu_load(source->c_str(), self) : heddle_cpu_probe(self));
     if (isa)
-        self->isa = heddle_isa(choice("isa", *isa, names_of(heddle_isa_name)));
+        require(heddle_cpu_set_instructions(self, string("isa", *isa)));
     self->threads = threads.value_or(self->threads);
     if (self->threads < 1 || self->threads > HEDDLE_MAX_THREADS)
         throw_value_error("threads is ", self->threads, ", but must be from 1 to ",
@@ -19,8 +19,8 @@ void construct(heddle_cpu *self, const std::optional<std::filesystem::path> &sou
 }
 
 nb::str represent(const heddle_cpu &cpu) {
-    return text_of(joined("<Machine: ", cpu.name, ", ", heddle_isa_name(cpu.isa), ", ", cpu.threads,
-                          " threads>")
+    return text_of(joined("<Machine: ", cpu.name, ", ", heddle_cpu_instructions(&cpu), ", ",
+                          cpu.threads, " threads>")
                        .c_str());
 }
 
@@ -35,6 +35,8 @@ void bind_machine(nb::module_ &module) {
         .def("__repr__", represent)
         .def_prop_ro("name", [](const heddle_cpu &cpu) { return text_of(cpu.name); })
         .def_prop_ro("isa", [](const heddle_cpu &cpu) { return heddle_isa_name(cpu.isa); })
+        .def_prop_ro("instructions",
+                     [](const heddle_cpu &cpu) { return heddle_cpu_instructions(&cpu); })
         .def_ro("cores", &heddle_cpu::cores)
         .def_ro("threads", &heddle_cpu::threads)
         .def_prop_ro("cache_bytes", [](const heddle_cpu &cpu) {

@@ -24,6 +24,19 @@ void bind_run(nb::module_ &module) {
                "Makes later calls on the CPU give the same bits for any number of threads, and\n"
                "forward results that do not depend on the rest of the batch.");
     module.def("get_reproducible", heddle_get_reproducible, "Whether calls are reproducible.");
+    module.def(
+        "set_arithmetic",
+        [](nb::handle name) {
+            require(heddle_set_arithmetic(
+                heddle_arithmetic(choice("arithmetic", name, names_of(heddle_arithmetic_name)))));
+        },
+        "arithmetic"_a,
+        "Sets how later convolutions and matrix products on the CPU may multiply. \"auto\" keeps\n"
+        "the bounds of the tensors' type, \"float32\" uses only float32's own multiply-adds, and\n"
+        "\"bfloat16\" may round the operands to that type.");
+    module.def(
+        "get_arithmetic", [] { return heddle_arithmetic_name(heddle_get_arithmetic()); },
+        "What set_arithmetic() has set.");
     module.def("release_workspace", heddle_release_workspace,
                "Frees the scratch memory that Heddle keeps for the calling thread.");
 }

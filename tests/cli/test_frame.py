@@ -37,6 +37,7 @@ def test_no_command_is_a_bad_call(cli):
         (["plan", "--threads", "2.5"], "'2.5'"),
         (["plan", "--batch", "9" * 30], "whole number"),
         (["plan", "--layout", "hwcn"], "nchw|nhwc"),
+        (["plan", "--arithmetic", "half"], "auto|float32|bfloat16"),
         (["plan", "--max-workspace", "-1"], "such as 4096"),
         (["plan", "--max-workspace", "4 miles"], "such as 4096"),
         (["bench", "--seconds", "nan"], "from 0 to 3600"),

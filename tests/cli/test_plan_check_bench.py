@@ -26,6 +26,24 @@ def test_plan_explains_the_choice_and_its_rivals(cli, conv_pass):
 
 
 @pytest.mark.parametrize("conv_pass", PASSES)
+@pytest.mark.parametrize(
+    ("flags", "algorithm"),
+    [
+        ("--isa amx", "split-general"),
+        ("--isa amx --arithmetic bfloat16", "direct-bfloat16"),
+        ("--isa amx --dtype bfloat16", "direct-bfloat16"),
+        ("--isa amx --arithmetic float32", None),
+        ("--isa avx512 --arithmetic bfloat16", None),
+    ],
+)
+def test_plans_for_matrix_units(cli, conv_pass, flags, algorithm):
+    machine = "--machine", "l3:1(size=100MiB) l2:2(size=2MiB) l1d:1(size=48KiB) core:1 pu:1"
+    report = cli.json("plan", "mb4ic512ih28oc512kh1", "--pass", conv_pass, *machine, *flags.split())
+    chosen = report["layers"][0]["algorithm"]
+    assert chosen == algorithm if algorithm else "split" not in chosen and "bfloat16" not in chosen
+
+
+@pytest.mark.parametrize("conv_pass", PASSES)
 def test_check_sees_the_rounding_of_16_bit_results(cli, conv_pass):
     for dtype, rounding in {"float16": 2**-11, "bfloat16": 2**-8}.items():
         [layer] = cli.json("check", LAYER, "--pass", conv_pass, "--dtype", dtype)["layers"]

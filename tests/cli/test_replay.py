@@ -191,6 +191,7 @@ def test_heddles_own_log_replays_the_same_calls(cli):
     calls = [
         "mb2ic8ih9iw7oc8kh3kw2sh2ph1 --post-ops sum,relu --layout nchw --algorithm direct",
         "mb1ic8ih9oc8kh3 --pass backward-weights --threads 1 --max-workspace 1M --reproducible",
+        "mb1ic8ih9oc8kh1 --arithmetic float32",
         "rms-norm --rows 5 --width 33 --dtype bfloat16 --residual",
         "softmax --rows 5 --width 33 --inner 3 --pass backward",
         "bitpack --rows 5 --width 33 --dtype int8 --per-column",
@@ -205,7 +206,7 @@ def test_heddles_own_log_replays_the_same_calls(cli):
     again = cli("bench", "-", "--seconds", 0, input=log, **verbose)
     assert untimed(again.stderr) == untimed(log)
     assert "\ntotal " in again.stdout
-    assert not cli("check", *calls[2].split(), env={"HEDDLE_VERBOSE": "0"}).stderr
+    assert not cli("check", *calls[3].split(), env={"HEDDLE_VERBOSE": "0"}).stderr
 
 
 def test_the_stages_of_batch_norm(cli):

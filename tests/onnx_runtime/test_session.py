@@ -47,7 +47,7 @@ def test_one_changed_line(model, tmp_path):
     summary = report(session)
     assert summary.startswith("Heddle runs 3 of 3 nodes, in 1 region")
     assert summary.packed_bytes >= 2 * 32 * 32 * 9 * 4
-    assert any("winograd" in step.algorithm for step in summary.steps)
+    assert any(step.algorithm.startswith(("winograd", "split")) for step in summary.steps)
 
 
 @pytest.mark.parametrize(
@@ -141,11 +141,22 @@ def test_options_for_a_library_that_makes_its_own_sessions(model):
         ({"thread": 2}, "no option 'thread'"),
         ({"profile": "often"}, "'profile' is 'often'"),
         ({"algorithm": "quick"}, "quick"),
+        ({"arithmetic": "half"}, "auto, float32 or bfloat16"),
     ],
 )
 def test_a_wrong_option_is_named(model, settings, message):
     with pytest.raises(Exception, match=message):
         heddle_session(model, **settings)
+
+
+@pytest.mark.parametrize("arithmetic", ["auto", "float32", "bfloat16"])
+def test_only_the_option_rounds_to_bfloat16(model, arithmetic):
+    session = heddle_session(model, arithmetic=arithmetic)
+    rounds = arithmetic == "bfloat16" and heddle.Machine().instructions == "amx"
+    assert_same_as_plain(session, model, IMAGE, 1e-2 if arithmetic == "bfloat16" else 1e-4)
+    algorithms = {step.algorithm for step in report(session).steps}
+    assert "direct-bfloat16" in algorithms or not rounds
+    assert "direct-bfloat16" not in algorithms or arithmetic == "bfloat16"
 
 
 def test_profile_times_each_step(model):

@@ -5,10 +5,10 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from devices import assert_near, import_cupy, needs_gpu
 from torch.nn import functional
 
 import heddle
+from devices import assert_near, import_cupy, needs_gpu
 
 LAYERS = {  # the shapes of x and the weight, and the settings
     "1-D": ((3, 24, 101), (24, 1, 31), {"padding": 15, "groups": 24}),

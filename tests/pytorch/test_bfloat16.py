@@ -160,6 +160,17 @@ def test_a_backward_pass_under_autocast_stays_in_float32():
     Pair(optimized, lambda: nn.Conv2d(4, 8, 3)).compare(differentiate)
 
 
+def test_pytorch_and_heddle_take_turns_at_the_matrix_units():
+    """Each shapes the tiles in its own way, in the same threads."""
+    pair = Pair(optimized, lambda: nn.Conv2d(256, 256, 1))
+    x, a = torch.randn(1, 256, 20, 20), torch.randn(37, 70).bfloat16()
+    with torch.no_grad():
+        expected, product = pair.eager(x), a @ a.T
+        for _ in range(3):
+            assert_same(pair.fast(x), expected)
+            assert torch.equal(a @ a.T, product)
+
+
 @pytest.mark.parametrize(
     ("instructions", "outputs", "takers", "reason"),
     [

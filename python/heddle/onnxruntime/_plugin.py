@@ -56,6 +56,7 @@ def append_heddle(options: onnxruntime.SessionOptions, settings: dict[str, Any])
     defaults = {
         "threads": max(options.intra_op_num_threads, 0),
         "reproducible": options.use_deterministic_compute or _core.get_reproducible(),
+        "arithmetic": _core.get_arithmetic() != "auto" and _core.get_arithmetic(),
         "label": uuid.uuid4().hex,
     }
     # Options that have had Heddle before keep its settings, which a mere 0 must not replace.

@@ -1,5 +1,5 @@
-"""When bfloat16 work gains from Heddle, which computes it in float32. PyTorch may have quicker
-instructions for it."""
+"""When bfloat16 work gains from Heddle. It does unless PyTorch has instructions for it that Heddle
+lacks, or has been told to leave alone."""
 
 import functools
 import platform
@@ -8,31 +8,45 @@ from typing import Any, Literal
 
 import torch
 
+from heddle._core import Machine, get_arithmetic
 from heddle.torch._reasons import Reason
 
 DTYPES = torch.float32, torch.bfloat16
 """Those of convolutions and sequences."""
 
-# Heddle's speed over oneDNN's bfloat16, on a Zen 4. On AMX they are 0.55 and 0.28.
+# The speed of float32's multiply-adds over oneDNN's bfloat16 on a Zen 4.
 _SPEED_WITH_WINOGRAD, _SPEED_WITHOUT = 1.6, 0.45
 _LEAST_CHANNELS = 32  # with fewer, the transforms take much of the time
 
-_MATRIX_UNITS = Reason("PyTorch is faster in bfloat16 on this CPU, which has matrix units")
-_AVX512 = Reason(
-    "PyTorch is faster in bfloat16 on this CPU, which has AVX512-BF16, unless most of the work is "
-    "3x3 convolutions of stride 1"
+_MATRIX_UNITS = Reason(
+    "PyTorch is faster in bfloat16 on this CPU, which has matrix units that Heddle does not use"
 )
+_AVX512 = Reason(
+    "PyTorch is faster in bfloat16 on this CPU, which has AVX512-BF16 that Heddle does not use "
+    "here, unless most of the work is 3x3 convolutions of stride 1"
+)
+_Instructions = Literal["matrix", "avx512", "none"]  # the first are AMX, and Arm's BF16 extension
 
 
 @functools.cache
-def instructions() -> Literal["matrix", "avx512", "none"]:
-    """Those that PyTorch has for bfloat16 here. The first are AMX, and Arm's BF16 extension."""
+def _of_pytorch() -> _Instructions:
     if platform.machine() in ("aarch64", "arm64"):
         has_them = torch.backends.mkldnn.is_available()
         return "matrix" if has_them and torch.ops.mkldnn._is_mkldnn_bf16_supported() else "none"
     if torch.cpu._is_amx_tile_supported():
         return "matrix"
     return "avx512" if torch.cpu._is_avx512_bf16_supported() else "none"
+
+
+@functools.cache
+def _of_heddle() -> str:
+    return {"amx": "matrix", "avx512_bf16": "avx512"}.get(Machine().instructions, "none")
+
+
+def instructions() -> _Instructions:
+    """Those for bfloat16 that PyTorch has here, and Heddle does not."""
+    shared = _of_heddle() == _of_pytorch() and get_arithmetic() != "float32"
+    return "none" if shared else _of_pytorch()
 
 
 def suits_winograd(weight: Sequence[int], stride: Any, dilation: Any, groups: Any) -> bool:

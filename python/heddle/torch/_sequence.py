@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from heddle._core import NodeSequence, SequencePlan, digest, get_num_threads, get_reproducible
+from heddle._core import (
+    NodeSequence,
+    SequencePlan,
+    digest,
+    get_arithmetic,
+    get_num_threads,
+    get_reproducible,
+)
 from heddle.torch._layouts import dense_strides
 from heddle.torch._outline import Outline
 from heddle.torch._reasons import DeclinedError, Reason
@@ -64,7 +71,8 @@ class Planned(NamedTuple):
 
 
 def plan_key(inputs: Sequence[Tensor], case: Hashable) -> Hashable:
-    return case, get_num_threads(), get_reproducible(), *[(x.shape, x.stride()) for x in inputs]
+    options = get_num_threads(), get_reproducible(), get_arithmetic()
+    return case, *options, *[(x.shape, x.stride()) for x in inputs]
 
 
 class BuiltSequence:
