@@ -3,6 +3,7 @@
 #include "bench/support.h"
 #include "check/reference/compare.h"
 #include "check/reference/conv.h"
+#include "check/reference/values.h"
 
 #include <err.h>
 #include <math.h>
@@ -21,6 +22,18 @@ static float *random_tensor(int64_t count, uint64_t *state) {
     float *values = new_tensor(count);
     reference_fill(values, count, state);
     return values;
+}
+
+/* Heddle's tensor: the floats themselves, or a copy in another type, to which they are rounded. */
+static void *in_type(heddle_dtype dtype, float *values, int64_t count) {
+    if (dtype == HEDDLE_FLOAT32)
+        return values;
+    void *copy = new_tensor(count / 2 + 1);
+    for (int64_t i = 0; i < count; i++) {
+        reference_set(dtype, copy, i, values[i]);
+        values[i] = (float)reference_get(dtype, copy, i);
+    }
+    return copy;
 }
 
 typedef struct {
@@ -68,7 +81,7 @@ static heddle_conv_plan *plan_and_time(const contest_rules *rules,
 }
 
 static void take_turns(const contest_rules *rules, const heddle_conv_plan *plan,
-                       const heddle_conv_args *args, peer_conv *const *convs,
+                       const heddle_conv_tensors *tensors, peer_conv *const *convs,
                        contest_result *result) {
     static double times[PEERS + 1][MOST_ROUNDS];
     const double end = omp_get_wtime() + rules->seconds;
@@ -77,7 +90,7 @@ static void take_turns(const contest_rules *rules, const heddle_conv_plan *plan,
         for (int turn = 0; turn <= PEERS; turn++) {
             const double start = omp_get_wtime();
             if (turn == PEERS)
-                require(heddle_conv_run(plan, args, NULL));
+                require(heddle_conv_run_tensors(plan, tensors, NULL));
             else if (convs[turn])
                 rules->peers[turn]->run(convs[turn]);
             times[turn][rounds] = omp_get_wtime() - start;
@@ -102,6 +115,13 @@ contest_result run_contest(const contest_rules *rules, const heddle_conv_problem
     args.weight = args.dweight = weights;
     args.bias = problem->pass == HEDDLE_CONV_FORWARD ? bias : NULL;
     args.dbias = bias;
+    heddle_conv_tensors own = HEDDLE_CONV_TENSORS_INIT;
+    own.x = own.dx = in_type(problem->dtype, x, sizes.x);
+    own.dy = own.y = in_type(problem->dtype, y, sizes.y);
+    own.weight = own.dweight = in_type(problem->dtype, weights, sizes.weights);
+    own.dbias = in_type(problem->dtype, bias, sizes.bias);
+    own.bias = args.bias ? own.dbias : NULL;
+    void *const copies[] = {own.y, own.dx, own.dweight, own.dbias};
     sample s;
     take_sample(problem, &args, &state, &s);
 
@@ -109,9 +129,12 @@ contest_result run_contest(const contest_rules *rules, const heddle_conv_problem
     heddle_conv_plan *plan = plan_and_time(rules, problem, &result.planning_seconds);
     heddle_conv_packed *packed = NULL;
     if (problem->packed_weights)
-        require(heddle_conv_pack(plan, weights, NULL, &packed));
-    args.packed = packed;
-    require(heddle_conv_run(plan, &args, NULL));
+        require(heddle_conv_pack_tensor(plan, own.weight, NULL, &packed));
+    own.packed = packed;
+    require(heddle_conv_run_tensors(plan, &own, NULL));
+    for (int i = 0; i < SAMPLES; i++)
+        results[problem->pass][s.indices[i]] =
+            (float)reference_get(problem->dtype, copies[problem->pass], s.indices[i]);
     result.error =
         check_result("Heddle", &s, results[problem->pass], reference_conv_tolerance(problem));
     snprintf(result.algorithm, sizeof result.algorithm, "%s", heddle_conv_plan_algorithm(plan));
@@ -124,18 +147,21 @@ contest_result run_contest(const contest_rules *rules, const heddle_conv_problem
             continue;
         library->run(convs[i]);
         library->read_result(convs[i], results[problem->pass]);
-        check_result(library->version(), &s, results[problem->pass], 1e-3);
+        check_result(library->version(), &s, results[problem->pass],
+                     1e-3 + 4 * reference_narrowing(problem->dtype));
         if (i == PEER_DIRECT)
             snprintf(result.peer_algorithm, sizeof result.peer_algorithm, "%s",
                      library->implementation(convs[i]));
     }
-    take_turns(rules, plan, &args, convs, &result);
+    take_turns(rules, plan, &own, convs, &result);
 
     for (int i = 0; i < PEERS; i++)
         if (convs[i])
             rules->peers[i]->destroy(convs[i]);
     heddle_conv_packed_free(packed);
     heddle_conv_plan_free(plan);
+    for (int i = 0; problem->dtype != HEDDLE_FLOAT32 && i < 4; i++)
+        free(copies[i]);
     free(x);
     free(y);
     free(weights);

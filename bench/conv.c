@@ -17,13 +17,15 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: bench/run [--pass forward|backward-data|backward-weights] [--batch N] [--nchw]\n"
+    "usage: bench/run [--pass forward|backward-data|backward-weights] [--batch N] [--nchw] "
+    "[--bfloat16]\n"
     "                 [--algorithm NAME] [--data noise|relu|half-blank|sparse|outliers] [--seconds "
     "S]\n"
     "                 [--against one-thread|reproducible|direct|FOLDER/libheddle.so]\n"
     "                 [SET | NETWORK | DESCRIPTOR[+relu|+silu|+hardswish|+gelu]]...\n"
     "Without --batch, forward runs at batch 1 and 16, the gradients at 16. The sets are 3x3, odd\n"
-    "and other, which run by default, and tiny. Those named depthwise, pointwise, stems, 3x3x3, "
+    "and other, which run by default, 1x1 and tiny. Those named depthwise, pointwise, stems, "
+    "3x3x3, "
     "dilated, large, 1d and stride2\n"
     "run forward at batch 1 and the gradients at 2, as 3-D descriptors do. --against puts Heddle\n"
     "with that option, or another build of it, in oneDNN's place. OMP_NUM_THREADS sets the\n"
@@ -56,6 +58,10 @@ static const layer_set sets[] = {
                            "ic512ih7oc2048kh1", "ic512ih28oc1024oh14kh1sh2ph0",
                            "ic128ih56oc128oh28kh3sh2ph1", "g144ic144ih56oc144kh3ph1",
                            "g32ic256ih28oc256kh3ph1", NULL},
+     false},
+    {"1x1",
+     (const char *const[]){"ic64ih56oc256kh1", "ic1024ih14oc256kh1", "ic512ih7oc2048kh1",
+                           "ic512ih28oc1024oh14kh1sh2ph0", NULL},
      false},
     /* From well under a microsecond to the first sizes that are worth a second thread. */
     {"tiny",
@@ -130,6 +136,7 @@ typedef struct {
     contest_rules rules;
     heddle_conv_pass pass;
     heddle_layout layout;
+    heddle_dtype dtype;
     int64_t batch; /* 0 for those of each set */
 } settings;
 
@@ -157,6 +164,7 @@ static void run_layer(const settings *s, const char *descriptor, int64_t batch,
     layer.problem.batch = batch;
     layer.problem.pass = s->pass;
     layer.problem.layout = s->layout;
+    layer.problem.dtype = s->dtype;
     layer.problem.packed_weights = s->pass == HEDDLE_CONV_FORWARD;
     const contest_result result = run_contest(&s->rules, &layer.problem);
     printf("%-39s %3d  %-26s %8.3f %7.0f %8.1e", descriptor, (int)batch, result.algorithm,
@@ -235,6 +243,7 @@ static settings read_settings(int argc, char **argv) {
     static const struct option options[] = {{"pass", required_argument, NULL, 'p'},
                                             {"batch", required_argument, NULL, 'b'},
                                             {"nchw", no_argument, NULL, 'n'},
+                                            {"bfloat16", no_argument, NULL, 'f'},
                                             {"algorithm", required_argument, NULL, 'a'},
                                             {"against", required_argument, NULL, 'g'},
                                             {"seconds", required_argument, NULL, 's'},
@@ -249,6 +258,8 @@ static settings read_settings(int argc, char **argv) {
             s.batch = (int64_t)positive(optarg);
         else if (option == 'n')
             s.layout = HEDDLE_NCHW;
+        else if (option == 'f')
+            s.dtype = HEDDLE_BFLOAT16;
         else if (option == 'a')
             s.rules.algorithm = optarg;
         else if (option == 'g')
@@ -262,6 +273,8 @@ static settings read_settings(int argc, char **argv) {
             exit(option == 'h' ? EXIT_SUCCESS : 2);
         }
     }
+    if (s.dtype != HEDDLE_FLOAT32 && s.rules.peers[PEER_DIRECT])
+        errx(2, "--against is for float32");
     return s;
 }
 
@@ -277,7 +290,8 @@ int main(int argc, char **argv) {
         errx(EXIT_FAILURE, "%s", heddle_error_message());
     omp_set_num_threads(heddle_get_num_threads());
 
-    printf("%s, %s, %d threads\n", cpu.name, heddle_isa_name(cpu.isa), heddle_get_num_threads());
+    printf("%s, %s, %d threads\n", cpu.name, heddle_cpu_instructions(&cpu),
+           heddle_get_num_threads());
     printf("%-37s %5s  %-26s %8s %7s %8s %9s %9s  %s\n", "layer", "batch", "algorithm", "ms",
            "plan us", "error", onednn ? "v3 direct" : "against", onednn ? "v2 wino" : "",
            "its implementation");

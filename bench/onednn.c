@@ -39,6 +39,7 @@ static const int results[3] = {Y, X, WEIGHTS};
 
 struct peer_conv {
     heddle_conv_pass pass;
+    dnnl_data_type_t type; /* in which it works; the plain tensors are float32 */
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     dnnl_primitive_desc_t choice;
@@ -69,7 +70,7 @@ static void describe_tensor(peer_conv *conv, int tensor, int rank, const dnnl_di
         [HEDDLE_NHWC] = {[3] = dnnl_nwc, dnnl_nhwc, dnnl_ndhwc},
     };
     CHECK(describe_memory(&conv->plain[tensor], rank, sizes, dnnl_f32, tags[layout][rank]));
-    CHECK(describe_memory(&conv->any[tensor], rank, sizes, dnnl_f32, dnnl_format_tag_any));
+    CHECK(describe_memory(&conv->any[tensor], rank, sizes, conv->type, dnnl_format_tag_any));
 }
 
 static void describe_tensors(peer_conv *conv, const heddle_conv_problem *p) {
@@ -212,6 +213,7 @@ static peer_conv *create(const heddle_conv_problem *problem, const heddle_conv_a
     peer_conv *conv = calloc(1, sizeof *conv);
     CHECK(conv ? dnnl_success : dnnl_out_of_memory);
     conv->pass = problem->pass;
+    conv->type = problem->dtype == HEDDLE_BFLOAT16 ? dnnl_bf16 : dnnl_f32;
     CHECK(dnnl_engine_create(&conv->engine, dnnl_cpu, 0));
     CHECK(dnnl_stream_create(&conv->stream, conv->engine, dnnl_stream_default_flags));
     describe_tensors(conv, problem);

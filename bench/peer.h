@@ -10,8 +10,8 @@ typedef struct peer_conv peer_conv;
 typedef struct {
     const char *(*version)(void);
 
-    /* Copies the tensors (with OIHW weights) into the layouts that the library likes best.
-     * Returns NULL if it has no such algorithm for this problem. */
+    /* Copies the tensors (with OIHW weights) into the problem's type, and the layouts that the
+     * library likes best. Returns NULL if it has no such algorithm for this problem. */
     peer_conv *(*create)(const heddle_conv_problem *problem, const heddle_conv_args *args,
                          bool winograd);
     const char *(*implementation)(const peer_conv *conv);

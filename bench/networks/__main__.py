@@ -1,11 +1,11 @@
 """Times whole networks on Heddle beside PyTorch, ONNX Runtime, OpenVINO and ncnn, as a table.
 
     pip install . --group bench
-    python bench/networks [--batch 16] [--train | --memory] [--chart FILE.svg] [NETWORK ...]
+    python bench/networks [--batch 16] [--bfloat16] [--train | --memory] [NETWORK ...]
     python bench/networks --profile NETWORK
 
-Everything is float32. Each result is checked first. The contenders take turns in one process:
-a turn starts when all threads are at rest, and with one untimed call.
+The type is float32 by default. Each result is checked first. The contenders take turns in one
+process: a turn starts when all threads are at rest, and with one untimed call.
 """
 
 import argparse
@@ -76,6 +76,10 @@ def facts_of(model: nn.Module, error: float) -> dict[str, str]:
     }
 
 
+def as_array(result: Any) -> Any:
+    return np.asarray(result.float() if isinstance(result, torch.Tensor) else result)
+
+
 def error_of(actual: Any, expected: Any) -> float:
     return float(np.linalg.norm(actual - expected) / np.linalg.norm(expected))
 
@@ -83,7 +87,7 @@ def error_of(actual: Any, expected: Any) -> float:
 @torch.no_grad()
 def rounding_of(model: nn.Module, x: torch.Tensor) -> float:
     """Eager PyTorch's own error, which random weights magnify in some networks."""
-    return error_of(model(x).numpy(), copy.deepcopy(model).double()(x.double()).numpy())
+    return error_of(as_array(model(x)), copy.deepcopy(model).double()(x.double()).numpy())
 
 
 def stem_of(network: str, batch: int) -> Path:
@@ -91,15 +95,23 @@ def stem_of(network: str, batch: int) -> Path:
     return EXPORTS / f"{network.replace('/', '_')}_{batch}"
 
 
-def prepare(network: str, options: argparse.Namespace) -> Prepared:
+def model_and_input(network: str, options: argparse.Namespace) -> tuple[nn.Module, torch.Tensor]:
     model, x = models.create(network), models.example(network, options.batch)
+    if options.bfloat16:
+        return model if options.train else model.bfloat16(), x.bfloat16()
+    return model, x
+
+
+def prepare(network: str, options: argparse.Namespace) -> Prepared:
+    model, x = model_and_input(network, options)
     contenders, stem = TRAINING if options.train else INFERENCE, stem_of(network, options.batch)
-    expected, prepared = np.asarray(contenders["eager"](model, x, stem)()), Prepared({}, {})
+    expected, prepared = as_array(contenders["eager"](model, x, stem)()), Prepared({}, {})
     for name in filter(contenders.__contains__, options.contenders):
         work = prepared.work[name] = contenders[name](model, x, stem)
-        actual = np.asarray(work()).reshape(expected.shape)
+        actual = as_array(work()).reshape(expected.shape)
         error = error_of(actual, expected)
-        if not (error < 1e-3 or (not options.train and error < 10 * rounding_of(model, x))):
+        allowed = 2e-2 if options.bfloat16 else 1e-3
+        if not (error < allowed or (not options.train and error < 10 * rounding_of(model, x))):
             raise SystemExit(f"{network} on {name} is wrong: its relative error is {error:.1e}")
         if name == "heddle" and options.details and not options.train:
             prepared.facts.update(facts_of(work.model, error))
@@ -107,7 +119,7 @@ def prepare(network: str, options: argparse.Namespace) -> Prepared:
 
 
 def prepare_profile(network: str, options: argparse.Namespace) -> Work:
-    model, x = models.create(network), models.example(network, options.batch)
+    model, x = model_and_input(network, options)
     INFERENCE["eager"](model, x, Path())()  # some keep tensors for the input's size
     work = INFERENCE["heddle"](model, x, Path())
     work()
@@ -163,6 +175,7 @@ def parse_options() -> argparse.Namespace:
     add("networks", nargs="*", default=["classic"], help=names)
     add("--batch", type=int, default=1)
     add("--rounds", type=int, default=9, help="0 only checks the results")
+    add("--bfloat16", action="store_true", help="in place of float32")
     add("--train", action="store_true", help="time a step of SGD")
     add("--memory", action="store_true", help="measure peak MiB instead of time")
     add("--profile", action="store_true", help="time each of Heddle's layers instead")
@@ -194,7 +207,8 @@ def compare(networks: list[str], options: argparse.Namespace) -> None:
         machine = (
             f"{torch.get_num_threads()} threads of {cpu}, {torch.backends.cpu.get_cpu_capability()}"
         )
-        title = f"Time at batch {options.batch}, float32; {machine}"
+        dtype = "bfloat16" if options.bfloat16 else "float32"
+        title = f"Time at batch {options.batch}, {dtype}; {machine}"
         options.chart.write_text(chart.draw(title, results), encoding="utf-8")
 
 

@@ -1,4 +1,8 @@
-"""Each contender turns a model and an input into a call that gives the result, in float32."""
+"""Each contender turns a model and an input into a call that gives the result.
+
+An input of bfloat16 asks for that type: of the whole model in inference, and by autocast in
+training. ONNX Runtime's own kernels have no such arithmetic, and stay in float32.
+"""
 
 import copy
 import functools
@@ -59,7 +63,8 @@ def onnx_file(model: nn.Module, x: Tensor, stem: Path) -> Path:
     path = stem.with_suffix(".onnx")
     if not path.exists():
         partial = path.with_suffix(".partial")
-        torch.onnx.export(model, (x,), partial, input_names=["x"], dynamo=False)
+        wide = copy.deepcopy(model).float(), (x.float(),)
+        torch.onnx.export(*wide, partial, input_names=["x"], dynamo=False)
         partial.rename(path)
     return path
 
@@ -69,10 +74,12 @@ def onnx_runtime(model: nn.Module, x: Tensor, stem: Path, on_heddle: bool = Fals
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
+    if on_heddle and x.dtype is torch.bfloat16:
+        heddle.onnxruntime.add_to_options(options, arithmetic="bfloat16")
     session = (heddle.onnxruntime if on_heddle else onnxruntime).InferenceSession(
         onnx_file(model, x, stem), options
     )
-    inputs = {"x": x.numpy()}
+    inputs = {"x": x.float().numpy()}
     return lambda: session.run(None, inputs)[0]
 
 
@@ -80,13 +87,13 @@ def open_vino(model: nn.Module, x: Tensor, stem: Path) -> Work:
     import openvino
 
     settings = {
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if x.dtype is torch.bfloat16 else "f32",
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
         "ENABLE_HYPER_THREADING": True,
     }
     network = openvino.Core().compile_model(onnx_file(model, x, stem), "CPU", settings)
-    request, inputs = network.create_infer_request(), [x.numpy()]
+    request, inputs = network.create_infer_request(), [x.float().numpy()]
     return lambda: request.infer(inputs, share_inputs=True, share_outputs=True)[0]
 
 
@@ -109,7 +116,7 @@ def tencent_ncnn(model: nn.Module, x: Tensor, stem: Path) -> Work:
             extractor.input("in0", ncnn.Mat(image))
             return np.array(extractor.extract("out0")[1])
 
-    return lambda: [run(image) for image in x.numpy()]
+    return lambda: [run(image) for image in x.float().numpy()]
 
 
 INFERENCE: dict[str, Contender] = {
@@ -130,7 +137,8 @@ def _training_step(model: nn.Module, x: Tensor) -> Work:
 
     def step() -> Tensor:
         optimizer.zero_grad()
-        y = model(x)
+        with torch.autocast("cpu", enabled=x.dtype is torch.bfloat16):
+            y = model(x).float()
         loss = nn.functional.cross_entropy(y, torch.zeros_like(y[:, 0], dtype=torch.long))
         loss.backward()
         optimizer.step()
