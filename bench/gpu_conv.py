@@ -107,7 +107,7 @@ def measure(layer: Layer, kind: str, options: Any) -> Iterator[tuple[float, floa
     dy = torch.randn(len(x), len(weight), *sizes, **on_gpu) / 16
     layouts = {"nchw": (x, weight, dy), "nhwc": tuple(map(channels_last, (x, weight, dy)))}
 
-    ballast = torch.ones(2**27, device="cuda")
+    ballast = torch.ones(2**29, device="cuda")  # long enough to hide a busy host
     source = torch.randn((x.nbytes + dy.nbytes) // 8, device="cuda")
     target = torch.empty_like(source)
     rate = CUDA_CORES if weight.shape[1] == 1 < layer.groups else TENSOR_CORES[kind]

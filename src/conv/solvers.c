@@ -77,6 +77,7 @@ static const hd_solver gradient_solvers[] = {
 static const hd_solver gpu_solvers[] = {
     {"direct-general", &hd_gpu_general_method, 0, DIRECT},
     {"direct-gemm", &hd_gpu_gemm_method, .error_bound = 1e-6},
+    {"direct-sliding", &hd_gpu_sliding_method, .error_bound = 1e-6},
     {"direct-banded", &hd_gpu_banded_method, .error_bound = 1e-6},
     {"direct-depthwise-strips", &hd_gpu_strips_method, 0, DIRECT},
     {"direct-depthwise-tiles", &hd_gpu_tiles_method, 0, DIRECT},

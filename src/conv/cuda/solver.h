@@ -84,7 +84,7 @@ static inline const char *hd_gpu_long_images_decline(const hd_gpu_layer *layer) 
 const char *hd_gpu_far_reach_declines(const hd_gpu_layer *layer);
 
 extern const hd_gpu_conv_method hd_gpu_general_method;
-extern const hd_gpu_conv_method hd_gpu_gemm_method, hd_gpu_banded_method;
+extern const hd_gpu_conv_method hd_gpu_gemm_method, hd_gpu_banded_method, hd_gpu_sliding_method;
 extern const hd_gpu_conv_method hd_gpu_strips_method, hd_gpu_tiles_method;
 
 #endif

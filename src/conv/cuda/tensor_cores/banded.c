@@ -4,7 +4,6 @@
 #include "conv/cuda/tensor_cores/cost.h"
 #include "conv/cuda/tensor_cores/tiling_plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 _Static_assert(sizeof(hd_banded) <= sizeof(int[HD_GPU_CONV_SETTINGS]), "the settings hold one");
@@ -103,7 +102,7 @@ static bool lay_out_convolution(const hd_gpu_layer *layer, hd_banded *b, int64_t
     b->source.row_bytes = (int)row_bytes;
     b->source.image_bytes = (int)image_bytes;
     b->source.zeros = (int)(b->choice.images * image_bytes);
-    b->band_bytes = down->kernel * b->band_words.value * 4;
+    b->band_bytes = (down->kernel + 1) * b->band_words.value * 4;
     b->stage_bytes = (int)strip_rows * STRIPS * COLUMNS * 4;
     reserve_sheets(layer, b, &b->tiling.source, b->choice.images * image_bytes + row_bytes,
                    &b->source, total);
@@ -191,20 +190,14 @@ static void try_rows(const hd_gpu_conv_search *search, int64_t columns) {
     }
 }
 
-static bool is_plain(const hd_gpu_axis *axis) {
-    return axis->stride == 1 && axis->spread == 1 && axis->dilation == 1 &&
-           abs(axis->pad) <= HD_MOST_PAD;
-}
-
 static const char *propose(const hd_gpu_conv_search *search) {
     const hd_gpu_layer *layer = search->layer;
     const hd_gpu_axis *across = &layer->columns;
     if (layer->source_channels > 1 || layer->destination_channels > 1)
         return "needs a depthwise layer";
-    if (layer->planes.source > 1 || layer->planes.destination > 1 || layer->planes.kernel > 1 ||
-        layer->planes.pad)
+    if (!hd_is_flat(layer))
         return "needs one or two dimensions";
-    if (!is_plain(&layer->rows) || !is_plain(across))
+    if (!hd_is_plain(&layer->rows) || !hd_is_plain(across))
         return "needs a stride and a dilation of 1";
     if (layer->taps < LEAST_TAPS)
         return "needs a kernel of at least 25 taps";

@@ -35,16 +35,19 @@ HD_DEVICE void list_strips(const hd_gpu_conv &p) {
 }
 
 // A row of taps has two words more than taps. Word i begins with tap i - 1, and the last is zero.
+// A row of zeros follows, for the products read one row ahead.
 template <class T> HD_DEVICE void load_band(const hd_gpu_conv &p, int channel, int band) {
     const hd_gpu_weight_strides &strides = p.layer.weights;
     const int taps = p.layer.columns.kernel;
 #pragma unroll 4
-    for (int i = lane_index(); i < p.layer.rows.kernel * (taps + 2); i += WARP) {
+    for (int i = lane_index(); i < (p.layer.rows.kernel + 1) * (taps + 2); i += WARP) {
         const int row = i / banded_of(p).band_words, column = i % banded_of(p).band_words;
         const auto weight = [&](int tap) {
             const int64_t offset =
                 strides.first + channel * strides.group + row * strides.row + tap * strides.column;
-            return tap >= 0 && tap < taps ? parameter_at<T>(p, p.weights, offset) : 0;
+            return row < p.layer.rows.kernel && tap >= 0 && tap < taps
+                       ? parameter_at<T>(p, p.weights, offset)
+                       : 0;
         };
         if constexpr (sizeof(T) == 2)
             in_shared<uint32_t>(band)[i] = narrow_pair(weight(column - 1), weight(column), T());
@@ -66,7 +69,7 @@ HD_DEVICE void multiply(const hd_gpu_conv &p, int columns, int band, int lead, S
     for (int i = 0; i < 4; i++) {
         const unsigned word =
             lead + 1 + lane % 4 * HALVES - lane / 4 + (i / 2 * 4 * HALVES - i % 2 * 8);
-        taps[i] = 4 * min(word, b.band_words.value - 1U);
+        taps[i] = afresh(4 * min(word, b.band_words.value - 1U));
     }
     Columns<Precision> rows[ROWS];
     const auto load_row = [&](int i) {
@@ -74,19 +77,24 @@ HD_DEVICE void multiply(const hd_gpu_conv &p, int columns, int band, int lead, S
         load_matrices<2>(words, columns + lane / 8 % 2 * 16 + offsets[i * STRIPS]);
         rows[i % ROWS] = Columns<Precision>(words);
     };
+    uint32_t words[4];
+    const auto load_taps = [&] {
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            words[i] = *in_shared<uint32_t>(band + taps[i]);
+        band += 4 * b.band_words.value;
+    };
+    load_taps();
 #pragma unroll
     for (int i = 0; i < ROWS - 1; i++)
         load_row(i);
 #pragma unroll 1
     for (int left = p.layer.rows.kernel; left > 0; left -= ROWS, offsets += ROWS * STRIPS) {
 #pragma unroll
-        for (int step = 0; step < ROWS && step < left; step++, band += 4 * b.band_words.value) {
-            uint32_t words[4];
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-                words[i] = *in_shared<uint32_t>(band + taps[i]);
+        for (int step = 0; step < ROWS && step < left; step++) {
             const Rows<Precision> a(words);
             load_row(step + ROWS - 1);
+            load_taps();
 #pragma unroll
             for (int i = 0; i < ROWS; i++)
                 if (i < ROWS / 2 || i < b.strip_rows.value)
@@ -104,64 +112,88 @@ template <class T> HD_DEVICE int staged(const hd_banded &b, int channel, int lin
            4 * (line / STRIPS * 128 + which * 32 + (lane ^ swap));
 }
 
-// A thread takes a vector of channels of a pixel.
-template <class T>
-HD_DEVICE void store_sums(const hd_gpu_conv &p, int turn, int first_channel, int first_column) {
-    constexpr int LENGTH = vector_length<T>;
+// What is in the stages: 16 columns of the slab's channels of a tile.
+struct Staged {
+    int turn, first_channel, first_column;
+    bool whole; // it is stored as vectors
+};
+
+// A thread takes a vector of channels of some pixels. For each that is in the tensor, this calls
+// function(its offset, its coordinates, its first channel, a function that gives the sum of its
+// i-th channel).
+template <class T, class Function>
+HD_DEVICE void for_pixels(const hd_gpu_conv &p, Staged task, Function function) {
+    constexpr int LENGTH = vector_length<T>, RUN = LENGTH * WARP;
     const hd_banded &b = banded_of(p);
-    const bool whole = b.source.vectors && !misalignment(p.destination);
-    const int run = blockDim.x / b.chunks, stride = p.layer.destination.channel;
-    const int own = (whole ? threadIdx.x % b.chunks : threadIdx.x / run) * LENGTH;
-    const int pixel = whole ? threadIdx.x / b.chunks : threadIdx.x % run;
-    const int channel = first_channel + own, count = p.layer.groups - channel;
-    const int column = first_column + pixel % COLUMNS;
-    const Placement placement = placed(b.tiling, turn).destination;
-    const int64_t corner =
-        placement.offset +
-        (channel * stride + column * static_cast<int>(p.layer.destination.column));
+    const unsigned thread = afresh(threadIdx.x),
+                   pixel = task.whole ? thread >> b.chunks.shift : thread % RUN;
+    const int own = (task.whole ? thread & (b.chunks.value - 1) : thread / RUN) * LENGTH;
+    const int channel = task.first_channel + own, column = task.first_column + pixel % COLUMNS;
+    const int offset = channel * static_cast<int>(p.layer.destination.channel) +
+                       column * static_cast<int>(p.layer.destination.column);
+    const Placement placement = placed(b.tiling, task.turn).destination;
+    int place = staged<T>(b, own, pixel / COLUMNS, pixel % COLUMNS);
 #pragma unroll 1
-    for (int line = pixel / COLUMNS; line < b.strip_rows.value * STRIPS; line += run / COLUMNS) {
+    for (int line = pixel / COLUMNS; line < b.strip_rows.value * STRIPS;
+         line += RUN / COLUMNS, place += 4 * RUN) {
         const Slot slot = in_shared<Slot>(b.strip_slots)[line];
-        if (count <= 0 || !placement.holds(b.tiling.destination, slot.coordinates + column))
-            continue;
-        const int place = staged<T>(b, own, line, pixel % COLUMNS);
-        const auto sum = [&](int i) -> float & {
-            return *in_shared<float>(place + i * b.stage_bytes);
-        };
-        Floats<LENGTH> values;
-        float probe = 0;
-#pragma unroll
-        for (int i = 0; i < LENGTH; i++)
-            probe += values.at[i] = sum(i);
-        if (isnan(probe)) {
-#pragma unroll 1
-            for (int i = 0; i < min(count, LENGTH); i++)
-                if (isnan(sum(i)))
-                    sum(i) =
-                        sum_again<T>(p, b.tiling, turn, slot.coordinates + column, channel + i);
-#pragma unroll
-            for (int i = 0; i < LENGTH; i++)
-                values.at[i] = sum(i);
-        }
-        apply_post_ops<T>(p, values, [&](int i) {
-            return Place{corner + (slot.offset + i * stride), channel + i, i < count};
-        });
-        T *const to = static_cast<T *>(p.destination) + (corner + slot.offset);
-        if (whole) {
-            *reinterpret_cast<Vector *>(to) = narrow<T>(values);
-            continue;
-        }
-#pragma unroll
-        for (int i = 0; i < LENGTH; i++)
-            if (i < count)
-                to[i * stride] = T(values.at[i]);
+        if (channel < p.layer.groups &&
+            placement.holds(b.tiling.destination, slot.coordinates + column))
+            function(
+                placement.offset + (slot.offset + offset), slot.coordinates + column, channel,
+                [&](int i) -> float & { return *in_shared<float>(place + i * b.stage_bytes); });
     }
 }
 
-// Leaves 16 columns of a channel in its stage. Of the sheet, it takes only the columns that they
-// read.
+template <class T, class Sums> HD_DEVICE Floats<vector_length<T>> collect(Sums sum) {
+    Floats<vector_length<T>> values;
+#pragma unroll
+    for (int i = 0; i < vector_length<T>; i++)
+        values.at[i] = sum(i);
+    return values;
+}
+
+template <class T> __device__ __noinline__ void mend_sums(const hd_gpu_conv &p, Staged task) {
+    for_pixels<T>(p, task, [&](int64_t, unsigned coordinates, int channel, auto sum) {
+#pragma unroll 1
+        for (int i = 0; i < min(p.layer.groups - channel, vector_length<T>); i++)
+            if (isnan(sum(i)))
+                sum(i) = sum_again<T>(p, banded_of(p).tiling, task.turn, coordinates, channel + i);
+    });
+}
+
+template <class T> __device__ __noinline__ void finish_sums(const hd_gpu_conv &p, Staged task) {
+    for_pixels<T>(p, task, [&](int64_t offset, unsigned, int channel, auto sum) {
+        auto values = collect<T>(sum);
+        apply_post_ops<T>(p, values, [&](int i) {
+            return Place{offset + i * p.layer.destination.channel, channel + i,
+                         channel + i < p.layer.groups};
+        });
+#pragma unroll
+        for (int i = 0; i < vector_length<T>; i++)
+            sum(i) = values.at[i];
+    });
+}
+
+template <class T> HD_DEVICE void store_sums(const hd_gpu_conv &p, Staged task) {
+    for_pixels<T>(p, task, [&](int64_t offset, unsigned, int channel, auto sum) {
+        T *const to = static_cast<T *>(p.destination) + offset;
+        const auto values = collect<T>(sum);
+        if (task.whole) {
+            *reinterpret_cast<Vector *>(to) = narrow<T>(values);
+            return;
+        }
+#pragma unroll
+        for (int i = 0; i < vector_length<T>; i++)
+            if (channel + i < p.layer.groups)
+                to[i * static_cast<int>(p.layer.destination.channel)] = T(values.at[i]);
+    });
+}
+
+// Leaves 16 columns of a channel in its stage, and returns whether the lane may have a NaN among
+// them.
 template <class Precision>
-HD_DEVICE void sum_columns(const hd_gpu_conv &p, int warp, int first_column, float bias) {
+HD_DEVICE bool sum_columns(const hd_gpu_conv &p, int warp, int first_column, float bias) {
     using T = typename Precision::Type;
     constexpr int DEPTH = 2 * vector_length<T>;
     const hd_banded &b = banded_of(p);
@@ -179,12 +211,21 @@ HD_DEVICE void sum_columns(const hd_gpu_conv &p, int warp, int first_column, flo
                             b.bands + warp * b.band_bytes, column - start, sums);
     if (first_column > 0)
         __syncthreads();
-    const int lane = lane_index();
+    const int lane = afresh(lane_index());
 #pragma unroll
-    for (int i = 0; i < 4 * ROWS; i++)
-        if (i / 4 < b.strip_rows.value)
-            *in_shared<float>(staged<T>(b, warp, lane % 4 * 2 + i % 2, lane / 4 + i / 2 % 2 * 8) +
-                              i / 4 * 512) = sums[i / 4][i % 4];
+    for (int i = 0; i < 4; i++) {
+        float *const first =
+            in_shared<float>(staged<T>(b, warp, lane % 4 * 2 + i % 2, lane / 4 + i / 2 * 8));
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            if (row < b.strip_rows.value)
+                first[row * STRIPS * COLUMNS] = sums[row][i];
+    }
+    float probe = 0;
+#pragma unroll
+    for (int i = 0; i < 2 * ROWS; i++)
+        probe = fmaf(sums[i / 2][i % 2], sums[i / 2][2 + i % 2], probe);
+    return isnan(probe);
 }
 
 template <class Precision> HD_DEVICE void convolve(const hd_gpu_conv &p) {
@@ -204,9 +245,13 @@ template <class Precision> HD_DEVICE void convolve(const hd_gpu_conv &p) {
     const auto work = [&](Step step) {
 #pragma unroll 1
         for (int column = 0; column < b.choice.columns; column += COLUMNS) {
-            sum_columns<Precision>(p, warp, column, bias);
-            __syncthreads();
-            store_sums<T>(p, step.turn, first_channel, column);
+            const Staged task = {step.turn, first_channel, column,
+                                 b.source.vectors && !misalignment(p.destination)};
+            if (__syncthreads_or(sum_columns<Precision>(p, warp, column, bias)))
+                mend_sums<T>(p, task);
+            if (p.post_op_count)
+                finish_sums<T>(p, task);
+            store_sums<T>(p, task);
         }
     };
     walk(

@@ -47,8 +47,8 @@ HD_DEVICE void add_tile(const hd_gpu_conv &p, int warp, Position first_tap, Sums
                 const Rows<Precision> a[] = {Rows<Precision>(loaded), Rows<Precision>(loaded + 4)};
 #pragma unroll
                 for (int octet = 0; octet < OCTETS; octet++)
-                    add_two_products<Precision>(sums[block][octet], a, shifted[octet + 1],
-                                                shifted[octet]);
+                    add_products<Precision>(sums[block][octet], a,
+                                            [&](int i) { return shifted[octet + 1 - i]; });
             }
         }
     }
@@ -121,6 +121,7 @@ template <class Precision> HD_DEVICE void sum_gradient(const hd_gpu_conv &p) {
     };
     walk(
         p, b.tiling, 1, 0, [] {}, fetch, work);
+    admit_next_launch();
     const int part = blockIdx.x / b.tiling.slabs, channel = first_channel + warp;
     Lanes{WARP}.sum(bias);
     if (channel >= p.layer.groups)

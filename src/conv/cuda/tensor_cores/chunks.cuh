@@ -69,8 +69,8 @@ HD_DEVICE void copy_vectors(const hd_box &box, const hd_chunks &held, const T *c
 #pragma unroll 2
     for (int i = first; i < held.slots.value; i += pixels, to += pixels * held.slot_bytes) {
         const Slot slot = in_shared<Slot>(held.table)[i];
-        copy_or_clear<sizeof(Vector)>(to ^ swizzle(held, to), corner + slot.offset,
-                                      (chunk.count > 0) & placement.holds(box, slot.coordinates));
+        start_copy<sizeof(Vector)>(to ^ swizzle(held, to), corner + slot.offset,
+                                   (chunk.count > 0) & placement.holds(box, slot.coordinates));
     }
 }
 
@@ -105,7 +105,7 @@ HD_DEVICE void gather_chunks(const hd_box &box, const hd_chunks &held,
                 for (int e = 0; e < HALF; e++) {
                     const T *element = from + (half * half_step + e * stride);
                     if constexpr (sizeof(T) == 4)
-                        copy_or_clear<4>(places[turn] + 4 * (half * HALF + e), element, e < wanted);
+                        start_copy<4>(places[turn] + 4 * (half * HALF + e), element, e < wanted);
                     else
                         elements[turn][half * HALF + e] =
                             e < wanted ? __ldg(reinterpret_cast<const uint16_t *>(element)) : 0;

@@ -10,40 +10,48 @@ static const struct {
     double launch, latency, barrier;
     double wavefront, instruction, lone_instruction;
     double product[3]; /* by precision */
-    double memory_byte, l2_byte, lone_byte, piece, written_piece;
+    double memory_byte, l2_byte, lone_byte, piece, written_piece, half_sector;
 
     /* Instructions of a warp. */
     double step, task, loop, vector, gathered[2], stored[2], setup_weights, setup_sums, setup_slots;
     double gradient_loop, sheet_vector, sheet_gathered, band_step, band_stored[2],
         band_gradient_row;
+
+    /* Cycles of sliding warps. */
+    double sliding_launch, sliding_row, sliding_byte, sliding_weight[2];
 } factors = {
-    .launch = 14000,
-    .latency = 1500,
-    .barrier = 130,
-    .wavefront = 0.71,
-    .instruction = 0.28,
-    .lone_instruction = 2.8,
-    .product = {2, 1.7, 8},
-    .memory_byte = 0.063,
-    .l2_byte = 0.047,
-    .lone_byte = 0.013,
-    .piece = 18,
-    .written_piece = 40,
-    .step = 170,
-    .task = 470,
-    .loop = 14,
-    .vector = 21,
-    .gathered = {88, 60},
-    .stored = {18, 170},
-    .setup_weights = 520,
-    .setup_sums = 590,
-    .setup_slots = 290,
-    .gradient_loop = 55,
-    .sheet_vector = 60,
-    .sheet_gathered = 130,
-    .band_step = 14,
-    .band_stored = {60, 90},
-    .band_gradient_row = 10,
+    .launch = 4900,
+    .latency = 930,
+    .barrier = 120,
+    .wavefront = 0.88,
+    .instruction = 0.29,
+    .lone_instruction = 3.1,
+    .product = {2.5, 2.6, 8.1},
+    .memory_byte = 0.052,
+    .l2_byte = 0.038,
+    .lone_byte = 0.0076,
+    .piece = 44,
+    .written_piece = 34,
+    .half_sector = 2.2,
+    .step = 330,
+    .task = 320,
+    .loop = 15,
+    .vector = 22,
+    .gathered = {110, 67},
+    .stored = {19, 180},
+    .setup_weights = 420,
+    .setup_sums = 500,
+    .setup_slots = 90,
+    .gradient_loop = 49,
+    .sheet_vector = 73,
+    .sheet_gathered = 120,
+    .band_step = 37,
+    .band_stored = {93, 100},
+    .band_gradient_row = 13,
+    .sliding_launch = 3900,
+    .sliding_row = 420,
+    .sliding_byte = 0.84,
+    .sliding_weight = {3.1, 3.3},
 };
 
 enum precision {
@@ -88,9 +96,25 @@ static double moved_bytes(const hd_gpu_layer *layer, const hd_box *box,
     return bytes * (1 + waste / piece);
 }
 
+/* A warp stores so many channels at once. Half a sector of L2 costs more than a whole one. */
+static double written_bytes(const hd_gpu_layer *layer, const hd_tiling *tiling, double channels) {
+    const bool halves = layer->channels_last && channels <= hd_chunk_length(layer) &&
+                        channels < (double)layer->destination.column;
+    return moved_bytes(layer, &tiling->destination, &layer->destination, channels,
+                       factors.written_piece) *
+           (halves ? factors.half_sector : 1);
+}
+
 /* Times that overlap, but not wholly. */
 static double overlap(double a, double b, double c, double d) {
     return sqrt(sqrt(a * a * a * a + b * b * b * b + c * c * c * c + d * d * d * d));
+}
+
+/* Of moving each tensor once. */
+static double memory_cycles(const hd_gpu_conv_search *search) {
+    const hd_gpu_layer *layer = search->layer;
+    return (double)layer->batch * (double)(layer->source.image + layer->destination.image) *
+           (double)hd_dtype_bytes(layer->dtype) * factors.memory_byte / search->gpu->sm_count;
 }
 
 /* Only `busy_warps` of a block's warps work on average. It waits for memory `waits` times in a
@@ -111,9 +135,6 @@ static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *til
         factors.barrier;
     const double fetch = factors.latency * fmax(waits, 1) + step.fetched * factors.lone_byte;
     const double block = waits > 0 ? alone + fetch : overlap(alone, fetch, 0, 0);
-    const double tensors = (double)layer->batch *
-                           (double)(layer->source.image + layer->destination.image) *
-                           (double)hd_dtype_bytes(layer->dtype);
     return factors.launch +
            waves * setup *
                overlap(together * factors.instruction,
@@ -121,7 +142,7 @@ static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *til
            (waits > 0 ? 0 : waves * fetch) +
            overlap(steps * (double)blocks * busy, steps * waves * block,
                    steps * (double)blocks * (step.fetched + step.written) * factors.l2_byte,
-                   tensors * factors.memory_byte / search->gpu->sm_count);
+                   memory_cycles(search));
 }
 
 /* ---- The implicit matrix product ---- */
@@ -176,14 +197,10 @@ double hd_gemm_cycles(const hd_gpu_conv_search *search, const hd_gemm *g, const 
                     stores * (g->cells.vectors       ? 10
                               : layer->channels_last ? 32
                                                      : 20);
-    w.written = moved_bytes(layer, &g->tiling.destination, &layer->destination,
-                            fmin(g->cells.bundle_channels * (double)g->patch.chunks.value /
-                                     g->patch.bundle_chunks.value,
-                                 panels * 8 * octets),
-                            factors.written_piece) *
-                fmin(1, (double)panels / g->bundle_panels.value *
-                            ceil(g->cells.bundle_channels / (panels * 8 * octets))) /
-                g->choice.slices;
+    const double piece = fmin(g->cells.bundle_channels * g->panel_bundles, 8 * octets);
+    const double boxes =
+        panels * fmin(1, ceil(g->cells.bundle_channels / piece) / g->bundle_panels.value);
+    w.written = boxes / g->choice.slices * written_bytes(layer, &g->tiling, piece);
     return walk_cycles(search, &g->tiling, launch, resident, g->choice.slices, w,
                        slots + factors.setup_weights * panels * g->choice.slices * g->depth.value *
                                    octets / 4,
@@ -225,9 +242,31 @@ double hd_banded_cycles(const hd_gpu_conv_search *search, const hd_banded *b,
                           stores * factors.band_stored[!b->source.vectors];
         w.wavefronts += stores * (2 * hd_chunk_length(layer) +
                                   (b->source.vectors ? 32.0 / b->chunks.value : 16));
-        w.written = moved_bytes(layer, &b->tiling.destination, &layer->destination, channels,
-                                factors.written_piece);
+        w.written = written_bytes(layer, &b->tiling, channels);
     }
     return walk_cycles(search, &b->tiling, launch, resident, 1, w, channels * (500 + layer->taps),
                        channels, waits);
+}
+
+/* ---- Sliding warps ---- */
+
+double hd_sliding_cycles(const hd_gpu_conv_search *search, const hd_sliding *s, int bundle,
+                         const hd_launch *launch, int resident) {
+    const hd_gpu_layer *layer = search->layer;
+    const bool gradient = hd_is_gradient(layer);
+    const int element = (int)hd_dtype_bytes(layer->dtype),
+              outputs = HD_SLIDING_OUTPUTS(bundle, element, gradient);
+    const int64_t blocks = hd_divide_up(launch->blocks, search->gpu->sm_count);
+    const double products =
+        3 * ceil(3 * bundle * element / 32.0) * outputs / 8 * factors.product[precision_of(layer)];
+    const double row = overlap(
+        products, factors.sliding_byte * element * (HD_SLIDING_INPUTS(bundle, element) + outputs),
+        0, 0);
+    const double rows = (s->rows + 2.0) * overlap((double)blocks * s->warps * row,
+                                                  (double)hd_divide_up(blocks, resident) *
+                                                      (factors.sliding_row + 4 * products),
+                                                  0, 0);
+    return factors.sliding_launch +
+           (double)blocks * outputs * bundle * factors.sliding_weight[gradient] +
+           overlap(rows, memory_cycles(search), 0, 0);
 }

@@ -23,17 +23,13 @@ template <class T> HD_DEVICE void load_weights(const hd_gpu_conv &p) {
         const int64_t row = strides.first + column.channel / g.group_outputs * strides.group +
                             column.channel % g.group_outputs * strides.destination +
                             weights.tap(0).plane * strides.plane + weights.tap(0).row * strides.row;
-        const auto load = [&](auto *first) {
-            return gather<T>([&](int e) {
-                const int offset = weights.input(e) * static_cast<int>(strides.source) +
-                                   weights.tap(e).column * static_cast<int>(strides.column);
-                return weights.has(e) ? T(first[row + offset]) : T(0.0F);
-            });
-        };
+        const auto values = parameters_at<T, vector_length<T>>(p, p.weights, [&](int e) {
+            const int offset = weights.input(e) * static_cast<int>(strides.source) +
+                               weights.tap(e).column * static_cast<int>(strides.column);
+            return weights.has(e) ? row + offset : 0;
+        });
         in_shared<Vector>(g.weights)[(matrix * g.depth.value + chunk) * columns + within] =
-            sizeof(T) == 4 || p.layer.float32_parameters
-                ? load(static_cast<const float *>(p.weights))
-                : load(static_cast<const T *>(p.weights));
+            gather<T>([&](int e) { return T(weights.has(e) ? values.at[e] : 0); });
     }
 }
 

@@ -17,8 +17,8 @@ struct Sums {
 
 // What a warp sums.
 struct Task {
-    int panel; // in the slab
-    int first_cell, cell_step;
+    int panel;               // in the slab
+    int share, shares;       // of the cells
     int row_blocks;          // those that are not past the depth
     int offsets[ROW_BLOCKS]; // of the lane's part of each in the patch, from a cell
     bool bias;
@@ -31,7 +31,7 @@ template <class Precision, class Shape> class Cells {
   public:
     Columns<Precision> dy[Shape::ALL_OCTETS];
 
-    HD_DEVICE Cells(const hd_gemm &g, const Task &task, int buffer, int first, float *bias) {
+    HD_DEVICE void load(const hd_gemm &g, const Task &task, int buffer, int first, float *bias) {
         const int lane = lane_index(), own = first + (WIDE ? lane % 4 * 2 : lane % 16);
         const int slot = buffer + g.dy + own * g.cells.slot_bytes +
                          task.panel * Shape::ALL_OCTETS * 8 * sizeof(T);
@@ -83,23 +83,29 @@ template <class Precision, class Shape> class Cells {
 
 template <class Precision, class Shape>
 HD_DEVICE void add_tile(const hd_gemm &g, const Task &task, int buffer, Sums &sums) {
+    constexpr int CHAIN = std::is_same_v<Precision, Split> ? 1 : 2; // more would spill
+    constexpr int DEPTH = 2 * vector_length<typename Precision::Type>;
 #pragma unroll 1
-    for (int cell = task.first_cell; cell < g.cells.slots.value; cell += task.cell_step) {
-        const Cells<Precision, Shape> first(g, task, buffer, cell, sums.bias);
-        const Cells<Precision, Shape> second(
-            g, task, buffer, cell + 2 * vector_length<typename Precision::Type>, sums.bias);
+    for (int first = task.share * CHAIN * DEPTH; first < g.cells.slots.value;
+         first += task.shares * CHAIN * DEPTH) {
+        Cells<Precision, Shape> cells[CHAIN];
+#pragma unroll
+        for (int link = 0; link < CHAIN; link++)
+            cells[link].load(g, task, buffer, first + link * DEPTH, sums.bias);
 #pragma unroll
         for (int block = 0; block < ROW_BLOCKS; block++) {
             if (block >= task.row_blocks)
                 break;
 #pragma unroll
             for (int bundle = 0; bundle < Shape::BUNDLES; bundle++) {
-                const Rows<Precision> x[] = {first.x(g, task.offsets[block], bundle),
-                                             second.x(g, task.offsets[block], bundle)};
+                Rows<Precision> x[CHAIN];
+#pragma unroll
+                for (int link = 0; link < CHAIN; link++)
+                    x[link] = cells[link].x(g, task.offsets[block], bundle);
 #pragma unroll
                 for (int i = bundle * Shape::OCTETS; i < (bundle + 1) * Shape::OCTETS; i++)
-                    add_two_products<Precision>(sums.weights[block][i], x, first.dy[i],
-                                                second.dy[i]);
+                    add_products<Precision>(sums.weights[block][i], x,
+                                            [&](int link) { return cells[link].dy[i]; });
             }
         }
     }
@@ -107,12 +113,11 @@ HD_DEVICE void add_tile(const hd_gemm &g, const Task &task, int buffer, Sums &su
 
 // Warps count through the depth, then the panels, and then the shares of the cells.
 template <class T> HD_DEVICE Task find_task(const hd_gemm &g, int first_chunk, bool bias) {
-    constexpr int BLOCK_CHUNKS = 16 / vector_length<T>, CELLS = 4 * vector_length<T>;
+    constexpr int BLOCK_CHUNKS = 16 / vector_length<T>;
     const int lane = lane_index(), warp = warp_index(), across = g.choice.depth_warps;
     const int chunk = first_chunk + warp % across * ROW_BLOCKS * BLOCK_CHUNKS;
-    Task task = {warp / across % g.slab_panels, warp / across / g.slab_panels * CELLS,
-                 g.choice.warps / across / g.slab_panels * CELLS,
-                 (g.depth.value - chunk) / BLOCK_CHUNKS};
+    Task task = {warp / across % g.slab_panels, warp / across / g.slab_panels,
+                 g.choice.warps / across / g.slab_panels, (g.depth.value - chunk) / BLOCK_CHUNKS};
     task.bias = bias && warp % across == across - 1;
 #pragma unroll
     for (int block = 0; block < ROW_BLOCKS; block++) {
@@ -213,6 +218,7 @@ template <class Precision> HD_DEVICE void sum_gradient(const hd_gpu_conv &p) {
     };
     walk(
         p, g.tiling, 1, g.second_buffer, [] {}, fetch, work);
+    admit_next_launch();
     __syncthreads();
     keep_sums<T>(sums);
     __syncthreads();

@@ -2,7 +2,7 @@
 // from the start of the block's own.
 #pragma once
 
-#include "cuda/vectors.cuh"
+#include "cuda/copies.cuh"
 
 #include <type_traits>
 
@@ -13,12 +13,10 @@ template <class T> HD_DEVICE T *in_shared(int offset) {
 }
 
 // Starts a copy of 4 or 16 bytes. Unless it is `wanted`, it reads nothing and writes zeros.
-template <int BYTES> HD_DEVICE void copy_or_clear(int to, const void *from, bool wanted) {
+template <int BYTES> HD_DEVICE void start_copy(int to, const void *from, bool wanted) {
     const unsigned address = shared_address(shared) + to;
     if constexpr (BYTES == sizeof(Vector))
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
-                     "r"(wanted ? BYTES : 0)
-                     : "memory");
+        copy_or_clear(address, from, wanted);
     else
         asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from),
                      "r"(wanted ? BYTES : 0)

@@ -82,14 +82,28 @@ struct Split {
 template <class Precision> using Rows = typename Precision::template Factor<4>;
 template <class Precision> using Columns = typename Precision::template Factor<2>;
 
-// For sums of any length. Rounding towards zero would shrink them by 5e-8 with each product.
-template <class Precision>
-HD_DEVICE void add_two_products(float *sums, const Rows<Precision> (&a)[2],
-                                const Columns<Precision> &first, const Columns<Precision> &second) {
+// Loads two words for each of COUNT octets of columns. Lanes 0 to 15 name the rows of one octet,
+// and the others those of the next. row_of(i) gives what a lane names for the two from the i-th on.
+template <int COUNT, bool TRANSPOSED, class Places>
+HD_DEVICE void load_octets(uint32_t *words, Places row_of) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i += 2) {
+        if (i + 1 < COUNT)
+            load_matrices<4, TRANSPOSED>(words + 2 * i, row_of(i));
+        else
+            load_matrices<2, TRANSPOSED>(words + 2 * i, row_of(i));
+    }
+}
+
+// Adds the products of a[i] and b(i), for sums of any length. Rounding towards zero would shrink
+// them by 5e-8 with each product, so tensor cores add up only these few.
+template <class Precision, int COUNT, class Factors>
+HD_DEVICE void add_products(float *sums, const Rows<Precision> (&a)[COUNT], Factors b) {
     constexpr bool ROUNDS_WELL = std::is_same_v<Precision, Split>;
     float step[4] = {};
-    Precision::add_product(ROUNDS_WELL ? sums : step, a[0], first);
-    Precision::add_product(ROUNDS_WELL ? sums : step, a[1], second);
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        Precision::add_product(ROUNDS_WELL ? sums : step, a[i], b(i));
 #pragma unroll
     for (int i = 0; i < 4 && !ROUNDS_WELL; i++)
         sums[i] += step[i];

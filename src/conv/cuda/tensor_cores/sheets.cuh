@@ -54,18 +54,19 @@ HD_DEVICE void copy_words(const hd_banded &b, const hd_box &box, const hd_sheets
     constexpr int LENGTH = vector_length<T>, HALVES = 4 / sizeof(T),
                   AT_ONCE = (WHOLE ? 6 : 2) / HALVES;
     const hd_divisor &across = box.axes[HD_BOX_COLUMNS].extent;
-    const int run = blockDim.x / b.chunks, scale = box.axes[HD_BOX_COLUMNS].scale;
-    const int chunk = WHOLE ? threadIdx.x % b.chunks : threadIdx.x / run;
+    constexpr int RUN = LENGTH * WARP;
+    const int scale = box.axes[HD_BOX_COLUMNS].scale;
+    const int chunk = WHOLE ? threadIdx.x % b.chunks : threadIdx.x / RUN;
     const int sheet = sheet_of<T>(sheets, chunk * LENGTH), stride = strides.channel;
     corner += chunk * LENGTH * stride;
 #pragma unroll 1
-    for (int first = WHOLE ? threadIdx.x / b.chunks : threadIdx.x - chunk * run;
-         first < sheets.words; first += AT_ONCE * run) {
+    for (int first = WHOLE ? threadIdx.x / b.chunks : threadIdx.x - chunk * RUN;
+         first < sheets.words; first += AT_ONCE * RUN) {
         Vector loaded[AT_ONCE][HALVES];
         int places[AT_ONCE];
 #pragma unroll
         for (int turn = 0; turn < AT_ONCE; turn++) {
-            const int word = min(first + turn * run, sheets.words - 1),
+            const int word = min(first + turn * RUN, sheets.words - 1),
                       column = word % across * scale;
             const Line line = in_shared<Line>(sheets.table)[word / across];
             places[turn] = sheet + line.place + word % across * 4;
@@ -73,7 +74,7 @@ HD_DEVICE void copy_words(const hd_banded &b, const hd_box &box, const hd_sheets
             for (int half = 0; half < HALVES; half++) {
                 const int offset = line.slot.offset + column * static_cast<int>(strides.column) +
                                    half * static_cast<int>(stride_along(strides, PAIR_AXIS));
-                const bool inside = (first + turn * run < sheets.words) &
+                const bool inside = (first + turn * RUN < sheets.words) &
                                     placement.holds(box, line.slot.coordinates + column +
                                                              (half << box.axes[PAIR_AXIS].shift));
                 loaded[turn][half] = load_channels<T, WHOLE>(
@@ -81,7 +82,7 @@ HD_DEVICE void copy_words(const hd_banded &b, const hd_box &box, const hd_sheets
             }
         }
 #pragma unroll
-        for (int turn = 0; turn < AT_ONCE && first + turn * run < sheets.words; turn++) {
+        for (int turn = 0; turn < AT_ONCE && first + turn * RUN < sheets.words; turn++) {
             const Vector &low = loaded[turn][0], &high = loaded[turn][HALVES - 1];
             const uint32_t lows[] = {low.x, low.y, low.z, low.w},
                            highs[] = {high.x, high.y, high.z, high.w};

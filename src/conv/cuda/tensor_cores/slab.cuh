@@ -136,16 +136,3 @@ template <class Function> HD_DEVICE void with_panel_shape(const hd_gemm &g, Func
     else
         function(PanelShape<1, 1>());
 }
-
-// Loads two words for each of COUNT octets of columns. Lanes 0 to 15 name the rows of one octet,
-// and the others those of the next. row_of(i) gives what a lane names for the two from the i-th on.
-template <int COUNT, bool TRANSPOSED, class Places>
-HD_DEVICE void load_octets(uint32_t *words, Places row_of) {
-#pragma unroll
-    for (int i = 0; i < COUNT; i += 2) {
-        if (i + 1 < COUNT)
-            load_matrices<4, TRANSPOSED>(words + 2 * i, row_of(i));
-        else
-            load_matrices<2, TRANSPOSED>(words + 2 * i, row_of(i));
-    }
-}

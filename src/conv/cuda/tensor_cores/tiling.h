@@ -6,7 +6,7 @@
 #define HD_CONV_CUDA_TENSOR_CORES_TILING_H
 
 #include "conv/cuda/parameters.h"
-#include "conv/cuda/tensor_cores/divisor.h"
+#include "cuda/divisor.h"
 
 enum {
     HD_BOX_IMAGES,

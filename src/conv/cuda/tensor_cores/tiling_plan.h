@@ -15,6 +15,17 @@ static inline bool hd_is_gradient(const hd_gpu_layer *layer) {
     return layer->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
 }
 
+/* Whether a layer has one or two dimensions. */
+static inline bool hd_is_flat(const hd_gpu_layer *layer) {
+    const hd_gpu_axis *planes = &layer->planes;
+    return planes->source == 1 && planes->destination == 1 && planes->kernel == 1 && !planes->pad;
+}
+
+static inline bool hd_is_plain(const hd_gpu_axis *axis) {
+    return axis->stride == 1 && axis->spread == 1 && axis->dilation == 1 &&
+           axis->pad >= -HD_MOST_PAD && axis->pad <= HD_MOST_PAD;
+}
+
 /* The elements in 16 bytes. */
 static inline int hd_chunk_length(const hd_gpu_layer *layer) {
     return HD_VECTOR_BYTES / (int)hd_dtype_bytes(layer->dtype);
