@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-/* Fitted to the times of launches on an H100. */
+/* Fitted to 6,000 launches of 160 problems on an H200, within 11%. The memory is an H100's, as in
+ * the estimates of the other solvers. */
 static const struct {
     /* Cycles. */
     double launch, latency, barrier;
@@ -27,7 +28,7 @@ static const struct {
     .instruction = 0.29,
     .lone_instruction = 3.1,
     .product = {2.5, 2.6, 8.1},
-    .memory_byte = 0.052,
+    .memory_byte = 0.07,
     .l2_byte = 0.038,
     .lone_byte = 0.0076,
     .piece = 44,
@@ -64,11 +65,14 @@ static enum precision precision_of(const hd_gpu_layer *layer) {
     return layer->dtype != HEDDLE_FLOAT32 ? NARROW : layer->tf32 ? TF32 : SPLIT;
 }
 
-/* What a block does in a step, or before its first. All counts are of whole warps. */
+/* What a block does in a step. All counts are of whole warps. */
 typedef struct {
     double wavefronts; /* through L1 and shared memory */
     double instructions, products;
     double fetched, written; /* bytes, with the waste of short pieces */
+    double busy_warps;       /* on average */
+    double waits;            /* for memory, one after another */
+    double setup;            /* instructions before the first step and after the last */
 } work;
 
 /* Adds products whose factors took so many words to load. */
@@ -117,11 +121,8 @@ static double memory_cycles(const hd_gpu_conv_search *search) {
            (double)hd_dtype_bytes(layer->dtype) * factors.memory_byte / search->gpu->sm_count;
 }
 
-/* Only `busy_warps` of a block's warps work on average. It waits for memory `waits` times in a
- * step. */
 static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *tiling,
-                          const hd_launch *launch, int resident, int slices, work step,
-                          double setup, double busy_warps, double waits) {
+                          const hd_launch *launch, int resident, int slices, work step) {
     const hd_gpu_layer *layer = search->layer;
     const double steps = (double)hd_divide_up(tiling->tile_count, tiling->walkers.value) * slices;
     const int64_t blocks = hd_divide_up(launch->blocks, search->gpu->sm_count);
@@ -131,15 +132,15 @@ static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *til
     const double busy = overlap(step.wavefronts * factors.wavefront, issue,
                                 step.products * factors.product[precision_of(layer)], 0);
     const double alone =
-        overlap(busy, step.instructions * factors.lone_instruction / busy_warps, 0, 0) +
+        overlap(busy, step.instructions * factors.lone_instruction / step.busy_warps, 0, 0) +
         factors.barrier;
-    const double fetch = factors.latency * fmax(waits, 1) + step.fetched * factors.lone_byte;
-    const double block = waits > 0 ? alone + fetch : overlap(alone, fetch, 0, 0);
+    const double fetch = factors.latency * fmax(step.waits, 1) + step.fetched * factors.lone_byte;
+    const double block = step.waits > 0 ? alone + fetch : overlap(alone, fetch, 0, 0);
     return factors.launch +
-           waves * setup *
+           waves * step.setup *
                overlap(together * factors.instruction,
                        factors.lone_instruction * HEDDLE_WARP_THREADS / launch->threads, 0, 0) +
-           (waits > 0 ? 0 : waves * fetch) +
+           (step.waits > 0 ? 0 : waves * fetch) +
            overlap(steps * (double)blocks * busy, steps * waves * block,
                    steps * (double)blocks * (step.fetched + step.written) * factors.l2_byte,
                    memory_cycles(search));
@@ -147,9 +148,8 @@ static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *til
 
 /* ---- The implicit matrix product ---- */
 
-/* Returns how often a thread waits for its loads. */
-static double add_copy(const hd_gpu_layer *layer, const hd_box *box, const hd_chunks *held,
-                       const hd_gpu_strides *strides, int warps, work *w) {
+static void add_copy(const hd_gpu_layer *layer, const hd_box *box, const hd_chunks *held,
+                     const hd_gpu_strides *strides, int warps, work *w) {
     const double copies = held->slots.value * held->chunks.value / 32.0,
                  length = hd_chunk_length(layer);
     const bool wide = layer->dtype == HEDDLE_FLOAT32;
@@ -159,79 +159,92 @@ static double add_copy(const hd_gpu_layer *layer, const hd_box *box, const hd_ch
                                 : 6 + 3 * fmin(length, held->bundle_channels << held->pairs));
     w->fetched += moved_bytes(layer, box, strides,
                               fmin(held->channels, held->chunks.value * length), factors.piece);
-    return held->vectors || wide ? 0 : ceil(copies / warps / 2);
+    w->waits += held->vectors || wide ? 0 : ceil(copies / warps / 2);
 }
 
-double hd_gemm_cycles(const hd_gpu_conv_search *search, const hd_gemm *g, const hd_launch *launch,
-                      int resident) {
-    const hd_gpu_layer *layer = search->layer;
-    const int warps = g->choice.warps, panels = g->choice.panels, length = hd_chunk_length(layer);
-    const double octets = g->panel_columns.value / 8.0, cells = g->cells.slots.value;
-    const double conflicts = g->choice.tile[HD_BOX_COLUMNS] % 8 ? 1.5 : 1;
-    const double slots = factors.setup_slots * (g->patch.slots.value + 2 * cells) / 32;
-    work w = {.instructions = warps * factors.step};
-    double waits = add_copy(layer, &g->tiling.source, &g->patch, &layer->source, warps, &w);
-    if (hd_is_gradient(layer)) {
-        waits += add_copy(layer, &g->tiling.destination, &g->cells, &layer->destination, warps, &w);
-        const double rows = g->depth.value * length / 16.0 / g->depth_ranges.value,
-                     across = g->choice.depth_warps;
-        const double loops = panels * cells / (2 * length), shares = warps / across / panels;
-        add_products(layer, loops * rows * octets,
-                     loops * (rows * g->panel_bundles * 4 * conflicts + across * octets * 2), &w);
-        w.instructions += loops * (across * (factors.gradient_loop + 16.0 / length * octets) +
-                                   rows * g->panel_bundles * 24 / length);
-        const double evenly = loops / 2 / panels / shares / ceil(loops / 2 / panels / shares) *
-                              rows / (across * fmin(3, rows));
-        return walk_cycles(search, &g->tiling, launch, resident, 1, w,
-                           slots + factors.setup_sums *
-                                       (warps + across * panels * octets * 12 / length),
-                           warps * evenly, fmax(waits, !g->second_buffer));
-    }
-    const double tasks = cells / HD_GEMM_WARP_CELLS * panels, loops = tasks * g->depth.value / 2;
-    const double stores = tasks / g->choice.slices * (g->cells.vectors ? 32.0 / length : octets);
-    add_products(layer, loops * 2 * octets, loops * (8 * g->panel_bundles * conflicts + 2 * octets),
-                 &w);
-    w.instructions += tasks * factors.task + loops * (factors.loop + 6 * g->panel_bundles) +
-                      stores * factors.stored[!g->cells.vectors];
-    w.wavefronts += loops + 16 * tasks * octets +
-                    stores * (g->cells.vectors       ? 10
-                              : layer->channels_last ? 32
-                                                     : 20);
+static void add_gemm_gradient(const hd_gpu_layer *layer, const hd_gemm *g, double conflicts,
+                              work *w) {
+    const double length = hd_chunk_length(layer), octets = g->panel_columns.value / 8.0;
+    const double warps = g->choice.warps, panels = g->choice.panels, across = g->choice.depth_warps;
+    const double rows = g->depth.value * length / 16 / g->depth_ranges.value; /* by sixteens */
+    const double loops = panels * g->cells.slots.value / (2 * length);
+    const double warp_turns = loops * across / warps / 2;
+    add_copy(layer, &g->tiling.destination, &g->cells, &layer->destination, g->choice.warps, w);
+    add_products(layer, loops * rows * octets,
+                 loops * (rows * g->panel_bundles * 4 * conflicts + across * octets * 2), w);
+    w->instructions += loops * (across * (factors.gradient_loop + 16 / length * octets) +
+                                rows * g->panel_bundles * 24 / length);
+    w->setup += factors.setup_sums * (warps + across * panels * octets * 12 / length);
+    w->busy_warps = warps * warp_turns / ceil(warp_turns) * rows / (across * fmin(3, rows));
+}
+
+static void add_gemm_forward(const hd_gpu_layer *layer, const hd_gemm *g, double conflicts,
+                             work *w) {
+    const double panels = g->choice.panels, slices = g->choice.slices,
+                 octets = g->panel_columns.value / 8.0;
+    const double tasks = panels * g->cells.slots.value / HD_GEMM_WARP_CELLS,
+                 loops = tasks * g->depth.value / 2;
+    const double stores =
+        tasks / slices * (g->cells.vectors ? 32.0 / hd_chunk_length(layer) : octets);
     const double piece = fmin(g->cells.bundle_channels * g->panel_bundles, 8 * octets);
     const double boxes =
         panels * fmin(1, ceil(g->cells.bundle_channels / piece) / g->bundle_panels.value);
-    w.written = boxes / g->choice.slices * written_bytes(layer, &g->tiling, piece);
-    return walk_cycles(search, &g->tiling, launch, resident, g->choice.slices, w,
-                       slots + factors.setup_weights * panels * g->choice.slices * g->depth.value *
-                                   octets / 4,
-                       tasks / ceil(tasks / warps), fmax(waits, !g->second_buffer));
+    const double store_wavefronts =
+        layer->channels_last
+            ? 32 + fmin(64, 4.0 * g->window[2].phases.value * g->cells.bundle_channels)
+            : 20;
+    add_products(layer, loops * 2 * octets, loops * (8 * g->panel_bundles * conflicts + 2 * octets),
+                 w);
+    w->instructions += tasks * factors.task + loops * (factors.loop + 6 * g->panel_bundles) +
+                       stores * factors.stored[!g->cells.vectors];
+    w->wavefronts +=
+        loops + 16 * tasks * octets + stores * (g->cells.vectors ? 10 : store_wavefronts);
+    w->written = boxes / slices * written_bytes(layer, &g->tiling, piece);
+    w->setup += factors.setup_weights * panels * slices * g->depth.value * octets / 4;
+    w->busy_warps = tasks / ceil(tasks / g->choice.warps);
+}
+
+/* Eight cells that are not in one row meet in the banks. */
+double hd_gemm_cycles(const hd_gpu_conv_search *search, const hd_gemm *g, const hd_launch *launch,
+                      int resident) {
+    const hd_gpu_layer *layer = search->layer;
+    const bool gradient = hd_is_gradient(layer);
+    work w = {.instructions = g->choice.warps * factors.step,
+              .setup =
+                  factors.setup_slots * (g->patch.slots.value + 2 * g->cells.slots.value) / 32};
+    add_copy(layer, &g->tiling.source, &g->patch, &layer->source, g->choice.warps, &w);
+    (gradient ? add_gemm_gradient
+              : add_gemm_forward)(layer, g, g->choice.tile[HD_BOX_COLUMNS] % 8 ? 1.5 : 1, &w);
+    w.waits = fmax(w.waits, !g->second_buffer);
+    return walk_cycles(search, &g->tiling, launch, resident, gradient ? 1 : g->choice.slices, w);
 }
 
 /* ---- Bands ---- */
 
-/* Returns how often a thread waits for its loads. */
-static double add_sheets(const hd_gpu_layer *layer, const hd_banded *b, const hd_box *box,
-                         const hd_sheets *sheets, const hd_gpu_strides *strides, work *w) {
+static void add_sheets(const hd_gpu_layer *layer, const hd_banded *b, const hd_box *box,
+                       const hd_sheets *sheets, const hd_gpu_strides *strides, work *w) {
     const double copies = sheets->words * b->chunks.value / 32.0, length = hd_chunk_length(layer);
     w->instructions +=
         copies * (sheets->vectors ? factors.sheet_vector : factors.sheet_gathered) * length / 8;
     w->wavefronts +=
         copies * (length + length / 4 * (sheets->vectors ? 32.0 / b->chunks.value : 2 * length));
     w->fetched += moved_bytes(layer, box, strides, b->choice.channels, factors.piece);
-    return ceil(copies * length / 4 / b->choice.channels / (sheets->vectors ? 6 : 2));
+    w->waits += ceil(copies * length / 4 / b->choice.channels / (sheets->vectors ? 6 : 2));
 }
 
 double hd_banded_cycles(const hd_gpu_conv_search *search, const hd_banded *b,
                         const hd_launch *launch, int resident) {
     const hd_gpu_layer *layer = search->layer;
     const double channels = b->choice.channels;
-    work w = {.instructions = channels * factors.step};
-    double waits = add_sheets(layer, b, &b->tiling.source, &b->source, &layer->source, &w);
+    work w = {.instructions = channels * factors.step,
+              .setup = channels * (500 + layer->taps),
+              .busy_warps = channels};
+    add_sheets(layer, b, &b->tiling.source, &b->source, &layer->source, &w);
     if (hd_is_gradient(layer)) {
         const double blocks = layer->rows.kernel > 16 ? 2 : 1;
         const double octets = layer->columns.kernel > 16 ? 4 : layer->columns.kernel > 8 ? 2 : 1;
         const double loops = channels * b->choice.rows * b->choice.columns / HD_BANDED_COLUMNS;
-        waits += add_sheets(layer, b, &b->tiling.destination, &b->dy, &layer->destination, &w);
+        add_sheets(layer, b, &b->tiling.destination, &b->dy, &layer->destination, &w);
         add_products(layer, loops * 2 * blocks * octets, loops * (8 * blocks + 2 * octets + 2), &w);
         w.instructions += loops * (factors.band_gradient_row + 4 * blocks + 2 * octets);
     } else {
@@ -244,8 +257,7 @@ double hd_banded_cycles(const hd_gpu_conv_search *search, const hd_banded *b,
                                   (b->source.vectors ? 32.0 / b->chunks.value : 16));
         w.written = written_bytes(layer, &b->tiling, channels);
     }
-    return walk_cycles(search, &b->tiling, launch, resident, 1, w, channels * (500 + layer->taps),
-                       channels, waits);
+    return walk_cycles(search, &b->tiling, launch, resident, 1, w);
 }
 
 /* ---- Sliding warps ---- */

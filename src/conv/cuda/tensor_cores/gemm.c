@@ -27,6 +27,7 @@ static void offer(const hd_gpu_conv_search *search, hd_gemm *g) {
         l.launch.shared_bytes ? hd_spread_tiles(search, "gemm", &g->tiling, &l) : 0;
     if (!resident)
         return;
+    l.parts *= g->choice.fold[0] * g->choice.fold[1];
     l.cycles = hd_gemm_cycles(search, g, &l.launch, resident);
     memcpy(l.settings, g, sizeof *g);
     hd_offer_launch(search, &l);
@@ -126,20 +127,20 @@ static void try_slabs(const hd_gpu_conv_search *search, hd_gemm_choice choice) {
     }
 }
 
-/* Folding rows saves loads where a bundle has few columns. Folding columns also lets pixels pair.
- */
+/* Folding saves loads where a bundle has few columns, and in columns it also lets pixels pair. A
+ * folded dy is gathered value by value, which only pays for very few channels. */
 static void try_folds(const hd_gpu_conv_search *search, int bundle) {
     const hd_gpu_layer *l = search->layer;
     const int64_t columns =
         hd_times(hd_times((int64_t)bundle * l->destination_channels, l->planes.spread),
                  (int64_t)l->rows.spread * l->columns.spread);
-    const bool rows_fold = l->rows.kernel > l->rows.stride && columns <= 16;
+    const bool may_fold = !hd_is_gradient(l) || columns <= 4;
+    const bool rows_fold = may_fold && l->rows.kernel > l->rows.stride && columns <= 16;
     const bool columns_fold =
-        l->columns.kernel > l->columns.stride &&
+        may_fold && l->columns.kernel > l->columns.stride &&
         (columns <= 8 || (bundle * l->source_channels <= 4 && l->columns.stride % 2));
-    for (int rows = 1; rows <= 1 + (rows_fold && !hd_is_gradient(search->layer)); rows++)
-        for (int across = 1; across <= 1 + (columns_fold && !hd_is_gradient(search->layer));
-             across++)
+    for (int rows = 1; rows <= 1 + rows_fold; rows++)
+        for (int across = 1; across <= 1 + columns_fold; across++)
             try_slabs(search, (hd_gemm_choice){.bundle = bundle, .fold = {rows, across}});
 }
 

@@ -1,8 +1,8 @@
-// Backward weights of gemm.h: the transpose of the patch's matrix, times dy. A cell is one pixel.
+// Backward weights of gemm.h: the transpose of the patch's matrix, times dy.
 //
 // Here a slab is also one slice, and one range of its depth. A warp keeps the sums of 48 rows of a
-// panel's matrix through all tiles, for its share of their cells. Each walker gives one part of the
-// partial sums.
+// panel's matrix through all tiles, for its share of their cells. Each phase of each walker gives
+// one part of the partial sums.
 #include "conv/cuda/tensor_cores/slab.cuh"
 #include "cuda/lanes.cuh"
 
@@ -111,6 +111,27 @@ HD_DEVICE void add_tile(const hd_gemm &g, const Task &task, int buffer, Sums &su
     }
 }
 
+// Copies the cells of dy if they have several phases, and so chunks from several pixels.
+template <class T>
+HD_DEVICE void gather_phases(const hd_gpu_conv &p, Placement placement, int buffer) {
+    const hd_gemm &g = gemm_of(p);
+    const T *corner = static_cast<const T *>(p.dy) + placement.offset;
+#pragma unroll 1
+    for (int task = threadIdx.x; task < g.cells.slots.value * g.cells.chunks.value;
+         task += blockDim.x) {
+        const int chunk = task / g.cells.slots, index = task % g.cells.slots;
+        const int place = buffer + index * g.cells.slot_bytes + chunk * CHUNK;
+        const Slot cell = in_shared<Slot>(g.cells.table)[index];
+        *in_shared<Vector>(place ^ swizzle(g.cells, place)) = gather<T>([&](int i) {
+            const Column column = in_shared<Column>(g.columns)[chunk * vector_length<T> + i];
+            const bool inside =
+                (column.channel >= 0) &
+                placement.holds(g.tiling.destination, cell.coordinates + column.slot.coordinates);
+            return inside ? corner[cell.offset + column.slot.offset] : T(0.0F);
+        });
+    }
+}
+
 // Warps count through the depth, then the panels, and then the shares of the cells.
 template <class T> HD_DEVICE Task find_task(const hd_gemm &g, int first_chunk, bool bias) {
     constexpr int BLOCK_CHUNKS = 16 / vector_length<T>;
@@ -155,13 +176,18 @@ template <class T>
 HD_DEVICE void write_sums(const hd_gpu_conv &p, int slice, int first_chunk, bool bias) {
     constexpr int LENGTH = vector_length<T>, WARP_CHUNKS = HD_GEMM_WARP_DEPTH / LENGTH;
     const hd_gemm &g = gemm_of(p);
-    const int part = blockIdx.x / g.tiling.slabs, across = g.choice.depth_warps;
+    const int walker = blockIdx.x / g.tiling.slabs, across = g.choice.depth_warps;
     const int columns = g.choice.panels * g.panel_columns.value, chunks = across * WARP_CHUNKS;
 #pragma unroll 1
     for (int i = threadIdx.x; i < (chunks + bias) * columns; i += blockDim.x) {
         const int within = i % g.panel_columns, panel = i / g.panel_columns % g.slab_panels;
         const int chunk = i / g.panel_columns / g.slab_panels;
         const Column column = in_shared<Column>(g.columns)[panel * g.panel_columns.value + within];
+        const auto phase = [&](int axis) {
+            return coordinate(g.tiling.destination, column.slot.coordinates, axis);
+        };
+        const int part = (walker * g.choice.fold[0] + phase(HD_BOX_ROWS)) * g.choice.fold[1] +
+                         phase(HD_BOX_COLUMNS);
         const int first_warp = panel * across + min(chunk / WARP_CHUNKS, across - 1);
         const int row = chunk < chunks ? chunk % WARP_CHUNKS * LENGTH : HD_GEMM_WARP_DEPTH;
         Floats<LENGTH> totals = {};
@@ -203,10 +229,13 @@ template <class Precision> HD_DEVICE void sum_gradient(const hd_gpu_conv &p) {
     Sums sums = {};
     const auto fetch = [&](Step step) {
         const int bundle = first_bundle(g, first_panel);
-        copy_box<T>(g.tiling.destination, g.cells, p.layer.destination, p.dy,
-                    placed(g.tiling, step.turn).destination,
-                    {bundle, first_panel % g.bundle_panels * g.bundle_octets * 8 / LENGTH},
-                    step.buffer + g.dy);
+        if (g.choice.fold[0] * g.choice.fold[1] > 1)
+            gather_phases<T>(p, placed(g.tiling, step.turn).destination, step.buffer + g.dy);
+        else
+            copy_box<T>(g.tiling.destination, g.cells, p.layer.destination, p.dy,
+                        placed(g.tiling, step.turn).destination,
+                        {bundle, first_panel % g.bundle_panels * g.bundle_octets * 8 / LENGTH},
+                        step.buffer + g.dy);
         copy_box<T>(g.tiling.source, g.patch, p.layer.source, p.source,
                     placed(g.tiling, step.turn).source,
                     {bundle, slice * g.patch.bundle_chunks.value}, step.buffer);

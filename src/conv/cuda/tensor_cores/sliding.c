@@ -73,6 +73,8 @@ static const char *propose(const hd_gpu_conv_search *search) {
         return "needs a 3x3 kernel in two dimensions";
     if (!hd_is_plain(&layer->rows) || !hd_is_plain(&layer->columns))
         return "needs a stride and a dilation of 1";
+    if (layer->source_channels == 1)
+        return "leaves depthwise layers to the CUDA cores, which are faster on them";
     if (layer->source_channels != layer->destination_channels || !bundle_of(layer))
         return "needs as many outputs as inputs, and groups of a divisor of 24 or 32";
     if (!layer->channels_last || layer->source.column % hd_chunk_length(layer))
