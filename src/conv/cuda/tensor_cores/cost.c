@@ -85,14 +85,18 @@ static void add_products(const hd_gpu_layer *layer, double products, double word
 }
 
 /* A box is moved in pieces that are adjacent in memory: a pixel's channels, or a row. */
-static double moved_bytes(const hd_gpu_layer *layer, const hd_box *box,
-                          const hd_gpu_strides *strides, double channels, double waste) {
+static double moved_bytes(const hd_gpu_layer *layer, const hd_tiling *tiling, const hd_box *box,
+                          double channels, double waste) {
+    const hd_gpu_strides *strides = box == &tiling->source ? &layer->source : &layer->destination;
     const double element = (double)hd_dtype_bytes(layer->dtype);
     double bytes = element * channels, row = 0;
     for (int i = 0; i < HD_BOX_AXES; i++) {
-        row = fmin(box->axes[i].extent.value * box->axes[i].scale, box->axes[i].size);
+        row = fmin(box->axes[i].extent.value * box->axes[i].scale, box->axes[i].size) /
+              tiling->lattices[i].value;
         bytes *= row;
     }
+    if (tiling->lattices[HD_BOX_COLUMNS].value > 1)
+        row = 1;
     const bool whole_pixels = channels >= (double)strides->column;
     const double piece = element * (strides->channel > 1 ? row
                                     : whole_pixels       ? row * channels
@@ -104,8 +108,7 @@ static double moved_bytes(const hd_gpu_layer *layer, const hd_box *box,
 static double written_bytes(const hd_gpu_layer *layer, const hd_tiling *tiling, double channels) {
     const bool halves = layer->channels_last && channels <= hd_chunk_length(layer) &&
                         channels < (double)layer->destination.column;
-    return moved_bytes(layer, &tiling->destination, &layer->destination, channels,
-                       factors.written_piece) *
+    return moved_bytes(layer, tiling, &tiling->destination, channels, factors.written_piece) *
            (halves ? factors.half_sector : 1);
 }
 
@@ -148,8 +151,8 @@ static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *til
 
 /* ---- The implicit matrix product ---- */
 
-static void add_copy(const hd_gpu_layer *layer, const hd_box *box, const hd_chunks *held,
-                     const hd_gpu_strides *strides, int warps, work *w) {
+static void add_copy(const hd_gpu_layer *layer, const hd_gemm *g, const hd_box *box,
+                     const hd_chunks *held, work *w) {
     const double copies = held->slots.value * held->chunks.value / 32.0,
                  length = hd_chunk_length(layer);
     const bool wide = layer->dtype == HEDDLE_FLOAT32;
@@ -157,9 +160,9 @@ static void add_copy(const hd_gpu_layer *layer, const hd_box *box, const hd_chun
     w->wavefronts +=
         copies * (held->vectors ? (held->swizzle_mask ? 8 : 14)
                                 : 6 + 3 * fmin(length, held->bundle_channels << held->pairs));
-    w->fetched += moved_bytes(layer, box, strides,
+    w->fetched += moved_bytes(layer, &g->tiling, box,
                               fmin(held->channels, held->chunks.value * length), factors.piece);
-    w->waits += held->vectors || wide ? 0 : ceil(copies / warps / 2);
+    w->waits += held->vectors || wide ? 0 : ceil(copies / g->choice.warps / 2);
 }
 
 static void add_gemm_gradient(const hd_gpu_layer *layer, const hd_gemm *g, double conflicts,
@@ -169,7 +172,7 @@ static void add_gemm_gradient(const hd_gpu_layer *layer, const hd_gemm *g, doubl
     const double rows = g->depth.value * length / 16 / g->depth_ranges.value; /* by sixteens */
     const double loops = panels * g->cells.slots.value / (2 * length);
     const double warp_turns = loops * across / warps / 2;
-    add_copy(layer, &g->tiling.destination, &g->cells, &layer->destination, g->choice.warps, w);
+    add_copy(layer, g, &g->tiling.destination, &g->cells, w);
     add_products(layer, loops * rows * octets,
                  loops * (rows * g->panel_bundles * 4 * conflicts + across * octets * 2), w);
     w->instructions += loops * (across * (factors.gradient_loop + 16 / length * octets) +
@@ -212,7 +215,7 @@ double hd_gemm_cycles(const hd_gpu_conv_search *search, const hd_gemm *g, const 
     work w = {.instructions = g->choice.warps * factors.step,
               .setup =
                   factors.setup_slots * (g->patch.slots.value + 2 * g->cells.slots.value) / 32};
-    add_copy(layer, &g->tiling.source, &g->patch, &layer->source, g->choice.warps, &w);
+    add_copy(layer, g, &g->tiling.source, &g->patch, &w);
     (gradient ? add_gemm_gradient
               : add_gemm_forward)(layer, g, g->choice.tile[HD_BOX_COLUMNS] % 8 ? 1.5 : 1, &w);
     w.waits = fmax(w.waits, !g->second_buffer);
@@ -222,13 +225,13 @@ double hd_gemm_cycles(const hd_gpu_conv_search *search, const hd_gemm *g, const 
 /* ---- Bands ---- */
 
 static void add_sheets(const hd_gpu_layer *layer, const hd_banded *b, const hd_box *box,
-                       const hd_sheets *sheets, const hd_gpu_strides *strides, work *w) {
+                       const hd_sheets *sheets, work *w) {
     const double copies = sheets->words * b->chunks.value / 32.0, length = hd_chunk_length(layer);
     w->instructions +=
         copies * (sheets->vectors ? factors.sheet_vector : factors.sheet_gathered) * length / 8;
     w->wavefronts +=
         copies * (length + length / 4 * (sheets->vectors ? 32.0 / b->chunks.value : 2 * length));
-    w->fetched += moved_bytes(layer, box, strides, b->choice.channels, factors.piece);
+    w->fetched += moved_bytes(layer, &b->tiling, box, b->choice.channels, factors.piece);
     w->waits += ceil(copies * length / 4 / b->choice.channels / (sheets->vectors ? 6 : 2));
 }
 
@@ -239,12 +242,12 @@ double hd_banded_cycles(const hd_gpu_conv_search *search, const hd_banded *b,
     work w = {.instructions = channels * factors.step,
               .setup = channels * (500 + layer->taps),
               .busy_warps = channels};
-    add_sheets(layer, b, &b->tiling.source, &b->source, &layer->source, &w);
+    add_sheets(layer, b, &b->tiling.source, &b->source, &w);
     if (hd_is_gradient(layer)) {
         const double blocks = layer->rows.kernel > 16 ? 2 : 1;
         const double octets = layer->columns.kernel > 16 ? 4 : layer->columns.kernel > 8 ? 2 : 1;
         const double loops = channels * b->choice.rows * b->choice.columns / HD_BANDED_COLUMNS;
-        add_sheets(layer, b, &b->tiling.destination, &b->dy, &layer->destination, &w);
+        add_sheets(layer, b, &b->tiling.destination, &b->dy, &w);
         add_products(layer, loops * 2 * blocks * octets, loops * (8 * blocks + 2 * octets + 2), &w);
         w.instructions += loops * (factors.band_gradient_row + 4 * blocks + 2 * octets);
     } else {

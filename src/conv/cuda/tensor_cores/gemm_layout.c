@@ -7,8 +7,9 @@
 enum {
     CHUNK_BYTES = 16,
     MOST_SWIZZLED_CHUNKS = 32,
-    SLOT_BYTES = 8,    /* of a Slot */
-    COLUMN_BYTES = 16, /* of a Column */
+    MOST_DENSE_HALO = 1024, /* pixels: see shape_window() */
+    SLOT_BYTES = 8,         /* of a Slot */
+    COLUMN_BYTES = 16,      /* of a Column */
 };
 
 static const hd_gpu_axis *axis_of(const hd_gpu_layer *layer, int axis) {
@@ -21,11 +22,17 @@ static int64_t floor_divide(int64_t a, int64_t b) {
 
 /* ---- The matrix ---- */
 
-/* Along the columns, a position is a pair of pixels if the chunks are. */
+/* Along the columns, a position is a pair of pixels if the chunks are. A tile keeps to one lattice
+ * of a dilation, but along the rows of channels first, whose loads that scatters, only if it must.
+ */
 static bool shape_window(const hd_gpu_layer *layer, hd_gemm *g, int i) {
     const hd_gpu_axis *axis = axis_of(layer, i);
     const int64_t fold = i > 1 ? g->choice.fold[i - 2] : 1, phases = fold * axis->spread;
-    const int64_t scale = i == HD_BOX_COLUMNS && g->patch.pairs ? 2 : 1;
+    const int64_t pixels = i == HD_BOX_COLUMNS && g->patch.pairs ? 2 : 1;
+    const int64_t halo = (int64_t)(layer->taps - layer->taps / axis->kernel) * axis->dilation;
+    const bool scatters = i == HD_BOX_COLUMNS && !layer->channels_last && halo <= MOST_DENSE_HALO;
+    const int64_t lattices = phases == 1 && axis->stride == 1 && !scatters ? axis->dilation : 1;
+    const int64_t scale = pixels * lattices;
     const int64_t reach =
         (phases - 1) * axis->stride + (int64_t)(axis->kernel - 1) * axis->dilation;
     if (reach > HD_MOST_EXTENT || axis->stride > HD_MOST_EXTENT || llabs(axis->pad) > HD_MOST_PAD)
@@ -36,13 +43,14 @@ static bool shape_window(const hd_gpu_layer *layer, hd_gemm *g, int i) {
     g->window[i - 1].positions = hd_divisor_of((last - first) / (spacing * scale) + 1);
     g->window[i - 1].phases = hd_divisor_of(phases);
     g->window[i - 1].dilation = hd_divisor_of(axis->dilation);
-    g->window[i - 1].step = (int)(fold * axis->stride / scale);
+    g->window[i - 1].step = (int)(fold * axis->stride / pixels);
     g->window[i - 1].spacing = (int)spacing;
     g->window[i - 1].lead = (int)(first * axis->spread + axis->pad);
     g->tiling.source.axes[i].first = (int)first;
     g->tiling.source.axes[i].scale = (int)scale;
     g->tiling.source.axes[i].size = axis->source;
-    g->tiling.destination.axes[i].scale = (int)phases;
+    g->tiling.destination.axes[i].scale = (int)(phases * lattices);
+    g->tiling.lattices[i] = hd_divisor_of(lattices);
     g->tiling.destination.axes[i].size = axis->destination;
     return true;
 }
@@ -116,12 +124,12 @@ int64_t hd_gemm_patch_extent(const hd_gemm *g, int axis, int64_t cells) {
 }
 
 int64_t hd_gemm_all_cells(const hd_gpu_layer *layer, const hd_gemm *g, int axis) {
-    return axis == 0
-               ? layer->batch
-               : hd_divide_up(axis_of(layer, axis)->destination, g->window[axis - 1].phases.value);
+    return axis == 0 ? layer->batch
+                     : hd_divide_up(axis_of(layer, axis)->destination,
+                                    g->tiling.destination.axes[axis].scale);
 }
 
-/* Returns their bytes. */
+/* Returns their bytes. Slots past the most are left out, since no SM holds even those. */
 static int64_t lay_out_chunks(hd_chunks *box, const int64_t extents[HD_BOX_AXES], int64_t split,
                               int64_t granule) {
     const int64_t slots = hd_min(HD_MOST_EXTENT, extents[0] * extents[1] * extents[2] *
@@ -174,7 +182,8 @@ int hd_gemm_lay_out(const hd_gpu_layer *layer, hd_gemm *g) {
             choice->tile[i] * g->tiling.destination.axes[i].scale;
         g->tiling.source.axes[i].advance =
             choice->tile[i] * (i ? g->window[i - 1].step : 1) * g->tiling.source.axes[i].scale;
-        tiles[i] = hd_divide_up(hd_gemm_all_cells(layer, g, i), cells[i]);
+        tiles[i] = hd_divide_up(hd_gemm_all_cells(layer, g, i), cells[i]) *
+                   (i ? hd_min(g->tiling.lattices[i].value, axis_of(layer, i)->destination) : 1);
     }
     const int64_t panels =
         hd_divide_up(hd_divide_up(layer->groups, choice->bundle), g->panel_bundles) *

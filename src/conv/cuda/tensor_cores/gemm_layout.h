@@ -11,7 +11,7 @@ bool hd_gemm_shape_matrix(const hd_gpu_layer *layer, hd_gemm *gemm);
 /* After that: the extent of a patch along a spatial axis, under so many cells. */
 int64_t hd_gemm_patch_extent(const hd_gemm *gemm, int axis, int64_t cells);
 
-/* The cells of the whole destination along an axis. */
+/* The cells of one lattice of the whole destination along an axis. */
 int64_t hd_gemm_all_cells(const hd_gpu_layer *layer, const hd_gemm *gemm, int axis);
 
 /* Sets the rest but the walkers. Returns a block's shared memory, or 0 if the choice is too large.

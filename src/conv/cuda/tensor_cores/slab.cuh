@@ -82,7 +82,8 @@ template <class T> class ChunkWeights {
         : pairs(sizeof(T) == 2 && gemm_of(p).patch.pairs), inputs(p.layer.source_channels) {
         const hd_gemm &g = gemm_of(p);
         const Index index = window_index(g, chunk);
-        const auto tap_along = [&](int i, const hd_gpu_axis &axis, int position) {
+        const auto tap_along = [&](int i, const hd_gpu_axis &axis, int half) {
+            const int position = index.at[i] * g.tiling.source.axes[i].scale + half;
             const auto &window = g.window[i - 1];
             const int reach =
                 position * axis.spread + window.lead -
@@ -90,10 +91,10 @@ template <class T> class ChunkWeights {
             const bool found = reach >= 0 && reach % window.dilation == 0;
             return found && reach / window.dilation < axis.kernel ? reach / window.dilation : -1;
         };
-        plane = tap_along(1, p.layer.planes, index.at[1]);
-        row = tap_along(2, p.layer.rows, index.at[2]);
-        columns[0] = tap_along(3, p.layer.columns, index.at[3] << pairs);
-        columns[1] = pairs ? tap_along(3, p.layer.columns, 2 * index.at[3] + 1) : columns[0];
+        plane = tap_along(HD_BOX_PLANES, p.layer.planes, 0);
+        row = tap_along(HD_BOX_ROWS, p.layer.rows, 0);
+        columns[0] = tap_along(HD_BOX_COLUMNS, p.layer.columns, 0);
+        columns[1] = pairs ? tap_along(HD_BOX_COLUMNS, p.layer.columns, 1) : columns[0];
         if (column.channel < 0 || chunk >= g.window_chunks || (plane | row) < 0)
             columns[0] = columns[1] = -1;
         const int group = max(column.channel, 0) % g.bundle_outputs / g.group_outputs;

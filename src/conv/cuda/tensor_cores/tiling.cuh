@@ -64,12 +64,18 @@ struct alignas(16) Placement {
     }
 };
 
-HD_DEVICE Placement place_box(const hd_box &box, const hd_gpu_strides &strides, Index tile) {
+HD_DEVICE int corner_along(const hd_tiling &tiling, const hd_box &box, Index tile, int axis) {
+    const int lattice = take_digit(tile.at[axis], tiling.lattices[axis]);
+    return tile.at[axis] * box.axes[axis].advance + lattice + box.axes[axis].first;
+}
+
+HD_DEVICE Placement place_box(const hd_tiling &tiling, const hd_box &box,
+                              const hd_gpu_strides &strides, Index tile) {
     Placement placement = {0, box.guards, box.guards};
 #pragma unroll
     for (int i = 0; i < HD_BOX_AXES; i++) {
         const auto &axis = box.axes[i];
-        const int corner = tile.at[i] * axis.advance + axis.first, most = field_mask(box, i);
+        const int corner = corner_along(tiling, box, tile, i), most = field_mask(box, i);
         placement.offset += corner * stride_along(strides, i);
         placement.from -= min(max(-corner, 0), most) << axis.shift;
         placement.to += (min(max(axis.size - corner, 0), most) - 1U) << axis.shift;
@@ -99,9 +105,9 @@ HD_DEVICE Placements &placed(const hd_tiling &tiling, int turn) {
 static __device__ __noinline__ void place_tiles(const hd_gpu_conv &p, const hd_tiling &tiling,
                                                 int first_turn) {
     const Index tile = tile_index(tiling, first_turn + threadIdx.x);
-    placed(tiling,
-           first_turn + threadIdx.x) = {place_box(tiling.source, p.layer.source, tile),
-                                        place_box(tiling.destination, p.layer.destination, tile)};
+    placed(tiling, first_turn + threadIdx.x) = {
+        place_box(tiling, tiling.source, p.layer.source, tile),
+        place_box(tiling, tiling.destination, p.layer.destination, tile)};
 }
 
 // One slice of one tile, and the buffer that it passes through.
@@ -154,7 +160,7 @@ HD_DEVICE float sum_again(const hd_gpu_conv &p, const hd_tiling &tiling, int tur
     const hd_box &box = tiling.destination;
     const Index tile = tile_index(tiling, turn);
     const auto along = [&](int axis) {
-        return tile.at[axis] * box.axes[axis].advance + coordinate(box, coordinates, axis);
+        return corner_along(tiling, box, tile, axis) + coordinate(box, coordinates, axis);
     };
     return plain_sum<T>(p, along(0), channel, {along(1), along(2), along(3)}) +
            bias_of<T>(p, channel);

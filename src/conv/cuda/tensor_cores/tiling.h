@@ -20,8 +20,13 @@ enum {
 };
 
 /* Along each axis, position i < extent of the box of tile t is position
- * t * advance + first + i * scale of the tensor. A position's *coordinates* are one word, with a
- * field for i * scale along each axis, and a guard bit above each field. */
+ *
+ *   t / lattices * advance + t % lattices + first + i * scale
+ *
+ * of the tensor. A dilation makes several *lattices* of pixels, none of which reads another.
+ *
+ * A position's *coordinates* are one word, with a field for i * scale along each axis, and a guard
+ * bit above each field. */
 typedef struct {
     struct {
         hd_divisor extent;
@@ -34,7 +39,7 @@ typedef struct {
 
 typedef struct {
     hd_box source, destination;
-    hd_divisor tiles[HD_BOX_AXES];
+    hd_divisor tiles[HD_BOX_AXES], lattices[HD_BOX_AXES];
     int tile_count, slabs;
     hd_divisor walkers; /* a slab has a block for each */
     int ring;           /* in shared memory */

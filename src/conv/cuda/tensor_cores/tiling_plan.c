@@ -24,6 +24,7 @@ bool hd_count_tiles(hd_tiling *tiling, const int64_t tiles[HD_BOX_AXES], int64_t
     int64_t count = 1;
     for (int i = 0; i < HD_BOX_AXES; i++) {
         tiling->tiles[i] = hd_divisor_of(tiles[i]);
+        tiling->lattices[i] = hd_divisor_of(hd_max(1, tiling->lattices[i].value));
         count = hd_times(count, tiles[i]);
     }
     tiling->tile_count = (int)count;

@@ -47,7 +47,7 @@ static inline int hd_reserve_shared(int64_t *total, int64_t bytes) {
  * offsets within it would pass 32 bits. */
 bool hd_size_box(hd_box *box, const int64_t extents[HD_BOX_AXES], const hd_gpu_strides *strides);
 
-/* Returns false for too many. */
+/* Returns false for too many. An axis whose lattices are not set has one. */
 bool hd_count_tiles(hd_tiling *tiling, const int64_t tiles[HD_BOX_AXES], int64_t slabs);
 
 /* For a launch that has all but its name, its blocks and its cycles: names it after its layer's
