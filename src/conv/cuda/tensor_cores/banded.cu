@@ -254,8 +254,7 @@ template <class Precision> HD_DEVICE void convolve(const hd_gpu_conv &p) {
             store_sums<T>(p, task);
         }
     };
-    walk(
-        p, b.tiling, 1, 0, [] {}, fetch, work);
+    walk(p, b.tiling, 1, 0, fetch, work, [] {});
 }
 
 } // namespace

@@ -119,8 +119,7 @@ template <class Precision> HD_DEVICE void sum_gradient(const hd_gpu_conv &p) {
         if (with_bias)
             bias += sum_of_dy<T>(b, warp);
     };
-    walk(
-        p, b.tiling, 1, 0, [] {}, fetch, work);
+    walk(p, b.tiling, 1, 0, fetch, work, [] {});
     admit_next_launch();
     const int part = blockIdx.x / b.tiling.slabs, channel = first_channel + warp;
     Lanes{WARP}.sum(bias);

@@ -108,6 +108,8 @@ HD_DEVICE bool multiply(const hd_gpu_conv &p, Step step, int panel, int first_ce
     return __any_sync(ALL_LANES, isnan(probe));
 }
 
+// ---- From the stage to the destination. Rare work is a call, which keeps its registers apart ----
+
 // What a warp has in its stage.
 struct Staged {
     int turn;
@@ -117,14 +119,14 @@ struct Staged {
 
 template <class T> __device__ __noinline__ void mend_sums(const hd_gpu_conv &p, Staged task) {
     const hd_gemm &g = gemm_of(p);
+    const Slot cell = task.cells[lane_index()];
 #pragma unroll 1
     for (int i = 0; i < g.panel_columns.value; i++) {
         const Column column = task.columns[i];
-        const unsigned coordinates = task.cells[lane_index()].coordinates + column.slot.coordinates;
         float &sum = *in_shared<float>(staged(g, lane_index(), i));
-        if (isnan(sum) && column.channel >= 0 &&
-            placed(g.tiling, task.turn).destination.holds(g.tiling.destination, coordinates))
-            sum = sum_again<T>(p, g.tiling, task.turn, coordinates, column.channel);
+        if (isnan(sum) && is_inside(g, placed(g.tiling, task.turn).destination, cell, column))
+            sum = sum_again<T>(p, g.tiling, task.turn, cell.coordinates + column.slot.coordinates,
+                               column.channel);
     }
     __syncwarp();
 }
@@ -151,9 +153,7 @@ template <class T> __device__ __noinline__ void finish_sums(const hd_gpu_conv &p
         apply_post_ops<T>(p, values, [&](int i) {
             const Column column = task.columns[first + i];
             return Place{placement.offset + (cell.offset + column.slot.offset), column.channel,
-                         column.channel >= 0 &&
-                             placement.holds(g.tiling.destination,
-                                             cell.coordinates + column.slot.coordinates)};
+                         is_inside(g, placement, cell, column)};
         });
         *in_shared<float4>(place) = quad_of(values, 0);
         *in_shared<float4>(place ^ 16) = quad_of(values, 1);
@@ -176,8 +176,7 @@ template <class T> HD_DEVICE void store_vectors(const hd_gpu_conv &p, Staged tas
         const int index = lane_index() / PIECES + i * LENGTH;
         const Slot cell = task.cells[index];
         const Vector vector = narrow<T>(read_stage<LENGTH>(staged(g, index, first)));
-        if ((column.channel >= 0) &
-            placement.holds(g.tiling.destination, cell.coordinates + column.slot.coordinates))
+        if (is_inside(g, placement, cell, column))
             *reinterpret_cast<Vector *>(corner + cell.offset) = vector;
     }
 }
@@ -195,12 +194,13 @@ template <class T> HD_DEVICE void store_values(const hd_gpu_conv &p, Staged task
 #pragma unroll
         for (int i = 0; i < 8; i++) {
             const Column column = task.columns[first + i];
-            if ((column.channel >= 0) &
-                placement.holds(g.tiling.destination, cell.coordinates + column.slot.coordinates))
+            if (is_inside(g, placement, cell, column))
                 corner[column.slot.offset] = T(values.at[i]);
         }
     }
 }
+
+// ---- The kernel ----
 
 // With several slices, the block has a warp for each task.
 template <class Precision> HD_DEVICE void convolve(const hd_gpu_conv &p) {
@@ -217,8 +217,8 @@ template <class Precision> HD_DEVICE void convolve(const hd_gpu_conv &p) {
     const auto work = [&](Step step) {
 #pragma unroll 1
         for (int task = warp; task < tasks; task += g.choice.warps) {
-            const int panel = task % g.slab_panels,
-                      cell = task / g.slab_panels * HD_GEMM_WARP_CELLS;
+            const int panel = task % g.slab_panels;
+            const int cell = task / g.slab_panels * HD_GEMM_WARP_CELLS;
             bool doubtful;
             with_panel_shape(g, [&](auto shape) {
                 doubtful = multiply<Precision, decltype(shape)>(p, step, panel, cell);
@@ -237,8 +237,8 @@ template <class Precision> HD_DEVICE void convolve(const hd_gpu_conv &p) {
                 store_values<T>(p, sums);
         }
     };
-    walk(
-        p, g.tiling, g.choice.slices, g.second_buffer, [&] { load_weights<T>(p); }, fetch, work);
+    const auto prepare = [&] { load_weights<T>(p); };
+    walk(p, g.tiling, g.choice.slices, g.second_buffer, fetch, work, prepare);
 }
 
 } // namespace

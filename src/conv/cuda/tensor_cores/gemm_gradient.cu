@@ -124,10 +124,8 @@ HD_DEVICE void gather_phases(const hd_gpu_conv &p, Placement placement, int buff
         const Slot cell = in_shared<Slot>(g.cells.table)[index];
         *in_shared<Vector>(place ^ swizzle(g.cells, place)) = gather<T>([&](int i) {
             const Column column = in_shared<Column>(g.columns)[chunk * vector_length<T> + i];
-            const bool inside =
-                (column.channel >= 0) &
-                placement.holds(g.tiling.destination, cell.coordinates + column.slot.coordinates);
-            return inside ? corner[cell.offset + column.slot.offset] : T(0.0F);
+            return is_inside(g, placement, cell, column) ? corner[cell.offset + column.slot.offset]
+                                                         : T(0.0F);
         });
     }
 }
@@ -245,8 +243,7 @@ template <class Precision> HD_DEVICE void sum_gradient(const hd_gpu_conv &p) {
             add_tile<Precision, decltype(shape)>(g, task, step.buffer, sums);
         });
     };
-    walk(
-        p, g.tiling, 1, g.second_buffer, [] {}, fetch, work);
+    walk(p, g.tiling, 1, g.second_buffer, fetch, work, [] {});
     admit_next_launch();
     __syncthreads();
     keep_sums<T>(sums);

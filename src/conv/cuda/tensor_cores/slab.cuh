@@ -16,6 +16,13 @@ struct alignas(16) Column {
     float bias;
 };
 
+// Whether the destination has a value at this cell and column.
+HD_DEVICE bool is_inside(const hd_gemm &g, const Placement &placement, Slot cell,
+                         const Column &column) {
+    return (column.channel >= 0) &
+           placement.holds(g.tiling.destination, cell.coordinates + column.slot.coordinates);
+}
+
 HD_DEVICE int first_bundle(const hd_gemm &g, int panel) {
     return panel / g.bundle_panels * g.panel_bundles;
 }

@@ -118,9 +118,9 @@ struct Step {
 // Calls fetch(step) and later work(step) for each step of this block, and prepare() while the first
 // is on its way. Unless the second buffer is at 0 too, a step is fetched during the work on the one
 // before it.
-template <class Prepare, class Fetch, class Work>
+template <class Fetch, class Work, class Prepare>
 HD_DEVICE void walk(const hd_gpu_conv &p, const hd_tiling &tiling, int slices, int second_buffer,
-                    Prepare prepare, Fetch fetch, Work work) {
+                    Fetch fetch, Work work, Prepare prepare) {
     constexpr int BATCH = HD_RING_TILES / 2;
     const int turns =
         (tiling.tile_count - 1 - static_cast<int>(blockIdx.x) / tiling.slabs) / tiling.walkers + 1;
