@@ -6,6 +6,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace {
@@ -203,9 +204,110 @@ nb::object batch_norm_explain(nb::handle shape, nb::handle dtype, nb::handle lay
     return BatchNormPlan(problem, options_for(device, string("algorithm", algorithm))).explain();
 }
 
+// ---- A layer in training on a GPU, for heddle.torch ----
+
+// Its runs take addresses, and check no array. One buffer of floats is *saved* from the forward
+// pass for the backward pass: the mean, invstd, any mask, and then a workspace for both.
+class Passes {
+  public:
+    using Address = uintptr_t;
+
+    Passes(nb::handle shape, nb::handle dtype, nb::handle layout, bool float32_parameters,
+           double momentum, float eps, bool relu, const std::vector<PostOp> &post_ops, int device)
+        : options_(options_for(device, nullptr)), momentum_(momentum) {
+        problem_.layout = layout_named(layout);
+        problem_.dtype = dtype_named(dtype);
+        problem_.float32_parameters = float32_parameters;
+        problem_.eps = eps;
+        problem_.relu = relu;
+        problem_.post_op_count = store_post_ops(post_ops, problem_.post_ops);
+        set_sizes(problem_, sizes("shape", shape));
+        workspace_bytes_ = std::max(plan(HEDDLE_BATCH_NORM_TRAINING).workspace_bytes(),
+                                    plan(HEDDLE_BATCH_NORM_BACKWARD).workspace_bytes());
+        const int64_t elements = problem_.batch * problem_.channels * problem_.space;
+        workspace_at_ = 2 * problem_.channels + (relu ? HEDDLE_BATCH_NORM_MASK_WORDS(elements) : 0);
+    }
+
+    size_t saved_floats() const {
+        return workspace_at_ + (workspace_bytes_ + sizeof(float) - 1) / sizeof(float);
+    }
+
+    void forward(Address stream, Address saved, Address x, Address weight, Address bias,
+                 Address addend, Address running_mean, Address running_var, Address y) const {
+        heddle_batch_norm_args args = common_args(saved, x, weight, bias);
+        args.addend = at(addend);
+        args.running_mean = at(running_mean);
+        args.running_var = at(running_var);
+        args.y = at(y);
+        run(HEDDLE_BATCH_NORM_TRAINING, args, stream);
+    }
+
+    void backward(Address stream, Address saved, Address x, Address weight, Address bias,
+                  Address dy, Address dx, Address dweight, Address dbias, Address daddend) const {
+        heddle_batch_norm_args args = common_args(saved, x, weight, bias);
+        args.dy = at(dy);
+        args.dx = at(dx);
+        args.dweight = at(dweight);
+        args.dbias = at(dbias);
+        args.daddend = at(daddend);
+        run(HEDDLE_BATCH_NORM_BACKWARD, args, stream);
+    }
+
+  private:
+    static void *at(Address address) {
+        return reinterpret_cast<void *>(address); // NOLINT(performance-no-int-to-ptr)
+    }
+
+    BatchNormPlan plan(heddle_batch_norm_pass pass) const {
+        heddle_batch_norm_problem problem = problem_;
+        problem.pass = pass;
+        return {problem, options_};
+    }
+
+    heddle_batch_norm_args common_args(Address saved, Address x, Address weight,
+                                       Address bias) const {
+        heddle_batch_norm_args args = HEDDLE_BATCH_NORM_ARGS_INIT;
+        args.x = at(x);
+        args.weight = at(weight);
+        args.bias = at(bias);
+        args.momentum = momentum_;
+        args.mean = static_cast<float *>(at(saved));
+        args.invstd = args.mean + problem_.channels;
+        if (problem_.relu)
+            args.mask = reinterpret_cast<uint32_t *>(args.invstd + problem_.channels);
+        return args;
+    }
+
+    // A plan that has been loaded since may need more room, which the library then finds itself.
+    void run(heddle_batch_norm_pass pass, const heddle_batch_norm_args &args,
+             Address stream) const {
+        const BatchNormPlan present = plan(pass);
+        heddle_context context = HEDDLE_CONTEXT_INIT;
+        context.stream = at(stream);
+        if (workspace_bytes_ && present.workspace_bytes() <= workspace_bytes_) {
+            context.workspace = args.mean + workspace_at_;
+            context.workspace_bytes = workspace_bytes_;
+        }
+        const nb::gil_scoped_release unlocked;
+        present.run(args, context);
+    }
+
+    heddle_batch_norm_problem problem_ = HEDDLE_BATCH_NORM_PROBLEM_INIT;
+    heddle_plan_options options_;
+    double momentum_;
+    size_t workspace_at_ = 0, workspace_bytes_ = 0;
+};
+
 } // namespace
 
 void bind_batch_norm(nb::module_ &module) {
     define(module, "batch_norm", batch_norm);
     define(module, "batch_norm_explain", batch_norm_explain);
+    nb::class_<Passes>(module, "BatchNormPasses")
+        .def(nb::init<nb::handle, nb::handle, nb::handle, bool, double, float, bool,
+                      const std::vector<PostOp> &, int>(),
+             Planning())
+        .def("saved_floats", &Passes::saved_floats)
+        .def("forward", &Passes::forward, Planning())
+        .def("backward", &Passes::backward, Planning());
 }

@@ -15,7 +15,7 @@ from heddle.torch._conv_calls import SizedConv
 from heddle.torch._op_conv import Geometry
 from heddle.torch._reasons import TOO_SMALL
 from heddle.torch._routes import dispatch
-from twins import assert_same, is_on_heddle, rows_of, twins, with_statistics
+from twins import Net, assert_same, is_on_heddle, rows_of, twins, with_statistics
 
 pytestmark = pytest.mark.usefixtures("without_tf32")
 
@@ -98,6 +98,45 @@ def test_second_derivatives_and_batches_of_gradients():
         (dx,) = torch.autograd.grad((y * y).sum(), x, create_graph=True)
         results.append((batched, dx, torch.autograd.grad(dx.square().sum(), model[0].weight)))
     assert_same(*results, 1e-3)
+
+
+@needs_gpu
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_a_residual_block_under_hooks_and_twice_derived(layout):
+    def residual(net, x):
+        y = net.first(x)
+        return (net.second[:2](y) + y.flip(-1).contiguous()).relu()
+
+    results, x = [], torch.randn(3, 4, 9, 7).to("cuda", memory_format=layout).requires_grad_()
+    for model in twins(Net(residual).cuda()):
+        y = model(x)
+        first = torch.autograd.grad(y.sum(), [x, *model.second[1].parameters()], retain_graph=True)
+        (dx,) = torch.autograd.grad((y * y).sum(), x, create_graph=True)
+        with torch.autograd.graph.save_on_cpu():
+            offloaded = torch.autograd.grad(model(x).square().sum(), x)
+        results.append((first, torch.autograd.grad(dx.square().sum(), x), offloaded))
+    assert_same(*results, 1e-3)
+
+
+@needs_gpu
+@pytest.mark.usefixtures("any_size_gains")
+def test_a_cuda_graph_holds_a_whole_step():
+    eager, fast = twins(Mixed().cuda())
+    x, graph, side = (
+        torch.randn(4, 3, 40, 36, device="cuda"),
+        torch.cuda.CUDAGraph(),
+        torch.cuda.Stream(),
+    )
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(2):
+            step(fast, x)
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph, stream=side):
+        results = step(fast, x)
+    x.normal_()
+    graph.replay()
+    assert_same(results[:4], step(eager, x)[:4])
 
 
 @needs_gpu

@@ -70,7 +70,7 @@ def _saves_the_host_time(node: fx.Node) -> bool:
     if node.target is functional.batch_norm:
         if not argument(node, 5, "training"):
             return not (node.meta["autograd_is_on"] and value_of(node).requires_grad)
-        return has_a_tail(node)
+        return has_a_tail(node) or value_of(node).dtype is torch.bfloat16  # which cuDNN lacks
     return stays_narrow(node) or (node.target is functional.group_norm and has_a_tail(node))
 
 

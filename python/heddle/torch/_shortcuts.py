@@ -16,11 +16,10 @@ import heddle
 from heddle import _core
 from heddle._conv_settings import settings
 from heddle.torch import _op_batch_norm, _op_conv, _op_group_norm, _op_rows
-from heddle.torch._library import gradients_with_history, separate
 from heddle.torch._op_conv import in_layout, laid_out
 
 
-def _is_usual(dy: Tensor) -> bool:
+def is_usual(dy: Tensor) -> bool:
     """Not for create_graph=True, nor a batch of gradients, nor one that may have a tangent."""
     is_followed = torch.is_grad_enabled() or forward_ad._current_level >= 0
     return not is_followed and type(dy) is Tensor and torch._C._has_storage(dy)
@@ -50,7 +49,7 @@ class HeddleConvolution(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        if not _is_usual(dy):
+        if not is_usual(dy):
             return _op_conv.backward(ctx, dy)
         x, weight = ctx.saved_tensors
         wanted, channels_last = ctx.needs_input_grad, ctx.channels_last
@@ -96,7 +95,7 @@ class HeddleBatchNorm(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        if not _is_usual(dy):
+        if not is_usual(dy):
             return _op_batch_norm.backward(ctx, dy)
         (x, weight, mean, invstd, mask), wanted = ctx.saved_tensors, ctx.needs_input_grad
         if x.stride() != ctx.strides:  # the mask is in y's order, and a hook may have changed x's
@@ -116,41 +115,6 @@ class HeddleBatchNorm(torch.autograd.Function):
         return dx, *parameters, *[None] * 5, daddend[0] if daddend else None, None
 
 
-class HeddleActivatedBatchNorm(torch.autograd.Function):
-    """Training on a GPU, through one of group norm's activations."""
-
-    @staticmethod
-    def forward(ctx: Any, *args: Any) -> Any:
-        x, weight, bias, running_mean, running_var, momentum, ctx.eps, ctx.activation = args
-        ctx.post_ops = _op_group_norm.post_ops_of(*ctx.activation)
-        y, mean, invstd = heddle.batch_norm_training(
-            *(_op_batch_norm.dense(x), weight, bias, running_mean, running_var, momentum, ctx.eps),
-            post_ops=ctx.post_ops,
-        )
-        ctx.save_for_backward(x, weight, bias, mean, invstd)
-        return y
-
-    @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        (x, weight, bias, mean, invstd), wanted = ctx.saved_tensors, ctx.needs_input_grad
-        if not _is_usual(dy):
-            return *_by_pytorch(ctx, dy, x, weight, bias), *[None] * 5
-        dx, dweight, dbias = heddle.batch_norm_backward(
-            dy, _op_batch_norm.dense(x), weight, mean, invstd, bias=bias, post_ops=ctx.post_ops
-        )
-        return dx, dweight if wanted[1] else None, dbias if wanted[2] else None, *[None] * 5
-
-
-def _by_pytorch(ctx: Any, dy: Tensor, *inputs: Any) -> list[Tensor | None]:
-    """The gradients of HeddleActivatedBatchNorm."""
-    keeps_history = torch.is_grad_enabled()
-    with torch.enable_grad():
-        x, weight, bias = sources = separate(inputs)
-        y = torch.batch_norm(x, weight, bias, None, None, True, 0, ctx.eps, False)
-        gradients = gradients_with_history(_op_group_norm.activate(y, *ctx.activation), dy, sources)
-    return [g if g is None or keeps_history else g.clone() for g in gradients]
-
-
 class HeddleGroupNorm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *args: Any) -> tuple[Tensor, ...]:
@@ -160,7 +124,7 @@ class HeddleGroupNorm(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor, *_: None) -> tuple[Tensor | None, ...]:
-        if not _is_usual(dy):
+        if not is_usual(dy):
             return _op_group_norm.backward(ctx, dy)
         return _op_group_norm.backward(ctx, dy, kernel=_op_group_norm.group_norm_backward)
 
@@ -176,7 +140,7 @@ class HeddleLayerNorm(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        if not _is_usual(dy):
+        if not is_usual(dy):
             return _op_rows.norm_gradients(True, ctx, dy)
         (x, weight, _), wanted = ctx.saved_tensors, ctx.needs_input_grad
         dx, dweight, dbias = heddle.layer_norm_backward(
@@ -185,12 +149,11 @@ class HeddleLayerNorm(torch.autograd.Function):
         return dx, None, dweight if wanted[2] else None, dbias if wanted[3] else None, None
 
 
-def _applying(function: Any) -> Callable[..., Any]:
+def applying(function: Any) -> Callable[..., Any]:
     """Its apply() without the part in Python, which is for torch.func and takes 4 us."""
     apply: Callable[..., Any] = super(torch.autograd.Function, function).apply
     return apply
 
 
-convolution, batch_norm = _applying(HeddleConvolution), _applying(HeddleBatchNorm)
-group_norm, layer_norm = _applying(HeddleGroupNorm), _applying(HeddleLayerNorm)
-activated_batch_norm = _applying(HeddleActivatedBatchNorm)
+convolution, batch_norm = applying(HeddleConvolution), applying(HeddleBatchNorm)
+group_norm, layer_norm = applying(HeddleGroupNorm), applying(HeddleLayerNorm)

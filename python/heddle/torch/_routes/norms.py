@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 import heddle
-from heddle.torch import _op_group_norm, _shortcuts
+from heddle.torch import _gpu_batch_norm, _op_group_norm, _shortcuts
 from heddle.torch._library import widened
 from heddle.torch._op_batch_norm import dense
 from heddle.torch._op_conv import suggests_channels_last
@@ -73,6 +73,11 @@ def _batch_norm(
     post_ops = post_ops_of(*activation) if pass_ != "apply" else ()
     fused: dict[str, Any] = {"relu": relu, "post_ops": post_ops}
 
+    layer = None
+    if training and x.is_cuda:
+        dtype = next((p.dtype for p in (weight, bias, *running) if p is not None), torch.float32)
+        layer = _gpu_batch_norm.layer_for(dense(x), dtype, momentum, eps, relu, activation)
+
     def repeat(
         input: Tensor,
         running_mean: Any,
@@ -83,16 +88,17 @@ def _batch_norm(
         addend: Tensor | None = None,
         **__: Any,
     ) -> Any:
+        if layer:
+            bias = _lasting(bias, weight) if post_ops else bias
+            return _gpu_batch_norm.train(
+                input, weight, bias, addend, running_mean, running_var, layer
+            )
         tensors: Any = weight, bias, running_mean, running_var
         if pass_ == "inference":
             weight, bias, mean, variance = readable(*tensors) if input.is_cpu else tensors
             return heddle.batch_norm_inference(
                 dense(input), weight, bias, mean, variance, eps, addend=addend, **fused
             )
-        if post_ops:
-            bias = _lasting(bias, weight)
-            args = input, weight, bias, running_mean, running_var, momentum, eps, activation
-            return _shortcuts.activated_batch_norm(*args)
         y = _shortcuts.batch_norm(input, *tensors, *settings, addend, relu)
         return activate(y, *activation) if activation[0] else y
 

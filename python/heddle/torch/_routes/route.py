@@ -58,7 +58,10 @@ def check_parameters(x: Tensor, shape: Sequence[int], *parameters: Tensor | None
         if parameter is not None:
             if parameter.dtype not in dtypes or parameter.shape != shape:
                 raise DeclinedError("a parameter does not fit")
-            require(parameter.is_contiguous(), "a parameter is not contiguous")
+            require(
+                parameter.is_contiguous() and not parameter.is_neg(),
+                "a parameter is not contiguous",
+            )
             dtypes = (parameter.dtype,) * 2
 
 
