@@ -25,7 +25,7 @@ static const double per_value = 4.6, per_single_value = 13.2, per_own_load = 212
 
 /* Before the sweeps, between them and after them. */
 static const double per_launch = 9100, per_grid = 1260, per_gradient_launch = 4330;
-static const double per_turn = 980, per_root_of_loads = 513, per_warp_term = 29;
+static const double per_turn = 1500, per_root_of_loads = 513, per_warp_term = 29;
 static const double per_cluster_meeting = 2190, per_grid_meeting = 2800, per_post = 980;
 
 static double memory_cycles(const heddle_group_norm_problem *p, const heddle_gpu *gpu,

@@ -106,6 +106,17 @@ template <class Tile> HD_DEVICE void take_moments(Tile &tile, ForwardSums (&sums
     });
 }
 
+// Of a group, each of whose values has that share in it. The mean is center + rest.
+struct Statistics {
+    float center, rest, invstd;
+
+    HD_DEVICE Statistics(ForwardSums all, float share, float eps)
+        : center(all.anchor), rest(all.first * share) {
+        const float variance = (all.second - rest * all.first) * share;
+        invstd = rsqrtf((variance < 0 ? 0 : variance) + eps);
+    }
+};
+
 template <class Tile> HD_DEVICE void forward(const Parameters &p, int64_t slice, int rank) {
     Tile tile(p, slice, rank);
     tile.begin();
@@ -116,21 +127,23 @@ template <class Tile> HD_DEVICE void forward(const Parameters &p, int64_t slice,
     const Totals<Tile, ForwardSums> totals(tile, slice, rank);
     const ForwardSums *groups = totals.add_up(sums, [](int, ForwardSums own) { return own; });
     const float share = reciprocal(float(p.tiles.group_channels) * float(p.problem.space));
-    for_own_channels(tile, [&](int i, int channel, int group) {
-        const ForwardSums all = groups[group];
-        const float rest = all.first * share, variance = (all.second - rest * all.first) * share;
-        const float invstd = rsqrtf((variance < 0 ? 0 : variance) + p.problem.eps);
-        affine.center[i] = all.anchor;
-        affine.scale[i] *= invstd;
-        affine.shift[i] -= rest * affine.scale[i];
-        const int index = tile.first_group + group;
-        if (tile.pixel_part || tile.lane || channel != index * p.tiles.group_channels)
-            return;
-        if (p.args.mean)
-            p.args.mean[tile.sample * p.problem.groups + index] = all.anchor + rest;
-        if (p.args.invstd)
-            p.args.invstd[tile.sample * p.problem.groups + index] = invstd;
+    for_own_channels(tile, [&](int i, int, int group) {
+        const Statistics all(groups[group], share, p.problem.eps);
+        affine.center[i] = all.center;
+        affine.scale[i] *= all.invstd;
+        affine.shift[i] -= all.rest * affine.scale[i];
     });
+    if (rank == 0 && (p.args.mean || p.args.invstd)) {
+#pragma unroll 1
+        for (int group = threadIdx.x; group < tile.groups; group += blockDim.x) {
+            const Statistics all(groups[group], share, p.problem.eps);
+            const int64_t index = tile.sample * p.problem.groups + tile.first_group + group;
+            if (p.args.mean)
+                p.args.mean[index] = all.center + all.rest;
+            if (p.args.invstd)
+                p.args.invstd[index] = all.invstd;
+        }
+    }
     with_curve(p.problem, [&](auto curve) {
         tile.write(p.args.y, [&](const auto &in) { return curve.forward(affine(in.x)); });
     });

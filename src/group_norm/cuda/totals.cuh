@@ -18,7 +18,7 @@ HD_DEVICE void merge_items(int items, int longest, Range range, Part part, Keep 
         const int item = first + (threadIdx.x >> bits);
         const int2 parts = item < items ? range(item) : int2{0, 0};
         Sums sums = {};
-#pragma unroll 2
+#pragma unroll 1
         for (int k = parts.x + lane; k < parts.y; k += lanes)
             sums.merge(part(item, k));
         sums.combine(Lanes{lanes});
@@ -27,6 +27,22 @@ HD_DEVICE void merge_items(int items, int longest, Range range, Part part, Keep 
     }
     __syncthreads();
 }
+
+#if __CUDA_ARCH__ >= 900
+// Shows each block what the others have written to their shared memory. A plain barrier would also
+// order all global memory, which takes a microsecond.
+HD_DEVICE void meet_in_cluster() {
+#if __CUDACC_VER_MAJOR__ >= 13
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;"
+                 "barrier.cluster.arrive.relaxed;"
+                 "barrier.cluster.wait;" ::
+                     : "memory");
+#else
+    __cluster_barrier_arrive();
+    __cluster_barrier_wait();
+#endif
+}
+#endif
 
 template <class Tile, class Sums> class Totals {
     static constexpr int CHANNELS = Tile::CHANNELS;
@@ -135,8 +151,7 @@ template <class Tile, class Sums> class Totals {
             return merge_blocks(
                 [&](int group, int rank) { return await_post(posts_of(group) + rank); });
 #if __CUDA_ARCH__ >= 900
-        __cluster_barrier_arrive();
-        __cluster_barrier_wait();
+        meet_in_cluster();
         merge_blocks([&](int group, int rank) {
             return *static_cast<const Sums *>(
                 __cluster_map_shared_rank(at<Sums>(s_.groups_at) + group, rank));
