@@ -226,6 +226,9 @@ def test_inductors_backend_leaves_a_cpu_alone_and_passes_the_mode_on(monkeypatch
     [
         ((128, 256, 14, 14), (256, 256, 3, 3), 1, _gpu_worth.DENSE),
         ((128, 256, 14, 14), (256, 64, 3, 3), 4, _gpu_worth.DENSE),
+        ((64, 3, 224, 224), (1024, 3, 32, 32), 1, _gpu_worth.AS_FAST),
+        ((128, 96, 56, 56), (96, 1, 7, 7), 96, ""),
+        ((128, 216, 28, 28), (216, 24, 3, 3), 9, ""),
         ((1, 96, 14, 14), (96, 1, 3, 3), 96, TOO_SMALL),
     ],
 )

@@ -106,7 +106,8 @@ class SizedConv(NamedTuple):
     geometry: Geometry
     dtype: torch.dtype
     channels_last: bool
-    device: torch.device
+    device: torch.device | str
+    """Or the name of a GPU."""
     allow_tf32: bool = False
 
     def result(self) -> tuple[int, ...]:

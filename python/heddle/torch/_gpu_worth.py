@@ -6,6 +6,7 @@ from math import prod
 import torch
 from torch import Tensor
 
+from heddle import gpu
 from heddle._core import CONV_GPU_FEW_CHANNELS, CONV_GPU_GROUP_CHANNELS
 from heddle.torch._conv_calls import ConvCall, SizedConv
 from heddle.torch._layouts import order_of
@@ -21,7 +22,9 @@ LEAST_ELEMENTS = 1 << 22
 BUSY_ELEMENTS = 18_000_000
 
 DENSE = Reason("cuDNN is near the GPU's limit on a dense layer")
-_NO_QUICK_KERNEL = Reason("Heddle has no kernel for this layer that is quicker than cuDNN's")
+AS_FAST = Reason("cuDNN is expected to be as fast on this layer")
+
+_BYTES_PER_SM_CYCLE, _LAUNCH_CYCLES = 13, 8000
 
 
 def is_dense(weight: tuple[int, ...], groups: int) -> bool:
@@ -43,6 +46,23 @@ def why_alone_on_a_gpu(x: Tensor, weight: tuple[int, ...] = (), groups: int = 1)
     return TOO_SMALL if heft(x.numel(), weight) < BUSY_ELEMENTS else None
 
 
+def _cudnns_cycles(layer: SizedConv, sms: int) -> float:
+    """For one pass, on the hopeful side of what an H100 and an H200 have shown."""
+    (outputs, inputs, *_), groups, result = layer.weight, layer.geometry.groups, layer.result()
+    elements = prod(layer.x) + prod(result)
+    multiply_adds = prod(layer.x if layer.geometry.transposed else result) * prod(layer.weight[1:])
+    has_tensor_cores = layer.dtype is not torch.float32 or layer.allow_tf32
+    if groups > 1 and inputs == 1:
+        share_of_copy, per_cycle = 0.55, 40
+    elif has_tensor_cores and inputs == outputs // groups in (4, 8, 16, 32):
+        share_of_copy, per_cycle = 0.35, 1000
+    else:
+        share_of_copy, per_cycle = 0.3, 120 if has_tensor_cores else 80
+    moving = elements * layer.dtype.itemsize / (_BYTES_PER_SM_CYCLE * share_of_copy)
+    slowdown = 1 if layer.channels_last and len(result) == 4 else 2  # it is tuned for those
+    return _LAUNCH_CYCLES + slowdown * max(moving, multiply_adds / per_cycle) / sms
+
+
 @functools.lru_cache(maxsize=1024)
 def _why_cudnn_keeps(layer: SizedConv, passes: tuple[str, ...]) -> str:
     if is_dense(layer.weight, layer.geometry.groups):
@@ -50,10 +70,13 @@ def _why_cudnn_keeps(layer: SizedConv, passes: tuple[str, ...]) -> str:
     if heft(max(prod(layer.x), prod(layer.result())), layer.weight) < LEAST_ELEMENTS:
         return TOO_SMALL
     try:
-        algorithms = {layer.explain(pass_=pass_).algorithm for pass_ in passes}
+        plans = [layer.explain(pass_=pass_) for pass_ in passes]
     except ValueError as error:
         return reason_for(error)
-    return _NO_QUICK_KERNEL if "direct-general" in algorithms else ""
+    ours = sum(rival.cycles or 0 for plan in plans for rival in plan.rivals if rival.chosen)
+    device = layer.device
+    described = gpu.find(device) if isinstance(device, str) else gpu.probe(device.index)
+    return "" if ours < len(passes) * _cudnns_cycles(layer, described.sm_count or 1) else AS_FAST
 
 
 def why_cudnn_keeps(layer: SizedConv, x: Tensor, weight: Tensor) -> str:
