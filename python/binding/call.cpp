@@ -2,8 +2,6 @@
 
 #include <nanobind/stl/vector.h>
 
-#include <numeric>
-
 namespace {
 
 constexpr size_t most_arrays = 12;
@@ -57,13 +55,8 @@ Array Call::allocate(const Array &like, const Form &form) const {
         if (framework.empty_like && model.framework == &framework && has_form(model, form))
             return {"a new array", framework.empty_like(model.object)};
 
-    Order order = form.order;
-    if (order.empty()) {
-        order.resize(form.shape.size());
-        std::iota(order.begin(), order.end(), 0);
-    }
     const char *dtype = heddle_dtype_name(form.dtype);
-    Array array("a new array", framework.empty(like.object, form.shape, dtype, order));
+    Array array("a new array", framework.empty(like.object, form.shape, dtype, form.strides()));
     if (!has_form(array, form))
         throw_type_error("the framework of ", like.name, " cannot make the array of ", dtype,
                          " that this call needs");

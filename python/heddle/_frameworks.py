@@ -56,15 +56,15 @@ class Framework(NamedTuple):
     """Copies the second array into the first, whatever their strides."""
 
     empty: Callable[[Any, Sequence[int], str, Sequence[int]], Any] = _cannot_allocate
-    """Makes an array on the GPU of another: from a shape, a dtype and the axes' order in memory."""
+    """Makes an array on the GPU of another: from a shape, a dtype and strides without gaps."""
 
     empty_like: Callable[[Any], Any] | None = None
     """A quicker way to one that is like a dense array."""
 
 
 def _pytorch(torch: Any) -> Framework:
-    def empty(like: Any, shape: Sequence[int], dtype: str, order: Sequence[int]) -> Any:
-        return torch.empty_permuted(shape, order, dtype=getattr(torch, dtype), device=like.device)
+    def empty(like: Any, shape: Sequence[int], dtype: str, strides: Sequence[int]) -> Any:
+        return torch.empty_strided(shape, strides, dtype=getattr(torch, dtype), device=like.device)
 
     return Framework(
         exchange=getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),  # from PyTorch 2.10
@@ -89,7 +89,8 @@ def _cupy(cupy: Any) -> Framework:
         with target.device:
             target[...] = source
 
-    def empty(like: Any, shape: Sequence[int], dtype: str, order: Sequence[int]) -> Any:
+    def empty(like: Any, shape: Sequence[int], dtype: str, strides: Sequence[int]) -> Any:
+        order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
         with like.device:
             memory = cupy.empty(
                 [shape[axis] for axis in order], like.dtype if like.dtype.name == dtype else dtype
@@ -110,7 +111,7 @@ def _jax(jax: Any) -> Framework:
         export=jax.block_until_ready,
         adopt=jax.numpy.from_dlpack,
         assign=lambda target, source: np.copyto(np.asarray(target), source),
-        empty=lambda like, shape, dtype, order: jax.numpy.zeros(shape, dtype, device=like.device),
+        empty=lambda like, shape, dtype, strides: jax.numpy.zeros(shape, dtype, device=like.device),
     )
 
 

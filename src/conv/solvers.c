@@ -80,7 +80,8 @@ static const hd_solver gpu_solvers[] = {
     {"direct-sliding", &hd_gpu_sliding_method, .error_bound = 1e-6},
     {"direct-banded", &hd_gpu_banded_method, .error_bound = 1e-6},
     {"direct-depthwise-strips", &hd_gpu_strips_method, 0, DIRECT},
-    {"direct-depthwise-tiles", &hd_gpu_tiles_method, 0, DIRECT},
+    {"direct-depthwise-copied", &hd_gpu_copied_tiles_method, 0, DIRECT},
+    {"direct-depthwise-gathered", &hd_gpu_gathered_tiles_method, 0, DIRECT},
 };
 
 _Static_assert(HD_COUNT(data_solvers) <= HD_MAX_SOLVERS &&

@@ -12,6 +12,12 @@ HD_DEVICE void copy_or_clear(unsigned to, const void *from, bool wanted) {
         : "memory");
 }
 
+// The same for only its first `bytes`. The others become zeros.
+HD_DEVICE void copy_front(unsigned to, const void *from, int bytes) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
+                 : "memory");
+}
+
 // Ends a group, even if it has no copies.
 HD_DEVICE void end_copies() {
     asm volatile("cp.async.commit_group;" ::: "memory");

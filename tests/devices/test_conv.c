@@ -116,7 +116,6 @@ enum {
     BIAS,
     SLOPES,
     DBIAS,
-    WORKSPACE,
     TENSORS
 };
 
@@ -135,35 +134,67 @@ static tensor tensor_of(heddle_dtype dtype, const float *values, int64_t count, 
 
 /* Those whose bit is set in `misaligned` start within a vector. Parameters in float32 get low bits
  * that the run must round away. */
-static void upload_case(const conv_case *c, unsigned misaligned, tensor t[TENSORS]) {
+static void upload_tensors(const conv_case *c, unsigned misaligned, tensor t[TENSORS]) {
     const heddle_conv_problem *p = &c->problem;
     const heddle_dtype wide = p->float32_parameters ? HEDDLE_FLOAT32 : p->dtype;
     const float *values[] = {c->x,       c->dy,   c->addend, c->in_place ? c->addend : NULL,
                              c->weights, c->bias, c->slopes, c->in_place ? c->bias : NULL};
     const int64_t counts[] = {c->sizes.x,       c->sizes.y,    c->sizes.result, c->sizes.result,
                               c->sizes.weights, c->sizes.bias, c->sizes.bias,   c->sizes.bias};
-    for (int i = 0; i < WORKSPACE; i++)
+    for (int i = 0; i < TENSORS; i++)
         t[i] = tensor_of(i > RESULT || (i == RESULT && is_gradient(p)) ? wide : p->dtype, values[i],
                          counts[i], wide != p->dtype && i > RESULT && i < DBIAS ? 1.0001 : 1,
                          misaligned >> i & 1 ? (int)pick(&seed, 1, 3) : 0);
-    tensors_upload(t, WORKSPACE);
+    tensors_upload(t, TENSORS);
 }
 
-static heddle_conv_tensors args_of(const conv_case *c, const tensor t[TENSORS]) {
+static heddle_conv_tensors args_of(const conv_case *c, const tensor t[TENSORS], void *result,
+                                   void *dbias) {
     const heddle_conv_problem *p = &c->problem;
     heddle_conv_tensors args = HEDDLE_CONV_TENSORS_INIT;
     args.x = c->bias_alone ? NULL : t[X].data;
     args.dy = t[DY].data;
     args.weight = t[WEIGHTS].data;
     args.bias = c->with_bias ? t[BIAS].data : NULL;
-    args.dbias = c->with_bias ? t[DBIAS].data : NULL;
-    args.y = args.dx = args.dweight = c->bias_alone ? NULL : t[RESULT].data;
+    args.dbias = c->with_bias ? dbias : NULL;
+    args.y = args.dx = args.dweight = c->bias_alone ? NULL : result;
     args.accumulate = c->in_place;
     if (hd_has_sum(p))
-        args.addend = t[c->in_place ? RESULT : ADDEND].data;
+        args.addend = c->in_place ? result : t[ADDEND].data;
     if (heddle_post_ops_read_slopes(p->post_ops, p->post_op_count))
         args.slopes = t[SLOPES].data;
     return args;
+}
+
+/* A case on the GPU. */
+typedef struct {
+    conv_case *c;
+    tensor tensors[TENSORS];
+    tensor result, dbias; /* what runs write; those among `tensors` keep the values to start from */
+} uploaded_case;
+
+static tensor like(const tensor *t) {
+    const uintptr_t offset = (uintptr_t)t->data % HD_VECTOR_BYTES / heddle_dtype_bytes(t->dtype);
+    return tensor_create(device, t->dtype, t->count, (int)offset, true);
+}
+
+static uploaded_case upload(conv_case *c, unsigned misaligned) {
+    uploaded_case u = {.c = c};
+    upload_tensors(c, misaligned, u.tensors);
+    u.result = like(&u.tensors[RESULT]);
+    u.dbias = like(&u.tensors[DBIAS]);
+    return u;
+}
+
+static void release(uploaded_case *u) {
+    tensors_free(u->tensors, TENSORS);
+    tensor_free(&u->result);
+    tensor_free(&u->dbias);
+}
+
+static void restart(const tensor *t, const tensor *start) {
+    memcpy(t->host, start->host, tensor_bytes(t));
+    tensor_upload(t);
 }
 
 static void download(const tensor *t, float *values) {
@@ -172,38 +203,41 @@ static void download(const tensor *t, float *values) {
         values[i] = (float)reference_get(t->dtype, t->host, i);
 }
 
-static void run_case(conv_case *c, const heddle_conv_plan *plan, unsigned misaligned) {
-    tensor t[TENSORS];
-    upload_case(c, misaligned, t);
-    t[WORKSPACE] = tensor_create(device, HEDDLE_UINT8,
-                                 (int64_t)heddle_conv_plan_workspace_bytes(plan), 1, true);
-    tensor_upload(&t[WORKSPACE]);
-    const heddle_context context = context_with(&t[WORKSPACE]);
-    heddle_conv_tensors args = args_of(c, t);
+static void run(const uploaded_case *u, const heddle_conv_plan *plan) {
+    const size_t bytes = heddle_conv_plan_workspace_bytes(plan);
+    tensor workspace = {0};
+    if (bytes && !one_in(8))
+        workspace = tensor_create(device, HEDDLE_UINT8, (int64_t)bytes, 1, true);
+    tensor_upload(&workspace);
+    restart(&u->result, &u->tensors[RESULT]);
+    restart(&u->dbias, &u->tensors[DBIAS]);
+    const heddle_context context = context_with(&workspace);
+    heddle_conv_tensors args = args_of(u->c, u->tensors, u->result.data, u->dbias.data);
     heddle_conv_packed *packed = NULL;
-    if (hd_reads_packed(&c->problem)) {
+    if (hd_reads_packed(&u->c->problem)) {
         assert_ok(heddle_conv_pack_tensor(plan, args.weight, NULL, &packed));
         args.packed = packed;
         args.weight = NULL;
     }
-    assert_ok(heddle_conv_run_tensors(plan, &args, one_in(8) ? NULL : &context));
-    download(&t[RESULT], c->result);
-    download(&t[DBIAS], c->dbias);
-    assert_true(tensor_download(&t[WORKSPACE]));
+    assert_ok(heddle_conv_run_tensors(plan, &args, &context));
+    download(&u->result, u->c->result);
+    download(&u->dbias, u->c->dbias);
+    assert_true(tensor_download(&workspace));
     heddle_conv_packed_free(packed);
-    tensors_free(t, TENSORS);
+    tensor_free(&workspace);
 }
 
-static void check_launch(conv_case *c, const heddle_conv_plan *plan) {
-    const unsigned misaligned = one_in(4) ? (unsigned)pick(&seed, 1, 255) : 0;
-    run_case(c, plan, misaligned);
+/* It is a hd_plan_visitor. A gradient must have the same bits in a second run. */
+static void check_launch(void *uploaded, const hd_plan *candidate) {
+    const heddle_conv_plan *plan = (const heddle_conv_plan *)candidate;
+    const conv_case *c = ((const uploaded_case *)uploaded)->c;
+    run(uploaded, plan);
     case_compare(c, plan, c->problem.allow_tf32 && !is_gradient(&c->problem) ? 3e-5 : 3e-6);
     if (!is_gradient(&c->problem) || brief)
         return;
     const size_t bytes = (size_t)c->sizes.result * sizeof(float);
     float *first = memcpy(test_malloc(bytes), c->result, bytes);
-    if (!misaligned)
-        run_case(c, plan, 0);
+    run(uploaded, plan);
     assert_memory_equal(first, c->result, bytes);
     test_free(first);
 }
@@ -246,18 +280,20 @@ static void check_launches(conv_case *c) {
     heddle_gpu lesser = gpu;
     lesser.sm_count = one_in(2) ? gpu.sm_count : 1;
     heddle_conv_plan *plan = plan_on(&c->problem, &lesser);
-    check_launch(c, plan);
+    uploaded_case u = upload(c, one_in(4) ? (unsigned)pick(&seed, 1, 255) : 0);
+    check_launch(&u, &plan->base);
     sample s = {0};
     assert_ok(hd_visit_candidates(&plan->base, consider, &s));
     for (int solver = 0; solver < HD_MAX_SOLVERS; solver++) {
         for (int i = 0; i < SAMPLES && s.plans[solver][i]; i++) {
             if (solver || one_in(3)) {
-                check_launch(c, (const heddle_conv_plan *)s.plans[solver][i]);
+                check_launch(&u, s.plans[solver][i]);
                 launches_checked[solver]++;
             }
             hd_plan_release(s.plans[solver][i]);
         }
     }
+    release(&u);
     heddle_conv_plan_free(plan);
 }
 
@@ -298,6 +334,26 @@ TEST(random_layers) {
         print_message("%s: %d launches\n", heddle_conv_gpu_algorithm_name(i),
                       (int)launches_checked[i]);
         assert_true(launches_checked[i] > 0 || count_of_cases(1200) < 1200);
+    }
+}
+
+TEST(every_launch_of_some_layers) {
+    static const char *const layers[] = {
+        "layout=nhwc channels=40:40 groups=40 size=9x17 kernel=3x3 padding=1:1x1:1",
+        "layout=nchw channels=5:5 groups=5 size=11x19 kernel=9x9 padding=4:4x4:4",
+        "layout=nhwc channels=16:16 groups=4 size=7x10 kernel=3x3 stride=2x2 padding=1:1x1:1"};
+    for (size_t i = 0; i < (brief ? 0 : 3 * HD_COUNT(layers)); i++) {
+        heddle_conv_problem problem = problem_from("batch=2 dtype=bfloat16 %s", layers[i / 3]);
+        problem.pass = (heddle_conv_pass)(i % 3);
+        conv_case c = case_create(&problem, i, false);
+        c.with_bias = true;
+        case_expect(&c);
+        uploaded_case u = upload(&c, 0);
+        heddle_conv_plan *plan = plan_on(&problem, &gpu);
+        assert_ok(hd_visit_candidates(&plan->base, check_launch, &u));
+        heddle_conv_plan_free(plan);
+        release(&u);
+        case_free(&c);
     }
 }
 
@@ -389,6 +445,15 @@ TEST(refusals) {
                  "direct-general");
 }
 
+/* The driver maps memory again for each small allocation that follows the freeing of the last. */
+static int hold_memory(void **state) {
+    return heddle_cuda_allocate(device, 1, state);
+}
+
+static int release_memory(void **state) {
+    return heddle_cuda_free(device, *state);
+}
+
 int main(int argc, char **argv) {
     choose_device(argc, argv);
     const char *given_seed = getenv("HEDDLE_TEST_SEED");
@@ -399,8 +464,9 @@ int main(int argc, char **argv) {
     };
     const struct CMUnitTest running[] = {
         cmocka_unit_test(random_layers),
+        cmocka_unit_test(every_launch_of_some_layers),
         cmocka_unit_test(nan_and_infinities_stay_in_their_windows),
     };
     return device == DEVICE_CPU ? cmocka_run_group_tests(planning, NULL, NULL)
-                                : cmocka_run_group_tests(running, NULL, NULL);
+                                : cmocka_run_group_tests(running, hold_memory, release_memory);
 }

@@ -11,6 +11,12 @@
 #define HD_FOR_CONV_TYPES(DEFINE, ...)                                                             \
     DEFINE(float32, __VA_ARGS__) DEFINE(float16, __VA_ARGS__) DEFINE(bfloat16, __VA_ARGS__)
 
+// Defines the kernel name_T, which calls name<T>().
+#define HD_DEFINE_CONV_KERNEL(T, name, registers)                                                  \
+    extern "C" __global__ void __maxnreg__(registers) name##_##T(HD_CONV_PARAMETERS p) {           \
+        name<T>(p);                                                                                \
+    }
+
 template <class T> HD_DEVICE float value_at(const void *tensor, int64_t offset) {
     return static_cast<float>(static_cast<const T *>(tensor)[offset]);
 }

@@ -1,6 +1,8 @@
 /* The solver that takes every layer, and the weight gradient's second stage. See general.cu. */
 #include "conv/cuda/plan.h"
 
+#include <math.h>
+
 enum {
     THREADS = HD_GPU_CONV_PLAIN_THREADS,
     MOST_BLOCKS = 1 << 20, /* past which a thread takes several values */
@@ -11,6 +13,9 @@ enum {
 
 /* The instructions of a thread: to find a value's place, for a tap, and for a product. */
 static const double per_place = 200, per_tap = 50, per_product = 25;
+
+/* An SM is no quicker with fewer. */
+static const double idle_threads = 1024;
 
 static hd_launch plain_launch(const char *name, heddle_dtype dtype, int64_t threads) {
     hd_launch launch = {"conv/cuda/general.cu", .registers = HD_GPU_CONV_PLAIN_REGISTERS,
@@ -25,9 +30,10 @@ static void offer(const hd_gpu_conv_search *search, const char *kernel, int64_t 
                   double instructions, int parts) {
     hd_conv_launch l = {plain_launch(kernel, search->layer->dtype, values), .parts = parts,
                         .settings = {parts}};
-    const int64_t turns = hd_divide_up(values, l.launch.blocks * THREADS);
+    const double threads = fmax((double)values / search->gpu->sm_count, idle_threads);
     l.cycles =
-        hd_gpu_conv_cycles(search, &l.launch, (double)turns * instructions * THREADS / 128, 1);
+        hd_launch_cycles(search->gpu, &l.launch, (double)hd_gpu_tensor_bytes(search->layer)) +
+        threads * instructions / 128;
     hd_offer_launch(search, &l);
 }
 

@@ -120,12 +120,6 @@ template <class T> HD_DEVICE void add_parts(const hd_gpu_conv &p) {
     }
 }
 
-#define DEFINE_KERNEL(T, name)                                                                     \
-    extern "C" __global__ void __maxnreg__(HD_GPU_CONV_PLAIN_REGISTERS)                            \
-        name##_##T(HD_CONV_PARAMETERS p) {                                                         \
-        name<T>(p);                                                                                \
-    }
-
-HD_FOR_CONV_TYPES(DEFINE_KERNEL, general)
-HD_FOR_CONV_TYPES(DEFINE_KERNEL, general_gradient)
-HD_FOR_CONV_TYPES(DEFINE_KERNEL, add_parts)
+HD_FOR_CONV_TYPES(HD_DEFINE_CONV_KERNEL, general, HD_GPU_CONV_PLAIN_REGISTERS)
+HD_FOR_CONV_TYPES(HD_DEFINE_CONV_KERNEL, general_gradient, HD_GPU_CONV_PLAIN_REGISTERS)
+HD_FOR_CONV_TYPES(HD_DEFINE_CONV_KERNEL, add_parts, HD_GPU_CONV_PLAIN_REGISTERS)

@@ -1,19 +1,15 @@
-/* Hearing the GPU's solvers, estimating their launches, and explaining the chosen one. */
+/* Hearing the GPU's solvers, and explaining the chosen launch. */
 #include "conv/cuda/plan.h"
 
 #include "conv/cuda/layer.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* An H100's: the cycles of an empty launch, and the bytes per cycle that each SM gets from memory
- * and from L2. */
-static const double launch_cycles = 4000, memory_bandwidth = 13, l2_bandwidth = 24;
-
-/* An SM with this many warps issues at half its rate. */
-static const double half_rate_warps = 2;
+/* An H100's: the cycles of a second stage with nothing to do, and the bytes per cycle that each SM
+ * gets from L2. */
+static const double launch_cycles = 4000, l2_bandwidth = 24;
 
 /* ---- For solvers ---- */
 
@@ -28,9 +24,10 @@ void hd_name_kernel(hd_launch *launch, heddle_dtype dtype, const char *format, .
 }
 
 static bool reaches_far(const hd_gpu_axis *axis, int64_t stride) {
-    const int64_t most = 1 << 20;
+    const int64_t most = 1 << 16;
     return llabs(axis->pad) > most || (int64_t)axis->kernel * axis->dilation > most ||
-           axis->stride * axis->spread > most || hd_times(axis->dilation, stride) > most << 8;
+           (int64_t)axis->stride * axis->spread > most ||
+           hd_times(axis->dilation, stride) > most << 12;
 }
 
 const char *hd_gpu_far_reach_declines(const hd_gpu_layer *layer) {
@@ -38,26 +35,6 @@ const char *hd_gpu_far_reach_declines(const hd_gpu_layer *layer) {
         reaches_far(&layer->columns, hd_max(layer->source.column, layer->destination.column)))
         return "needs a smaller stride, dilation or padding";
     return hd_gpu_long_images_decline(layer);
-}
-
-static int64_t tensor_bytes(const hd_gpu_layer *layer) {
-    return layer->batch * (layer->source.image + layer->destination.image) *
-           hd_dtype_bytes(layer->dtype);
-}
-
-/* The SM with the most blocks decides. Arithmetic and memory overlap, but not wholly. */
-double hd_gpu_conv_cycles(const hd_gpu_conv_search *search, const hd_launch *launch,
-                          double block_cycles, double traffic) {
-    const int64_t sms = search->gpu->sm_count, blocks = hd_divide_up(launch->blocks, sms);
-    const int64_t resident =
-        hd_clamp(hd_launch_occupancy(search->gpu, launch).blocks_per_sm, 1, blocks);
-    const double warps = (double)(resident * hd_divide_up(launch->threads, HEDDLE_WARP_THREADS));
-    const double arithmetic =
-        block_cycles * ((double)blocks + (double)hd_divide_up(blocks, resident) * (double)resident *
-                                             half_rate_warps / warps);
-    const double memory =
-        (double)tensor_bytes(search->layer) * traffic / (memory_bandwidth * (double)sms);
-    return launch_cycles + cbrt(pow(arithmetic, 3) + pow(memory, 3));
 }
 
 void hd_offer_launch(const hd_gpu_conv_search *search, const hd_conv_launch *launch) {
@@ -130,5 +107,5 @@ void hd_gpu_conv_explain(const heddle_conv_plan *plan, heddle_explanation *expla
                          "%s runs on tensors that have less", plan->misaligned.solver->name);
     hd_explain_launch(explanation, hd_gpu_of(&plan->base), &chosen->launch);
     hd_explain_section(explanation, "memory");
-    hd_explain_value(explanation, "tensors_bytes", tensor_bytes(&plan->layer));
+    hd_explain_value(explanation, "tensors_bytes", hd_gpu_tensor_bytes(&plan->layer));
 }

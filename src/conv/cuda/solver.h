@@ -12,7 +12,7 @@
 /* A kernel that takes a hd_gpu_conv. */
 typedef struct {
     hd_launch launch;
-    double cycles; /* of this kernel alone: see hd_gpu_conv_cycles() */
+    double cycles; /* of this kernel alone, on an H100 */
 
     /* The addresses of the source, the destination, the addend and dy must be multiples of so many
      * bytes. Where one is not, the cheapest launch that leaves this 0 runs instead. */
@@ -48,14 +48,12 @@ typedef struct {
 /* Passes over a launch whose blocks do not fit an SM, or are too many for a grid. */
 void hd_offer_launch(const hd_gpu_conv_search *search, const hd_conv_launch *launch);
 
-/* The estimate that all solvers share, for a launch whose blocks fit an SM. Each block keeps its
- * SM's arithmetic busy for `block_cycles`, and all of them together move the source and the
- * destination `traffic` times. */
-double hd_gpu_conv_cycles(const hd_gpu_conv_search *search, const hd_launch *launch,
-                          double block_cycles, double traffic);
-
 /* Names the launch's kernel, and appends "_" and the layer's type, as in "strips_3x3_bfloat16". */
 HD_PRINTF(3) void hd_name_kernel(hd_launch *launch, heddle_dtype dtype, const char *format, ...);
+
+static inline bool hd_gpu_is_gradient(const hd_gpu_layer *layer) {
+    return layer->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
+}
 
 static inline bool hd_gpu_axis_is_absent(const hd_gpu_axis *axis) {
     return axis->kernel == 1 && axis->source == 1 && axis->destination == 1 && axis->pad == 0;
@@ -64,6 +62,12 @@ static inline bool hd_gpu_axis_is_absent(const hd_gpu_axis *axis) {
 static inline int64_t hd_gpu_destination_pixels(const hd_gpu_layer *layer) {
     return (int64_t)layer->batch * layer->planes.destination * layer->rows.destination *
            layer->columns.destination;
+}
+
+/* Of the source and the destination. */
+static inline int64_t hd_gpu_tensor_bytes(const hd_gpu_layer *layer) {
+    return layer->batch * (layer->source.image + layer->destination.image) *
+           hd_dtype_bytes(layer->dtype);
 }
 
 /* The floats in a set of partial sums. */
@@ -85,6 +89,7 @@ const char *hd_gpu_far_reach_declines(const hd_gpu_layer *layer);
 
 extern const hd_gpu_conv_method hd_gpu_general_method;
 extern const hd_gpu_conv_method hd_gpu_gemm_method, hd_gpu_banded_method, hd_gpu_sliding_method;
-extern const hd_gpu_conv_method hd_gpu_strips_method, hd_gpu_tiles_method;
+extern const hd_gpu_conv_method hd_gpu_strips_method, hd_gpu_copied_tiles_method,
+    hd_gpu_gathered_tiles_method;
 
 #endif

@@ -1,9 +1,8 @@
 /* The launches of the kernels of strips.h. */
 #include "conv/cuda/depthwise/strips.h"
 
-#include "conv/cuda/solver.h"
+#include "conv/cuda/depthwise/cost.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
@@ -28,10 +27,6 @@ typedef struct {
     hd_conv_launch offer;
 } draft;
 
-static bool is_gradient(const hd_gpu_layer *l) {
-    return l->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
-}
-
 static bool suits_axis(const strip_kernel *k, const hd_gpu_axis *axis) {
     return axis->kernel == k->kernel && axis->stride == k->stride && axis->spread == k->spread &&
            (axis->dilation == 1 || k->stride * k->spread == 1);
@@ -40,7 +35,7 @@ static bool suits_axis(const strip_kernel *k, const hd_gpu_axis *axis) {
 static bool suits(const strip_kernel *k, const hd_gpu_layer *l) {
     const hd_gpu_axis *planes = &l->planes;
     const bool flat = hd_gpu_axis_is_absent(planes);
-    const char *role = is_gradient(l) ? "gradient" : flat ? "flat" : "deep";
+    const char *role = hd_gpu_is_gradient(l) ? "gradient" : flat ? "flat" : "deep";
     return strcmp(k->role, role) == 0 && suits_axis(k, &l->rows) && suits_axis(k, &l->columns) &&
            planes->spread == 1;
 }
@@ -66,24 +61,7 @@ static int slot_pixels(const draft *d) {
     const strip_kernel *k = d->kernel;
     const int64_t round = HD_VECTOR_BYTES / hd_dtype_bytes(d->layer->dtype);
     return (int)(k->stride * hd_round_up(source_columns(k), round) +
-                 (is_gradient(d->layer) ? hd_round_up(k->columns, round) : 0));
-}
-
-/* ---- The estimate ---- */
-
-static double estimate(const draft *d, int64_t turns) {
-    const hd_gpu_layer *l = d->layer;
-    const strip_kernel *k = d->kernel;
-    const int halo = (k->kernel - 1) / (k->stride * k->spread);
-    const double inner = (double)d->walk.strip_rows / k->spread;
-    const double steps = inner + halo * (1 - 0.8 / d->walk.by_rows.value);
-    const double per_step = (double)k->kernel * k->kernel * k->columns / k->spread +
-                            k->stride * source_columns(k) * 3 + k->columns * k->spread * 6 + 30;
-    const double planes = is_gradient(l) ? 1 : l->planes.kernel;
-    const double warps = (double)hd_divide_up(d->offer.launch.threads, HEDDLE_WARP_THREADS);
-    const double instructions = 600 + (double)turns * (250 + steps * planes * per_step);
-    return hd_gpu_conv_cycles(d->search, &d->offer.launch, instructions * warps / 4,
-                              1 + 0.25 * (steps / inner - 1));
+                 (hd_gpu_is_gradient(d->layer) ? hd_round_up(k->columns, round) : 0));
 }
 
 /* ---- Launches ---- */
@@ -94,7 +72,7 @@ static void offer_teams(draft *d, int64_t resident) {
     const int64_t team_blocks = (int64_t)w->by_channel_blocks.value * w->by_tap_planes.value;
     const int64_t rounds = hd_divide_up(strip_count(d), w->warps);
     const int64_t most_turns =
-        is_gradient(d->layer) ? MOST_TERMS / (w->strip_rows * w->strip_columns) : rounds;
+        hd_gpu_is_gradient(d->layer) ? MOST_TERMS / (w->strip_rows * w->strip_columns) : rounds;
     for (int64_t waves = 1, last_turns = 0; waves <= 16; waves *= 4) {
         const int64_t turns =
             hd_min(hd_divide_up(rounds, hd_max(waves * resident / team_blocks, 1)), most_turns);
@@ -102,9 +80,9 @@ static void offer_teams(draft *d, int64_t resident) {
             break;
         last_turns = turns;
         w->teams = (int)hd_divide_up(rounds, turns);
-        d->offer.parts = is_gradient(d->layer) ? w->teams : 0;
+        d->offer.parts = hd_gpu_is_gradient(d->layer) ? w->teams : 0;
         d->offer.launch.blocks = w->teams * team_blocks;
-        d->offer.cycles = estimate(d, turns);
+        d->offer.cycles = hd_strips_cycles(d->search, w, &d->offer.launch, turns);
         memcpy(d->offer.settings, w, sizeof *w);
         hd_offer_launch(d->search, &d->offer);
     }
@@ -147,7 +125,8 @@ static void offer_blocks(draft *d) {
             const int64_t sums = seats * (l->rows.kernel * l->columns.kernel + 1) * row_bytes;
             const int64_t weights = (int64_t)w->chunks * (l->taps | 1) * row_bytes;
             launch->threads = (int)seats * WARP;
-            launch->shared_bytes = (int)(is_gradient(l) ? hd_max(rings, sums) : rings + weights);
+            launch->shared_bytes =
+                (int)(hd_gpu_is_gradient(l) ? hd_max(rings, sums) : rings + weights);
             offer_rows(d);
         }
     }
@@ -159,7 +138,7 @@ static void offer_kernel(const hd_gpu_conv_search *search, const strip_kernel *k
     draft d = {
         search, l, k,
         .walk = {.strip_columns = k->columns,
-                 .by_tap_planes = hd_divisor_of(is_gradient(l) ? l->planes.kernel : 1),
+                 .by_tap_planes = hd_divisor_of(hd_gpu_is_gradient(l) ? l->planes.kernel : 1),
                  .by_column_dilation = hd_divisor_of(l->columns.dilation),
                  .by_columns = hd_divisor_of(hd_divide_up(extent_of(&l->columns), k->columns)),
                  .by_planes = hd_divisor_of(l->planes.destination),
@@ -178,7 +157,7 @@ static const char *propose(const hd_gpu_conv_search *search) {
     const hd_gpu_layer *l = search->layer;
     if (l->source_channels > 1 || l->destination_channels > 1)
         return "needs one input and one output channel in a group";
-    if (!l->channels_last || l->groups * hd_dtype_bytes(l->dtype) % HD_VECTOR_BYTES)
+    if (!l->channels_last || (int64_t)l->groups * hd_dtype_bytes(l->dtype) % HD_VECTOR_BYTES)
         return "needs channels last, and a multiple of 16 bytes in a pixel";
     const char *declined = hd_gpu_far_reach_declines(l);
     if (declined)

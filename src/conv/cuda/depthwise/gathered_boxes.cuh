@@ -1,9 +1,11 @@
-// Moving the boxes of tiles.h between their tensors and shared memory.
+// Moving the gathered boxes of tiles.h between their tensors and shared memory.
 #pragma once
 
 #include "conv/cuda/depthwise/tiles.cuh"
 
-constexpr int BATCH = HD_TILE_BATCH;
+#include <type_traits>
+
+constexpr int BATCH = HD_GATHERED_BATCH;
 
 // A spot's N elements in whole registers: the compiler would pack two halves into one, and wait for
 // their loads to do that.
@@ -104,9 +106,9 @@ HD_DEVICE void for_batches(const hd_gpu_conv &p, const hd_tile_box &box, int fir
 template <class Function>
 HD_DEVICE void with_spot_length(const hd_tile_box &box, Function function) {
     if (box.spot_length == 2)
-        function(std::integral_constant<int, 2>());
+        function(Constant<2>());
     else
-        function(std::integral_constant<int, 1>());
+        function(Constant<1>());
 }
 
 // What lies outside the tensor becomes zero, as does all if the plane is OUTSIDE. channel_of()
@@ -118,7 +120,7 @@ HD_DEVICE void load_box(const hd_gpu_conv &p, const hd_tile_box &box, const void
         static_cast<const T *>(tensor) + image * box.strides.image + plane * box.strides.plane;
     const int64_t step = box.row_step.value * box.strides.row;
     with_spot_length(box, [&](auto length) {
-        constexpr int N = decltype(length)::value;
+        constexpr int N = length;
         for_batches<N>(p, box, first_channel, row, column, [&](const Batch<N> &batch) {
             const T *from = start +
                             channel_of(batch.channel) * static_cast<int>(box.strides.channel) +
@@ -143,7 +145,7 @@ HD_DEVICE void store_box(const hd_gpu_conv &p, const Tile &tile, int first_chann
     const int64_t start = tile.image * box.strides.image + tile.plane * box.strides.plane;
     const int64_t step = box.row_step.value * box.strides.row;
     with_spot_length(box, [&](auto length) {
-        constexpr int N = decltype(length)::value;
+        constexpr int N = length;
         for_batches<N>(p, box, first_channel, tile.row, tile.column, [&](const Batch<N> &batch) {
             const int64_t offset =
                 start + batch.channel * static_cast<int>(box.strides.channel) + batch.offset;
@@ -167,7 +169,7 @@ HD_DEVICE void store_box(const hd_gpu_conv &p, const Tile &tile, int first_chann
 }
 
 // For what no tile fills. The block must meet before it loads a box.
-HD_DEVICE void clear_boxes(const hd_tiling &t) {
+HD_DEVICE void clear_boxes(const hd_depthwise_tiling &t) {
     for (int i = threadIdx.x; i < t.weights_at / 4; i += blockDim.x)
         reinterpret_cast<float4 *>(shared)[i] = {};
 }
