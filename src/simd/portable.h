@@ -52,7 +52,13 @@ HD_INLINE void vec_stream(float *to, vec v) {
 HD_INLINE void vec_stream_fence(void) {}
 
 HD_INLINE vec vec_fma(vec a, vec b, vec c) {
+#ifdef HD_ROUND_ONCE /* for a twin that must give the bits of real instructions */
+    for (int i = 0; i < LANES; i++)
+        c[i] = __builtin_fmaf(a[i], b[i], c[i]);
+    return c;
+#else
     return a * b + c;
+#endif
 }
 
 HD_INLINE void vec_accumulate(vec *sum, vec a, vec b) {

@@ -82,7 +82,7 @@ TEST(a_volume_with_few_outputs_stays_direct) {
         heddle_conv_problem problem = square_problem(32, outputs, 48, 3, 1);
         problem.depth = problem.height;
         heddle_conv_plan *plan = plan_for(&problem, NULL, 2);
-        assert_true(solver_of(plan)->exact);
+        assert_null(strstr(heddle_conv_plan_algorithm(plan), "winograd"));
         heddle_conv_plan_free(plan);
     }
 }

@@ -58,4 +58,6 @@ void hd_list_reduction_settings(const hd_conv_candidate *plan, hd_words *setting
     hd_add_number(settings, "order", plan->packing.order);
     hd_add_number(settings, "tile", plan->packing.tile);
     hd_add_number(settings, "cut", plan->packing.cut);
+    if (plan->packing.split)
+        hd_add_number(settings, "pieces", plan->packing.split);
 }
