@@ -101,16 +101,18 @@ TEST(the_fused_workspace_does_not_grow_with_batch_or_image) {
 /* The bound of docs/planning.md. */
 TEST(the_default_workspace_levels_off_as_the_batch_grows) {
     static const int64_t layers[][2] = {{64, 224}, {128, 112}, {256, 56}, {512, 28}, {512, 7}};
-    for (size_t i = 0; i < 6 * HD_COUNT(layers); i++) {
-        const int64_t channels = layers[i / 6][0], threads = i % 2 ? 16 : 2;
-        heddle_conv_problem problem = square_problem(channels, channels, layers[i / 6][1], 3, 1);
+    for (size_t i = 0; i < 12 * HD_COUNT(layers); i++) {
+        const int64_t channels = layers[i / 12][0], threads = i % 2 ? 16 : 2;
+        heddle_cpu cpu = server((int32_t)threads);
+        assert_ok(heddle_cpu_set_instructions(&cpu, i / 6 % 2 ? "amx" : "avx512"));
+        heddle_conv_problem problem = square_problem(channels, channels, layers[i / 12][1], 3, 1);
         problem.pass = (heddle_conv_pass)(i % 3);
         const int64_t weights = channels * channels * 9 * 4;
         const int64_t bound =
             9 * weights + KIB(270) * channels + threads * (MIB(14) + KIB(25) * channels);
         size_t previous = 0;
         for (problem.batch = 1; problem.batch <= 1 << 20; problem.batch *= 4) {
-            const size_t bytes = workspace_on(server((int32_t)threads), &problem, NULL);
+            const size_t bytes = workspace_on(cpu, &problem, NULL);
             assert_true(bytes <= (size_t)bound);
             assert_true(problem.batch < 1 << 18 || bytes <= previous + previous / 50);
             previous = bytes;

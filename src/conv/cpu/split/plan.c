@@ -187,8 +187,13 @@ static int64_t even_band(const planner *p, int64_t slices, int64_t wanted) {
     return hd_round_up(hd_divide_up(p->grid.positions, bands), HD_SPLIT_WIDTH);
 }
 
+/* A band that has outgrown L2 gains nothing by growing further. */
 static void offer_bands(const planner *p, hd_split_blocking blocking) {
-    for (int64_t wanted = HD_SPLIT_WIDTH, last = 0; wanted <= MOST_BAND; wanted *= 2) {
+    const int64_t position_bytes =
+        p->grid.sheets * chunks_of(p, &blocking) * p->kernel->pieces * HD_LINE_BYTES;
+    const int64_t most = hd_clamp(2 * p->search->target->l2 / position_bytes,
+                                  2 * (int64_t)HD_SPLIT_WIDTH, MOST_BAND);
+    for (int64_t wanted = HD_SPLIT_WIDTH, last = 0; wanted <= most; wanted *= 2) {
         blocking.band = even_band(p, blocking.slices, wanted);
         if (blocking.band == last || sheet_bytes(p, &blocking) > MOST_SHEET_BYTES)
             continue;
