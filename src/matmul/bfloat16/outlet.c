@@ -167,11 +167,33 @@ static void store_by_passes(hd_outlet *outlet, int64_t first, int64_t end) {
     }
 }
 
+/* The sink's rows are far apart, so the CPU does not fetch the next panel's part of them itself. */
+static void fetch_next_panel(const hd_outlet *outlet, int64_t first, int64_t end) {
+    const hd_split_product *product = outlet->product;
+    const hd_sink *sink = product->sink;
+    const int64_t column = outlet->square.column + HD_SPLIT_WIDTH;
+    const int64_t bytes = hd_dtype_bytes(product->dtype);
+    if (column >= product->columns)
+        return;
+    for (int64_t row = first; row < end; row++) {
+        const int64_t place = place_of(product, outlet->square.row + row);
+        for (int64_t at = 0; place >= 0 && at < HD_SPLIT_WIDTH * bytes; at += HD_LINE_BYTES) {
+            const int64_t offset = (place + column) * bytes + at;
+            if (!sink->stream)
+                prefetch_to_l2((const char *)sink->data + offset);
+            if (sink->addend && sink->addend != sink->data)
+                prefetch_to_l2((const char *)sink->addend + offset);
+        }
+    }
+}
+
 void hd_drain(hd_outlet *outlet, int64_t rows) {
     const int64_t first = outlet->done, end = hd_min(first + rows, outlet->square.rows);
     if (first == end)
         return;
     outlet->done = end;
+    if (outlet->square.last)
+        fetch_next_panel(outlet, first, end);
     if (!outlet->square.last)
         keep_rows(outlet, first, end);
     else if (!outlet->chain.whole)

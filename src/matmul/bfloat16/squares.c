@@ -28,12 +28,7 @@ static hd_prefetch right_after(const hd_split_product *product, const hd_square 
                            ? square->right + bytes
                        : last_rows ? product->next_right
                                    : product->right;
-    if (!next || !product->far_right)
-        return hd_whole_range(NULL, 0);
-    /* So few rows use it up as quickly as it can come. The CPU's own prefetcher is then a tenth
-     * quicker, and needs only to be started on each page. */
-    return product->rows > 2 * (int64_t)HD_SPLIT_WIDTH ? hd_whole_range(next, bytes)
-                                                       : (hd_prefetch){next, bytes, 1024, 4096};
+    return hd_whole_range(next, next && product->far_right ? bytes : 0);
 }
 
 /* Some rows by one panel, over one block of chunks. Meanwhile the block after it is fetched. */

@@ -28,38 +28,44 @@ typedef struct {
             tile_stream(tile, from);                                                               \
     } while (0)
 
-/* One product of pieces. An operand that is NULL is in its tiles already. A tile cannot be loaded
- * while it is being read, so each load stands just before the first product that needs it. */
-HD_INLINE void multiply_pieces(shape s, const char *left, const char *right) {
-    if (left)
-        load_operand(UPPER_ROWS, left, !s.keeps_right);
-    if (right)
-        load_operand(LEFT_COLUMNS, right, s.keeps_right);
-    tile_multiply(UPPER_LEFT, UPPER_ROWS, LEFT_COLUMNS);
-    if (s.wide && right)
-        load_operand(RIGHT_COLUMNS, right + HD_TILE_BYTES, s.keeps_right);
+HD_INLINE void load_pieces(shape s, const char *left, const char *right) {
+    load_operand(UPPER_ROWS, left, !s.keeps_right);
+    load_operand(LEFT_COLUMNS, right, s.keeps_right);
     if (s.wide)
-        tile_multiply(UPPER_RIGHT, UPPER_ROWS, RIGHT_COLUMNS);
-    if (s.tall && left)
-        load_operand(LOWER_ROWS, left + HD_TILE_BYTES, !s.keeps_right);
+        load_operand(RIGHT_COLUMNS, right + HD_TILE_BYTES, s.keeps_right);
     if (s.tall)
-        tile_multiply(LOWER_LEFT, LOWER_ROWS, LEFT_COLUMNS);
-    if (s.tall && s.wide)
-        tile_multiply(LOWER_RIGHT, LOWER_ROWS, RIGHT_COLUMNS);
+        load_operand(LOWER_ROWS, left + HD_TILE_BYTES, !s.keeps_right);
 }
 
-/* In an order in which one operand stays, as far as there is one. */
-HD_INLINE void multiply_step(int pieces, shape s, const char *left, int64_t piece_bytes,
-                             const char *right) {
+/* Multiplies the pieces that are in the tiles. A tile cannot be loaded while it is being read, so
+ * the next pieces come in as each is done with. An operand whose next is NULL stays. */
+HD_INLINE void multiply_pieces(shape s, const char *next_left, const char *next_right) {
+    tile_multiply(UPPER_LEFT, UPPER_ROWS, LEFT_COLUMNS);
+    if (s.wide)
+        tile_multiply(UPPER_RIGHT, UPPER_ROWS, RIGHT_COLUMNS);
+    if (next_left)
+        load_operand(UPPER_ROWS, next_left, !s.keeps_right);
+    if (s.tall)
+        tile_multiply(LOWER_LEFT, LOWER_ROWS, LEFT_COLUMNS);
+    if (next_right)
+        load_operand(LEFT_COLUMNS, next_right, s.keeps_right);
+    if (s.tall && s.wide)
+        tile_multiply(LOWER_RIGHT, LOWER_ROWS, RIGHT_COLUMNS);
+    if (s.wide && next_right)
+        load_operand(RIGHT_COLUMNS, next_right + HD_TILE_BYTES, s.keeps_right);
+    if (s.tall && next_left)
+        load_operand(LOWER_ROWS, next_left + HD_TILE_BYTES, !s.keeps_right);
+}
+
+/* All but the last product of a step, in an order in which one operand stays. The first is that of
+ * the left's last piece and the right's first. */
+HD_INLINE void begin_step(int pieces, shape s, const char *left, int64_t piece_bytes,
+                          const char *right) {
     const int64_t next = hd_step_bytes(1);
-    if (pieces == 1) {
-        multiply_pieces(s, left, right);
-    } else if (pieces == 2) {
-        multiply_pieces(s, left + piece_bytes, right);
+    if (pieces == 2) {
         multiply_pieces(s, left, NULL);
         multiply_pieces(s, NULL, right + next);
-    } else {
-        multiply_pieces(s, left + 2 * piece_bytes, right);
+    } else if (pieces == 3) {
         multiply_pieces(s, left + piece_bytes, NULL);
         multiply_pieces(s, NULL, right + next);
         multiply_pieces(s, left, NULL);
@@ -68,26 +74,44 @@ HD_INLINE void multiply_step(int pieces, shape s, const char *left, int64_t piec
     }
 }
 
+/* For a square of at least one step. */
+HD_INLINE void multiply_steps(int pieces, shape s, const hd_split_product *product,
+                              const hd_square *square, hd_chores *chores) {
+    const int64_t piece_bytes = product->left.piece_bytes, last_piece = (pieces - 1) * piece_bytes;
+    const int64_t *offsets = product->taps, taps = product->tap_count;
+    const char *left_chunk = square->left, *left = left_chunk + offsets[0];
+    const char *right_chunk = square->right, *right = right_chunk;
+    hd_chores own = *chores;
+    load_pieces(s, left + last_piece, right);
+    for (int64_t steps = square->chunks * taps, tap = 0;;) {
+        begin_step(pieces, s, left, piece_bytes, right);
+        if (--steps == 0)
+            break;
+        if (++tap == taps) {
+            tap = 0;
+            left_chunk += pieces * piece_bytes;
+            right_chunk += product->chunk_bytes;
+        }
+        left = left_chunk + offsets[tap];
+        right = right_chunk + tap * hd_step_bytes(pieces);
+        multiply_pieces(s, left + last_piece, right);
+        do_chores(&own);
+    }
+    multiply_pieces(s, NULL, NULL);
+    do_chores(&own);
+    *chores = own;
+}
+
 HD_INLINE void sum_square_as(int pieces, shape s, const hd_split_product *product,
                              const hd_square *square, hd_chores *chores) {
-    const int64_t piece_bytes = product->left.piece_bytes, taps = product->tap_count;
-    const int64_t *offsets = product->taps;
     tile_zero(UPPER_LEFT);
     tile_zero(UPPER_RIGHT);
     tile_zero(LOWER_LEFT);
     tile_zero(LOWER_RIGHT);
-    hd_chores own = *chores;
-    for (int64_t chunk = 0; chunk < square->chunks; chunk++) {
-        const char *left = square->left + chunk * pieces * piece_bytes;
-        const char *right = square->right + chunk * product->chunk_bytes;
-        for (int64_t tap = 0; tap < taps; tap++, right += hd_step_bytes(pieces)) {
-            multiply_step(pieces, s, left + offsets[tap], piece_bytes, right);
-            do_chores(&own);
-        }
-    }
-    *chores = own;
-    hd_drain(own.outlet, HD_SPLIT_WIDTH);
-    float(*sums)[HD_SPLIT_WIDTH] = own.outlet->sums;
+    if (square->chunks && product->tap_count)
+        multiply_steps(pieces, s, product, square, chores);
+    hd_drain(chores->outlet, HD_SPLIT_WIDTH);
+    float(*sums)[HD_SPLIT_WIDTH] = chores->outlet->sums;
     tile_store(UPPER_LEFT, sums[0], sizeof *sums);
     tile_store(UPPER_RIGHT, sums[0] + HD_TILE_SIDE, sizeof *sums);
     if (s.tall) {

@@ -168,7 +168,8 @@ static void offer(const planner *p, hd_split_blocking blocking) {
         hd_source_bytes(conv) > target->l2 / 2 && conv->rows.kernel >= conv->rows.step &&
         hd_is_evenly_spaced(&conv->source, conv->rows.source, conv->columns.source) &&
         conv->source.column == conv->groups * conv->source_channels;
-    blocking.far_weights = hd_split_weight_bytes(conv, pieces) / blocking.slices > target->l2 / 2;
+    blocking.far_weights = target->cold_weights ||
+                           hd_split_weight_bytes(conv, pieces) / blocking.slices > target->l2 / 2;
     blocking.parts = part_count(p, &blocking, candidate.workers);
     blocking.held_at = hd_reserve(&candidate.worker_bytes, 2, sizeof(int64_t));
     blocking.sheets_at = hd_reserve(&candidate.worker_bytes, sheet_bytes(p, &blocking), 1);

@@ -100,8 +100,9 @@ void hd_multiply_split_positions(const hd_tile_block *block, heddle_range positi
                            &product);
         next = hd_next_position(block, position, end);
         product.rows = planes * tiles;
-        product.far_right = hd_block_weight_bytes(conv, block->tiling, &job->plan->winograd) >
-                            (double)job->target->l2 / 4;
+        product.far_right = job->target->cold_weights ||
+                            hd_block_weight_bytes(conv, block->tiling, &job->plan->winograd) >
+                                (double)job->target->l2 / 4;
         product.next_right = next < end ? weights + next * hd_split_position_bytes(conv) : NULL;
         product.ahead = hd_take_ahead(block->ahead, left--);
         hd_multiply_split(kernel, product,
