@@ -56,8 +56,9 @@
     /* Split products */                                                                           \
     X(split_tile, 1.25)                 /* times a product of tiles at best */                     \
     X(split_sharing, 1.3)               /* AMX loses far more than FMA to a core's other thread */  \
+    X(split_winograd, 1.25) /* its many small products, with weights half as large again */ \
     X(split_load, 14)                   /* a tile from L2, where it is not hidden */               \
-    X(split_square, 150)                /* beginning and storing it */                             \
+    X(split_square, 400)                /* beginning and storing it */                             \
     X(split_row, 8)                     /* of a square, to its sink */                             \
     X(split_line, 5)                    /* making one piece of a chunk */                          \
     X(split_call, 700)                  /* shaping the tiles, and the last square */               \

@@ -2,6 +2,12 @@
 #include "sequence/convs/chain.h"
 
 #include "base/memory.h"
+#include "machine/features.h"
+
+enum {
+    PARTS_PER_THREAD = 8,
+    LEAST_PART_PIXELS = 128,
+};
 
 /* The source's rows that some rows of a link's result read, the padding included. */
 static heddle_range rows_read(const hd_link *link, heddle_range result) {
@@ -67,15 +73,32 @@ static heddle_status plan_band(hd_chain *chain, heddle_range needed, heddle_rang
     return HEDDLE_OK;
 }
 
+/* Whether neighbouring parts both compute some rows. */
+static bool shares_rows(const hd_chain *chain) {
+    for (int64_t link = 1; link < chain->link_count; link++)
+        if (chain->links[link].problem.height.kernel > chain->links[link].problem.height.stride)
+            return true;
+    return false;
+}
+
+/* Of each image. A core can lose two thirds of its matrix unit to its other thread, and only small
+ * parts let the others help it. */
+static int64_t part_count(const hd_chain *chain, const hd_target *target) {
+    const int64_t batch = chain->links->problem.batch, threads = target->threads;
+    int64_t parts = hd_divide_up(threads, batch);
+    if (batch * parts % threads && batch < 4 * threads)
+        parts *= 2; /* ... to even out the threads' shares */
+    if (threads == 1 || !(hd_features_of(&target->cpu) & HD_HAS_AMX) || shares_rows(chain))
+        return parts;
+    const heddle_conv_problem *last = &chain->links[chain->link_count - 1].problem;
+    const int64_t most = last->height.input * last->width.input / LEAST_PART_PIXELS;
+    return hd_max(parts, hd_min(hd_divide_up(PARTS_PER_THREAD * threads, batch), most));
+}
+
 heddle_status hd_plan_chain(const hd_schedule *schedule, hd_chain *chain,
                             const heddle_plan_options *options) {
-    const int64_t batch = chain->links->problem.batch,
-                  height = chain->links[chain->link_count - 1].result.rows;
-    const int64_t threads = schedule->target->threads;
-    chain->parts = hd_divide_up(threads, batch);
-    if (batch * chain->parts % threads && batch < 4 * threads)
-        chain->parts *= 2; /* ... to even out the threads' shares */
-    chain->parts = hd_min(chain->parts, height);
+    const int64_t height = chain->links[chain->link_count - 1].result.rows;
+    chain->parts = hd_min(part_count(chain, schedule->target), height);
     const int64_t part_rows = hd_divide_up(height, chain->parts);
     int64_t band_rows = 1;
     while (band_rows < part_rows &&

@@ -104,7 +104,8 @@ static slice_work work_of(const hd_conv_search *search, const hd_gradient_blocki
     return (slice_work){
         .products = positions * taps * (double)parts *
                     (blocking->on_tiles
-                         ? split_cycles(search, blocking, (int64_t)used / parts + 1)
+                         ? hd_factors.split_winograd *
+                               split_cycles(search, blocking, (int64_t)used / parts + 1)
                          : hd_product_cycles(conv->matmul, sources, conv->destination_channels,
                                              (int64_t)used / parts + 1, blocking->block) /
                                down),

@@ -242,7 +242,7 @@ static double product_cycles(const hd_conv_search *search, const hd_winograd_blo
         const double lines = rows * (double)(hd_chunks(conv->source_channels) * HD_MOST_PIECES) *
                              (double)hd_input_rows(conv, &blocking->blocks) /
                              (double)hd_product_rows(&blocking->blocks);
-        return needed *
+        return needed * hd_factors.split_winograd *
                (hd_split_cycles(hd_winograd_split_kernel(search), (int64_t)ceil(rows),
                                 conv->destination_channels,
                                 hd_chunks(conv->source_channels) * conv->planes.kernel, 1) +
