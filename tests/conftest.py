@@ -10,6 +10,16 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
+@pytest.fixture
+def _without_matrix_units():
+    """For tests of Winograd's algorithm, which AMX may displace."""
+    import heddle
+
+    heddle.set_arithmetic("float32")
+    yield
+    heddle.set_arithmetic("auto")
+
+
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests that would skip")
 

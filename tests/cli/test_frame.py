@@ -58,7 +58,7 @@ def test_info_gives_the_same_machine_as_text_and_as_json(cli):
     info, text = cli.json("info"), cli("info").stdout
     assert cli("--version").stdout == f"heddle {info['version']}\n"
     assert info["cpu"]["name"] in text
-    assert info["cpu"]["isa"] in text
+    assert info["cpu"]["instructions"] in text
     assert info["cpu"]["isa"] == info["cpu"]["available_isas"][-1]
     assert 1 <= info["threads"] <= len(os.sched_getaffinity(0))
 

@@ -264,6 +264,7 @@ TEST(whole_numbers_are_exact_under_auto) {
 static void run_reproducibly(conv_case *c, heddle_plan_options options, int threads) {
     heddle_cpu cpu = HEDDLE_CPU_INIT;
     assert_ok(heddle_cpu_probe(&cpu));
+    cpu = options.cpu ? *options.cpu : cpu;
     cpu.threads = cpu.cores = threads;
     cpu.l1.bytes = INT64_C(4096) << threads % 5;
     cpu.l2.bytes = cpu.l1.bytes << threads % 4;

@@ -85,6 +85,7 @@ def test_types_do_not_mix():
         heddle.conv2d(x, weight, torch.zeros(5))
 
 
+@pytest.mark.usefixtures("_without_matrix_units")
 def test_explanations_name_the_type():
     x, weight = (1, 64, 56, 56), (64, 64, 3, 3)
     explanation = heddle.conv2d_explain(x, weight, dtype="bfloat16")

@@ -119,6 +119,7 @@ def test_explanations_say_what_runs_and_why(weight, reason):
         assert f"because {reason}" in explanation
 
 
+@pytest.mark.usefixtures("_without_matrix_units")
 def test_an_explanation_of_shapes_names_both_algorithms():
     explanation = heddle.conv2d_explain((1, 64, SIZE, SIZE), (64, 64, 3, 3), padding=1)
     assert explanation.algorithm.startswith("winograd")

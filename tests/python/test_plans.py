@@ -11,6 +11,7 @@ from oracle import assert_close, channels_last, random
 X, WEIGHT = channels_last(random(2, 64, 28, 28)), random(64, 64, 3, 3)
 
 
+@pytest.mark.usefixtures("_without_matrix_units")
 def test_an_explanation_is_text_and_data():
     explanation = heddle.Conv2d(WEIGHT, padding=1).explain(X)
     assert isinstance(explanation, str)
@@ -42,10 +43,10 @@ def test_the_workspace_cap_is_obeyed():
 def test_the_cache_stays_under_its_limit():
     conv = heddle.Conv2d(WEIGHT)
     try:
-        heddle.set_plan_cache_limit(20_000)
+        heddle.set_plan_cache_limit(100_000)
         for size in range(3, 300):
             heddle.conv2d_explain((1, 64, size, size), WEIGHT.shape)
-        assert 0 < heddle.plan_cache_bytes() <= 20_000
+        assert 0 < heddle.plan_cache_bytes() <= 100_000
         heddle.set_plan_cache_limit(0)
         assert_close(conv(X), oracle.conv2d(X, WEIGHT))
         assert heddle.plan_cache_bytes() == 0

@@ -86,7 +86,7 @@ def test_explanations_for_other_machines(tmp_path):
     assert "neon, 64 threads" in heddle.conv2d_explain(X.shape, WEIGHT.shape, device=arm)
     small = heddle.Machine("core:8 pu:1", isa="avx512", threads=3)
     assert "avx512, 3 threads" in heddle.rows_explain("softmax", (4, 4), device=small)
-    with pytest.raises(ValueError, match="isa is 'mmx'"):
+    with pytest.raises(ValueError, match='isa is "mmx"'):
         heddle.Machine(isa="mmx")
 
 

@@ -43,6 +43,7 @@ def test_direct_convolution_is_what_trains_when_it_is_asked_for():
     assert torch.equal(dweight, heddle.conv2d_backward_weights(x, dy, weight.shape, **direct)[0])
 
 
+@pytest.mark.usefixtures("_without_matrix_units")
 def test_max_memory_caps_all_sequences_and_sizes_together():
     eager, fast = wide()
     assert_matches(eager, fast, torch.randn(1, 64, 48, 48))
