@@ -21,7 +21,7 @@ static const char usage[] =
     "[--bfloat16]\n"
     "                 [--algorithm NAME] [--data noise|relu|half-blank|sparse|outliers] [--seconds "
     "S]\n"
-    "                 [--against one-thread|reproducible|direct|FOLDER/libheddle.so]\n"
+    "                 [--against one-thread|reproducible|direct|float32|FOLDER/libheddle.so]\n"
     "                 [SET | NETWORK | DESCRIPTOR[+relu|+silu|+hardswish|+gelu]]...\n"
     "Without --batch, forward runs at batch 1 and 16, the gradients at 16. The sets are 3x3, odd\n"
     "and other, which run by default, 1x1 and tiny. Those named depthwise, pointwise, stems, "
@@ -224,6 +224,8 @@ static const peer *itself_named(const char *name) {
         return &one_thread_peer;
     if (strcmp(name, "reproducible") == 0)
         return &reproducible_peer;
+    if (strcmp(name, "float32") == 0)
+        return &float32_peer;
     if (strcmp(name, "direct") == 0)
         return &direct_peer;
     if (strchr(name, '/'))

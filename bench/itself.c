@@ -86,6 +86,13 @@ static peer_conv *create_direct(const heddle_conv_problem *problem, const heddle
     return winograd ? NULL : create(problem, args, &options);
 }
 
+static peer_conv *create_in_float32(const heddle_conv_problem *problem,
+                                    const heddle_conv_args *args, bool winograd) {
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.arithmetic = HEDDLE_ARITHMETIC_FLOAT32;
+    return winograd ? NULL : create(problem, args, &options);
+}
+
 /* An older build refuses larger structs than its own, so unused members at their ends stay out. */
 static peer_conv *create_in_other_build(const heddle_conv_problem *problem,
                                         const heddle_conv_args *args, bool winograd) {
@@ -111,6 +118,10 @@ static const char *direct_name(void) {
     return "direct";
 }
 
+static const char *float32_name(void) {
+    return "no matrix units";
+}
+
 static const char *other_build_name(void) {
     return "the other build";
 }
@@ -120,6 +131,8 @@ const peer one_thread_peer = {
 const peer reproducible_peer = {
     reproducible_name, create_reproducible, implementation, run, read_result, destroy};
 const peer direct_peer = {direct_name, create_direct, implementation, run, read_result, destroy};
+const peer float32_peer = {float32_name, create_in_float32, implementation,
+                           run,          read_result,       destroy};
 
 const peer *other_build_peer(const char *path) {
     static const peer other = {

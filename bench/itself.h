@@ -5,7 +5,7 @@
 
 #include "bench/peer.h"
 
-extern const peer one_thread_peer, reproducible_peer, direct_peer;
+extern const peer one_thread_peer, reproducible_peer, direct_peer, float32_peer;
 
 /* The shared library at `path`, with its default options. */
 const peer *other_build_peer(const char *path);
