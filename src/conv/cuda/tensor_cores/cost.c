@@ -129,8 +129,8 @@ static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *til
     const hd_gpu_layer *layer = search->layer;
     const double steps = (double)hd_divide_up(tiling->tile_count, tiling->walkers.value) * slices;
     const int64_t blocks = hd_divide_up(launch->blocks, search->gpu->sm_count);
-    const double together = (double)hd_min(blocks, resident),
-                 waves = (double)hd_divide_up(blocks, resident);
+    const double together = (double)hd_min(blocks, resident);
+    const double waves = (double)hd_divide_up(blocks, resident);
     const double issue = step.instructions * factors.instruction;
     const double busy = overlap(step.wavefronts * factors.wavefront, issue,
                                 step.products * factors.product[precision_of(layer)], 0);
@@ -153,8 +153,8 @@ static double walk_cycles(const hd_gpu_conv_search *search, const hd_tiling *til
 
 static void add_copy(const hd_gpu_layer *layer, const hd_gemm *g, const hd_box *box,
                      const hd_chunks *held, work *w) {
-    const double copies = held->slots.value * held->chunks.value / 32.0,
-                 length = hd_chunk_length(layer);
+    const double copies = held->slots.value * held->chunks.value / 32.0;
+    const double length = hd_chunk_length(layer);
     const bool wide = layer->dtype == HEDDLE_FLOAT32;
     w->instructions += copies * (held->vectors ? factors.vector : factors.gathered[wide]);
     w->wavefronts +=
@@ -183,10 +183,10 @@ static void add_gemm_gradient(const hd_gpu_layer *layer, const hd_gemm *g, doubl
 
 static void add_gemm_forward(const hd_gpu_layer *layer, const hd_gemm *g, double conflicts,
                              work *w) {
-    const double panels = g->choice.panels, slices = g->choice.slices,
-                 octets = g->panel_columns.value / 8.0;
-    const double tasks = panels * g->cells.slots.value / HD_GEMM_WARP_CELLS,
-                 loops = tasks * g->depth.value / 2;
+    const double panels = g->choice.panels, slices = g->choice.slices;
+    const double octets = g->panel_columns.value / 8.0;
+    const double tasks = panels * g->cells.slots.value / HD_GEMM_WARP_CELLS;
+    const double loops = tasks * g->depth.value / 2;
     const double stores =
         tasks / slices * (g->cells.vectors ? 32.0 / hd_chunk_length(layer) : octets);
     const double piece = fmin(g->cells.bundle_channels * g->panel_bundles, 8 * octets);
@@ -216,8 +216,8 @@ double hd_gemm_cycles(const hd_gpu_conv_search *search, const hd_gemm *g, const 
               .setup =
                   factors.setup_slots * (g->patch.slots.value + 2 * g->cells.slots.value) / 32};
     add_copy(layer, g, &g->tiling.source, &g->patch, &w);
-    (gradient ? add_gemm_gradient
-              : add_gemm_forward)(layer, g, g->choice.tile[HD_BOX_COLUMNS] % 8 ? 1.5 : 1, &w);
+    const double conflicts = g->choice.tile[HD_BOX_COLUMNS] % 8 ? 1.5 : 1;
+    (gradient ? add_gemm_gradient : add_gemm_forward)(layer, g, conflicts, &w);
     w.waits = fmax(w.waits, !g->second_buffer);
     return walk_cycles(search, &g->tiling, launch, resident, gradient ? 1 : g->choice.slices, w);
 }
@@ -269,8 +269,8 @@ double hd_sliding_cycles(const hd_gpu_conv_search *search, const hd_sliding *s, 
                          const hd_launch *launch, int resident) {
     const hd_gpu_layer *layer = search->layer;
     const bool gradient = hd_is_gradient(layer);
-    const int element = (int)hd_dtype_bytes(layer->dtype),
-              outputs = HD_SLIDING_OUTPUTS(bundle, element, gradient);
+    const int element = (int)hd_dtype_bytes(layer->dtype);
+    const int outputs = HD_SLIDING_OUTPUTS(bundle, element, gradient);
     const int64_t blocks = hd_divide_up(launch->blocks, search->gpu->sm_count);
     const double products =
         3 * ceil(3 * bundle * element / 32.0) * outputs / 8 * factors.product[precision_of(layer)];

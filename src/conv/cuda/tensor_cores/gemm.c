@@ -11,6 +11,8 @@ _Static_assert(sizeof(hd_gemm) <= sizeof(int[HD_GPU_CONV_SETTINGS]), "the settin
 enum {
     MOST_BUNDLE_CHANNELS = 32,
     MOST_SLAB_PANELS = 4,
+    MANY_WEIGHT_BYTES = 48 << 10,
+    TALL_WINDOW = 9, /* rows */
     LEAST_CELLS = 32,
     MOST_CELLS = 1024, /* in a tile */
 };
@@ -64,17 +66,19 @@ static void try_warps(const hd_gpu_conv_search *search, hd_gemm *g, int64_t cell
 
 /* Sets the tile of at most so many cells with which the layer takes the fewest slots of patches and
  * cells, and returns its cells. Rows that are no multiple of 8 cells have conflicts in the banks.
+ * Where there are gaps between the rows that a slice reads, a tile has one row.
  */
 static int64_t choose_tile(const hd_gpu_layer *layer, hd_gemm *g, int64_t most) {
     int64_t all[HD_BOX_AXES], chosen = 0;
     double least = INFINITY;
+    const bool gaps = g->choice.sliced_rows && g->window[1].step > g->window[1].positions.value;
     for (int i = 0; i < HD_BOX_AXES; i++)
         all[i] = hd_gemm_all_cells(layer, g, i);
     for (int64_t width = 4; width <= most && width < 2 * hd_round_up(all[3], 8); width *= 2) {
         const int64_t columns = width < 8 ? all[3] : hd_round_up(hd_even_part(all[3], width), 8);
         for (int64_t depth = 1; depth * columns <= most && depth < 2 * all[1]; depth *= 2) {
             const int64_t planes = hd_even_part(all[1], depth);
-            const int64_t rows = hd_even_part(all[2], most / (planes * columns));
+            const int64_t rows = gaps ? 1 : hd_even_part(all[2], most / (planes * columns));
             const int64_t tile[] = {hd_even_part(all[0], most / (planes * rows * columns)), planes,
                                     rows, columns};
             double tiles = 1, slots = 1;
@@ -109,21 +113,39 @@ static void try_tiles(const hd_gpu_conv_search *search, hd_gemm_choice choice) {
     }
 }
 
-/* A slice has all channels of a bundle, or 256, 128 or 64 bytes of them. */
-static void try_slabs(const hd_gpu_conv_search *search, hd_gemm_choice choice) {
+/* A slice has all of the depth; or 256, 128 or 64 bytes of a bundle's channels; or 8, 4 or 2 rows
+ * of a tall window. */
+static void try_slices(const hd_gpu_conv_search *search, hd_gemm_choice choice) {
     const hd_gpu_layer *layer = search->layer;
     const int64_t bytes =
         (int64_t)choice.bundle * layer->source_channels * hd_dtype_bytes(layer->dtype);
-    for (choice.panels = 1; choice.panels <= MOST_SLAB_PANELS; choice.panels++) {
+    const int64_t rows = layer->rows.kernel / layer->rows.spread;
+    choice.slices = 1;
+    try_tiles(search, choice);
+    for (; choice.sliced_rows <= (rows >= TALL_WINDOW); choice.sliced_rows++) {
         choice.slices = 1;
-        try_tiles(search, choice);
-        for (int64_t slice = 256; slice >= 64; slice /= 2) {
-            const int slices = (int)hd_divide_up(bytes, slice);
+        for (int64_t part = 8; part >= 2; part /= 2) {
+            const int slices = (int)(choice.sliced_rows ? hd_divide_up(rows, part)
+                                                        : hd_divide_up(bytes, 32 * part));
             if (slices == choice.slices)
                 continue;
             choice.slices = slices;
             try_tiles(search, choice);
         }
+    }
+}
+
+/* Panels are narrow only where the weights of a wide one would take much of shared memory. */
+static void try_slabs(const hd_gpu_conv_search *search, hd_gemm_choice choice) {
+    const hd_gpu_layer *layer = search->layer;
+    const int64_t octet_bytes = hd_times((int64_t)layer->taps * choice.bundle * 8,
+                                         layer->source_channels * hd_dtype_bytes(layer->dtype));
+    for (choice.octets = 4; choice.octets; choice.octets /= 2) {
+        for (choice.panels = 1; choice.panels <= (choice.octets < 4 ? 1 : MOST_SLAB_PANELS);
+             choice.panels++)
+            try_slices(search, choice);
+        if (hd_is_gradient(layer) || octet_bytes <= MANY_WEIGHT_BYTES / choice.octets)
+            break;
     }
 }
 
@@ -168,4 +190,4 @@ static const char *propose(const hd_gpu_conv_search *search) {
 const hd_gpu_conv_method hd_gpu_gemm_method = {
     propose, .settings = {"bundle_groups", "folded_rows", "folded_columns", "slab_panels", "slices",
                           "tile_images", "tile_planes", "tile_rows", "tile_columns", "warps",
-                          "buffers", "depth_warps"}};
+                          "buffers", "depth_warps", "sliced_rows", "panel_octets"}};

@@ -19,7 +19,7 @@ template <class T> HD_DEVICE void load_weights(const hd_gpu_conv &p) {
         const int within = along_depth ? i / g.depth % g.panel_columns : i % g.panel_columns;
         const int matrix = i / g.depth / g.panel_columns, panel = matrix % g.slab_panels;
         const Column column = in_shared<Column>(g.columns)[panel * columns + within];
-        const ChunkWeights<T> weights(p, matrix / g.slab_panels, chunk, column);
+        const ChunkWeights<T> weights(p, Slice(g, matrix / g.slab_panels), chunk, column);
         const int64_t row = strides.first + column.channel / g.group_outputs * strides.group +
                             column.channel % g.group_outputs * strides.destination +
                             weights.tap(0).plane * strides.plane + weights.tap(0).row * strides.row;
@@ -210,9 +210,7 @@ template <class Precision> HD_DEVICE void convolve(const hd_gpu_conv &p) {
     const int tasks = g.cells.slots.value / HD_GEMM_WARP_CELLS * g.choice.panels;
     make_tables<T>(p, first_panel);
     const auto fetch = [&](Step step) {
-        copy_box<T>(
-            g.tiling.source, g.patch, p.layer.source, p.source, placed(g.tiling, step.turn).source,
-            {first_bundle(g, first_panel), step.slice * g.patch.bundle_chunks.value}, step.buffer);
+        fetch_patch<T>(p, first_panel, step, Slice(g, step.slice));
     };
     const auto work = [&](Step step) {
 #pragma unroll 1

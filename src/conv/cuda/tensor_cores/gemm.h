@@ -8,7 +8,7 @@
  *
  * A warp works on a *panel* of up to 32 columns, from one, two or four bundles. A block keeps to a
  * *slab* of panels, and walks through *tiles* of cells. It copies the *patch* of the source under a
- * tile to shared memory, one *slice* of the channels at a time. There, each chunk of the product is
+ * tile to shared memory, one *slice* of the depth at a time. There, each chunk of the product is
  * at the sum of an offset for its cell and one for its depth, whatever the strides and dilations.
  */
 #ifndef HD_CONV_CUDA_TENSOR_CORES_GEMM_H
@@ -37,8 +37,8 @@ typedef struct {
     hd_divisor run, split, slots;
     int table; /* where shared memory has a Slot for each */
 
-    int pairs,
-        vectors; /* flags. With `vectors`, an aligned tensor's chunks are whole and aligned */
+    int pairs;                        /* a flag */
+    int vectors;                      /* a flag: an aligned tensor's chunks are whole and aligned */
     int channels, bundle_channels;    /* in the tensor */
     hd_divisor chunks, bundle_chunks; /* in the box */
 
@@ -53,10 +53,12 @@ typedef struct {
     int bundle;  /* groups */
     int fold[2]; /* a cell has so many times the rows and columns that it needs */
     int panels;  /* in a slab */
-    int slices;  /* of a bundle's chunks */
+    int slices;  /* of a bundle's chunks, or with `sliced_rows` of the window's rows */
     int tile[HD_BOX_AXES];
     int warps, buffers;
     int depth_warps; /* backward weights: those that share a panel's rows. Others share the cells */
+    int sliced_rows;
+    int octets; /* a panel has at most 8 times so many columns */
 } hd_gemm_choice;
 
 typedef struct {

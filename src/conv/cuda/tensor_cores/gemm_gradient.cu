@@ -199,7 +199,7 @@ HD_DEVICE void write_sums(const hd_gpu_conv &p, int slice, int first_chunk, bool
                 partial_sum(p, part, bias_row(p.layer), column.channel) = totals.at[0];
             continue;
         }
-        const ChunkWeights<T> weights(p, slice, first_chunk + chunk, column);
+        const ChunkWeights<T> weights(p, Slice(g, slice), first_chunk + chunk, column);
 #pragma unroll
         for (int e = 0; e < LENGTH; e++) {
             const Position at = weights.tap(e);
@@ -234,9 +234,7 @@ template <class Precision> HD_DEVICE void sum_gradient(const hd_gpu_conv &p) {
                         placed(g.tiling, step.turn).destination,
                         {bundle, first_panel % g.bundle_panels * g.bundle_octets * 8 / LENGTH},
                         step.buffer + g.dy);
-        copy_box<T>(g.tiling.source, g.patch, p.layer.source, p.source,
-                    placed(g.tiling, step.turn).source,
-                    {bundle, slice * g.patch.bundle_chunks.value}, step.buffer);
+        fetch_patch<T>(p, first_panel, step, Slice(g, slice));
     };
     const auto work = [&](Step step) {
         with_panel_shape(g, [&](auto shape) {

@@ -20,6 +20,10 @@ static int64_t floor_divide(int64_t a, int64_t b) {
     return a / b - (a % b < 0);
 }
 
+static int row_slices(const hd_gemm *g) {
+    return g->choice.sliced_rows ? g->choice.slices : 1;
+}
+
 /* ---- The matrix ---- */
 
 /* Along the columns, a position is a pair of pixels if the chunks are. A tile keeps to one lattice
@@ -40,7 +44,11 @@ static bool shape_window(const hd_gpu_layer *layer, hd_gemm *g, int i) {
     const int64_t first = -floor_divide(axis->pad, axis->spread);
     const int64_t last = hd_max(first, floor_divide(reach - axis->pad, axis->spread));
     const int64_t spacing = phases == 1 && scale == 1 ? axis->dilation : 1;
-    g->window[i - 1].positions = hd_divisor_of((last - first) / (spacing * scale) + 1);
+    const int64_t positions = (last - first) / (spacing * scale) + 1;
+    const int64_t slices = i == HD_BOX_ROWS ? row_slices(g) : 1;
+    if (hd_divide_up(positions, slices) * (slices - 1) >= positions)
+        return false;
+    g->window[i - 1].positions = hd_divisor_of(hd_divide_up(positions, slices));
     g->window[i - 1].phases = hd_divisor_of(phases);
     g->window[i - 1].dilation = hd_divisor_of(axis->dilation);
     g->window[i - 1].step = (int)(fold * axis->stride / pixels);
@@ -81,7 +89,8 @@ bool hd_gemm_shape_matrix(const hd_gpu_layer *layer, hd_gemm *g) {
     g->patch.pairs = length == 8 && g->patch.bundle_channels <= 4 &&
                      choice->fold[1] * (int64_t)layer->columns.stride % 2 == 0;
     const int64_t all_chunks = hd_divide_up(g->patch.bundle_channels, length);
-    const int64_t slice_chunks = hd_divide_up(all_chunks, choice->slices);
+    const int64_t chunk_slices = choice->slices / row_slices(g);
+    const int64_t slice_chunks = hd_divide_up(all_chunks, chunk_slices);
     int64_t columns = g->cells.bundle_channels, depth = slice_chunks;
     for (int i = 1; i < HD_BOX_AXES; i++) {
         if (!shape_window(layer, g, i))
@@ -89,14 +98,15 @@ bool hd_gemm_shape_matrix(const hd_gpu_layer *layer, hd_gemm *g) {
         columns = hd_times(columns, g->window[i - 1].phases.value);
         depth = hd_times(depth, g->window[i - 1].positions.value);
     }
-    if (hd_max(columns, depth) > HD_MOST_EXTENT ||
-        slice_chunks * (choice->slices - 1) >= all_chunks)
+    if (hd_max(columns, depth) > HD_MOST_EXTENT || slice_chunks * (chunk_slices - 1) >= all_chunks)
         return false;
 
-    const int64_t octets = hd_divide_up(columns, 8), bundle_panels = hd_divide_up(octets, 4);
+    const int64_t octets = hd_divide_up(columns, 8),
+                  bundle_panels = hd_divide_up(octets, choice->octets);
     const int64_t bundles = hd_divide_up(layer->groups, choice->bundle);
     g->bundle_octets = (int)hd_divide_up(octets, bundle_panels);
-    g->panel_bundles = octets <= 2 && bundles * octets > 2 ? 4 / (int)octets : 1;
+    g->panel_bundles =
+        choice->octets == 4 && octets <= 2 && bundles * octets > 2 ? 4 / (int)octets : 1;
     const int64_t slab_bundles = hd_divide_up(choice->panels, bundle_panels) * g->panel_bundles;
     if (hd_max(choice->panels, bundle_panels) % hd_min(choice->panels, bundle_panels) ||
         slab_bundles - g->panel_bundles >= bundles)
@@ -195,12 +205,17 @@ int hd_gemm_lay_out(const hd_gpu_layer *layer, hd_gemm *g) {
                                        (int64_t)choice->depth_warps * HD_GEMM_WARP_DEPTH));
         slabs *= (int64_t)g->depth_ranges.value * choice->slices;
     }
-    if (!hd_size_box(&g->tiling.source, patch, &layer->source) ||
+    /* The coordinates of a patch have room for the rows of all its slices. */
+    const int64_t later_rows =
+        (int64_t)(row_slices(g) - 1) * g->window[1].positions.value * g->window[1].spacing;
+    const int64_t whole[] = {patch[0], patch[1], patch[2] + later_rows, patch[3]};
+    if (!hd_size_box(&g->tiling.source, whole, &layer->source) ||
         !hd_size_box(&g->tiling.destination, cells, &layer->destination) ||
         !hd_count_tiles(&g->tiling, tiles, slabs) ||
         hd_max(g->patch.chunks.value, gradient ? g->cells.chunks.value : 0) >
             (int64_t)choice->warps * HEDDLE_WARP_THREADS)
         return 0;
+    g->tiling.source.axes[HD_BOX_ROWS].extent = hd_divisor_of(patch[HD_BOX_ROWS]);
     return lay_out_shared_memory(
         gradient, g, lay_out_chunks(&g->patch, patch, g->window[2].step, 1),
         lay_out_chunks(&g->cells, cells, 1,

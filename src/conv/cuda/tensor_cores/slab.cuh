@@ -82,13 +82,36 @@ template <class T> HD_DEVICE void make_tables(const hd_gpu_conv &p, int first_pa
                                     : 0;
 }
 
+// Where a slice begins: so many rows down the window, and so many chunks into a bundle.
+struct Slice {
+    int row, chunk;
+
+    HD_DEVICE Slice(const hd_gemm &g, int index)
+        : row(g.choice.sliced_rows * index * g.window[1].positions.value * g.window[1].spacing),
+          chunk(!g.choice.sliced_rows * index * g.patch.bundle_chunks.value) {}
+};
+
+template <class T>
+HD_DEVICE void fetch_patch(const hd_gpu_conv &p, int first_panel, Step step, Slice slice) {
+    const hd_gemm &g = gemm_of(p);
+    const hd_box &box = g.tiling.source;
+    const Slot down =
+        slot_at(box, p.layer.source, {0, 0, slice.row * box.axes[HD_BOX_ROWS].scale, 0});
+    const Placement whole = placed(g.tiling, step.turn).source;
+    copy_box<T>(
+        box, g.patch, p.layer.source, p.source,
+        {whole.offset + down.offset, whole.from + down.coordinates, whole.to - down.coordinates},
+        {first_bundle(g, first_panel), slice.chunk}, step.buffer);
+}
+
 // The weights in one chunk of the depth of one column.
 template <class T> class ChunkWeights {
   public:
-    HD_DEVICE ChunkWeights(const hd_gpu_conv &p, int slice, int chunk, const Column &column)
+    HD_DEVICE ChunkWeights(const hd_gpu_conv &p, Slice slice, int chunk, const Column &column)
         : pairs(sizeof(T) == 2 && gemm_of(p).patch.pairs), inputs(p.layer.source_channels) {
         const hd_gemm &g = gemm_of(p);
-        const Index index = window_index(g, chunk);
+        Index index = window_index(g, chunk);
+        index.at[HD_BOX_ROWS] += slice.row;
         const auto tap_along = [&](int i, const hd_gpu_axis &axis, int half) {
             const int position = index.at[i] * g.tiling.source.axes[i].scale + half;
             const auto &window = g.window[i - 1];
@@ -105,7 +128,7 @@ template <class T> class ChunkWeights {
         if (column.channel < 0 || chunk >= g.window_chunks || (plane | row) < 0)
             columns[0] = columns[1] = -1;
         const int group = max(column.channel, 0) % g.bundle_outputs / g.group_outputs;
-        const int within = slice * g.patch.bundle_chunks.value + chunk % g.patch.bundle_chunks;
+        const int within = slice.chunk + chunk % g.patch.bundle_chunks;
         first_input = within * LENGTH - group * inputs;
     }
 
