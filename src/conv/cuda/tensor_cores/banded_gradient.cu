@@ -77,8 +77,9 @@ template <class T> HD_DEVICE float sum_of_dy(const hd_banded &b, int warp) {
     return sum;
 }
 
+// The products leave out the columns of padding. What these add is zero, unless dy is not finite.
 HD_DEVICE void write_sums(const hd_gpu_conv &p, int part, int channel, Position first_tap,
-                          const Sums &sums) {
+                          const Sums &sums, float padding) {
 #pragma unroll
     for (int i = 0; i < HD_BANDED_TAPS; i++) {
         const int block = i / 16, octet = i / 4 % 4;
@@ -86,7 +87,7 @@ HD_DEVICE void write_sums(const hd_gpu_conv &p, int part, int channel, Position 
         const int column = first_tap.column + 8 * octet + lane_index() % 4 * 2 + i % 2;
         if (row < p.layer.rows.kernel && column < p.layer.columns.kernel)
             partial_sum(p, part, row * p.layer.columns.kernel + column, channel) =
-                sums[block][octet][i % 4];
+                sums[block][octet][i % 4] + padding;
     }
 }
 
@@ -116,8 +117,7 @@ template <class Precision> HD_DEVICE void sum_gradient(const hd_gpu_conv &p) {
             add_tile<Precision, 1>(p, warp, first_tap, sums);
         else
             add_tile<Precision, 2>(p, warp, first_tap, sums);
-        if (with_bias)
-            bias += sum_of_dy<T>(b, warp);
+        bias += sum_of_dy<T>(b, warp);
     };
     walk(p, b.tiling, 1, 0, fetch, work, [] {});
     admit_next_launch();
@@ -125,7 +125,7 @@ template <class Precision> HD_DEVICE void sum_gradient(const hd_gpu_conv &p) {
     Lanes{WARP}.sum(bias);
     if (channel >= p.layer.groups)
         return;
-    write_sums(p, part, channel, first_tap, sums);
+    write_sums(p, part, channel, first_tap, sums, 0 * bias);
     if (with_bias && lane_index() == 0)
         partial_sum(p, part, bias_row(p.layer), channel) = bias;
 }

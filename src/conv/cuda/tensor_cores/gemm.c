@@ -138,8 +138,9 @@ static void try_slices(const hd_gpu_conv_search *search, hd_gemm_choice choice) 
 /* Panels are narrow only where the weights of a wide one would take much of shared memory. */
 static void try_slabs(const hd_gpu_conv_search *search, hd_gemm_choice choice) {
     const hd_gpu_layer *layer = search->layer;
-    const int64_t octet_bytes = hd_times((int64_t)layer->taps * choice.bundle * 8,
-                                         layer->source_channels * hd_dtype_bytes(layer->dtype));
+    const int64_t octet_bytes =
+        hd_times((int64_t)layer->taps * choice.bundle * 8,
+                 (int64_t)layer->source_channels * hd_dtype_bytes(layer->dtype));
     for (choice.octets = 4; choice.octets; choice.octets /= 2) {
         for (choice.panels = 1; choice.panels <= (choice.octets < 4 ? 1 : MOST_SLAB_PANELS);
              choice.panels++)
