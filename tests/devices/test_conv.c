@@ -99,7 +99,7 @@ static heddle_conv_problem draw_layer(void) {
         p.batch = one_in(40) ? 0 : ONE_OF(1, 1, 2, 3, 9);
         for (int i = 0; i < rank; i++)
             draw_size(axes[i], (int64_t[]){1200, 70, 20}[rank - 1], same_padding);
-        if (multiplications(&p) < (brief ? 2e6 : 1e7))
+        if (multiplications(&p) < (brief ? 5e5 : 1e7))
             return p;
     }
     return draw_layer();

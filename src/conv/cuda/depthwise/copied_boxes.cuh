@@ -43,7 +43,8 @@ template <class T, bool LAST> struct Box {
                lateness(channel, joined ? 0 : of_row);
     }
 
-    // A strip's place in every so many rows.
+    // Walks a strip down every so many rows. `early` is its place if the row starts a vector, and
+    // `phase` follows the row's offset in the tensor, which says how late it starts.
     struct Cursor {
         const T *early;
         int phase, pitch, stride;

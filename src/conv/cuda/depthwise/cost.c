@@ -7,7 +7,6 @@
 /* Fitted to the times of launches on an H200, whose SMs are an H100's. */
 static const struct {
     double launch, latency, byte, instruction, lone_instruction, read; /* cycles */
-    double last_wave; /* the share of its transfers that nothing overlaps */
 
     struct {
         double start, weight, sum, strip, step, loaded, stored, moved; /* instructions */
@@ -31,7 +30,6 @@ static const struct {
     .instruction = 0.3,
     .lone_instruction = 1.2,
     .read = 0.73,
-    .last_wave = 0.0015,
     .strips = {.start = 420,
                .weight = 32,
                .sum = 35,
@@ -88,7 +86,7 @@ static double launch_cycles(const hd_gpu_conv_search *search, const hd_launch *l
         waves * (e.instructions * factors.lone_instruction + e.waits * factors.latency);
     const double transfers =
         (double)hd_gpu_tensor_bytes(search->layer) * e.traffic * factors.byte / sms;
-    return factors.launch + transfers * factors.last_wave / waves +
+    return factors.launch +
            pow(pow(issue, 4) + pow(warps * e.reads * factors.read, 4) + pow(own_way, 4) +
                    pow(transfers, 4),
                0.25);
