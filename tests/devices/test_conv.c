@@ -337,11 +337,17 @@ TEST(random_layers) {
     }
 }
 
+/* Only tiles of few channels or columns hold their windows. */
+#define WIDE_WINDOWS                                                                               \
+    "layout=nhwc channels=16:16 groups=16 size=1x100 kernel=1x3000 padding=0:0x1500:1500",         \
+        "layout=nchw channels=3:3 groups=3 size=40x500 kernel=16x16 stride=8x8 padding=4:4x4:4"
+
 TEST(every_launch_of_some_layers) {
     static const char *const layers[] = {
         "layout=nhwc channels=40:40 groups=40 size=9x17 kernel=3x3 padding=1:1x1:1",
         "layout=nchw channels=5:5 groups=5 size=11x19 kernel=9x9 padding=4:4x4:4",
-        "layout=nhwc channels=16:16 groups=4 size=7x10 kernel=3x3 stride=2x2 padding=1:1x1:1"};
+        "layout=nhwc channels=16:16 groups=4 size=7x10 kernel=3x3 stride=2x2 padding=1:1x1:1",
+        WIDE_WINDOWS};
     for (size_t i = 0; i < (brief ? 0 : 3 * HD_COUNT(layers)); i++) {
         heddle_conv_problem problem = problem_from("batch=2 dtype=bfloat16 %s", layers[i / 3]);
         problem.pass = (heddle_conv_pass)(i % 3);
@@ -417,6 +423,16 @@ static heddle_status status_of(heddle_conv_problem problem, heddle_plan_options 
     return status;
 }
 
+TEST(wide_windows_have_tiles) {
+    static const char *const layers[] = {WIDE_WINDOWS};
+    const heddle_gpu machine = described("H100");
+    heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
+    options.gpu = &machine;
+    options.algorithm = "direct-depthwise-gathered";
+    for (size_t i = 0; i < HD_COUNT(layers); i++)
+        assert_ok(status_of(problem_from("batch=8 %s", layers[i]), options));
+}
+
 TEST(refusals) {
     const heddle_gpu machine = described("H100");
     heddle_plan_options options = HEDDLE_PLAN_OPTIONS_INIT;
@@ -460,6 +476,7 @@ int main(int argc, char **argv) {
     seed = given_seed ? strtoull(given_seed, NULL, 10) : seed;
     const struct CMUnitTest planning[] = {
         cmocka_unit_test(every_layer_has_launches_that_fit),
+        cmocka_unit_test(wide_windows_have_tiles),
         cmocka_unit_test(refusals),
     };
     const struct CMUnitTest running[] = {

@@ -86,10 +86,9 @@ static double launch_cycles(const hd_gpu_conv_search *search, const hd_launch *l
         waves * (e.instructions * factors.lone_instruction + e.waits * factors.latency);
     const double transfers =
         (double)hd_gpu_tensor_bytes(search->layer) * e.traffic * factors.byte / sms;
-    return factors.launch +
-           pow(pow(issue, 4) + pow(warps * e.reads * factors.read, 4) + pow(own_way, 4) +
-                   pow(transfers, 4),
-               0.25);
+    return factors.launch + pow(pow(issue, 4) + pow(warps * e.reads * factors.read, 4) +
+                                    pow(own_way, 4) + pow(transfers, 4),
+                                0.25);
 }
 
 double hd_strips_cycles(const hd_gpu_conv_search *search, const hd_strip_walk *w,

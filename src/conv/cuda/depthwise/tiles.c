@@ -51,6 +51,7 @@ typedef struct {
     int64_t pieces; /* in a gradient, each has its own threads; otherwise 1 */
     hd_depthwise_tiling tiling;
     hd_conv_launch offer;
+    bool takes_slim_tiles; /* of few channels or columns, since no others fit */
 } draft;
 
 /* The classes into which an axis of the destination falls. */
@@ -128,7 +129,8 @@ static void offer_channels(draft *d) {
             d->layer->channels_last ? (int)hd_min(most, d->channels) : even_size(d->channels, most);
         const bool too_few = 2 * most * others <= 128 || (d->layer->channels_last && most < 8 &&
                                                           2 * most * d->pieces <= MOST_THREADS);
-        if (channels == t->channels || (too_few && most < hd_min(d->channels, 64)))
+        if (channels == t->channels ||
+            (too_few && !d->takes_slim_tiles && most < hd_min(d->channels, 64)))
             continue;
         t->channels = channels;
         offer_tiling(d);
@@ -180,9 +182,10 @@ static void offer_columns(draft *d) {
     t->by_class_blocks = hd_divisor_of(all_classes / t->classes);
     const bool writes_rows = !d->is_gradient && !d->layer->channels_last;
     const int64_t least = writes_rows ? SHORTEST_ROW / t->strip_columns / t->classes : 1;
+    t->strips = 0;
     for (int64_t most = 1; most <= 128; most *= 2) {
         const int strips = even_size(all_strips, most);
-        if (strips == t->strips || most < hd_min(least, all_strips))
+        if (strips == t->strips || (!d->takes_slim_tiles && most < hd_min(least, all_strips)))
             continue;
         t->strips = strips;
         t->by_strips = hd_divisor_of(strips);
@@ -277,6 +280,9 @@ static const char *propose(const hd_gpu_conv_search *search, const tile_kind *ki
                    : l->channels_last ? "_last"
                                       : "_first");
     offer_columns(&d);
+    d.takes_slim_tiles = kind == &gathered && *search->refusal;
+    if (d.takes_slim_tiles)
+        offer_columns(&d);
     return NULL;
 }
 
