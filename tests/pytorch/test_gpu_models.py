@@ -10,7 +10,7 @@ from torch.nn import functional
 
 import heddle.torch
 from devices import needs_gpu
-from heddle.torch import _gpu_worth
+from heddle.torch import _gpu_launches, _gpu_worth
 from heddle.torch._conv_calls import SizedConv
 from heddle.torch._op_conv import Geometry
 from heddle.torch._reasons import TOO_SMALL
@@ -18,6 +18,7 @@ from heddle.torch._routes import dispatch
 from twins import Net, assert_same, is_on_heddle, rows_of, twins, with_statistics
 
 pytestmark = pytest.mark.usefixtures("without_tf32")
+imports_inductor = pytest.mark.filterwarnings("ignore:.*torch.jit.script_method")
 
 
 @pytest.fixture
@@ -193,7 +194,7 @@ def test_only_pytorchs_setting_for_cudnn_allows_tf32(monkeypatch):
 
 @needs_gpu
 @pytest.mark.usefixtures("any_size_gains")
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script_method")  # in Inductor's own imports
+@imports_inductor
 def test_inductor_runs_heddles_convolutions(monkeypatch):
     eager = with_statistics(Mixed().mobile[3:].to("cuda", memory_format=torch.channels_last))
     fast = torch.compile(copy.deepcopy(eager), backend=heddle.torch.inductor)
@@ -207,6 +208,39 @@ def test_inductor_runs_heddles_convolutions(monkeypatch):
     assert seen == [(16, 1, 7, 7), (16, 1, 5, 5)]
 
 
+class TwoHeads(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.trunk, self.first, self.second = (
+            nn.Sequential(nn.Linear(8, 8), nn.Tanh(), nn.Linear(8, 8)) for _ in range(3)
+        )
+        self.norms = nn.ModuleList(nn.BatchNorm1d(8) for _ in range(3))
+
+    def forward(self, x):
+        y = self.trunk(x)
+        return self.first(y), self.second(y), [norm(x) for norm in self.norms]
+
+
+def test_merged_casts_and_counts_change_no_bit(device, monkeypatch):
+    casts, cast = [], _gpu_launches._cast
+    monkeypatch.setattr(_gpu_launches, "_is_on_a_gpu", lambda _: True)
+    monkeypatch.setattr(_gpu_launches, "_cast", lambda t, d: casts.append(len(t)) or cast(t, d))
+    results, x = [], torch.randn(5, 8, device=device)
+    for model in twins(TwoHeads().to(device)):
+        hooked = []
+        model.second[0].weight.register_hook(hooked.append)
+        with torch.autocast(device, torch.bfloat16):
+            y = model(x)[0]
+        y.sum().backward(retain_graph=True)
+        (once,) = torch.autograd.grad(y.square().sum(), model.trunk[0].weight, create_graph=True)
+        twice = torch.autograd.grad(once.square().sum(), model.first[0].weight)
+        counts = [norm.num_batches_tracked for norm in model.norms]
+        results.append((y, [p.grad for p in model.parameters()], twice, hooked, counts))
+    assert_same(*results, 0)
+    assert casts[:5] == [4] * 5
+
+
+@imports_inductor
 def test_inductors_backend_leaves_a_cpu_alone_and_passes_the_mode_on(monkeypatch):
     def compile_fx(graph, _, config_patches, **__):
         seen.append(({node.target for node in graph.graph.nodes}, config_patches))

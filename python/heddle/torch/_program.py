@@ -7,6 +7,7 @@ from torch import fx
 from heddle.torch._calls import route_calls
 from heddle.torch._dynamo import Watcher
 from heddle.torch._gpu_calls import keep_norms_narrow, leave_gpu_calls_that_cannot_gain
+from heddle.torch._gpu_launches import merge_small_launches
 from heddle.torch._graph import has_a_row, opens_a_context, reshapes_in_place, take_over
 from heddle.torch._inference import compile_inference
 from heddle.torch._layouts import hide_layouts, in_order, mark_strides_that_show, strides_show
@@ -127,6 +128,7 @@ class Program:
         fuse_norms(graph)
         keep_norms_narrow(graph)
         hide_layouts(graph, ours | route_calls(graph, settings))
+        merge_small_launches(graph)
         if self.is_pure and orders:
             _put_results_in_order(graph, orders)
 
