@@ -71,8 +71,8 @@ static int64_t count_products(const hd_gpu_layer *layer, const hd_banded *b, spa
     return products;
 }
 
-/* The strips of all images begin an odd number of times 16 bytes apart, as far as banks can tell.
- */
+/* So that they do not meet in a bank, strips are an odd multiple of 16 bytes apart, modulo 128.
+ * That holds from one image to the next too. */
 static bool lay_out_convolution(const hd_gpu_layer *layer, hd_banded *b, int64_t *total) {
     const hd_gpu_axis *down = &layer->rows, *across = &layer->columns;
     const int64_t tiles[] = {hd_divide_up(layer->batch, b->choice.images), 1,

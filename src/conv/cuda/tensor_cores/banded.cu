@@ -1,5 +1,5 @@
 // The forward pass and backward data of banded.h.
-#include "conv/cuda/tensor_cores/sheets.cuh"
+#include "conv/cuda/tensor_cores/banded.cuh"
 
 namespace {
 

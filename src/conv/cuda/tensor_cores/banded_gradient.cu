@@ -1,6 +1,6 @@
 // Backward weights of banded.h. Tiles share out the rows of dy and the columns of x. A slab is also
 // a range of the taps, and each walker gives one part of the partial sums.
-#include "conv/cuda/tensor_cores/sheets.cuh"
+#include "conv/cuda/tensor_cores/banded.cuh"
 #include "cuda/lanes.cuh"
 
 namespace {

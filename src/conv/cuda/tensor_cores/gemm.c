@@ -64,10 +64,9 @@ static void try_warps(const hd_gpu_conv_search *search, hd_gemm *g, int64_t cell
     }
 }
 
-/* Sets the tile of at most so many cells with which the layer takes the fewest slots of patches and
- * cells, and returns its cells. Rows that are no multiple of 8 cells have conflicts in the banks.
- * Where there are gaps between the rows that a slice reads, a tile has one row.
- */
+/* Sets the tile of at most so many cells that gives the layer the fewest slots, and returns its
+ * cells. Rows that are no multiple of 8 cells count for more, as they meet in the banks. If a slice
+ * skips rows of the source, a tile has only one row. */
 static int64_t choose_tile(const hd_gpu_layer *layer, hd_gemm *g, int64_t most) {
     int64_t all[HD_BOX_AXES], chosen = 0;
     double least = INFINITY;
@@ -167,8 +166,8 @@ static void try_folds(const hd_gpu_conv_search *search, int bundle) {
             try_slabs(search, (hd_gemm_choice){.bundle = bundle, .fold = {rows, across}});
 }
 
-/* Bundles are the least that have whole chunks, twice that, and one group where that does not fit.
- */
+/* A bundle is the fewest groups that fill whole chunks, or twice as many if those are narrow. If
+ * they are wide, it may be one group. */
 static const char *propose(const hd_gpu_conv_search *search) {
     const hd_gpu_layer *layer = search->layer;
     const char *declined = hd_gpu_long_images_decline(layer);

@@ -1,5 +1,5 @@
 // The forward pass and backward data of gemm.h. A warp takes 32 cells of a panel at a time.
-#include "conv/cuda/tensor_cores/slab.cuh"
+#include "conv/cuda/tensor_cores/gemm.cuh"
 
 namespace {
 

@@ -9,8 +9,7 @@
  * A warp works on a *panel* of up to 32 columns, from one, two or four bundles. A block keeps to a
  * *slab* of panels, and walks through *tiles* of cells. It copies the *patch* of the source under a
  * tile to shared memory, one *slice* of the depth at a time. There, each chunk of the product is
- * at the sum of an offset for its cell and one for its depth, whatever the strides and dilations.
- */
+ * at the sum of an offset for its cell and one for its depth, whatever the strides. */
 #ifndef HD_CONV_CUDA_TENSOR_CORES_GEMM_H
 #define HD_CONV_CUDA_TENSOR_CORES_GEMM_H
 

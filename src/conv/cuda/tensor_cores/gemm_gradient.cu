@@ -3,7 +3,7 @@
 // Here a slab is also one slice, and one range of its depth. A warp keeps the sums of 48 rows of a
 // panel's matrix through all tiles, for its share of their cells. Each phase of each walker gives
 // one part of the partial sums.
-#include "conv/cuda/tensor_cores/slab.cuh"
+#include "conv/cuda/tensor_cores/gemm.cuh"
 #include "cuda/lanes.cuh"
 
 namespace {

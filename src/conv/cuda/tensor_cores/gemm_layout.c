@@ -27,8 +27,8 @@ static int row_slices(const hd_gemm *g) {
 /* ---- The matrix ---- */
 
 /* Along the columns, a position is a pair of pixels if the chunks are. A tile keeps to one lattice
- * of a dilation, but along the rows of channels first, whose loads that scatters, only if it must.
- */
+ * of a dilation. In channels first, a lattice of columns scatters the loads, so there a patch has
+ * all columns while its halo is small. */
 static bool shape_window(const hd_gpu_layer *layer, hd_gemm *g, int i) {
     const hd_gpu_axis *axis = axis_of(layer, i);
     const int64_t fold = i > 1 ? g->choice.fold[i - 2] : 1, phases = fold * axis->spread;

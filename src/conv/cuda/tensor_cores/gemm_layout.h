@@ -14,8 +14,8 @@ int64_t hd_gemm_patch_extent(const hd_gemm *gemm, int axis, int64_t cells);
 /* The cells of one lattice of the whole destination along an axis. */
 int64_t hd_gemm_all_cells(const hd_gpu_layer *layer, const hd_gemm *gemm, int axis);
 
-/* Sets the rest but the walkers. Returns a block's shared memory, or 0 if the choice is too large.
- */
+/* Sets the rest but the walkers. Returns the bytes of a block's shared memory, or 0 if the choice
+ * is too large. */
 int hd_gemm_lay_out(const hd_gpu_layer *layer, hd_gemm *gemm);
 
 #endif

@@ -24,11 +24,11 @@ static hd_divisor period_of(const hd_gpu_axis *axis) {
 static void offer(const hd_gpu_conv_search *search, int bundle, int warps) {
     const hd_gpu_layer *layer = search->layer;
     const bool gradient = hd_is_gradient(layer);
-    const int element = (int)hd_dtype_bytes(layer->dtype),
-              inputs = HD_SLIDING_INPUTS(bundle, element);
+    const int element = (int)hd_dtype_bytes(layer->dtype);
+    const int inputs = HD_SLIDING_INPUTS(bundle, element);
     const int outputs = HD_SLIDING_OUTPUTS(bundle, element, gradient);
-    const int source_row = (HD_SLIDING_COLUMNS + 2) * inputs * element,
-              destination_row = HD_SLIDING_COLUMNS * outputs * element;
+    const int source_row = (HD_SLIDING_COLUMNS + 2) * inputs * element;
+    const int destination_row = HD_SLIDING_COLUMNS * outputs * element;
     hd_sliding s = {
         .warps = warps,
         .slabs = hd_divisor_of(hd_divide_up(layer->destination.column, outputs)),

@@ -1,6 +1,6 @@
 // The forward pass and backward data of sliding.h. After its ring, a warp has a stage through which
 // a row of the destination leaves.
-#include "conv/cuda/tensor_cores/strips.cuh"
+#include "conv/cuda/tensor_cores/sliding.cuh"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // Backward weights of sliding.h, for 16-bit types. A row of a warp's ring has one of x and one of
 // dy. Its registers hold the sums of all weights of the slab, and each block gives one part.
-#include "conv/cuda/tensor_cores/strips.cuh"
+#include "conv/cuda/tensor_cores/sliding.cuh"
 #include "cuda/lanes.cuh"
 
 namespace {

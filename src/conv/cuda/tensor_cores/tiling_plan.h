@@ -50,9 +50,9 @@ bool hd_size_box(hd_box *box, const int64_t extents[HD_BOX_AXES], const hd_gpu_s
 /* Returns false for too many. An axis whose lattices are not set has one. */
 bool hd_count_tiles(hd_tiling *tiling, const int64_t tiles[HD_BOX_AXES], int64_t slabs);
 
-/* For a launch that has all but its name, its blocks and its cycles: names it after its layer's
- * precision, and gives each slab its walkers. Returns the blocks that an SM holds, which may be 0.
- */
+/* For a launch that has its threads, registers and shared memory: names its kernel for the layer's
+ * pass and precision, and gives each slab its walkers. Returns the blocks that an SM holds, which
+ * may be 0. */
 int hd_spread_tiles(const hd_gpu_conv_search *search, const char *kernel, hd_tiling *tiling,
                     hd_conv_launch *launch);
 

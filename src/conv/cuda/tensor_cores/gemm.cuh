@@ -3,7 +3,7 @@
 #pragma once
 
 #include "conv/cuda/plain_sums.cuh"
-#include "conv/cuda/tensor_cores/chunks.cuh"
+#include "conv/cuda/tensor_cores/gemm_chunks.cuh"
 
 HD_DEVICE const hd_gemm &gemm_of(const hd_gpu_conv &p) {
     return reinterpret_cast<const hd_gemm &>(p.settings);
