@@ -16,7 +16,7 @@ static const struct {
     /* Instructions of a warp. */
     double step, task, loop, vector, gathered[2], stored[2], setup_weights, setup_sums, setup_slots;
     double gradient_loop, sheet_vector, sheet_gathered, band_step, band_stored[2],
-        band_gradient_row;
+        band_gradient_row[3];
 
     /* Cycles of sliding warps. */
     double sliding_launch, sliding_row, sliding_byte, sliding_weight[2];
@@ -48,7 +48,7 @@ static const struct {
     .sheet_gathered = 120,
     .band_step = 37,
     .band_stored = {93, 100},
-    .band_gradient_row = 13,
+    .band_gradient_row = {15, 17, 40},
     .sliding_launch = 3900,
     .sliding_row = 420,
     .sliding_byte = 0.84,
@@ -249,7 +249,8 @@ double hd_banded_cycles(const hd_gpu_conv_search *search, const hd_banded *b,
         const double loops = channels * b->choice.rows * b->choice.columns / HD_BANDED_COLUMNS;
         add_sheets(layer, b, &b->tiling.destination, &b->dy, &w);
         add_products(layer, loops * 2 * blocks * octets, loops * (8 * blocks + 2 * octets + 2), &w);
-        w.instructions += loops * (factors.band_gradient_row + 4 * blocks + 2 * octets);
+        w.instructions +=
+            loops * (factors.band_gradient_row[precision_of(layer)] + 4 * blocks + 2 * octets);
     } else {
         const double runs = channels * b->column_products, steps = runs * layer->rows.kernel;
         const double stores = b->choice.strip_rows * b->choice.columns / 4.0 * b->chunks.value;
