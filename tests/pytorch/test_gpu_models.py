@@ -121,6 +121,18 @@ def test_a_residual_block_under_hooks_and_twice_derived(layout):
 
 @needs_gpu
 @pytest.mark.usefixtures("any_size_gains")
+@pytest.mark.parametrize("learns", [False, True])
+def test_batch_norms_with_frozen_statistics(learns):
+    results, x = [], torch.randn(2, 3, 20, 20, device="cuda", requires_grad=learns)
+    for model in twins(Mixed().mobile.cuda().eval().requires_grad_(learns)):
+        y = model(x)
+        results.append((y, learns and torch.autograd.grad(y.square().sum(), x)))
+    assert_same(*results)
+    assert is_on_heddle(model, "batch_norm")
+
+
+@needs_gpu
+@pytest.mark.usefixtures("any_size_gains")
 def test_a_cuda_graph_holds_a_whole_step():
     eager, fast = twins(Mixed().cuda())
     x, graph, side = (

@@ -92,6 +92,7 @@ def sized_in_graph(layer: ConvCall, result: Tensor) -> SizedConv:
     x, weight = value_of(layer.x), value_of(layer.weight)
     require(is_plain(x) and is_plain(weight), "a tensor is not plain and strided")
     require(result.is_floating_point() and result.itemsize <= 4, "it has another dtype")
+    require(not weight._has_symbolic_sizes_strides, "the sizes of its weight vary")
     require(x.dim() == weight.dim(), "it has no batch axis")
     shapes = hints(x.shape), hints(weight.shape)
     try:

@@ -68,7 +68,9 @@ def _batch_norm(
     if addend is not None:
         check(x, (x.dtype,), addend)
         require(addend.shape == x.shape, "the addend is broadcast")
-    pass_ = "training" if training else "apply" if torch.is_grad_enabled() else "inference"
+    learns = x.is_cpu or any(t is not None and t.requires_grad for t in (x, weight, bias, addend))
+    is_followed = learns and torch.is_grad_enabled()
+    pass_ = "training" if training else "apply" if is_followed else "inference"
     settings = bool(training), momentum, eps
     post_ops = post_ops_of(*activation) if pass_ != "apply" else ()
     fused: dict[str, Any] = {"relu": relu, "post_ops": post_ops}
@@ -108,9 +110,9 @@ def _batch_norm(
 
 
 @functools.cache
-def _gpus_keep_channels_last() -> bool:
-    """In PyTorch's own group norm, whose result is contiguous there at least up to version 2.11."""
-    x = torch.zeros(1, 2, 2, 2, device="cuda").permute(0, 3, 1, 2)
+def _keeps_channels_last(device: torch.device) -> bool:
+    """PyTorch's own group norm, whose result on a GPU is contiguous at least up to version 2.11."""
+    x = torch.zeros(1, 2, 2, 2, device=device).permute(0, 3, 1, 2)
     return not torch.group_norm(x, 1).is_contiguous()
 
 
@@ -160,7 +162,7 @@ def _group_norm(
     x = input
     require(x.dim() > 1, "the input has no channels")
     require_one_dtype_on_a_gpu(x, weight, bias)
-    contiguous = x.is_cuda and not (channels_last or _gpus_keep_channels_last())
+    contiguous = x.is_cuda and not (channels_last or _keeps_channels_last(x.device))
     run, explain = _normalize_groups(
         x, num_groups, weight, bias, eps, activation, contiguous, widens(x, stays_narrow)
     )
