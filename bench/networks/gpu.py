@@ -85,8 +85,9 @@ def main() -> None:
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32, 64, 128, 256])
     parser.add_argument("--steps", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--heuristics", action="store_true", help="turn cudnn.benchmark off")
     options = parser.parse_args()
-    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.benchmark = not options.heuristics
 
     print("| Network | Step |", " | ".join(f"Batch {batch}" for batch in options.batches), "|")
     print("|---" * (2 + len(options.batches)) + "|")
