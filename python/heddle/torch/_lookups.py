@@ -129,7 +129,7 @@ def _has_a_zero(value: Any) -> bool:
 
 
 def guard_signs_of_zeros(output: Any) -> None:
-    """To PyTorch 2.10, -0.0 is the same constant as 0.0."""
+    """To some releases of PyTorch, 2.10 and 2.11 among them, -0.0 is the same constant as 0.0."""
 
     def add(builder: Any, _: object) -> None:
         for guard in output.guards:
@@ -137,10 +137,12 @@ def guard_signs_of_zeros(output: Any) -> None:
             if is_constant and _has_a_zero(value := builder.get(guard)):
                 is_same = partial(lambda text, x: repr(x) == text, repr(value))
                 manager = builder.get_guard_manager(guard)
-                manager.add_lambda_guard(is_same, [SAME_SIGNS])
+                try:
+                    manager.add_lambda_guard(is_same, [SAME_SIGNS], None)
+                except TypeError:  # the older ones take no stack
+                    manager.add_lambda_guard(is_same, [SAME_SIGNS])
 
-    if torch.__version__ < "2.11":
-        install_guard(GlobalStateSource().make_guard(add))
+    install_guard(GlobalStateSource().make_guard(add))
 
 
 def _guard_python_modules(output: Any, names: set[str]) -> None:
