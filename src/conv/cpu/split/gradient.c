@@ -278,7 +278,7 @@ static const char *propose(const hd_conv_search *search) {
     if (declined)
         return declined;
     const double work =
-        (double)hd_cells(search->conv) * (double)hd_plain_weight_bytes(search->conv) / 256;
+        (double)hd_cells(search->conv) * (double)hd_plain_weight_bytes(search->conv) / 64;
     for (int workers = hd_most_workers(search->target, work); workers;
          workers = hd_fewer_workers(workers, work))
         offer_slices(search, workers);

@@ -222,8 +222,10 @@ static const char *propose(const hd_conv_search *search) {
         return declined;
     planner p = {search,
                  .kernel = hd_split_kernel_for(&search->target->cpu, search->solver->variant)};
-    const double work = (double)hd_cells(conv) / HD_SPLIT_WIDTH *
-                        (double)hd_split_weight_bytes(conv, p.kernel->products) / 32;
+    const hd_split_layer layer = hd_split_layer_of(conv);
+    const double work =
+        (double)layer.groups * hd_split_cycles(p.kernel, hd_cells(conv), layer.destinations,
+                                               layer.chunks * layer.slots, 1);
     const hd_grid together = hd_grid_of(conv, &(hd_split_blocking){0});
     for (int apart = 0; apart < 4; apart++) {
         const hd_split_blocking blocking = {.rows_apart = apart / 2, .columns_apart = apart % 2};
