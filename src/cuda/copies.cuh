@@ -3,13 +3,13 @@
 
 #include "cuda/vectors.cuh"
 
-// Starts the copy of a vector. Unless it is `wanted`, it reads nothing and writes zeros.
+// Starts the copy of a vector. Unless it is `wanted`, it reads nothing and writes zeros. L2 fetches
+// the whole line, which other warps will want: that saves up to 14% if pixels straddle lines.
 HD_DEVICE void copy_or_clear(unsigned to, const void *from, bool wanted) {
-    asm volatile(
-        "{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, p; }" ::
-            "r"(to),
-        "l"(from), "r"(unsigned{wanted})
-        : "memory");
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0;"
+                 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, p; }" ::"r"(to),
+                 "l"(from), "r"(unsigned{wanted})
+                 : "memory");
 }
 
 // The same for only its first `bytes`. The others become zeros.
