@@ -3,8 +3,8 @@
     python bench/group_norm.py [--device cuda] [2x320@64/32 ...]
 
 The contenders take turns in one process, and each result is checked first. On the CPU a figure is
-PyTorch's median time over Heddle's. On a GPU it is a share, in bfloat16 and with the SiLU: the time
-of a copy that moves each tensor once, over Heddle's, with a cold L2. PyTorch's stands in brackets.
+PyTorch's median time over Heddle's. On a GPU it is a share, with the SiLU: the time of
+a copy that moves each tensor once, over Heddle's, with a cold L2. PyTorch's stands in brackets.
 """
 
 import argparse
@@ -32,7 +32,6 @@ def tensor(layer: str, channels_last: bool, device: str = "cpu") -> tuple[Any, i
     counts, size, groups = layer.replace("/", "@").split("@")
     sizes = size.split("x") if "x" in size else [size, size]
     x = torch.randn(*map(int, [*counts.split("x"), *sizes]), device=device) + 1
-    x = x if x.is_cpu else x.bfloat16()
     return x.movedim(1, -1).contiguous().movedim(-1, 1) if channels_last else x, int(groups)
 
 
@@ -63,9 +62,10 @@ def gain(ours: Work, theirs: Work) -> float:
     return float(other / own)
 
 
-def shares(layer: str, channels_last: bool, backward: bool) -> list[float]:
+def shares(layer: str, dtype: str, channels_last: bool, backward: bool) -> list[float]:
     """Heddle's and PyTorch's."""
     x, groups = tensor(layer, channels_last, "cuda")
+    x = x.to(getattr(torch, dtype))
     ours, theirs = contenders(x, groups, backward, ["silu"])
     expected = theirs().float()
     assert (ours() - expected).norm() <= 1e-2 * expected.norm()
@@ -75,12 +75,13 @@ def shares(layer: str, channels_last: bool, backward: bool) -> list[float]:
 
 def time_on_gpu(layers: Sequence[str]) -> None:
     print(torch.cuda.get_device_name())
-    print_header("Pass", "Layout", *layers, "Mean")
-    for name, layout in product(("Forward", "Backward"), ("NCHW", "NHWC")):
-        pairs = [shares(layer, layout == "NHWC", name == "Backward") for layer in layers]
+    print_header("Pass", "dtype", "Layout", *layers, "Mean")
+    rows = product(("Forward", "Backward"), ("bfloat16", "float32"), ("NCHW", "NHWC"))
+    for name, dtype, layout in rows:
+        pairs = [shares(layer, dtype, layout == "NHWC", name == "Backward") for layer in layers]
         mean, peer = map(geometric_mean, zip(*pairs, strict=True))
         cells = (f"{ours:.2f} ({theirs:.2f})" for ours, theirs in pairs)
-        print_row(name, layout, *cells, f"**{mean:.2f}** ({peer:.2f})")
+        print_row(name, dtype, layout, *cells, f"**{mean:.2f}** ({peer:.2f})")
 
 
 def time_on_cpu(layers: Sequence[str]) -> None:
