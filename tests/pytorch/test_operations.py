@@ -95,6 +95,20 @@ def test_autocast_gives_the_convolution_float32():
     assert_same(y, torch.convolution(x.bfloat16().float(), *rest))
 
 
+def test_the_convolution_has_one_dtype_under_autocast_whether_compiled_or_not(device):
+    x, weight = leaf(2, 4, 9, 8, device=device).half(), leaf(4, 1, 3, 3, device=device)
+
+    def convolve(x):
+        return ops.convolution(x, weight, None, [1, 1], [1, 1], [1, 1], False, [0, 0], 4, False)
+
+    with torch.autocast(device, torch.bfloat16):
+        dtypes = {
+            run(x.detach()).dtype
+            for run in (convolve, torch.compile(convolve, backend="aot_eager"))
+        }
+    assert dtypes == {torch.float32 if device == "cpu" else torch.bfloat16}
+
+
 def test_autocast_gives_the_rows_pytorchs_dtypes(device):
     x, weight = torch.randn(4, 64, device=device).bfloat16(), torch.randn(64, device=device)
     with torch.autocast(device, torch.bfloat16):

@@ -38,8 +38,10 @@ def in_float32_under_autocast(name: str, device: str) -> None:
     torch.library.register_autocast(f"heddle::{name}", device, torch.float32, lib=_library)
 
 
-def under_autocast_on_a_gpu(name: str, kernel: Callable[..., Any]) -> None:
-    _library.impl(name, kernel, "AutocastCUDA")
+def under_autocast(name: str, kernel: Callable[..., Any]) -> None:
+    """For both devices. While a compiler traces, the rule above would stand for both too."""
+    for key in "AutocastCPU", "AutocastCUDA":
+        _library.impl(name, kernel, key)
 
 
 def keeping_tangents(backward: Callable[..., Gradients]) -> Callable[..., Gradients]:

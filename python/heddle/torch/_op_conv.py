@@ -13,11 +13,10 @@ import heddle
 from heddle.torch._library import (
     differentiate,
     gradients_with_history,
-    in_float32_under_autocast,
     keeping_tangents,
     operation,
     separate,
-    under_autocast_on_a_gpu,
+    under_autocast,
 )
 
 Result = TypeVar("Result")
@@ -262,12 +261,14 @@ def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
     return *(g if w else None for g, w in zip(gradients, wanted, strict=True)), *[None] * 8
 
 
-def _under_autocast_on_a_gpu(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Any:
-    tensors = as_autocast_gives(torch.get_autocast_dtype("cuda"), x, weight, bias)
+def _under_autocast(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Any:
+    dtype = torch.float32 if x.is_cpu else torch.get_autocast_dtype("cuda")
+    tensors = (
+        (x, weight, bias) if x.dtype is torch.float64 else as_autocast_gives(dtype, x, weight, bias)
+    )
     with torch._C._DisableAutocast():
         return torch.ops.heddle.convolution.default(*tensors, *settings)
 
 
 differentiate("convolution", save, backward)
-in_float32_under_autocast("convolution", "cpu")
-under_autocast_on_a_gpu("convolution", _under_autocast_on_a_gpu)
+under_autocast("convolution", _under_autocast)
