@@ -28,6 +28,7 @@ def any_size_gains(monkeypatch):
 
     monkeypatch.setattr(_gpu_worth, "_why_cudnn_keeps", why)
     monkeypatch.setattr(_gpu_worth, "BUSY_ELEMENTS", 0)
+    monkeypatch.setattr(_gpu_worth, "BUSY_HEFT", 0)
     monkeypatch.setattr(_gpu_worth, "LEAST_ELEMENTS", 0)
 
 
@@ -192,6 +193,13 @@ def test_the_report_says_why_a_layer_stays_with_cudnn():
     fast = heddle.torch.optimize(nn.Sequential(*layers).cuda())
     fast(torch.randn(1, 64, 8, 8, device="cuda"))
     assert [row.note for row in rows_of(fast)] == [_gpu_worth.DENSE, TOO_SMALL]
+
+
+@needs_gpu
+def test_a_small_step_of_training_leaves_convolutions_with_cudnn():
+    fast = heddle.torch.optimize(nn.Sequential(nn.Conv2d(96, 96, 3, groups=96), nn.Tanh()).cuda())
+    fast(torch.randn(16, 96, 56, 56, device="cuda").to(memory_format=torch.channels_last))
+    assert "sooner than Python" in rows_of(fast)[0].note
 
 
 @needs_gpu

@@ -1,11 +1,10 @@
 """Choosing a graph's calls on a GPU ahead of time, so that none pays for being declined."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
 
 import torch
-from torch import Tensor, fx
+from torch import fx
 from torch.nn import functional
 
 from heddle.torch import _gpu_worth
@@ -36,12 +35,26 @@ _ONLY_MOVE = {"permute", "transpose", "view", "reshape", "flatten", "contiguous"
 _CAST_THEIR_INPUT = {"linear", *(function.__name__ for function in CONV_READERS)}
 
 
-def _keeps_the_gpu_busy(results: Sequence[Tensor]) -> bool:
-    """The comparison is one of the graph's guards, if its sizes vary."""
-    counts = [prod(hints(result.shape)) for result in results]
-    largest = results[counts.index(max(counts))].numel()
-    least = max(counts) * _gpu_worth.BUSY_ELEMENTS * len(counts) // max(sum(counts), 1)
-    return bool(largest >= least)
+def _weight_of(node: fx.Node) -> tuple[int, ...]:
+    """The shape of a convolution's, and nothing for another call."""
+    is_conv = node.target in CONV_READERS
+    return hints(value_of(argument(node, 1, "weight")).shape) if is_conv else ()
+
+
+def _keeps_the_gpu_busy(graph: fx.Graph, average: int, by_heft: bool = False) -> bool:
+    """Whether its calls write so many elements. The comparison is one of the graph's guards, if
+    its sizes vary."""
+    calls = [n for n in _on_gpu(graph) if works_in_place(n) or not aliased_operands(n)]
+    counts = [prod(hints(value_of(node).shape)) for node in calls]
+    if not any(counts):
+        return False
+    total = sum(map(_gpu_worth.heft, counts, map(_weight_of, calls)) if by_heft else counts)
+    largest = value_of(calls[counts.index(max(counts))]).numel()
+    return bool(largest >= max(counts) * average * len(counts) // total)
+
+
+def can_afford_to_train_convolutions(graph: fx.Graph) -> bool:
+    return _keeps_the_gpu_busy(graph, _gpu_worth.BUSY_HEFT, by_heft=True)
 
 
 def _is_only_cast(node: fx.Node, dtype: torch.dtype) -> bool:
@@ -74,14 +87,15 @@ def _saves_the_host_time(node: fx.Node) -> bool:
     return stays_narrow(node) or (node.target is functional.group_norm and has_a_tail(node))
 
 
-def _why_left(node: fx.Node, is_busy: bool) -> str:
+def _why_left(node: fx.Node, is_busy: bool, can_afford: bool) -> str:
     if read := CONV_READERS.get(node.target):
         with suppress(DeclinedError), torch.set_grad_enabled(node.meta["autograd_is_on"]):
             layer = read(*node.args, **node.kwargs)
             sized = sized_in_graph(layer, value_of(node))
             reason = why_cudnn_keeps(sized, value_of(layer.x), value_of(layer.weight))
-            return "" if reason is TOO_SMALL and _varies(node) else reason
-        return ""
+            if reason and not (reason is TOO_SMALL and _varies(node)):
+                return reason
+        return _WAITS_FOR_PYTHON if value_of(node).requires_grad and not can_afford else ""
     if _saves_the_host_time(node):
         return ""
     if not is_busy:
@@ -94,17 +108,19 @@ def _varies(node: fx.Node) -> bool:
 
 
 def _on_gpu(graph: fx.Graph) -> list[fx.Node]:
-    calls = (node for node in graph.nodes if "step" in node.meta and is_plain(value_of(node)))
+    calls = (
+        node for node in graph.nodes if node.op.startswith("call") and is_plain(value_of(node))
+    )
     return [node for node in calls if not value_of(node).is_cpu]
 
 
 def leave_gpu_calls_that_cannot_gain(graph: fx.Graph) -> None:
-    calls = _on_gpu(graph)
-    computing = [value_of(n) for n in calls if works_in_place(n) or not aliased_operands(n)]
-    routable = [node for node in calls if function_of(node) in ROUTES]
-    is_busy = bool(routable and computing) and _keeps_the_gpu_busy(computing)
+    routable = [node for node in _on_gpu(graph) if function_of(node) in ROUTES]
+    trains = any(node.target in CONV_READERS and value_of(node).requires_grad for node in routable)
+    is_busy = bool(routable) and _keeps_the_gpu_busy(graph, _gpu_worth.BUSY_ELEMENTS)
+    can_afford = trains and can_afford_to_train_convolutions(graph)
     for node in routable:
-        if reason := _why_left(node, is_busy):
+        if reason := _why_left(node, is_busy, can_afford):
             step_of(node).placement, node.meta["is_left"] = reason, True
 
 

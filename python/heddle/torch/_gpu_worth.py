@@ -21,6 +21,10 @@ LEAST_ELEMENTS = 1 << 22
 # work queued. On an H100, training gains once a model's calls write so many elements on average.
 BUSY_ELEMENTS = 18_000_000
 
+# The same for training convolutions, where each counts by its heft(). Those cost the host 0.2 ms
+# more than cuDNN's: EfficientNet-B0 at batch 128, with 9 million, is a sixth faster without them.
+BUSY_HEFT = 14_000_000
+
 DENSE = Reason("cuDNN is near the GPU's limit on a dense layer")
 AS_FAST = Reason("cuDNN is expected to be as fast on this layer")
 

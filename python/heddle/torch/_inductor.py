@@ -12,6 +12,7 @@ import torch
 from torch import fx
 
 from heddle.torch._conv_calls import CONV_READERS
+from heddle.torch._gpu_calls import can_afford_to_train_convolutions
 from heddle.torch._gpu_worth import sized_in_graph, why_cudnn_keeps
 from heddle.torch._nodes import is_plain, value_of
 from heddle.torch._reasons import DeclinedError
@@ -26,16 +27,14 @@ def _take_if_it_gains(node: fx.Node) -> None:
         node.args = layer.x, layer.weight, layer.bias, *geometry, sized.channels_last
 
 
-def take_convolutions(module: fx.GraphModule) -> None:
-    """Also in its inner graphs, such as the body of a checkpoint."""
-    for each in module.modules():
-        if not isinstance(each, fx.GraphModule):
-            continue
-        for node in each.graph.nodes:
-            if node.target in CONV_READERS and is_plain(value_of(node)) and value_of(node).is_cuda:
-                with suppress(DeclinedError):
-                    _take_if_it_gains(node)
-        each.recompile()
+def _take_convolutions(graph: fx.Graph, host_matters: bool) -> None:
+    layers = [n for n in graph.nodes if n.target in CONV_READERS and is_plain(value_of(n))]
+    layers = [node for node in layers if value_of(node).is_cuda]
+    if layers and host_matters and not can_afford_to_train_convolutions(graph):
+        layers = [node for node in layers if not value_of(node).requires_grad]
+    for node in layers:
+        with suppress(DeclinedError):
+            _take_if_it_gains(node)
 
 
 def inductor(
@@ -46,6 +45,9 @@ def inductor(
 ) -> Callable[..., Any]:
     """The backend that torch.compile() knows as "heddle_inductor". It is the default one, with
     Heddle's convolutions on a GPU where cuDNN's are slower."""
-    take_convolutions(graph)
     compile_graph: Any = torch._TorchCompileInductorWrapper(mode, options, None)
+    for module in graph.modules():  # with the inner graphs, such as the body of a checkpoint
+        if isinstance(module, fx.GraphModule):
+            _take_convolutions(module.graph, not compile_graph.config.get("triton.cudagraphs"))
+            module.recompile()
     return compile_graph(graph, example_inputs)  # type: ignore[no-any-return]
