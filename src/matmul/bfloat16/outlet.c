@@ -97,40 +97,85 @@ HD_INLINE row_values bias_of(const hd_outlet *outlet, int64_t columns) {
                 : (row_values){vec_zero(), vec_zero()};
 }
 
-HD_INLINE void store_by_chain(hd_outlet *outlet, int64_t first, int64_t end, heddle_dtype dtype,
-                              bool checked, int64_t columns) {
+/* A sink's rows are far apart, so the CPU does not fetch the next panel's part of them by itself.
+ * The last panel fetches its own. */
+HD_INLINE int64_t next_panel(const hd_outlet *outlet) {
+    return outlet->square.column + HD_SPLIT_WIDTH < outlet->product->columns ? HD_SPLIT_WIDTH : 0;
+}
+
+HD_INLINE void fetch_row(heddle_dtype dtype, const void *tensor, int64_t at) {
+    const int64_t bytes = hd_dtype_bytes(dtype);
+    for (int64_t line = 0; line < HD_SPLIT_WIDTH * bytes; line += HD_LINE_BYTES)
+        prefetch_to_l2((const char *)tensor + at * bytes + line);
+}
+
+/* What the loop over rows decides. Its branches would take longer than its work. */
+typedef struct {
+    heddle_dtype dtype;
+    int64_t columns;
+    bool checked, first, adds, streams, has_places;
+} way_out;
+
+HD_INLINE void store_by_chain(hd_outlet *outlet, int64_t first, int64_t end, way_out way) {
     /* Copies, which the compiler need not read again after every store. */
-    const hd_split_product product = {.places = outlet->product->places,
-                                      .stride = outlet->product->stride};
+    const int64_t *places = outlet->product->places, stride = outlet->product->stride;
     const hd_sink sink = *outlet->product->sink;
     const hd_square square = outlet->square;
     const short_chain chain = outlet->chain;
     const post_operands bounds = {.low = vec_splat(chain.low), .high = vec_splat(chain.high)};
-    const row_values bias = bias_of(outlet, columns);
+    const row_values bias = bias_of(outlet, way.columns);
+    const int64_t ahead = next_panel(outlet);
     for (int64_t row = first; row < end; row++) {
-        const int64_t place = place_of(&product, square.row + row), at = place + square.column;
-        if (place < 0)
+        const int64_t place =
+            way.has_places ? places[square.row + row] : (square.row + row) * stride;
+        const int64_t at = place + square.column;
+        if (__builtin_expect(place < 0, false))
             continue;
-        row_values v = add_rows(sums_of(outlet, checked, square.first, row), bias);
-        if (chain.sums) {
-            const row_values addend = load_row(dtype, sink.addend, at, columns);
+        row_values v = add_rows(sums_of(outlet, way.checked, way.first, row), bias);
+        if (way.adds) {
+            const row_values addend = load_row(way.dtype, sink.addend, at, way.columns);
             const vec scale = vec_splat(chain.scale);
             v = (row_values){vec_fma(addend.low, scale, v.low),
                              vec_fma(addend.high, scale, v.high)};
+            fetch_row(way.dtype, sink.addend, at + ahead);
         }
-        if (chain.bounds)
-            v = (row_values){post_clamp(v.low, bounds), post_clamp(v.high, bounds)};
-        store_row(dtype, sink.data, at, v, columns, sink.stream && columns == HD_SPLIT_WIDTH);
+        if (!way.streams)
+            fetch_row(way.dtype, sink.data, at + ahead);
+        v = (row_values){post_clamp(v.low, bounds), post_clamp(v.high, bounds)};
+        store_row(way.dtype, sink.data, at, v, way.columns, way.streams);
     }
 }
 
-HD_INLINE void store_as(hd_outlet *outlet, int64_t first, int64_t end, heddle_dtype dtype) {
-    if (outlet->square.columns < HD_SPLIT_WIDTH)
-        store_by_chain(outlet, first, end, dtype, outlet->checks, outlet->square.columns);
-    else if (outlet->checks)
-        store_by_chain(outlet, first, end, dtype, true, HD_SPLIT_WIDTH);
+HD_INLINE void store_usually(hd_outlet *outlet, int64_t first, int64_t end, heddle_dtype dtype,
+                             bool checked) {
+    if (outlet->chain.sums)
+        store_by_chain(outlet, first, end,
+                       (way_out){dtype, HD_SPLIT_WIDTH, checked, true, true, false, true});
     else
-        store_by_chain(outlet, first, end, dtype, false, HD_SPLIT_WIDTH);
+        store_by_chain(outlet, first, end,
+                       (way_out){dtype, HD_SPLIT_WIDTH, checked, true, false, false, true});
+}
+
+HD_INLINE void store_as(hd_outlet *outlet, int64_t first, int64_t end, heddle_dtype dtype) {
+    const hd_square *square = &outlet->square;
+    const bool whole = square->columns == HD_SPLIT_WIDTH;
+    way_out way = {dtype,
+                   square->columns,
+                   outlet->checks,
+                   square->first,
+                   outlet->chain.sums,
+                   outlet->product->sink->stream && whole,
+                   outlet->product->places != NULL};
+    if (!whole) {
+        store_by_chain(outlet, first, end, way);
+    } else if (!way.first || way.streams || !way.has_places) {
+        way.columns = HD_SPLIT_WIDTH;
+        store_by_chain(outlet, first, end, way);
+    } else if (way.checked) {
+        store_usually(outlet, first, end, dtype, true);
+    } else {
+        store_usually(outlet, first, end, dtype, false);
+    }
 }
 
 /* The rows take their post-ops where they are, as if that were the sink. */
@@ -160,30 +205,12 @@ static void store_by_passes(hd_outlet *outlet, int64_t first, int64_t end) {
                        square->columns);
     for (int64_t row = first; row < end; row++) {
         const int64_t place = place_of(product, square->row + row);
+        if (place >= 0 && !sink->stream)
+            fetch_row(product->dtype, sink->data, place + square->column + next_panel(outlet));
         if (place >= 0)
             store_row(product->dtype, sink->data, place + square->column,
                       load_sums(outlet->sums[row]), square->columns,
                       sink->stream && square->columns == HD_SPLIT_WIDTH);
-    }
-}
-
-/* The sink's rows are far apart, so the CPU does not fetch the next panel's part of them itself. */
-static void fetch_next_panel(const hd_outlet *outlet, int64_t first, int64_t end) {
-    const hd_split_product *product = outlet->product;
-    const hd_sink *sink = product->sink;
-    const int64_t column = outlet->square.column + HD_SPLIT_WIDTH;
-    const int64_t bytes = hd_dtype_bytes(product->dtype);
-    if (column >= product->columns)
-        return;
-    for (int64_t row = first; row < end; row++) {
-        const int64_t place = place_of(product, outlet->square.row + row);
-        for (int64_t at = 0; place >= 0 && at < HD_SPLIT_WIDTH * bytes; at += HD_LINE_BYTES) {
-            const int64_t offset = (place + column) * bytes + at;
-            if (!sink->stream)
-                prefetch_to_l2((const char *)sink->data + offset);
-            if (sink->addend && sink->addend != sink->data)
-                prefetch_to_l2((const char *)sink->addend + offset);
-        }
     }
 }
 
@@ -192,8 +219,6 @@ void hd_drain(hd_outlet *outlet, int64_t rows) {
     if (first == end)
         return;
     outlet->done = end;
-    if (outlet->square.last)
-        fetch_next_panel(outlet, first, end);
     if (!outlet->square.last)
         keep_rows(outlet, first, end);
     else if (!outlet->chain.whole)
