@@ -26,6 +26,7 @@ typedef enum heddle_arithmetic {
 HEDDLE_API const char *heddle_arithmetic_name(heddle_arithmetic arithmetic);
 
 /* Wherever options are asked for, NULL stands for HEDDLE_PLAN_OPTIONS_INIT. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members only join at the end */
 typedef struct heddle_plan_options {
     size_t struct_size;
 
@@ -52,17 +53,17 @@ typedef struct heddle_plan_options {
     /* Measures candidates, unless a saved plan stands. NULL for that of heddle_set_tuning(). */
     const heddle_tuning *tuning;
 
+    heddle_arithmetic arithmetic;
+
     /* A cap on the packed weights of a convolution, or on all that a sequence holds. The planner
      * takes smaller and slower forms of them to stay under it. Other operations ignore it. */
     size_t max_packed_bytes;
-
-    heddle_arithmetic arithmetic;
 } heddle_plan_options;
 
 /* clang-format off */
 #define HEDDLE_PLAN_OPTIONS_INIT \
-    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL, NULL, SIZE_MAX, \
-     HEDDLE_ARITHMETIC_AUTO}
+    {sizeof(heddle_plan_options), NULL, NULL, SIZE_MAX, 0, false, false, NULL, NULL, \
+     HEDDLE_ARITHMETIC_AUTO, SIZE_MAX}
 /* clang-format on */
 
 /* While this is on, plans that are made anywhere in the process are `reproducible`, whatever their
