@@ -84,6 +84,7 @@ TEST(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone) {
         "layout=nhwc channels=16:8 size=11x11 kernel=3x3 stride=2x2 padding=1:1x1:1",
         "layout=nhwc channels=16:8 size=11x11 kernel=3x3 dtype=bfloat16",
     };
+    const heddle_cpu widest = cpu_with(HEDDLE_ISA_AVX512);
     size_t ran[HD_MAX_SOLVERS] = {0}, count = 0;
     for (size_t i = 0; i < HD_COUNT(layers); i++) {
         heddle_conv_problem problem = problem_from("pass=backward-weights batch=2 %s", layers[i]);
@@ -95,6 +96,7 @@ TEST(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone) {
             for (size_t t = 0; t < HD_COUNT(thread_counts); t++) {
                 heddle_conv_plan *plan = NULL;
                 options.threads = thread_counts[t];
+                options.cpu = needs_matrix_units(options.algorithm) ? &widest : NULL;
                 if (heddle_conv_plan_create(&problem, &options, &plan) == HEDDLE_OK) {
                     check_same_bits(&c, plan);
                     ran[count]++;
@@ -105,7 +107,9 @@ TEST(every_schedule_gives_the_same_bits_on_every_run_and_each_gradient_alone) {
         case_free(&c);
     }
     for (size_t i = 0; i < count; i++)
-        assert_true(ran[i] > 0);
+        if (has_amx() ||
+            !needs_matrix_units(heddle_conv_algorithm_name(HEDDLE_CONV_BACKWARD_WEIGHTS, i)))
+            assert_true(ran[i] > 0);
 }
 
 TEST(the_bias_gradient_alone_accumulates) {
