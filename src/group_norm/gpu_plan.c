@@ -32,15 +32,16 @@ static int64_t place_posts_and_shares(const heddle_group_norm_problem *p, hd_gro
 
 static void offer(void *visitor, const hd_group_norm_launch *l) {
     proposal *h = visitor;
-    hd_group_norm_gpu_candidate c;
-    memset(&c, 0, sizeof c);
-    c.launch = *l;
-    c.misaligned_launch = l->tiles.form == HD_TILE_SINGLES ? *l : h->misaligned;
-    c.cycles = l->cycles;
-    c.workspace_bytes = (int64_t)hd_workspace_bytes(
-        hd_max(place_posts_and_shares(h->problem, &c.launch),
-               place_posts_and_shares(h->problem, &c.misaligned_launch)));
-    hd_offer(h->search, &c.base);
+    hd_group_norm_choice choice;
+    memset(&choice, 0, sizeof choice);
+    hd_group_norm_gpu_candidate *c = &choice.gpu;
+    c->launch = *l;
+    c->misaligned_launch = l->tiles.form == HD_TILE_SINGLES ? *l : h->misaligned;
+    c->cycles = l->cycles;
+    c->workspace_bytes = (int64_t)hd_workspace_bytes(
+        hd_max(place_posts_and_shares(h->problem, &c->launch),
+               place_posts_and_shares(h->problem, &c->misaligned_launch)));
+    hd_offer(h->search, &c->base);
     h->has_offered = true;
 }
 

@@ -45,13 +45,13 @@ static const char *propose(hd_search *search) {
     if (search->device->on_gpu)
         return hd_group_norm_propose_tiles(search, &problem);
     const hd_group_norm_method *method = search->solver->method;
-    hd_group_norm_candidate c;
+    hd_group_norm_choice c;
     memset(&c, 0, sizeof c);
-    method->propose(&problem, &search->device->target, &c);
-    hd_offer(search, &c.base);
+    method->propose(&problem, &search->device->target, &c.cpu);
+    hd_offer(search, &c.cpu.base);
     if (search->thorough && problem.dtype == HEDDLE_FLOAT32) {
-        c.stream = !c.stream;
-        hd_offer(search, &c.base);
+        c.cpu.stream = !c.cpu.stream;
+        hd_offer(search, &c.cpu.base);
     }
     return NULL;
 }

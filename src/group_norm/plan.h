@@ -12,10 +12,7 @@ struct heddle_group_norm_plan {
         heddle_group_norm_problem problem;
         hd_device device;
     } request; /* its key in the cache */
-    union {
-        hd_group_norm_candidate cpu;
-        hd_group_norm_gpu_candidate gpu;
-    } chosen;
+    hd_group_norm_choice chosen;
 };
 
 extern const hd_operation hd_group_norm_operation;

@@ -69,6 +69,12 @@ typedef struct {
     hd_group_norm_launch launch, misaligned_launch; /* if a tensor is no multiple of 16 */
 } hd_group_norm_gpu_candidate;
 
+/* What a solver offers, and a plan keeps. */
+typedef union {
+    hd_group_norm_candidate cpu;
+    hd_group_norm_gpu_candidate gpu;
+} hd_group_norm_choice;
+
 /* The solver's variant is its hd_team_kind. No size is 0. */
 const char *hd_group_norm_propose_tiles(const hd_search *search,
                                         const heddle_group_norm_problem *problem);
