@@ -286,6 +286,11 @@ static const char *propose(const hd_gpu_conv_search *search, const tile_kind *ki
     return NULL;
 }
 
+/* compute-sanitizer reports the copy of a vector's front if the rest lies past the allocation. */
+static bool ends_with_a_vector(const hd_gpu_layer *l, const hd_gpu_strides *tensor) {
+    return l->batch * tensor->image * hd_dtype_bytes(l->dtype) % HD_VECTOR_BYTES == 0;
+}
+
 static const char *propose_copied(const hd_gpu_conv_search *search) {
     const hd_gpu_layer *l = search->layer;
     if (l->source_channels > 1 || l->destination_channels > 1)
@@ -295,6 +300,8 @@ static const char *propose_copied(const hd_gpu_conv_search *search) {
         return "takes no stride or dilation";
     if (l->channels_last && (int64_t)l->groups * hd_dtype_bytes(l->dtype) % HD_VECTOR_BYTES)
         return "needs a multiple of 16 bytes in a pixel";
+    if (!ends_with_a_vector(l, &l->source) || !ends_with_a_vector(l, &l->destination))
+        return "needs a multiple of 16 bytes in each tensor";
     return propose(search, &copied);
 }
 
