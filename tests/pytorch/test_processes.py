@@ -36,7 +36,8 @@ def test_plans_follow_pytorchs_thread_count():
         torch.set_num_threads(usual)
 
 
-def test_data_loader_workers_run_a_model_that_their_parent_has_run():
+def test_data_loader_workers_run_a_model_that_their_parent_has_run(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # its driver has threads of its own
     output = output_of_script(
         "import sys, heddle",
         "assert 'torch' not in sys.modules",
