@@ -149,7 +149,8 @@ static bool lay_out_gradient(const hd_gpu_layer *layer, hd_banded *b, int64_t *t
 static void offer(const hd_gpu_conv_search *search, int64_t images, int64_t rows, int64_t columns,
                   int64_t strip_rows) {
     const hd_gpu_layer *layer = search->layer;
-    const bool gradient = hd_is_gradient(layer), wide = gradient || layer->dtype == HEDDLE_FLOAT32;
+    const bool gradient = hd_gpu_is_gradient(layer),
+               wide = gradient || layer->dtype == HEDDLE_FLOAT32;
     for (int chunks = 1; chunks <= 2; chunks++) {
         const int channels = chunks * hd_chunk_length(layer);
         hd_banded b = {{channels, (int)images, (int)rows, (int)columns, (int)strip_rows},
@@ -178,7 +179,7 @@ static void try_rows(const hd_gpu_conv_search *search, int64_t columns) {
     const int64_t height = layer->rows.destination;
     for (int64_t strips = 1; strips <= STRIPS && strips < 2 * height; strips *= 2) {
         const int64_t rows = hd_even_part(height, strips * HD_BANDED_STRIP_ROWS);
-        if (!hd_is_gradient(layer)) {
+        if (!hd_gpu_is_gradient(layer)) {
             const int64_t strip_rows = hd_divide_up(rows, strips);
             offer(search, hd_min(STRIPS / strips, layer->batch), strips * strip_rows, columns,
                   strip_rows);
@@ -201,11 +202,12 @@ static const char *propose(const hd_gpu_conv_search *search) {
         return "needs a stride and a dilation of 1";
     if (layer->taps < LEAST_TAPS)
         return "needs a kernel of at least 25 taps";
-    if (hd_is_gradient(layer) && (across->pad < 0 || across->pad >= across->kernel))
+    if (hd_gpu_is_gradient(layer) && (across->pad < 0 || across->pad >= across->kernel))
         return "needs the columns' padding to be from 0 to less than the kernel";
     if (hd_gpu_long_images_decline(layer))
         return hd_gpu_long_images_decline(layer);
-    const int64_t width = hd_max(across->destination, hd_is_gradient(layer) ? across->source : 0);
+    const int64_t width =
+        hd_max(across->destination, hd_gpu_is_gradient(layer) ? across->source : 0);
     for (int64_t most = COLUMNS, last = 0; most <= INT64_C(8) * COLUMNS; most *= 2) {
         const int64_t columns = hd_round_up(hd_even_part(width, most), COLUMNS);
         if (columns != last)

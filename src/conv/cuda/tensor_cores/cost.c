@@ -211,7 +211,7 @@ static void add_gemm_forward(const hd_gpu_layer *layer, const hd_gemm *g, double
 double hd_gemm_cycles(const hd_gpu_conv_search *search, const hd_gemm *g, const hd_launch *launch,
                       int resident) {
     const hd_gpu_layer *layer = search->layer;
-    const bool gradient = hd_is_gradient(layer);
+    const bool gradient = hd_gpu_is_gradient(layer);
     work w = {.instructions = g->choice.warps * factors.step,
               .setup =
                   factors.setup_slots * (g->patch.slots.value + 2 * g->cells.slots.value) / 32};
@@ -243,7 +243,7 @@ double hd_banded_cycles(const hd_gpu_conv_search *search, const hd_banded *b,
               .setup = channels * (500 + layer->taps),
               .busy_warps = channels};
     add_sheets(layer, b, &b->tiling.source, &b->source, &w);
-    if (hd_is_gradient(layer)) {
+    if (hd_gpu_is_gradient(layer)) {
         const double blocks = layer->rows.kernel > 16 ? 2 : 1;
         const double octets = layer->columns.kernel > 16 ? 4 : layer->columns.kernel > 8 ? 2 : 1;
         const double loops = channels * b->choice.rows * b->choice.columns / HD_BANDED_COLUMNS;
@@ -269,7 +269,7 @@ double hd_banded_cycles(const hd_gpu_conv_search *search, const hd_banded *b,
 double hd_sliding_cycles(const hd_gpu_conv_search *search, const hd_sliding *s, int bundle,
                          const hd_launch *launch, int resident) {
     const hd_gpu_layer *layer = search->layer;
-    const bool gradient = hd_is_gradient(layer);
+    const bool gradient = hd_gpu_is_gradient(layer);
     const int element = (int)hd_dtype_bytes(layer->dtype);
     const int outputs = HD_SLIDING_OUTPUTS(bundle, element, gradient);
     const int64_t blocks = hd_divide_up(launch->blocks, search->gpu->sm_count);

@@ -19,7 +19,8 @@ enum {
 
 static void offer(const hd_gpu_conv_search *search, hd_gemm *g) {
     const hd_gpu_layer *layer = search->layer;
-    const bool gradient = hd_is_gradient(layer), wide = gradient || layer->dtype == HEDDLE_FLOAT32;
+    const bool gradient = hd_gpu_is_gradient(layer),
+               wide = gradient || layer->dtype == HEDDLE_FLOAT32;
     hd_conv_launch l = {.launch = {gradient ? "conv/cuda/tensor_cores/gemm_gradient.cu"
                                             : "conv/cuda/tensor_cores/gemm.cu",
                                    .registers = wide ? HD_GEMM_WIDE_REGISTERS : HD_GEMM_REGISTERS,
@@ -46,7 +47,7 @@ static void try_warps(const hd_gpu_conv_search *search, hd_gemm *g, int64_t cell
     int64_t last = 0;
     for (int64_t most = 4; most <= HD_GEMM_WARPS; most *= 2) {
         int64_t warps = 0;
-        if (hd_is_gradient(search->layer)) {
+        if (hd_gpu_is_gradient(search->layer)) {
             const int64_t rows = g->depth.value * (int64_t)hd_chunk_length(search->layer);
             const int64_t across =
                 hd_even_part(hd_divide_up(rows, HD_GEMM_WARP_DEPTH), most / panels);
@@ -144,7 +145,7 @@ static void try_slabs(const hd_gpu_conv_search *search, hd_gemm_choice choice) {
         for (choice.panels = 1; choice.panels <= (choice.octets < 4 ? 1 : MOST_SLAB_PANELS);
              choice.panels++)
             try_slices(search, choice);
-        if (hd_is_gradient(layer) || octet_bytes <= MANY_WEIGHT_BYTES / choice.octets)
+        if (hd_gpu_is_gradient(layer) || octet_bytes <= MANY_WEIGHT_BYTES / choice.octets)
             break;
     }
 }
@@ -156,7 +157,7 @@ static void try_folds(const hd_gpu_conv_search *search, int bundle) {
     const int64_t columns =
         hd_times(hd_times((int64_t)bundle * l->destination_channels, l->planes.spread),
                  (int64_t)l->rows.spread * l->columns.spread);
-    const bool may_fold = !hd_is_gradient(l) || columns <= 4;
+    const bool may_fold = !hd_gpu_is_gradient(l) || columns <= 4;
     const bool rows_fold = may_fold && l->rows.kernel > l->rows.stride && columns <= 16;
     const bool columns_fold =
         may_fold && l->columns.kernel > l->columns.stride &&

@@ -117,7 +117,7 @@ bool hd_gemm_shape_matrix(const hd_gpu_layer *layer, hd_gemm *g) {
     g->slab_panels = hd_divisor_of(choice->panels);
     g->panel_columns = hd_divisor_of(INT64_C(8) * g->panel_bundles * g->bundle_octets);
     g->window_chunks = (int)depth;
-    g->depth = hd_divisor_of(hd_round_up(depth, hd_is_gradient(layer) ? 16 / length : 2));
+    g->depth = hd_divisor_of(hd_round_up(depth, hd_gpu_is_gradient(layer) ? 16 / length : 2));
     set_chunks(&g->patch, slab_bundles, slice_chunks);
     set_chunks(&g->cells, slab_bundles,
                hd_min(choice->panels, bundle_panels) * g->bundle_octets * 8 / length);
@@ -183,7 +183,7 @@ static int lay_out_shared_memory(bool gradient, hd_gemm *g, int64_t patch_bytes,
 
 int hd_gemm_lay_out(const hd_gpu_layer *layer, hd_gemm *g) {
     const hd_gemm_choice *choice = &g->choice;
-    const bool gradient = hd_is_gradient(layer);
+    const bool gradient = hd_gpu_is_gradient(layer);
     int64_t cells[HD_BOX_AXES], patch[HD_BOX_AXES], tiles[HD_BOX_AXES];
     for (int i = 0; i < HD_BOX_AXES; i++) {
         cells[i] = choice->tile[i];

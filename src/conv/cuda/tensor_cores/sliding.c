@@ -23,7 +23,7 @@ static hd_divisor period_of(const hd_gpu_axis *axis) {
 /* A slab's rows are shared out among as many warps as are resident. */
 static void offer(const hd_gpu_conv_search *search, int bundle, int warps) {
     const hd_gpu_layer *layer = search->layer;
-    const bool gradient = hd_is_gradient(layer);
+    const bool gradient = hd_gpu_is_gradient(layer);
     const int element = (int)hd_dtype_bytes(layer->dtype);
     const int inputs = HD_SLIDING_INPUTS(bundle, element);
     const int outputs = HD_SLIDING_OUTPUTS(bundle, element, gradient);
@@ -79,8 +79,8 @@ static const char *propose(const hd_gpu_conv_search *search) {
         return "needs as many outputs as inputs, and groups of a divisor of 24 or 32";
     if (!layer->channels_last || layer->source.column % hd_chunk_length(layer))
         return "needs channels last, and pixels of a multiple of 16 bytes";
-    if (layer->dtype == HEDDLE_FLOAT32 && (!layer->tf32 || hd_is_gradient(layer)))
-        return hd_is_gradient(layer) ? "needs a 16-bit type" : "needs a 16-bit type or TF32";
+    if (layer->dtype == HEDDLE_FLOAT32 && (!layer->tf32 || hd_gpu_is_gradient(layer)))
+        return hd_gpu_is_gradient(layer) ? "needs a 16-bit type" : "needs a 16-bit type or TF32";
     if (hd_gpu_long_images_decline(layer))
         return hd_gpu_long_images_decline(layer);
     const int64_t padded = (layer->rows.destination + INT64_C(2)) *

@@ -41,7 +41,7 @@ int hd_spread_tiles(const hd_gpu_conv_search *search, const char *kernel, hd_til
     tiling->walkers =
         hd_divisor_of(hd_divide_up(tiling->tile_count, hd_divide_up(tiling->tile_count, resident)));
     l->launch.blocks = (int64_t)tiling->walkers.value * tiling->slabs;
-    l->parts = hd_is_gradient(layer) ? tiling->walkers.value : 0;
+    l->parts = hd_gpu_is_gradient(layer) ? tiling->walkers.value : 0;
     hd_name_kernel(&l->launch, layer->dtype, "%s%s%s", kernel, l->parts ? "_gradient" : "",
                    layer->dtype == HEDDLE_FLOAT32 && layer->tf32 ? "_tf32" : "");
     return per_sm;

@@ -11,10 +11,6 @@ enum {
     HD_MOST_PAD = 1 << 20,
 };
 
-static inline bool hd_is_gradient(const hd_gpu_layer *layer) {
-    return layer->pass == HEDDLE_CONV_BACKWARD_WEIGHTS;
-}
-
 /* Whether a layer has one or two dimensions. */
 static inline bool hd_is_flat(const hd_gpu_layer *layer) {
     const hd_gpu_axis *planes = &layer->planes;
